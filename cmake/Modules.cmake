@@ -1,0 +1,16 @@
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+if(PGPVAC_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+# pgpvac_module(NAME [USES module...] [LINKS library...]): the folder src/NAME as a target.
+function(pgpvac_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;LINKS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(pgpvac_${name} STATIC ${sources})
+  target_include_directories(pgpvac_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src
+                                                   ${PROJECT_SOURCE_DIR}/include)
+  list(TRANSFORM module_USES PREPEND pgpvac_)
+  target_link_libraries(pgpvac_${name} PUBLIC ${module_USES} fmt::fmt PRIVATE ${module_LINKS})
+endfunction()

@@ -1,0 +1,32 @@
+# A module may use only those above it.
+pgpvac_module(base LINKS Boost::headers spdlog::spdlog)
+
+pgpvac_module(format USES base LINKS PkgConfig::isal PkgConfig::lz4)
+
+pgpvac_module(workers USES base)
+
+# tidset
+
+# datadir
+
+# mvcc
+
+# catalog
+
+# heap
+
+# index
+
+# commit
+
+# salvage
+
+# check
+
+# vacuum
+
+# repair
+
+# run
+
+# report

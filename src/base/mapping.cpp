@@ -1,0 +1,54 @@
+#include "base/mapping.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <boost/interprocess/anonymous_shared_memory.hpp>
+#include <boost/interprocess/mapped_region.hpp>
+
+#include "base/error.hpp"
+
+namespace pgpvac {
+namespace {
+
+namespace ipc = boost::interprocess;
+
+// Lets Boost map a file that is already open.
+struct OpenFile {
+  int descriptor;
+  ipc::mapping_handle_t get_mapping_handle() const { return {descriptor, false}; }
+};
+
+}  // namespace
+
+struct Mapping::Region {
+  ipc::mapped_region mapped;
+};
+
+Mapping::Mapping(std::unique_ptr<Region> region)
+    : region_(std::move(region)),
+      bytes_(static_cast<std::byte*>(region_->mapped.get_address()), region_->mapped.get_size()) {}
+
+Mapping::Mapping(Mapping&& other) noexcept = default;
+Mapping& Mapping::operator=(Mapping&& other) noexcept = default;
+Mapping::~Mapping() = default;
+
+Mapping Mapping::read_only(const File& file, std::uint64_t offset, std::size_t size) {
+  try {
+    return Mapping(std::make_unique<Region>(Region{ipc::mapped_region(
+        OpenFile{file.descriptor()}, ipc::read_only, static_cast<ipc::offset_t>(offset), size)}));
+  } catch (const ipc::interprocess_exception& error) {
+    throw system_error("map", file.path(), error.get_native_error());
+  }
+}
+
+Mapping Mapping::shared_memory(std::size_t size) {
+  try {
+    return Mapping(std::make_unique<Region>(
+        Region{ipc::anonymous_shared_memory(std::max<std::size_t>(size, 1))}));
+  } catch (const ipc::interprocess_exception& error) {
+    throw system_error("reserve shared memory", "", error.get_native_error());
+  }
+}
+
+}  // namespace pgpvac

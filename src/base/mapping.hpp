@@ -1,0 +1,31 @@
+// Memory mappings: read-only views of files, and memory that forked workers share.
+#pragma once
+
+#include <memory>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+
+namespace pgpvac {
+
+class Mapping {
+ public:
+  static Mapping read_only(const File& file, std::uint64_t offset, std::size_t size);
+  // Zeroed. A page takes memory only once it is touched.
+  static Mapping shared_memory(std::size_t size);
+
+  Mapping(Mapping&& other) noexcept;
+  Mapping& operator=(Mapping&& other) noexcept;
+  ~Mapping();
+
+  MutableBytes bytes() const { return bytes_; }
+
+ private:
+  struct Region;
+  explicit Mapping(std::unique_ptr<Region> region);
+
+  std::unique_ptr<Region> region_;  // keeps Boost's headers out of this one
+  MutableBytes bytes_;
+};
+
+}  // namespace pgpvac

@@ -1,0 +1,80 @@
+#include "base/problem.hpp"
+
+#include <array>
+
+namespace pgpvac {
+namespace {
+
+using enum ProblemCode;
+
+constexpr std::string_view kRestoreOrDiscard =
+    "Restore from a backup, or give the rows up with --repair --discard-damaged.";
+constexpr std::string_view kRepair = "--repair mends this without losing a row.";
+constexpr std::string_view kReindex = "Start the server and rebuild the index with REINDEX.";
+
+constexpr auto kKinds = std::to_array<ProblemKind>({
+    {page_checksum, "page_checksum", "A page does not match its checksum.", kRestoreOrDiscard},
+    {page_header, "page_header", "A page's header is impossible.", kRestoreOrDiscard},
+    {line_pointer, "line_pointer", "A line pointer leads outside its page's tuple area.",
+     kRestoreOrDiscard},
+    {tuple_header, "tuple_header", "A tuple's header is impossible.", kRestoreOrDiscard},
+    {tuple_data, "tuple_data", "A tuple's values do not fit its length or its columns.",
+     kRestoreOrDiscard},
+    {hot_chain, "hot_chain", "A chain of row versions inside a page is broken or circular.",
+     kRestoreOrDiscard},
+    {xid_in_future, "xid_in_future", "A tuple names a transaction that has not started yet.",
+     kRestoreOrDiscard},
+    {xid_before_relfrozenxid, "xid_before_relfrozenxid",
+     "A tuple is not frozen although it is older than the table's relfrozenxid.", kRepair},
+    {xid_status_unknown, "xid_status_unknown",
+     "The commit log does not cover a transaction that a tuple names.",
+     "Restore the pg_xact segment from a backup, or see what --repair can settle."},
+    {multixact_in_future, "multixact_in_future",
+     "A tuple names a multixact that has not been made yet.", kRestoreOrDiscard},
+    {multixact_before_relminmxid, "multixact_before_relminmxid",
+     "A tuple names a multixact older than the table's relminmxid.", kRepair},
+    {multixact_unreadable, "multixact_unreadable", "A multixact's members cannot be read.",
+     "Restore pg_multixact from a backup, or give the rows up with --repair --discard-damaged."},
+    {relation_horizon, "relation_horizon",
+     "A table's relfrozenxid or relminmxid lies in the future.", kRepair},
+    {file_missing, "file_missing", "A relation has no file.",
+     "Mount its tablespace, or restore the file from a backup. Rebuild an index with REINDEX."},
+    {segment_size, "segment_size", "A relation's segment file is missing or has a wrong size.",
+     "Restore the file from a backup; the server does not see the rows behind it."},
+    {visibility_map, "visibility_map", "The visibility map is unreadable or contradicts the table.",
+     kRepair},
+    {free_space_map, "free_space_map", "The free space map is unreadable.", kRepair},
+    {index_page, "index_page", "An index page cannot be understood.", kReindex},
+    {index_structure, "index_structure", "The links between an index's pages disagree.", kReindex},
+    {index_method_unsupported, "index_method_unsupported",
+     "An index belongs to an extension, so its table is frozen but keeps its dead pointers.",
+     "Run VACUUM on the table in the server to free them."},
+    {toast_value, "toast_value", "A compressed or out-of-line value cannot be read.",
+     "Restore from a backup, or set the value anew with UPDATE."},
+    {catalog, "catalog", "A system catalog cannot be read, so what it describes is left alone.",
+     "Restore from a backup. --check shows how far the damage goes."},
+    {state_file, "state_file", "A slot's, a prepared transaction's or a mapper's file is damaged.",
+     "Restore the file from a backup."},
+    {table_locked, "table_locked", "A prepared transaction holds a lock that keeps VACUUM out.",
+     "Finish it with COMMIT PREPARED or ROLLBACK PREPARED, and run again."},
+});
+
+constexpr bool in_order_of_codes() {
+  for (std::size_t i = 0; i < kKinds.size(); ++i) {
+    if (static_cast<std::size_t>(kKinds[i].code) != i) return false;
+  }
+  return true;
+}
+static_assert(in_order_of_codes());
+
+}  // namespace
+
+std::span<const ProblemKind> problem_kinds() {
+  return kKinds;
+}
+
+const ProblemKind& problem_kind(ProblemCode code) {
+  return kKinds.at(static_cast<std::size_t>(code));
+}
+
+}  // namespace pgpvac

@@ -1,0 +1,23 @@
+// Users' names and values, made safe for the place where they are written.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace pgpvac {
+
+// For a terminal: control characters and bytes that are not UTF-8 become \xNN.
+std::string printable(std::string_view text);
+
+// For SQL. Both are always quoted, and spell control characters as escapes.
+std::string sql_identifier(std::string_view name);
+std::string sql_literal(std::string_view text);
+
+// "512 B", "1.5 GB": powers of 1024, as PostgreSQL counts.
+std::string human_bytes(std::uint64_t bytes);
+
+// Lowers ASCII letters only, whatever the locale.
+std::string ascii_lower(std::string_view text);
+
+}  // namespace pgpvac

@@ -1,0 +1,70 @@
+#include "format/checksum.hpp"
+
+#include <isa-l/crc.h>
+
+#include "base/vectorised.hpp"
+
+namespace pgpvac {
+namespace {
+
+// The checksum treats a page as 64 rows of 32 words, and hashes each column on its own.
+constexpr std::size_t kColumns = 32;
+constexpr std::size_t kRowBytes = kColumns * sizeof(std::uint32_t);
+using Row = std::array<std::uint32_t, kColumns>;
+
+constexpr Row kSeeds = {
+    0x5B1F36E9, 0xB8525960, 0x02AB50AA, 0x1DE66D2A, 0x79FF467A, 0x9BB9F8A3, 0x217E7CD2, 0x83E13D2C,
+    0xF8D4474F, 0xE39EB970, 0x42C6AE16, 0x993216FA, 0x7B093B5D, 0x98DAFF3C, 0xF718902A, 0x0B1C9CDB,
+    0xE58F764B, 0x187636BC, 0x5D7B3BB1, 0xE73DE7DE, 0x92BEC979, 0xCCA6C0B2, 0x304A0979, 0x85AA43D4,
+    0x783125BB, 0x6CA8EAA2, 0xE407EAC6, 0x4B5CFC3E, 0x9FBF8C76, 0x15CA20BE, 0xF2CA9FD3, 0x959BD756};
+
+[[gnu::always_inline]] inline std::uint32_t stir(std::uint32_t word) {
+  constexpr std::uint32_t kFnvPrime = 16777619;
+  return word * kFnvPrime ^ word >> 17;
+}
+
+[[gnu::always_inline]] inline std::uint32_t hash_columns(const std::byte* page) {
+  Row sums = kSeeds;
+  // The stored checksum counts as zero. Putting it into the seed cancels it out of the first row.
+  sums[2] ^= load<std::uint16_t>(page + 8);
+  for (const std::byte* row = page; row != page + kPageSize; row += kRowBytes) {
+    for (std::size_t i = 0; i < kColumns; ++i) {
+      sums[i] = stir(sums[i] ^ load<std::uint32_t>(row + i * sizeof(std::uint32_t)));
+    }
+  }
+  std::uint32_t folded = 0;
+  for (const std::uint32_t sum : sums) folded ^= stir(stir(sum));
+  return folded;
+}
+
+PGPVAC_VECTORISED std::uint32_t hash_columns_vectorised(const std::byte* page) {
+  return hash_columns(page);
+}
+
+std::uint16_t finish(std::uint32_t hash, BlockNumber block) {
+  return static_cast<std::uint16_t>((hash ^ block.value) % 65535 + 1);
+}
+
+}  // namespace
+
+std::uint16_t page_checksum(PageView page, BlockNumber block) {
+  return finish(hash_columns_vectorised(page.data()), block);
+}
+
+std::uint16_t portable_page_checksum(PageView page, BlockNumber block) {
+  return finish(hash_columns(page.data()), block);
+}
+
+Crc32c& Crc32c::add(Bytes bytes) {
+  constexpr std::size_t kMostPerCall = std::size_t{1} << 30;
+  while (!bytes.empty()) {
+    const std::size_t count = std::min(bytes.size(), kMostPerCall);
+    // ISA-L only reads the buffer, although its signature does not say so.
+    auto* data = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data()));
+    state_ = crc32_iscsi(data, static_cast<int>(count), state_);
+    bytes = bytes.subspan(count);
+  }
+  return *this;
+}
+
+}  // namespace pgpvac

@@ -1,0 +1,67 @@
+#include "format/heap_tuple.hpp"
+
+#include <fmt/core.h>
+
+#include "base/problem.hpp"
+#include "format/varlena.hpp"
+
+namespace pgpvac {
+
+void HeapTuple::throw_bad_header(OffsetNumber offset) const {
+  throw Damage(
+      ProblemCode::tuple_header,
+      fmt::format("a tuple of {} bytes cannot have a header of {}", bytes_.size(), header_length()),
+      offset);
+}
+
+ValueCursor::ValueCursor(const HeapTuple& tuple)
+    : values_(tuple.values()), column_count_(tuple.column_count()) {
+  if (!tuple.stamp().has(infomask::kHasNulls)) return;
+  constexpr std::size_t kBitmapStart = 23;
+  const std::size_t size = divide_up(column_count_, 8);
+  if (kBitmapStart + size > tuple.header_length()) {
+    throw Damage(ProblemCode::tuple_header, "the null bitmap is longer than the header");
+  }
+  null_bitmap_ = tuple.bytes().subspan(kBitmapStart, size);
+}
+
+std::optional<Bytes> ValueCursor::next(ColumnLayout layout) {
+  if (at_end()) return std::nullopt;
+  const std::size_t column = column_++;
+  if (!null_bitmap_.empty() &&
+      (std::to_integer<int>(null_bitmap_[column / 8]) >> column % 8 & 1) == 0) {
+    return std::nullopt;
+  }
+  // Padding is zero, and a varlena with a short header, which is never aligned, starts non-zero.
+  const bool unaligned = layout.length == ColumnLayout::kVarlena && position_ < values_.size() &&
+                         values_[position_] != std::byte{0};
+  if (!unaligned) position_ = align_up(position_, layout.alignment);
+  const Bytes rest = values_.subspan(std::min(position_, values_.size()));
+  const std::size_t size = layout.length == ColumnLayout::kVarlena ? Varlena(rest).bytes().size()
+                           : layout.length == ColumnLayout::kCString
+                               ? terminated_text(rest).size() + 1
+                               : static_cast<std::size_t>(layout.length);
+  if (size > rest.size()) {
+    throw Damage(ProblemCode::tuple_data,
+                 fmt::format("column {} reaches past the end of the tuple", column + 1));
+  }
+  position_ += size;
+  return rest.first(size);
+}
+
+void ValueCursor::skip_fixed(std::size_t columns, std::size_t bytes) {
+  column_ += columns;
+  position_ += bytes;
+}
+
+void verify_heap_page(PageView page) {
+  if (page.special() != kPageSize) {
+    throw Damage(ProblemCode::page_header, "a table's page has special space");
+  }
+  if (page.lower() % sizeof(LinePointer) != 0 || page.last_offset() > kMaxHeapOffset) {
+    throw Damage(ProblemCode::page_header,
+                 fmt::format("a table's line pointers cannot end at {}", page.lower()));
+  }
+}
+
+}  // namespace pgpvac

@@ -1,0 +1,139 @@
+// A heap tuple.
+//
+//   0 xmin   4 xmax   8 command id, or xvac   12 ctid   18 infomask2   20 infomask
+//   22 header length   23 null bitmap, if any ... header length: the values
+#pragma once
+
+#include <optional>
+
+#include "format/page.hpp"
+
+namespace pgpvac {
+
+inline constexpr OffsetNumber kMaxHeapOffset = 291;
+inline constexpr std::size_t kMinTupleSize = 24;
+
+namespace infomask {
+inline constexpr std::uint16_t kHasNulls = 0x0001;
+inline constexpr std::uint16_t kHasExternal = 0x0004;
+inline constexpr std::uint16_t kKeyShareLock = 0x0010;
+inline constexpr std::uint16_t kExclusiveLock = 0x0040;
+inline constexpr std::uint16_t kLockOnly = 0x0080;
+inline constexpr std::uint16_t kXminCommitted = 0x0100;
+inline constexpr std::uint16_t kXminInvalid = 0x0200;
+inline constexpr std::uint16_t kXmaxCommitted = 0x0400;
+inline constexpr std::uint16_t kXmaxInvalid = 0x0800;
+inline constexpr std::uint16_t kXmaxIsMulti = 0x1000;
+inline constexpr std::uint16_t kUpdated = 0x2000;
+inline constexpr std::uint16_t kMovedOff = 0x4000;  // by VACUUM FULL before 9.0
+inline constexpr std::uint16_t kMovedIn = 0x8000;
+
+inline constexpr std::uint16_t kXminFrozen = kXminCommitted | kXminInvalid;
+inline constexpr std::uint16_t kLockMode = kKeyShareLock | kExclusiveLock;
+inline constexpr std::uint16_t kMoved = kMovedOff | kMovedIn;
+inline constexpr std::uint16_t kXmaxBits =
+    kXmaxCommitted | kXmaxInvalid | kXmaxIsMulti | kLockMode | kLockOnly;
+}  // namespace infomask
+
+namespace infomask2 {
+inline constexpr std::uint16_t kColumnCount = 0x07FF;
+inline constexpr std::uint16_t kKeysUpdated = 0x2000;
+inline constexpr std::uint16_t kHotUpdated = 0x4000;
+inline constexpr std::uint16_t kHeapOnly = 0x8000;
+}  // namespace infomask2
+
+// The fields that decide a tuple's visibility.
+struct TupleStamp {
+  Xid xmin;
+  Xid xmax;  // or a multixact
+  std::uint16_t mask2 = 0;
+  std::uint16_t mask = 0;
+
+  static TupleStamp read(const std::byte* tuple) {
+    return {load<Xid>(tuple), load<Xid>(tuple + 4), load<std::uint16_t>(tuple + 18),
+            load<std::uint16_t>(tuple + 20)};
+  }
+  // Leaves xmin alone: freezing only sets bits.
+  void write(std::byte* tuple) const {
+    store(tuple + 4, xmax);
+    store(tuple + 18, mask2);
+    store(tuple + 20, mask);
+  }
+
+  bool has(std::uint16_t bits) const { return (mask & bits) != 0; }
+  bool xmin_frozen() const { return (mask & infomask::kXminFrozen) == infomask::kXminFrozen; }
+  bool heap_only() const { return (mask2 & infomask2::kHeapOnly) != 0; }
+  MultiXactId multixact() const { return {xmax.value}; }
+  // Before 9.3, an exclusive lock was the bare bit.
+  bool xmax_only_locks() const {
+    using namespace infomask;
+    return has(kLockOnly) || (mask & (kXmaxIsMulti | kLockMode)) == kExclusiveLock;
+  }
+  // A share lock from before 9.3. Its multixact is gone and must never be looked up.
+  bool locked_before_upgrade() const {
+    using namespace infomask;
+    return (mask & (kXmaxIsMulti | kLockOnly | kLockMode)) == (kXmaxIsMulti | kLockOnly);
+  }
+
+  friend bool operator==(const TupleStamp&, const TupleStamp&) = default;
+};
+
+class HeapTuple {
+ public:
+  // Damage unless the line pointer and the header's length are possible.
+  HeapTuple(PageView page, OffsetNumber offset) : bytes_(page.item(offset, kMinTupleSize)) {
+    if (!has_possible_header(bytes_.data(), bytes_.size())) throw_bad_header(offset);
+  }
+
+  static bool has_possible_header(const std::byte* tuple, std::size_t length) {
+    const std::size_t header = load<std::uint8_t>(tuple + 22);
+    return header % kMaxAlign == 0 && header >= kMinTupleSize && header <= length;
+  }
+
+  Bytes bytes() const { return bytes_; }
+  TupleStamp stamp() const { return TupleStamp::read(bytes_.data()); }
+  Xid xvac() const { return load<Xid>(bytes_.data() + 8); }
+  Tid ctid() const { return load_tid(bytes_.data() + 12); }
+  std::size_t column_count() const { return stamp().mask2 & infomask2::kColumnCount; }
+  std::size_t header_length() const { return load<std::uint8_t>(bytes_.data() + 22); }
+  Bytes values() const { return bytes_.subspan(header_length()); }
+
+ private:
+  [[noreturn]] void throw_bad_header(OffsetNumber offset) const;
+
+  Bytes bytes_;
+};
+
+// pg_attribute's attlen and attalign, the latter in bytes.
+struct ColumnLayout {
+  static constexpr std::int16_t kVarlena = -1;
+  static constexpr std::int16_t kCString = -2;
+
+  std::int16_t length = 0;
+  std::uint8_t alignment = 1;
+};
+
+// Steps through a tuple's values. Whatever does not fit is Damage.
+class ValueCursor {
+ public:
+  explicit ValueCursor(const HeapTuple& tuple);
+
+  // Whether the remaining columns were added after the tuple was written.
+  bool at_end() const { return column_ >= column_count_; }
+  // Nothing for NULL, and past the end. A varlena comes with its header.
+  std::optional<Bytes> next(ColumnLayout layout);
+  // Steps over leading columns that are never NULL and whose size in bytes is known.
+  void skip_fixed(std::size_t columns, std::size_t bytes);
+
+ private:
+  Bytes null_bitmap_;
+  Bytes values_;
+  std::size_t column_count_;
+  std::size_t column_ = 0;
+  std::size_t position_ = 0;
+};
+
+// Damage unless a page that passed verify_page() has a heap page's shape.
+void verify_heap_page(PageView page);
+
+}  // namespace pgpvac

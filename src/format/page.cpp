@@ -1,0 +1,62 @@
+#include "format/page.hpp"
+
+#include <fmt/core.h>
+
+#include "base/problem.hpp"
+#include "format/checksum.hpp"
+
+namespace pgpvac {
+
+void PageView::throw_bad_item(OffsetNumber offset) const {
+  if (offset == 0 || offset > last_offset()) {
+    throw Damage(ProblemCode::line_pointer,
+                 fmt::format("there is no such line pointer; the page has {}", last_offset()),
+                 offset);
+  }
+  const LinePointer pointer = line_pointer(offset);
+  throw Damage(ProblemCode::line_pointer,
+               fmt::format("{} bytes at {} are no tuple; tuples lie aligned between {} and {}",
+                           pointer.length(), pointer.position(), upper(), special()),
+               offset);
+}
+
+void Page::initialise(std::size_t special_size) {
+  bytes.fill(std::byte{0});
+  const auto special = static_cast<std::uint16_t>(kPageSize - align_up(special_size, kMaxAlign));
+  set_lower(kPageHeaderSize);
+  set_upper(special);
+  store(data() + 16, special);
+  store(data() + 18, kPageSizeAndVersion);
+}
+
+void verify_page(PageView page, BlockNumber block, bool checksums) {
+  const auto damage = [&](ProblemCode code, const std::string& message) {
+    return Damage(code, message, {}, block.value);
+  };
+  if (page.is_new()) {
+    if (all_zero(page.bytes())) return;
+    throw damage(ProblemCode::page_header, "the header is blank, but the page is not");
+  }
+  if (checksums) {
+    const std::uint16_t expected = page_checksum(page, block);
+    if (expected != page.checksum()) {
+      throw damage(ProblemCode::page_checksum,
+                   fmt::format("the page's checksum is {}, but its bytes give {}", page.checksum(),
+                               expected));
+    }
+  }
+  constexpr std::uint16_t kKnownFlags =
+      page_flag::kHasFreeLines | page_flag::kFull | page_flag::kAllVisible;
+  if ((page.flags() & ~kKnownFlags) != 0 || page.size_and_version() != kPageSizeAndVersion ||
+      page.lower() < kPageHeaderSize || page.lower() > page.upper() ||
+      page.upper() > page.special() || page.special() > kPageSize ||
+      page.special() % kMaxAlign != 0) {
+    throw damage(ProblemCode::page_header,
+                 fmt::format("impossible header: flags {:#x}, lower {}, upper {}, special {}, size "
+                             "and version {:#x}",
+                             page.flags(), page.lower(), page.upper(), page.special(),
+                             page.size_and_version()));
+  }
+}
+
+}  // namespace pgpvac

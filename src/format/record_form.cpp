@@ -1,0 +1,85 @@
+#include "format/record_form.hpp"
+
+#include "base/byte_reader.hpp"
+
+namespace pgpvac {
+
+using std::int32_t;
+using std::uint16_t;
+using std::uint32_t;
+using std::uint8_t;
+
+RecordForm plain_images_form() {
+  return RecordForm({ResourceManager::xlog, 0xB0});
+}
+
+RecordForm heap_page_form(const Version& version, Xid horizon, bool decodable) {
+  if (version.has_combined_prune_record()) {
+    constexpr uint8_t kCatalog = 2;
+    constexpr uint8_t kCleanupLock = 4;
+    constexpr uint8_t kHasHorizon = 8;
+    const auto flags = static_cast<uint8_t>(kCleanupLock | (decodable ? kCatalog : 0) |
+                                            (horizon.valid() ? kHasHorizon : 0));
+    RecordForm form({ResourceManager::heap2, 0x20});
+    form.add(uint8_t{0}, flags);
+    return horizon.valid() ? form.add(horizon) : form;
+  }
+  RecordForm form({ResourceManager::heap2, 0x10});
+  form.add(horizon, uint16_t{0}, uint16_t{0});
+  return version.records_flag_catalog_relations() ? form.add(decodable) : form;
+}
+
+RecordForm conflict_form(const Version& version, RelFileLocator relation, FullXid horizon,
+                         bool decodable) {
+  // The btree's "page reused" record does nothing but resolve a conflict.
+  RecordForm form({ResourceManager::btree, 0xD0});
+  form.add(relation, BlockNumber{0});
+  if (!version.btree_deleted_pages_hold_full_xid()) return form.add(horizon.xid());
+  form.add(horizon);
+  return version.records_flag_catalog_relations() ? form.add(decodable) : form;
+}
+
+RecordForm exclusive_lock_form(Xid xid, Oid database, Oid relation) {
+  return RecordForm({ResourceManager::standby, 0x00}, xid).add(int32_t{1}, xid, database, relation);
+}
+
+RecordForm truncate_form(RelFileLocator relation, BlockNumber new_end) {
+  constexpr int32_t kHeapAndBothMaps = 7;
+  return RecordForm(record_type::kTruncate).add(new_end, relation, kHeapAndBothMaps);
+}
+
+Truncation parse_truncation(Bytes main_data) {
+  ByteReader reader(main_data, ProblemCode::state_file);
+  const auto new_end = reader.read<BlockNumber>();
+  return {reader.read<RelFileLocator>(), new_end};
+}
+
+RecordForm abort_form(Xid xid, std::int64_t unix_seconds) {
+  constexpr std::int64_t kYear2000 = 946684800;
+  constexpr uint32_t kHeldExclusiveLocks = 0x40;
+  return RecordForm({ResourceManager::transaction, 0xA0}, xid)
+      .add((unix_seconds - kYear2000) * 1'000'000, kHeldExclusiveLocks);
+}
+
+RecordForm zero_page_form(const Version& version, ResourceManager log, uint32_t page) {
+  RecordForm form({log, 0x00});
+  return version.log_page_numbers_are_64_bit() ? form.add(std::uint64_t{page}) : form.add(page);
+}
+
+RecordForm multixact_truncate_form(Oid oldest_database, const MultiXactSpan& removed) {
+  return RecordForm({ResourceManager::multixact, 0x30}).add(oldest_database, removed);
+}
+
+RecordForm invalidation_form(Oid database, Oid tablespace, Oid catalog) {
+  // A message has 16 bytes: its kind in the first, then a database and an object.
+  constexpr uint32_t kWholeCatalog = 0xFF;
+  constexpr uint32_t kRelationCache = 0xFE;
+  constexpr Oid kEveryRelation{0};
+  constexpr uint32_t kRemoveInitFile = 1;
+  return RecordForm({ResourceManager::standby, 0x20})
+      .add(database, tablespace, kRemoveInitFile, int32_t{2})
+      .add(kWholeCatalog, database, catalog, uint32_t{0})
+      .add(kRelationCache, database, kEveryRelation, uint32_t{0});
+}
+
+}  // namespace pgpvac

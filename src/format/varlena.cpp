@@ -1,0 +1,102 @@
+#include "format/varlena.hpp"
+
+#include <lz4.h>
+
+#include "base/byte_reader.hpp"
+
+namespace pgpvac {
+namespace {
+
+Damage bad_compression() {
+  return {ProblemCode::toast_value, "a compressed value does not expand to its stated size"};
+}
+
+// Each bit of a control byte announces a literal byte (0) or a back reference (1).
+std::vector<std::byte> expand_pglz(ByteReader input, std::size_t raw_size) {
+  std::vector<std::byte> output;
+  output.reserve(raw_size);
+  unsigned control = 1;  // the bits still to use, below a marker bit
+  while (output.size() < raw_size) {
+    if (control == 1) control = input.read<std::uint8_t>() | 0x100U;
+    const bool is_reference = (control & 1) != 0;
+    control >>= 1;
+    if (!is_reference) {
+      output.push_back(input.read<std::byte>());
+      continue;
+    }
+    const unsigned first = input.read<std::uint8_t>();
+    const std::size_t distance = (first & 0xF0) << 4 | input.read<std::uint8_t>();
+    std::size_t length = (first & 0x0F) + 3;
+    if (length == 18) length += input.read<std::uint8_t>();
+    if (distance == 0 || distance > output.size()) throw bad_compression();
+    for (length = std::min(length, raw_size - output.size()); length > 0; --length) {
+      output.push_back(output[output.size() - distance]);
+    }
+  }
+  if (input.remaining() != 0) throw bad_compression();
+  return output;
+}
+
+std::vector<std::byte> expand_lz4(Bytes input, std::size_t raw_size) {
+  std::vector<std::byte> output(raw_size);
+  const int size =
+      LZ4_decompress_safe(as_text(input).data(), reinterpret_cast<char*>(output.data()),
+                          static_cast<int>(input.size()), static_cast<int>(raw_size));
+  if (size != static_cast<int>(raw_size)) throw bad_compression();
+  return output;
+}
+
+}  // namespace
+
+Varlena::Varlena(Bytes bytes) {
+  ByteReader reader(bytes, ProblemCode::tuple_data);
+  const auto first = reader.read<std::uint8_t>();
+  std::size_t size = 0;
+  if (first == 0x01) {
+    constexpr std::uint8_t kOnDiskTag = 18;
+    if (reader.read<std::uint8_t>() != kOnDiskTag) {
+      throw Damage(ProblemCode::tuple_data, "an external value is not of the on-disk kind");
+    }
+    form_ = Form::external;
+    header_size_ = 2;
+    size = header_size_ + sizeof(ToastPointer);
+  } else if ((first & 1) != 0) {
+    header_size_ = 1;
+    size = first >> 1;
+  } else {
+    reader.skip(3);
+    form_ = (first & 2) != 0 ? Form::compressed : Form::plain;
+    size = load<std::uint32_t>(bytes.data()) >> 2;
+  }
+  if (size < header_size_ || size > bytes.size()) {
+    throw Damage(ProblemCode::tuple_data, "a value's length does not fit its place");
+  }
+  bytes_ = bytes.first(size);
+}
+
+std::vector<std::byte> Varlena::inline_value() const {
+  if (form_ == Form::external) {
+    throw Damage(ProblemCode::toast_value, "a value is out of line where none can be");
+  }
+  if (form_ == Form::compressed) return decompress(payload());
+  return {payload().begin(), payload().end()};
+}
+
+std::vector<std::byte> decompress(Bytes payload) {
+  ByteReader reader(payload, ProblemCode::toast_value);
+  const auto size_and_method = reader.read<std::uint32_t>();
+  const std::size_t raw_size = size_and_method & 0x3FFFFFFF;
+  // Neither method gains more than this, so a damaged size cannot ask for much memory.
+  constexpr std::size_t kBestRatio = 256;
+  if (raw_size > payload.size() * kBestRatio) throw bad_compression();
+  switch (size_and_method >> 30) {
+    case 0:
+      return expand_pglz(reader, raw_size);
+    case 1:
+      return expand_lz4(reader.rest(), raw_size);
+    default:
+      throw Damage(ProblemCode::toast_value, "a value is compressed by an unknown method");
+  }
+}
+
+}  // namespace pgpvac

@@ -1,0 +1,53 @@
+// Every fact that varies by PostgreSQL major. Other modules ask for the fact, never for the major.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace pgpvac {
+
+struct Version {
+  int major;
+  std::uint32_t control_version;
+  std::uint32_t catalog_version;
+  std::uint16_t wal_page_magic;
+
+  // Pages and tuples.
+  constexpr bool may_shorten_line_pointer_array() const { return major >= 14; }
+  constexpr bool btree_deleted_pages_hold_full_xid() const { return major >= 14; }
+
+  // Files.
+  constexpr std::size_t control_crc_offset() const { return major >= 18 ? 292 : 288; }
+  constexpr std::size_t mapper_file_bytes() const { return major >= 16 ? 524 : 512; }
+  // The size of a dropped-statistics entry in a two-phase file; zero where there are none.
+  constexpr std::size_t two_phase_statistics_bytes() const {
+    return major >= 18 ? 16 : major >= 15 ? 12 : 0;
+  }
+  constexpr bool slots_store_invalidation_cause() const { return major >= 16; }
+
+  // WAL.
+  constexpr std::uint8_t image_apply_flag() const { return major >= 15 ? 0x02 : 0x04; }
+  constexpr bool has_lz4_images() const { return major >= 15; }
+  constexpr bool records_flag_catalog_relations() const { return major >= 16; }
+  constexpr bool has_combined_prune_record() const { return major >= 17; }
+  constexpr bool log_page_numbers_are_64_bit() const { return major >= 17; }
+  constexpr bool has_wal_summaries() const { return major >= 17; }
+
+  // Catalogs.
+  constexpr bool has_relallfrozen() const { return major >= 18; }
+  constexpr bool has_unknown_reltuples() const { return major >= 14; }
+  constexpr std::size_t datconnlimit_offset() const { return major >= 15 ? 80 : 208; }
+  constexpr std::size_t datfrozenxid_offset() const { return major >= 15 ? 84 : 216; }
+  constexpr std::size_t indisvalid_offset() const { return major >= 15 ? 18 : 17; }
+
+  // Settings.
+  constexpr unsigned default_page_miss_cost() const { return major >= 14 ? 2 : 10; }
+  constexpr bool has_defer_cleanup_age() const { return major <= 15; }
+};
+
+// Oldest first.
+std::span<const Version> supported_versions();
+// Null for a major that is not supported.
+const Version* find_version(int major);
+
+}  // namespace pgpvac

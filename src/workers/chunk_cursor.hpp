@@ -1,0 +1,47 @@
+// Deals out a range of work to whichever worker asks next.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+namespace pgpvac::workers {
+
+struct Chunk {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+
+  bool empty() const { return first >= end; }
+};
+
+// Lives in shared memory. Claims shrink toward the end, so that all workers finish together.
+class ChunkCursor {
+ public:
+  // Not while anyone claims.
+  void reset(std::uint64_t end, std::uint64_t largest_claim, unsigned workers) {
+    next_.store(0);
+    end_ = end;
+    largest_ = largest_claim;
+    workers_ = workers;
+  }
+
+  // Empty once all is dealt out.
+  Chunk claim() {
+    constexpr std::uint64_t kGrain = 32;
+    std::uint64_t first = next_.load();
+    while (first < end_) {
+      const std::uint64_t share = (end_ - first) / (std::uint64_t{2} * workers_) / kGrain * kGrain;
+      const std::uint64_t end = std::min(end_, first + std::min(std::max(share, kGrain), largest_));
+      if (next_.compare_exchange_weak(first, end)) return {first, end};
+    }
+    return {};
+  }
+
+ private:
+  std::atomic<std::uint64_t> next_;
+  std::uint64_t end_;
+  std::uint64_t largest_;
+  unsigned workers_;
+};
+
+}  // namespace pgpvac::workers
