@@ -15,7 +15,7 @@ pgpvac_module(workers USES base)
 
 # heap
 
-# index
+pgpvac_module(index USES format)
 
 # commit
 

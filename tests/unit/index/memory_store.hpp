@@ -1,0 +1,108 @@
+// An index in memory, and a set of dead TIDs, for the tests of all access methods.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "index/access_method.hpp"
+#include "support/catch.hpp"
+
+namespace pgpvac::index {
+
+class MemoryStore final : public PageStore {
+ public:
+  std::vector<Page> pages;
+  std::vector<RecordForm> records;
+  std::size_t images = 0;
+  std::size_t interrupt_after = SIZE_MAX;  // records
+  // A standby's readers see the pages after each image; a crash leaves them after a record.
+  std::function<void()> after_image = [] {};
+  std::function<void()> after_record = [] {};
+
+  Context context(int major = 18) const {
+    return {find_version(major), {static_cast<std::uint32_t>(pages.size())}, {1000}, {1000}};
+  }
+
+  void read(BlockNumber block, Page& into) override {
+    if (block.value >= pages.size()) {
+      throw Damage(ProblemCode::index_structure, "a link leads past the end", {}, block.value);
+    }
+    verify_page(pages[block.value].view(), block, false);
+    into = pages[block.value];
+  }
+
+  void commit(const RecordForm& form, std::span<const PageEdit> edits) override {
+    REQUIRE(edits.size() <= kMaxImagesPerRecord);
+    for (std::size_t i = 0; i < edits.size(); ++i) {
+      for (const PageEdit& earlier : edits.first(i)) {
+        REQUIRE((earlier.id < edits[i].id && earlier.block != edits[i].block));
+      }
+      verify_page(edits[i].page->view(), edits[i].block, false);
+      pages.at(edits[i].block.value) = *edits[i].page;
+      after_image();
+    }
+    images += edits.size();
+    records.push_back(form);
+    after_record();
+  }
+
+  bool interrupted() const override { return records.size() >= interrupt_after; }
+};
+
+class DeadTids {
+ public:
+  explicit DeadTids(const std::vector<Tid>& tids) {
+    std::map<BlockNumber, OffsetSet> blocks;
+    for (const Tid tid : tids) blocks[tid.block].insert(tid.offset);
+    set_.clear();
+    tidset::Builder builder(set_);
+    for (const auto& [block, offsets] : blocks) REQUIRE(builder.add(block, offsets));
+    builder.flush();
+  }
+
+  tidset::Reader reader() const { return tidset::Reader(set_); }
+
+ private:
+  std::vector<Page> memory_ = std::vector<Page>(128);
+  tidset::TidSet set_{std::as_writable_bytes(std::span(memory_))};
+};
+
+struct Swept {
+  std::vector<PageState> states;
+  Totals totals;
+};
+
+// Sweeps every page in place, as a vacuum does before restructure().
+inline Swept sweep_all(const AccessMethod& method, const Context& context, MemoryStore& store,
+                       const std::vector<Tid>& dead_tids) {
+  const DeadTids dead(dead_tids);
+  tidset::Reader reader = dead.reader();
+  Swept swept;
+  for (BlockNumber block; block < context.end; ++block) {
+    Page& page = store.pages[block.value];
+    Page edited;
+    edited.bytes.fill(std::byte{0xAA});  // no result may depend on what the buffer held
+    const Sweep sweep = method.sweep(context, block, page.view(), reader, edited);
+    if (sweep.form) page = edited;
+    swept.states.push_back(sweep.state);
+    swept.totals.removed += sweep.removed;
+    swept.totals.remaining += sweep.remaining;
+  }
+  return swept;
+}
+
+// The heap TIDs of all pages, in the order of blocks and offsets.
+inline std::vector<Tid> all_entries(const AccessMethod& method, const Context& context,
+                                    const MemoryStore& store) {
+  std::vector<Entry> entries;
+  for (BlockNumber block; block < context.end; ++block) {
+    method.list_entries(context, block, store.pages[block.value].view(), entries);
+  }
+  std::vector<Tid> tids;
+  tids.reserve(entries.size());
+  for (const Entry& entry : entries) tids.push_back(entry.heap_tid);
+  return tids;
+}
+
+}  // namespace pgpvac::index
