@@ -101,6 +101,14 @@ class AccessMethod {
   virtual Sweep sweep(const Context& context, BlockNumber block, PageView page,
                       tidset::Reader& dead, Page& edited) const = 0;
 
+  // Removes the dead TIDs that no edit of a single page can: those in GIN's pending list. One
+  // worker must call it in EVERY pass, before or after the sweeps but not beside them. Its totals
+  // add to theirs, and its Damage counts as theirs. It does not heed interrupted().
+  virtual Totals sweep_linked_pages(const Context& /*context*/, PageStore& /*pages*/,
+                                    tidset::Reader& /*dead*/) const {
+    return {};
+  }
+
   // The steps that span pages, by one worker after every page was swept without damage.
   // It updates `states`, which has one element per block, and returns how many pages it unlinked.
   virtual std::uint32_t restructure(const Context& context, PageStore& pages,
