@@ -19,7 +19,7 @@ pgpvac_module(index USES format)
 
 # commit
 
-# salvage
+pgpvac_module(salvage USES format)
 
 # check
 

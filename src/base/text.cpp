@@ -8,10 +8,6 @@
 namespace pgpvac {
 namespace {
 
-bool is_control(char character) {
-  return static_cast<unsigned char>(character) < 0x20 || character == 0x7F;
-}
-
 // The length of the harmless UTF-8 character at the start of `text`, or zero.
 std::size_t printable_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);

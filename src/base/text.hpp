@@ -7,6 +7,10 @@
 
 namespace pgpvac {
 
+constexpr bool is_control(char character) {
+  return static_cast<unsigned char>(character) < 0x20 || character == 0x7F;
+}
+
 // For a terminal: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 

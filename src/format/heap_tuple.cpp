@@ -14,6 +14,12 @@ void HeapTuple::throw_bad_header(OffsetNumber offset) const {
       offset);
 }
 
+std::size_t stored_size(ColumnLayout layout, Bytes rest) {
+  if (layout.length == ColumnLayout::kVarlena) return Varlena(rest).bytes().size();
+  if (layout.length == ColumnLayout::kCString) return terminated_text(rest).size() + 1;
+  return static_cast<std::size_t>(layout.length);
+}
+
 ValueCursor::ValueCursor(const HeapTuple& tuple)
     : values_(tuple.values()), column_count_(tuple.column_count()) {
   if (!tuple.stamp().has(infomask::kHasNulls)) return;
@@ -28,19 +34,13 @@ ValueCursor::ValueCursor(const HeapTuple& tuple)
 std::optional<Bytes> ValueCursor::next(ColumnLayout layout) {
   if (at_end()) return std::nullopt;
   const std::size_t column = column_++;
-  if (!null_bitmap_.empty() &&
-      (std::to_integer<int>(null_bitmap_[column / 8]) >> column % 8 & 1) == 0) {
-    return std::nullopt;
-  }
+  if (is_null_in(null_bitmap_, column)) return std::nullopt;
   // Padding is zero, and a varlena with a short header, which is never aligned, starts non-zero.
   const bool unaligned = layout.length == ColumnLayout::kVarlena && position_ < values_.size() &&
                          values_[position_] != std::byte{0};
   if (!unaligned) position_ = align_up(position_, layout.alignment);
   const Bytes rest = values_.subspan(std::min(position_, values_.size()));
-  const std::size_t size = layout.length == ColumnLayout::kVarlena ? Varlena(rest).bytes().size()
-                           : layout.length == ColumnLayout::kCString
-                               ? terminated_text(rest).size() + 1
-                               : static_cast<std::size_t>(layout.length);
+  const std::size_t size = stored_size(layout, rest);
   if (size > rest.size()) {
     throw Damage(ProblemCode::tuple_data,
                  fmt::format("column {} reaches past the end of the tuple", column + 1));

@@ -113,6 +113,14 @@ struct ColumnLayout {
   std::uint8_t alignment = 1;
 };
 
+// The size of the value that `rest` starts with. It may be more than `rest` holds.
+std::size_t stored_size(ColumnLayout layout, Bytes rest);
+
+// A clear bit means NULL. With no bitmap, nothing is.
+inline bool is_null_in(Bytes bitmap, std::size_t index) {
+  return !bitmap.empty() && (std::to_integer<int>(bitmap[index / 8]) >> index % 8 & 1) == 0;
+}
+
 // Steps through a tuple's values. Whatever does not fit is Damage.
 class ValueCursor {
  public:

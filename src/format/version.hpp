@@ -40,6 +40,11 @@ struct Version {
   constexpr std::size_t datfrozenxid_offset() const { return major >= 15 ? 84 : 216; }
   constexpr std::size_t indisvalid_offset() const { return major >= 15 ? 18 : 17; }
 
+  // Values, as the types' input functions read them.
+  constexpr bool reads_octal_char() const { return major >= 15; }
+  constexpr bool reads_64_bit_interval_hours() const { return major >= 15; }
+  constexpr bool has_infinite_intervals() const { return major >= 17; }
+
   // Settings.
   constexpr unsigned default_page_miss_cost() const { return major >= 14 ? 2 : 10; }
   constexpr bool has_defer_cleanup_age() const { return major <= 15; }
