@@ -5,7 +5,7 @@ pgpvac_module(format USES base LINKS PkgConfig::isal PkgConfig::lz4)
 
 pgpvac_module(workers USES base)
 
-# tidset
+pgpvac_module(tidset USES format workers)
 
 # datadir
 

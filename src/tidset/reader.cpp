@@ -1,0 +1,109 @@
+#include "tidset/tid_set.hpp"
+
+namespace pgpvac::tidset {
+namespace {
+
+// Enough to keep the memory system busy; few enough that prefetched lines stay in the first cache.
+constexpr std::size_t kBatch = 128;
+
+[[gnu::always_inline]] inline NodeRef leaf_of(std::byte* arena, NodeRef root, BlockNumber block) {
+  NodeRef node = root;
+#pragma GCC unroll 4
+  for (unsigned level = kLevels - 1; level != 0; --level)
+    node = {node.find(arena, key_at(block.value, level))};
+  return node;
+}
+
+// The first block under `node` at or after `from`, which shares the node's prefix.
+std::optional<BlockNumber> first_block(std::byte* arena, NodeRef node, unsigned level,
+                                       std::uint32_t from) {
+  const unsigned from_key = key_at(from, level);
+  const unsigned shift = 8 * level;
+  for (unsigned key = from_key; (key = node.first_key_from(arena, key)) < kFanout; ++key) {
+    const std::uint32_t start =
+        key == from_key ? from : ((from >> shift) + key - from_key) << shift;
+    if (level == 0) return BlockNumber{start};
+    if (const auto block = first_block(arena, {node.find(arena, key)}, level - 1, start))
+      return block;
+  }
+  return std::nullopt;
+}
+
+// A guess from three samples. Both ways of searching are right for any order.
+bool in_heap_order(std::span<const Tid> tids) {
+  const BlockNumber first = tids.front().block;
+  return tids.back().block - first <= tids.size() / 2 &&
+         tids[tids.size() / 2].block - first <= tids.size() / 2;
+}
+
+}  // namespace
+
+Reader::Reader(TidSet set)
+    : arena_(set.arena()->base()),
+      root_(set.arena()->root()),
+      leaf_(leaf_of(arena_, root_, block_)) {}
+
+void Reader::move_to(BlockNumber block) {
+  if (block.value / kFanout != block_.value / kFanout) leaf_ = leaf_of(arena_, root_, block);
+  block_ = block;
+  read_offsets(arena_, leaf_.find(arena_, key_at(block.value, 0)), offsets_);
+}
+
+std::size_t Reader::find(std::span<const Tid> tids, bool* found) {
+  std::size_t count = 0;
+  for (std::size_t done = 0; done < tids.size(); done += kBatch) {
+    const auto batch = tids.subspan(done, std::min(kBatch, tids.size() - done));
+    count += in_heap_order(batch) ? find_nearby(batch, found + done)
+                                  : find_scattered(batch, found + done);
+  }
+  return count;
+}
+
+std::size_t Reader::find_nearby(std::span<const Tid> tids, bool* found) {
+  std::size_t count = 0;
+  for (const Tid tid : tids) {
+    *found = contains(tid);
+    count += static_cast<std::size_t>(*found++);
+  }
+  return count;
+}
+
+// Each loop starts the loads that the next one needs. Inner nodes are few, and stay in cache.
+std::size_t Reader::find_scattered(std::span<const Tid> tids, bool* found) const {
+  std::array<Slot, kBatch> slots;
+  for (std::size_t i = 0; i < tids.size(); ++i) {
+    const NodeRef leaf = leaf_of(arena_, root_, tids[i].block);
+    leaf.visit(arena_, [&](const auto& node) { node.prefetch(key_at(tids[i].block.value, 0)); });
+    slots[i] = leaf.slot;
+  }
+
+  std::array<std::uint32_t, kBatch> with_bitmap;
+  std::size_t bitmap_count = 0;
+  for (std::uint32_t i = 0; i < tids.size(); ++i) {
+    slots[i] = NodeRef{slots[i]}.find(arena_, key_at(tids[i].block.value, 0));
+    found[i] = embedded_contains(slots[i], tids[i].offset);  // put right below, for a bitmap
+    with_bitmap[bitmap_count] = i;
+    bitmap_count += static_cast<std::size_t>(is_bitmap(slots[i]));
+  }
+
+  const std::span pending(with_bitmap.data(), bitmap_count);
+  for (const std::uint32_t i : pending) {
+    const Word* bitmap = bitmap_at(arena_, slots[i]);
+    __builtin_prefetch(bitmap);
+    __builtin_prefetch(bitmap + (tids[i].offset + kBitmapShift) / 64);
+  }
+  for (const std::uint32_t i : pending)
+    found[i] = bitmap_contains(bitmap_at(arena_, slots[i]), tids[i].offset);
+  return std::count(found, found + tids.size(), true);
+}
+
+OffsetSet Reader::offsets(BlockNumber block) {
+  move_to(block);
+  return offsets_;
+}
+
+std::optional<BlockNumber> Reader::next_block(BlockNumber from) {
+  return first_block(arena_, root_, kLevels - 1, from.value);
+}
+
+}  // namespace pgpvac::tidset
