@@ -1,0 +1,228 @@
+#include "support/server/cluster.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+
+#include "base/text.hpp"
+#include "support/server/require.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+// It only names a socket in this program's own folder.
+int next_port() {
+  static int port = 5500;
+  return port++;
+}
+
+// initdb is slow, so it runs once for each set of flags.
+std::string template_directory(const ClusterOptions& options) {
+  Words flags = options.initdb_flags;
+  if (options.checksums) flags.emplace_back("--data-checksums");
+  if (!options.checksums && server_major() >= 18) flags.emplace_back("--no-data-checksums");
+
+  static std::map<Words, std::string> made;
+  if (!made.contains(flags)) {
+    const std::string data = scratch_root() + "/template" + std::to_string(made.size());
+    output_of(Words{server_program("initdb"), "--no-sync", "--auth=trust", "--username=postgres",
+                    "--encoding=UTF8", "--pgdata", data} +
+              flags);
+    made[flags] = data;
+  }
+  return made[flags];
+}
+
+// The last line of postmaster.pid tells, which is cheaper than knocking.
+bool accepts_connections(const std::string& pid_file, int pid) {
+  const std::optional<File> file = File::open_if_exists(pid_file, O_RDONLY);
+  const std::string content = file ? content_of(*file) : "";
+  return content.starts_with(std::to_string(pid) + "\n") &&
+         (content.ends_with("\nready   \n") || content.ends_with("\nstandby \n"));
+}
+
+}  // namespace
+
+const std::string& server_bindir() {
+  static const std::string kBindir = [] {
+    const char* chosen = std::getenv("PGPVAC_TEST_BINDIR");
+    require(chosen != nullptr && path_exists(std::string(chosen) + "/initdb"),
+            "set PGPVAC_TEST_BINDIR to the folder of PostgreSQL's initdb, or run scripts/test");
+    return std::string(chosen);
+  }();
+  return kBindir;
+}
+
+std::string server_program(const std::string& name) {
+  return server_bindir() + "/" + name;
+}
+
+int server_major() {
+  static const int kMajor = [] {
+    const std::string version = output_of({server_program("postgres"), "--version"});
+    return std::stoi(version.substr(version.find(')') + 1));
+  }();
+  return kMajor;
+}
+
+const std::string& tool_path() {
+  static const std::string kPath = [] {
+    const std::string name = "/pgpvac-offline";
+    const char* chosen = std::getenv("PGPVAC_TEST_TOOL");
+    const std::string built = parent_path(canonical_path("/proc/self/exe")) + name;
+    std::string copy = scratch_root() + name;
+    write_file(copy, content_of(chosen != nullptr ? chosen : built));
+    require(::chmod(copy.c_str(), 0755) == 0, "cannot chmod " + copy);
+    return copy;
+  }();
+  return kPath;
+}
+
+Cluster::Cluster(std::unique_ptr<Folder> home) : home_(std::move(home)), port_(next_port()) {}
+
+Cluster::Cluster(const ClusterOptions& options) : Cluster(std::make_unique<Folder>()) {
+  copy_folder(template_directory(options), data());
+  configure({{"listen_addresses", ""},
+             {"unix_socket_directories", scratch_root()},
+             {"autovacuum", "off"},
+             {"fsync", "off"},
+             {"jit", "off"},
+             {"shared_buffers", "32MB"},
+             {"max_connections", "20"},
+             {"max_parallel_workers", "0"},
+             {"max_wal_size", "8GB"},
+             {"max_prepared_transactions", "8"}});
+  configure(options.settings);
+}
+
+Cluster Cluster::blank() {
+  return Cluster(std::make_unique<Folder>());
+}
+
+Cluster::~Cluster() {
+  if (!running()) return;
+  server_->signal(SIGQUIT);
+  server_->wait();
+}
+
+Cluster Cluster::clone() const {
+  require(!running(), "only a stopped cluster can be cloned");
+  Cluster copy = blank();
+  copy_folder(data(), copy.data());
+  for (const std::string& oid : list_directory(path("pg_tblspc"))) {
+    const std::string link = copy.path("pg_tblspc/" + oid);
+    const std::string own = *copy.home_ / ("tablespace" + oid);
+    copy_folder(canonical_path(link), own);
+    remove_path(link);
+    output_of({"ln", "-s", own, link});
+  }
+  return copy;
+}
+
+Cluster Cluster::standby() const {
+  Cluster copy = blank();
+  output_of(Words{server_program("pg_basebackup"), "--pgdata", copy.data(), "--write-recovery-conf",
+                  "--no-sync", "--checkpoint=fast"} +
+            address());
+  return copy;
+}
+
+std::string Cluster::folder(const std::string& name) const {
+  output_of({"mkdir", "-m", "700", *home_ / name});
+  return *home_ / name;
+}
+
+void Cluster::configure(const Settings& settings) const {
+  std::string lines;
+  for (const auto& [name, value] : settings) {
+    lines.append(name).append(" = '").append(value).append("'\n");
+  }
+  append_to_file(path("postgresql.conf"), lines);
+}
+
+std::string Cluster::control(const std::string& field) const {
+  const std::string all = "\n" + output_of({server_program("pg_controldata"), data()});
+  const std::string label = "\n" + field + ":";
+  const std::size_t line = all.find(label);
+  require(line != std::string::npos, "pg_controldata does not show " + field);
+  const std::size_t value = all.find_first_not_of(' ', line + label.size());
+  return all.substr(value, all.find('\n', value) - value);
+}
+
+void Cluster::start() {
+  require(!running(), "the server is running already");
+  server_ = std::make_unique<Process>(
+      Command{{server_program("postgres"), "-D", data(), "-p", std::to_string(port_)}});
+  wait_until(
+      [&] {
+        return !server_->running() || accepts_connections(path("postmaster.pid"), server_->pid());
+      },
+      "the server starts");
+  if (server_->running()) return;
+  last_log_ = std::exchange(server_, nullptr)->err();
+  require(false, "the server does not start:\n" + last_log_);
+}
+
+void Cluster::stop(Shutdown mode) {
+  require(running(), "the server is not running");
+  server_->signal(mode == Shutdown::fast ? SIGINT : SIGQUIT);
+  const Finished done = std::exchange(server_, nullptr)->wait();
+  last_log_ = done.err;
+  require(done.exit_code == 0, "the server did not stop well:\n" + last_log_);
+}
+
+Words Cluster::address() const {
+  return {"-h", scratch_root(), "-p", std::to_string(port_), "-U", "postgres"};
+}
+
+Session Cluster::connect(const std::string& database) const {
+  return {scratch_root(), port_, database};
+}
+
+std::string Cluster::sql(const std::string& script, const std::string& database) {
+  const Running server(*this);
+  return connect(database).sql(script);
+}
+
+std::int64_t Cluster::number(const std::string& script, const std::string& database) {
+  return std::stoll(sql(script, database));
+}
+
+std::string Cluster::file_of(const std::string& relation, const std::string& database) {
+  return path(sql("select pg_relation_filepath(" + sql_literal(relation) + ")", database));
+}
+
+Finished Cluster::tool(const Words& flags, int expected_exit) const {
+  Finished done = spawn(flags).wait();
+  std::string command = "pgpvac-offline";
+  for (const std::string& flag : flags) command += " " + flag;
+  require(done.exit_code == expected_exit,
+          command + " exited with " + std::to_string(done.exit_code) + ", not " +
+              std::to_string(expected_exit) + ":\n" + done.err + done.out.substr(0, 2000));
+  return done;
+}
+
+Json Cluster::report(const Words& flags, int expected_exit) const {
+  return Json::parse(tool(flags + Words{"--json"}, expected_exit).out);
+}
+
+Process Cluster::spawn(const Words& flags) const {
+  return Process({Words{tool_path(), data()} + flags});
+}
+
+Running::Running(Cluster& cluster) : cluster_(cluster), started_(!cluster.running()) {
+  if (started_) cluster_.start();
+}
+
+Running::~Running() noexcept(false) {
+  try {
+    if (started_ && cluster_.running()) cluster_.stop();
+  } catch (const std::exception&) {
+    if (std::uncaught_exceptions() == 0) throw;  // else the earlier failure says more
+  }
+}
+
+}  // namespace pgpvac::test

@@ -1,0 +1,202 @@
+#include "support/server/oracle.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "support/server/require.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+constexpr const char* kUserTables = R"(
+    select oid::regclass from pg_class
+    where oid >= 16384 and relkind in ('r', 'm', 't') and relpersistence <> 't')";
+constexpr const char* kBtrees = R"(
+    select indexrelid::regclass from pg_index join pg_class on oid = indexrelid
+    where relam = 403 and relkind = 'i' and indisvalid and relpersistence <> 't')";
+
+std::string blocks_of(const std::string& literal, int first) {
+  return fmt::format("generate_series({}, (pg_relation_size({}) / 8192)::int - 1) block", first,
+                     literal);
+}
+
+std::string line_pointer_digest(const std::string& table) {
+  return fmt::format(R"(
+      select count(*) filter (where lp_flags = 1) || ' normal',
+             count(*) filter (where lp_flags = 2) || ' redirecting',
+             count(*) filter (where lp_flags = 3) || ' dead',
+             sum(hashtext((block, lp, lp_flags, lp_len, lp_off * (lp_flags = 2)::int)::text))
+      from {}, heap_page_items(get_raw_page({}, block)) where lp_flags <> 0)",
+                     blocks_of(table, 0), table);
+}
+
+// The first item of a leaf with a right sibling is its high key.
+std::string btree_entry_digest(const std::string& index) {
+  return fmt::format(R"(
+      with leaves as materialized (
+          select block, 1 + (btpo_next::text <> '0')::int as first_entry
+          from {0}, bt_page_stats({1}, block) where type = 'l')
+      select count(*), sum(hashtext(tid::text))
+      from leaves, bt_page_items({1}, block), unnest(coalesce(tids, array[ctid])) tid
+      where itemoffset >= first_entry)",
+                     blocks_of(index, 1), index);
+}
+
+struct Sides {
+  Session ours;
+  Session servers;
+
+  void equal(const std::string& what, const std::string& query) const {
+    const std::string got = ours.sql(query);
+    const std::string wanted = servers.sql(query);
+    require(got == wanted, fmt::format("{}: {}, but the server has {}", what, got, wanted));
+  }
+
+  void no_more(const std::string& what, const std::string& query, double tolerance = 1) const {
+    const std::int64_t got = ours.number(query);
+    const std::int64_t wanted = servers.number(query);
+    require(static_cast<double>(got) <= static_cast<double>(wanted) * tolerance,
+            fmt::format("{}: {}, but the server has {}", what, got, wanted));
+  }
+
+  void compare_table(const std::string& name) const {
+    const std::string table = sql_literal(name);
+    equal("line pointers of " + name, line_pointer_digest(table));
+    for (const std::string& index :
+         servers.lines(fmt::format("{} and indrelid = {}::regclass", kBtrees, table))) {
+      equal("entries of " + index, btree_entry_digest(sql_literal(index)));
+    }
+    for (const char* bit : {"all_visible", "all_frozen"}) {
+      no_more(fmt::format("pages of {} that are not {}", name, bit),
+              fmt::format("select count(*) from pg_visibility_map({}) where not {}", table, bit));
+    }
+    no_more("bytes in use by the free space map of " + name,
+            fmt::format("select coalesce(sum(8192 - avail), 0) from pg_freespace({})", table),
+            1.02);
+  }
+};
+
+std::int64_t bitmap_hits(const Json& plan, int& scans) {
+  std::int64_t hits = 0;
+  if (plan["Node Type"].text() == "Bitmap Index Scan") {
+    hits = plan["Actual Rows"].number();
+    ++scans;
+  }
+  if (!plan.has("Plans")) return hits;
+  for (const Json& child : plan["Plans"].items()) hits += bitmap_hits(child, scans);
+  return hits;
+}
+
+}  // namespace
+
+void install_inspectors(const Session& session) {
+  for (const char* name : {"pageinspect", "amcheck", "pg_visibility", "pg_freespacemap"}) {
+    session.sql(fmt::format("create extension if not exists {}", name));
+  }
+}
+
+std::string rows(Cluster& cluster, const std::string& database) {
+  const Running server(cluster);
+  const Session session = cluster.connect(database);
+  std::string digests;
+  for (const std::string& table :
+       session.lines(fmt::format("{} and relkind <> 't' order by oid", kUserTables))) {
+    const std::string query = fmt::format(
+        "select count(*), sum(hashtext(x_.ctid::text || x_::text)) from only {} x_", table);
+    digests += fmt::format("{}: {}\n", table, session.sql(query));
+  }
+  return digests;
+}
+
+std::string rows_of_copy(const Cluster& cluster, const std::string& database) {
+  Cluster copy = cluster.clone();
+  return rows(copy, database);
+}
+
+std::int64_t index_hits(const Session& session, const std::string& query) {
+  session.sql(R"(begin; set local enable_seqscan = off; set local enable_indexscan = off;
+                 set local work_mem = '256MB')");
+  const Json plan = Json::parse(session.sql("explain (analyze, format json) " + query));
+  session.sql("commit");
+  int scans = 0;
+  const std::int64_t hits = bitmap_hits(plan[0]["Plan"], scans);
+  require(scans > 0, "no index serves: " + query);
+  return hits;
+}
+
+void sound(Cluster& cluster, const std::string& database) {
+  const Running server(cluster);
+  const Session session = cluster.connect(database);
+  install_inspectors(session);
+  // A prepared transaction's locks would keep the stronger check waiting.
+  const char* btree_check = session.number("select count(*) from pg_prepared_xacts") > 0
+                                ? "bt_index_check(i, true)"
+                                : "bt_index_parent_check(i, true, true)";
+  session.sql(fmt::format("select {} from ({}) x(i)", btree_check, kBtrees));
+
+  Words checkers{"pg_check_visible", "pg_check_frozen"};
+  if (server_major() >= 14) checkers.emplace_back("verify_heapam");
+  for (const std::string& checker : checkers) {
+    const std::string found = session.sql(fmt::format(
+        R"(select c.oid::regclass, finding from pg_class c, {}(c.oid) finding
+           where relkind in ('r', 'm', 't') and relpersistence <> 't' limit 5)",
+        checker));
+    require(found.empty(), fmt::format("{} finds:\n{}", checker, found));
+  }
+}
+
+void stopped_cleanly(const Cluster& cluster) {
+  const std::string state = cluster.control("Database cluster state");
+  require(state == "shut down", "the cluster is left in the state: " + state);
+  require(!path_exists(cluster.path("postmaster.pid")), "postmaster.pid is left behind");
+  if (cluster.control("Data page checksum version") != "0") {
+    output_of({server_program("pg_checksums"), "--check", cluster.data()});
+  }
+}
+
+void intact(Cluster& cluster, const std::string& rows_before, const std::string& database) {
+  const Running server(cluster);
+  sound(cluster, database);
+  const std::string now = rows(cluster, database);
+  require(now == rows_before, fmt::format("the rows are\n{}and should be\n{}", now, rows_before));
+}
+
+void keeps_working(Cluster& cluster, const std::string& work) {
+  const Running server(cluster);
+  // Deleted index pages are reused only once later transactions have passed.
+  cluster.sql("select txid_current(); select txid_current(); vacuum;" + work + "; vacuum");
+  sound(cluster);
+}
+
+Json same_as_server(Cluster& cluster, const Words& flags, const Twin& twin) {
+  Cluster other = cluster.clone();
+  Json report = cluster.report(flags, twin.expected_exit);
+  stopped_cleanly(cluster);
+
+  const Running server(cluster);
+  require(cluster.log().find("redo starts") == std::string::npos, "the server needed recovery");
+  other.start();
+  const Sides sides{cluster.connect(twin.database), other.connect(twin.database)};
+  sides.servers.sql(twin.vacuum);
+  install_inspectors(sides.ours);
+  install_inspectors(sides.servers);
+  for (const std::string& table : sides.servers.lines(kUserTables)) sides.compare_table(table);
+  for (const std::string& probe : twin.probes) {
+    const std::int64_t got = index_hits(sides.ours, probe);
+    const std::int64_t wanted = index_hits(sides.servers, probe);
+    require(got == wanted, fmt::format("{} hits, but the server has {}: {}", got, wanted, probe));
+  }
+  intact(cluster, rows(other, twin.database), twin.database);
+  return report;
+}
+
+void refused(const Cluster& cluster, const std::string& cause, const Words& flags) {
+  const Fingerprint before = cluster.fingerprint();
+  const std::string message = cluster.tool(flags, 1).err;
+  require(message.find(cause) != std::string::npos,
+          fmt::format("the refusal does not say \"{}\":\n{}", cause, message));
+  const std::string changed = differences(before, cluster.fingerprint());
+  require(changed.empty(), "a refused run changed:\n" + changed);
+}
+
+}  // namespace pgpvac::test
