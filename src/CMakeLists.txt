@@ -7,7 +7,7 @@ pgpvac_module(workers USES base)
 
 pgpvac_module(tidset USES format workers)
 
-# datadir
+pgpvac_module(datadir USES format)
 
 # mvcc
 

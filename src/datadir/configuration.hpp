@@ -15,9 +15,11 @@ enum class Unit { none, kilobytes, megabytes, milliseconds };
 class Configuration {
  public:
   // Reads `config_file` if that is not empty. Otherwise it takes the file that the server last
-  // started with, or the data directory's own, or Debian's, or none. postgresql.auto.conf wins.
+  // started with, or the data directory's own, or Debian's, or none. postgresql.auto.conf wins
+  // over that, and the server's last command line over both.
   // Syntax that the server would reject is an Error with file and line.
-  static Configuration load(const std::string& data_directory, const std::string& config_file);
+  static Configuration load(const std::string& data_directory, const std::string& config_file,
+                            const std::string& debian_root = "/etc/postgresql");
 
   // The main file; empty if there is none.
   const std::string& file() const { return file_; }
@@ -35,6 +37,8 @@ class Configuration {
     std::string value;
     std::string place;  // file:line
   };
+
+  [[noreturn]] void reject(std::string_view name, std::string_view expected) const;
 
   std::string file_;
   std::map<std::string, Setting, std::less<>> settings_;
