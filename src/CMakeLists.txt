@@ -29,4 +29,4 @@ pgpvac_module(salvage USES format)
 
 # run
 
-# report
+pgpvac_module(report USES base LINKS nlohmann_json::nlohmann_json)

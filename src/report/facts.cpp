@@ -1,0 +1,89 @@
+// A vacuum's totals, one line for each question that its user has.
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "report/view.hpp"
+#include "report/words.hpp"
+
+namespace pgpvac::report {
+namespace {
+
+std::string ages(std::uint32_t before, std::uint32_t after, bool dry_run) {
+  if (before == after) return fmt::format("age {}, unchanged", grouped(before));
+  return fmt::format("age {} before, {} {}", grouped(before), grouped(after),
+                     dry_run ? "after" : "now");
+}
+
+void add_rows_and_space(View& view) {
+  const TableReport& heap = view.totals.heap;
+  const bool dry_run = view.report.dry_run;
+  std::string removed = counted(heap.tuples_removed, "dead row");
+  if (const std::uint64_t entries = view.totals.indexes.entries_removed; entries > 0) {
+    removed += " and " + counted(entries, "index entry", "index entries");
+  }
+  view.sheet.fact(dry_run ? "To remove" : "Removed", removed);
+  view.sheet.fact(dry_run ? "To freeze" : "Frozen", counted(heap.tuples_frozen, "row"));
+  view.sheet.fact(dry_run ? "To free" : "Freed",
+                  fmt::format("{} inside pages; {} given back to the file system",
+                              human_bytes(heap.bytes_freed), size_of_pages(heap.pages_truncated)));
+  if (heap.tuples_salvaged > 0) view.sheet.fact("Salvaged", counted(heap.tuples_salvaged, "row"));
+}
+
+void add_what_stays(View& view) {
+  const TableReport& heap = view.totals.heap;
+  if (heap.tuples_not_removable > 0) {
+    view.sheet.fact("Kept",
+                    counted(heap.tuples_not_removable, "dead row") + " newer than the horizon");
+  }
+  if (heap.dead_pointers_kept > 0) {
+    view.sheet.fact("Kept", counted(heap.dead_pointers_kept, "dead pointer") +
+                                ", since indexes were not cleaned");
+  }
+  if (view.totals.tables_under_failsafe > 0) {
+    view.sheet.fact("Failsafe", "on for " + counted(view.totals.tables_under_failsafe, "table"));
+  }
+}
+
+void add_costs(View& view) {
+  const Report& report = view.report;
+  const TableReport& heap = view.totals.heap;
+  view.sheet.fact(
+      "Scanned",
+      fmt::format("{} of {}, with {}, on PostgreSQL {}", size_of_pages(heap.pages_scanned),
+                  size_of_pages(heap.pages), counted(report.jobs, "worker"), report.major));
+  const std::string written =
+      fmt::format("{} of pages and {} WAL",
+                  size_of_pages(heap.pages_written + view.totals.indexes.pages_written),
+                  report.wal_bytes == 0 ? "no" : human_bytes(report.wal_bytes) + " of");
+  view.sheet.fact(report.dry_run ? "To write" : "Written", written);
+  if (!report.dry_run) return;
+  view.sheet.fact(
+      "Needs",
+      fmt::format("{} of free disk space and roughly {}", human_bytes(report.space_needed_bytes),
+                  report.estimated_seconds < 1 ? "a second" : duration(report.estimated_seconds)));
+}
+
+}  // namespace
+
+void add_vacuum_facts(View& view) {
+  const Report& report = view.report;
+  view.sheet.gap();
+  add_rows_and_space(view);
+  add_what_stays(view);
+  // A failed run never learns the new ages.
+  if (!report.failure) {
+    const ClusterAges& age = report.ages;
+    view.sheet.fact("Oldest XID", ages(age.xid_before, age.xid_after, report.dry_run));
+    if (age.mxid_before > 0) {
+      view.sheet.fact("Oldest MXID", ages(age.mxid_before, age.mxid_after, report.dry_run));
+    }
+  }
+  add_costs(view);
+  if (!view.verbose) return;
+  view.sheet.fact(
+      "Time",
+      fmt::format("{} to open, {} to finish, {} of cost delay", duration(report.seconds_opening),
+                  duration(report.seconds_finishing), duration(report.seconds_delayed)));
+}
+
+}  // namespace pgpvac::report

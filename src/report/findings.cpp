@@ -1,0 +1,120 @@
+// What needs the user's attention: blockers, problems and notes, with floods cut short.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <string_view>
+
+#include "report/view.hpp"
+#include "report/words.hpp"
+
+namespace pgpvac::report {
+namespace {
+
+constexpr std::size_t kMostBlockers = 3;
+constexpr std::size_t kMostNotes = 4;
+// Shared out among the kinds of problem; each kind gets one at least.
+constexpr std::size_t kMostProblems = 10;
+
+void add_heading(Sheet& sheet, std::string_view heading, Tone tone) {
+  sheet.gap();
+  sheet.paragraph(heading, 0, tone);
+}
+
+std::string describe(const Blocker& blocker) {
+  std::string words = blocker.kind;
+  std::replace(words.begin(), words.end(), '_', ' ');
+  words += fmt::format(" {}, age {}", blocker.name, grouped(blocker.xid_age));
+  if (!blocker.database.empty()) words += ", in database " + blocker.database;
+  return words;
+}
+
+// The problems that share a code, a piece of advice and a fate.
+using Kind = std::vector<const Problem*>;
+
+std::vector<Kind> kinds_of(const std::vector<Problem>& problems) {
+  std::vector<Kind> kinds;
+  for (const Problem& problem : problems) {
+    auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const Kind& known) {
+      return known[0]->code == problem.code && known[0]->repaired == problem.repaired &&
+             known[0]->advice == problem.advice;
+    });
+    if (kind == kinds.end()) kind = kinds.emplace(kind);
+    kind->push_back(&problem);
+  }
+  std::stable_partition(kinds.begin(), kinds.end(),
+                        [](const Kind& kind) { return !kind[0]->repaired; });
+  return kinds;
+}
+
+std::string describe(const Problem& problem) {
+  std::string place = problem.database;
+  if (!problem.relation.empty()) place += (place.empty() ? "" : ".") + problem.relation;
+  if (place.empty()) place = "cluster";
+  if (problem.block) place += fmt::format(", block {}", *problem.block);
+  if (problem.offset) place += fmt::format(", item {}", *problem.offset);
+  return fmt::format("{}: {}{}", place, problem.message,
+                     problem.count > 1 ? fmt::format(" ({} times)", grouped(problem.count)) : "");
+}
+
+std::string describe(const Kind& kind, bool dry_run) {
+  std::uint64_t count = 0;
+  std::set<std::pair<std::string_view, std::string_view>> relations;
+  for (const Problem* problem : kind) {
+    count += problem->count;
+    relations.emplace(problem->database, problem->relation);
+  }
+  std::string words = fmt::format("{}: {}", kind[0]->code, counted(count, "problem"));
+  if (relations.size() > 1) words += " in " + counted(relations.size(), "relation");
+  if (kind[0]->repaired) words += dry_run ? ", can be repaired" : ", repaired";
+  return words;
+}
+
+}  // namespace
+
+void add_blockers(View& view) {
+  std::vector<Blocker> blockers = view.report.blockers;
+  if (blockers.empty()) return;
+  std::stable_sort(blockers.begin(), blockers.end(), [](const auto& left, const auto& right) {
+    return left.xid_age > right.xid_age;
+  });
+  add_heading(view.sheet, "Holding the horizon back", Tone::warning);
+  const std::size_t shown = view.shown(blockers.size(), kMostBlockers);
+  for (const Blocker& blocker : std::span(blockers).first(shown)) {
+    view.sheet.paragraph(describe(blocker), 2);
+    view.sheet.command(blocker.hint, 4);
+  }
+  view.sheet.more(blockers.size() - shown, "blocker", 2);
+}
+
+void add_problems(View& view) {
+  const std::vector<Kind> kinds = kinds_of(view.report.problems);
+  if (kinds.empty()) return;
+  view.sheet.gap();
+  for (const Kind& kind : kinds) {
+    const bool repaired = kind[0]->repaired;
+    view.sheet.paragraph(describe(kind, view.report.dry_run), 0, repaired ? Tone::good : Tone::bad);
+    const std::size_t shown =
+        view.shown(kind.size(), std::max<std::size_t>(1, kMostProblems / kinds.size()));
+    for (const Problem* problem : std::span(kind).first(shown)) {
+      view.sheet.paragraph(describe(*problem), 2);
+    }
+    view.sheet.more(kind.size() - shown, "place", 2);
+    if (!repaired && !kind[0]->advice.empty())
+      view.sheet.paragraph(kind[0]->advice, 2, Tone::strong);
+  }
+}
+
+void add_notes(View& view) {
+  const std::vector<std::string>& notes = view.report.notes;
+  if (notes.empty()) return;
+  view.sheet.gap();
+  const std::size_t shown = view.shown(notes.size(), kMostNotes);
+  for (const std::string& note : std::span(notes).first(shown)) {
+    view.sheet.paragraph("Note: " + note);
+  }
+  view.sheet.more(notes.size() - shown, "note", 0);
+}
+
+}  // namespace pgpvac::report

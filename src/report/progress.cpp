@@ -1,0 +1,117 @@
+#include "report/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "report/words.hpp"
+
+namespace pgpvac::report {
+namespace {
+
+// One line of the display: the current phase, or the whole run.
+struct Gauge {
+  std::string subject;
+  std::string activity;
+  std::uint64_t done = 0;
+  std::uint64_t pages = 0;
+  std::optional<double> pages_per_second;
+
+  double share() const {
+    return pages == 0 ? 0 : std::min(1.0, static_cast<double>(done) / static_cast<double>(pages));
+  }
+  std::string percent() const {
+    return pages == 0 ? "" : fmt::format("{}%", static_cast<int>(100 * share()));
+  }
+  std::string rate() const {
+    if (!pages_per_second) return "";
+    return size_of_pages(static_cast<std::uint64_t>(*pages_per_second)) + "/s";
+  }
+  std::string time_left() const {
+    if (!pages_per_second || done >= pages) return "";
+    return duration(static_cast<double>(pages - done) / *pages_per_second) + " left";
+  }
+};
+
+std::string plain_words(const Gauge& gauge) {
+  std::string words = gauge.subject;
+  for (const std::string& part :
+       {gauge.activity, gauge.percent(), gauge.rate(), gauge.time_left()}) {
+    if (!part.empty()) words += ", " + part;
+  }
+  return words;
+}
+
+std::string bar(double share, std::size_t cells, const Terminal& terminal) {
+  const auto full = static_cast<std::size_t>(share * static_cast<double>(cells));
+  std::string done;
+  std::string left;
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    if (cell < full) {
+      done += terminal.unicode ? "█" : "#";
+    } else {
+      left += terminal.unicode ? "░" : ".";
+    }
+  }
+  return terminal.paint(Tone::good, done) + terminal.paint(Tone::faint, left);
+}
+
+// Never as wide as the terminal: a line that wrapped could not be wiped.
+std::string live_line(const Gauge& gauge, const Terminal& terminal) {
+  constexpr std::size_t kActivityColumns = 11;
+  const std::size_t room = std::min<std::size_t>(terminal.columns, 120) - 1;
+  // As room shrinks, the bar goes first, then the rate, the time left and the activity.
+  const std::size_t cells = room >= 72 ? (room - 50) / 3 + 2 : 0;
+  std::string before_bar;
+  if (room >= 30) {
+    before_bar = " " + terminal.shorten(gauge.activity, kActivityColumns);
+    before_bar.append(kActivityColumns + 1 - terminal.width(before_bar), ' ');
+  }
+  std::string after_bar = room >= 8 ? fmt::format(" {:>4}", gauge.percent()) : "";
+  if (room >= 60) after_bar += fmt::format(" {:>9}", gauge.rate());
+  if (room >= 48) after_bar += fmt::format(" {:>16.16}", gauge.time_left());
+  const std::size_t name_columns = room - terminal.width(before_bar) - cells - after_bar.size();
+  std::string name = terminal.shorten(gauge.subject, name_columns);
+  name.append(name_columns - terminal.width(name), ' ');
+  return name + before_bar + bar(gauge.share(), cells, terminal) + after_bar;
+}
+
+}  // namespace
+
+std::optional<double> Pace::pages_per_second(std::uint64_t done, double seconds) const {
+  constexpr double kLeastSeconds = 0.25;
+  if (done <= first_done_ || seconds - first_seconds_ < kLeastSeconds) return std::nullopt;
+  return static_cast<double>(done - first_done_) / (seconds - first_seconds_);
+}
+
+std::string ProgressDisplay::update(const Progress& progress, double seconds,
+                                    const Terminal& terminal) {
+  if (!run_pace_ || progress.run_pages_done < last_.run_pages_done) {
+    run_pace_.emplace(progress.run_pages_done, seconds);
+  }
+  if (!phase_pace_ || progress.table != last_.table || progress.phase != last_.phase ||
+      progress.phase_pages_done < last_.phase_pages_done) {
+    phase_pace_.emplace(progress.phase_pages_done, seconds);
+  }
+  last_ = progress;
+  if (seconds < due_seconds_) return "";
+
+  const Gauge phase{printable(progress.table), printable(progress.phase), progress.phase_pages_done,
+                    progress.phase_pages,
+                    phase_pace_->pages_per_second(progress.phase_pages_done, seconds)};
+  const Gauge run{
+      fmt::format("{} of {}", grouped(progress.tables_done), counted(progress.tables, "table")),
+      duration(seconds), progress.run_pages_done, progress.run_pages,
+      run_pace_->pages_per_second(progress.run_pages_done, seconds)};
+  if (terminal.redraws) {
+    // Each line is written over the last and only then cut off, which does not flicker.
+    return fmt::format("\r{}\033[K\n{}\033[J\033[A\r", live_line(phase, terminal),
+                       live_line(run, terminal));
+  }
+  // Ever less often, so that hours of work do not flood a log.
+  due_seconds_ = seconds + std::clamp(seconds / 10, 1.0, 60.0);
+  return fmt::format("pgpvac-offline: progress: {}; {}\n", plain_words(phase), plain_words(run));
+}
+
+}  // namespace pgpvac::report

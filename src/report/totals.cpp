@@ -1,0 +1,74 @@
+#include "report/totals.hpp"
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <tuple>
+
+namespace pgpvac::report {
+namespace {
+
+void add(TableReport& sum, const TableReport& table) {
+  for (const auto counter :
+       {&TableReport::pages, &TableReport::pages_scanned, &TableReport::pages_written,
+        &TableReport::pages_truncated, &TableReport::tuples_removed, &TableReport::tuples_frozen,
+        &TableReport::tuples_not_removable, &TableReport::tuples_salvaged,
+        &TableReport::dead_pointers_kept, &TableReport::bytes_freed}) {
+    sum.*counter += table.*counter;
+  }
+}
+
+void add(IndexReport& sum, const IndexReport& index) {
+  for (const auto counter : {&IndexReport::pages, &IndexReport::pages_written,
+                             &IndexReport::pages_deleted, &IndexReport::entries_removed}) {
+    sum.*counter += index.*counter;
+  }
+}
+
+bool is_toast(const TableReport& table) {
+  return table.schema.starts_with("pg_toast");
+}
+
+auto badness(const TableReport& table) {
+  const std::uint32_t age = std::max(table.xid_age_before, table.mxid_age_before);
+  const bool has_rows = table.pages > 0;
+  return std::tuple(has_rows && age >= kDangerousAge ? age : 0, table.bytes_freed,
+                    table.tuples_removed, table.tuples_frozen, table.pages);
+}
+
+}  // namespace
+
+Totals::Totals(const Report& report) {
+  const bool only_toast = std::all_of(report.tables.begin(), report.tables.end(), is_toast);
+  std::set<std::string_view> database_names;
+  for (const TableReport& table : report.tables) {
+    add(heap, table);
+    for (const IndexReport& index : table.indexes) add(indexes, index);
+    index_count += table.indexes.size();
+    database_names.insert(table.database);
+    if (is_toast(table) && !only_toast) continue;
+    ++tables;
+    if (table.finished) ++tables_finished;
+    if (table.failsafe) ++tables_under_failsafe;
+  }
+  databases = database_names.size();
+  for (const Problem& problem : report.problems) {
+    (problem.repaired ? problems_repaired : problems_left) += problem.count;
+  }
+}
+
+std::string Totals::name_of(const TableReport& table) const {
+  return (databases > 1 ? table.database + '.' : "") + table.schema + '.' + table.name;
+}
+
+std::vector<const TableReport*> worst_first(const Report& report) {
+  std::vector<const TableReport*> tables;
+  tables.reserve(report.tables.size());
+  for (const TableReport& table : report.tables) tables.push_back(&table);
+  std::stable_sort(tables.begin(), tables.end(), [](const auto* left, const auto* right) {
+    return badness(*left) > badness(*right);
+  });
+  return tables;
+}
+
+}  // namespace pgpvac::report

@@ -1,0 +1,36 @@
+// What the text views need to know about a report as a whole.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "pgpvac/report.hpp"
+
+namespace pgpvac::report {
+
+// The server's default vacuum_failsafe_age: from here on, wraparound is near.
+inline constexpr std::uint32_t kDangerousAge = 1'600'000'000;
+
+struct Totals {
+  explicit Totals(const Report& report);
+
+  TableReport heap;     // the counters of all tables, summed
+  IndexReport indexes;  // and of all indexes
+  std::uint64_t index_count = 0;
+  // Both leave TOAST tables out, unless there are no others.
+  std::uint64_t tables = 0;
+  std::uint64_t tables_finished = 0;
+  std::uint64_t tables_under_failsafe = 0;
+  std::uint64_t databases = 0;
+  std::uint64_t problems_left = 0;
+  std::uint64_t problems_repaired = 0;
+
+  // With its database, if the run covers several.
+  std::string name_of(const TableReport& table) const;
+};
+
+// Those near wraparound first, by age; then by dead space; then by rows to freeze.
+std::vector<const TableReport*> worst_first(const Report& report);
+
+}  // namespace pgpvac::report
