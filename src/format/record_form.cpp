@@ -13,6 +13,10 @@ RecordForm plain_images_form() {
   return RecordForm({ResourceManager::xlog, 0xB0});
 }
 
+RecordForm locked_images_form() {
+  return RecordForm({ResourceManager::generic, 0x00});
+}
+
 RecordForm heap_page_form(const Version& version, Xid horizon, bool decodable) {
   if (version.has_combined_prune_record()) {
     constexpr uint8_t kCatalog = 2;

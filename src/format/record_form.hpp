@@ -28,6 +28,7 @@ enum class ResourceManager : std::uint8_t {
   gist = 14,
   spgist = 16,
   commit_timestamp = 18,
+  generic = 20,
 };
 
 struct RecordType {
@@ -70,6 +71,11 @@ class RecordForm {
 
 // For pages whose change no reader can trip over. Up to kMaxImagesPerRecord, with ids from 0.
 RecordForm plain_images_form();
+
+// Replay locks the pages in the order of their ids, from 0, and releases none before the last is
+// restored. So readers see them change at once.
+RecordForm locked_images_form();
+inline constexpr std::size_t kMaxLockedImages = 4;
 
 // Carries one heap page. Replay cancels snapshots up to `horizon`, if that is valid.
 // `decodable` says that logical decoding may read the table.
