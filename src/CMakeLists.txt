@@ -15,7 +15,7 @@ pgpvac_module(datadir USES format)
 
 # heap
 
-pgpvac_module(index USES format)
+pgpvac_module(index USES tidset)
 
 # commit
 

@@ -1,18 +1,25 @@
 #include "index/access_method.hpp"
 
+#include "index/brin/brin.hpp"
+#include "index/btree/btree.hpp"
+#include "index/hash/hash.hpp"
+
 namespace pgpvac::index {
 
 const AccessMethod* find_access_method(Oid method) {
   switch (method.value) {
-      // 403: btree
+    case 403:
+      return &btree::method();
 
-      // 405: hash
+    case 405:
+      return &hash::method();
 
       // 783: gist
 
       // 2742: gin
 
-      // 3580: brin
+    case 3580:
+      return &brin::method();
 
       // 4000: spgist
 

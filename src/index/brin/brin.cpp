@@ -1,0 +1,53 @@
+#include "index/brin/brin.hpp"
+
+#include <fmt/core.h>
+
+namespace pgpvac::index::brin {
+namespace {
+
+constexpr BlockNumber kMetaBlock{0};
+constexpr std::uint32_t kMagic = 0xA8109CFA;
+constexpr std::uint32_t kVersion = 1;
+constexpr std::uint16_t kMetaPageType = 0xF091;
+
+class Brin final : public AccessMethod {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page page;
+    pages.read(kMetaBlock, page);
+    const auto magic = load<std::uint32_t>(page.data() + kPageHeaderSize);
+    const auto version = load<std::uint32_t>(page.data() + kPageHeaderSize + sizeof magic);
+    const auto type = load<std::uint16_t>(page.data() + kPageSize - sizeof kMetaPageType);
+    if (magic != kMagic || version != kVersion || type != kMetaPageType) {
+      throw Damage(ProblemCode::index_page,
+                   fmt::format("this is no BRIN metapage: magic {:#x}, version {}", magic, version),
+                   {}, kMetaBlock.value);
+    }
+  }
+
+  bool holds_tids() const override { return false; }
+  // Its map records the bytes that are free in each page, which no PageState tells.
+  bool uses_free_space_map() const override { return false; }
+  bool counts_rows() const override { return false; }
+
+  Sweep sweep(const Context& /*context*/, BlockNumber /*block*/, PageView /*page*/,
+              tidset::Reader& /*dead*/, Page& /*edited*/) const override {
+    return {};
+  }
+  std::uint32_t restructure(const Context& /*context*/, PageStore& /*pages*/,
+                            std::span<PageState> /*states*/,
+                            const Totals& /*totals*/) const override {
+    return 0;
+  }
+  void list_entries(const Context& /*context*/, BlockNumber /*block*/, PageView /*page*/,
+                    std::vector<Entry>& /*entries*/) const override {}
+};
+
+}  // namespace
+
+const AccessMethod& method() {
+  static constexpr Brin kMethod;
+  return kMethod;
+}
+
+}  // namespace pgpvac::index::brin

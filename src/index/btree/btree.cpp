@@ -1,0 +1,62 @@
+#include "index/btree/btree.hpp"
+
+#include "index/btree/deletion.hpp"
+#include "index/btree/leaf.hpp"
+#include "index/btree/meta.hpp"
+#include "index/btree/structure.hpp"
+
+namespace pgpvac::index::btree {
+namespace {
+
+class Btree final : public AccessMethod {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page page;
+    read_meta(pages, page);
+  }
+
+  bool wants_cleanup(const Context& context, PageSource& pages) const override {
+    Page page;
+    return needs_cleanup(context, read_meta(pages, page));
+  }
+
+  Sweep sweep(const Context& context, BlockNumber block, PageView page, tidset::Reader& dead,
+              Page& edited) const override {
+    if (block == kMetaBlock) return {};
+    if (page.is_new()) return {PageState::reusable};
+    const Node node(page);
+    if (node.has(flag::kDeleted)) {
+      return {node.is_reusable(context) ? PageState::reusable : PageState::deleted};
+    }
+    return node.has(flag::kLeaf) ? sweep_leaf(node, dead, edited) : Sweep{};
+  }
+
+  std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
+                            const Totals& /*totals*/) const override {
+    const std::uint32_t unlinked = delete_empty_pages(context, pages, states);
+    update_meta(context, pages, states);
+    return unlinked;
+  }
+  bool always_restructures() const override { return true; }
+
+  void list_entries(const Context& /*context*/, BlockNumber block, PageView page,
+                    std::vector<Entry>& entries) const override {
+    if (block == kMetaBlock || page.is_new()) return;
+    const Node node(page);
+    if (node.has(flag::kLeaf) && !node.has(flag::kDeleted)) list_leaf_entries(node, entries);
+  }
+
+  void verify_structure(const Context& context, PageSource& pages,
+                        const DamageSink& report) const override {
+    verify_tree(context, pages, report);
+  }
+};
+
+}  // namespace
+
+const AccessMethod& method() {
+  static constexpr Btree kMethod;
+  return kMethod;
+}
+
+}  // namespace pgpvac::index::btree

@@ -1,0 +1,92 @@
+#include "index/btree/node.hpp"
+
+#include <fmt/core.h>
+
+namespace pgpvac::index::btree {
+namespace {
+
+constexpr std::uint16_t kKnownFlags = 0x1FF;
+// Higher values mark the pages of other index methods.
+constexpr std::uint16_t kMaxCycleId = 0xFF7F;
+
+bool is_consistent(const Node& node) {
+  const Special& special = node.special();
+  if ((special.flags & ~kKnownFlags) != 0 || node.has(flag::kMeta) ||
+      special.cycle_id > kMaxCycleId) {
+    return false;
+  }
+  if (node.has(flag::kDeleted)) {
+    // A leaf that is flagged so by mistake must not be handed out for reuse.
+    return node.last() <= 2;
+  }
+  if (checked_last_offset(node.page()) + 1 < node.first()) return false;
+  if (node.has(flag::kHalfDead) && node.item_count() != 0) return false;
+  // A split that fails can leave its new page blank.
+  return node.has(flag::kLeaf) == (node.level() == 0) || (special.flags == 0 && node.last() == 0);
+}
+
+}  // namespace
+
+Node::Node(PageView page) : page_(page), special_(load_special<Special>(page)) {
+  if (!is_consistent(*this)) {
+    throw Damage(ProblemCode::index_page,
+                 fmt::format("no btree page has flags {:#x}, level {}, cycle {:#x} and {} items",
+                             special_.flags, special_.level, special_.cycle_id, last()));
+  }
+}
+
+bool Node::is_reusable(const Context& context) const {
+  if (!context.version->btree_deleted_pages_hold_full_xid()) {
+    return short_deletion_xid().precedes(context.horizon);
+  }
+  // Without the flag, the page was deleted before an upgrade.
+  return !has(flag::kHasFullXid) ||
+         load<FullXid>(page_.data() + kPageHeaderSize) < context.next_xid.widen(context.horizon);
+}
+
+Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& into) {
+  try {
+    pages.read(block, into);
+    if (into.view().is_new()) throw_bad_link(block, "a link leads to this page, which is all zero");
+    const Node node(into.view());
+    if (node.has(flag::kDeleted)) throw_bad_link(block, "a link leads to this deleted page");
+    if (node.level() != level || node.has(flag::kLeaf) != (level == 0)) {
+      throw_bad_link(block, fmt::format("a link to level {} leads to this page of level {}", level,
+                                        node.level()));
+    }
+    return node;
+  } catch (const Damage& damage) {
+    throw damage.in_block(block.value);
+  }
+}
+
+void make_half_dead(Page& page, BlockNumber left, BlockNumber right, Bytes pivot) {
+  constexpr std::array<std::uint16_t, 4> kBlankPivot{
+      0, 0, 0, kIndexTupleHeaderSize | IndexTuple::kMethodBit};
+  if (pivot.empty()) pivot = bytes_of(kBlankPivot);
+  page.initialise(sizeof(Special));
+  store_special(page, Special{left, right, 0, flag::kLeaf | flag::kHalfDead});
+  const std::size_t position = page.view().special() - align_up(pivot.size(), kMaxAlign);
+  std::memcpy(page.data() + position, pivot.data(), pivot.size());
+  store(page.data() + position, kNoBlock);
+  page.set_line_pointer(kHighKey, LinePointer::make(LineState::normal, position, pivot.size()));
+  page.set_lower(kPageHeaderSize + sizeof(LinePointer));
+  page.set_upper(position);
+}
+
+void make_deleted(Page& page, const Context& context, std::uint32_t level, BlockNumber left,
+                  BlockNumber right) {
+  page.initialise(sizeof(Special));
+  Special special{left, right, level, flag::kDeleted};
+  if (level == 0) special.flags |= flag::kLeaf;
+  if (context.version->btree_deleted_pages_hold_full_xid()) {
+    special.flags |= flag::kHasFullXid;
+    store(page.data() + kPageHeaderSize, context.next_xid);
+    page.set_lower(kPageHeaderSize + sizeof(FullXid));
+  } else {
+    special.level = context.next_xid.xid().value;
+  }
+  store_special(page, special);
+}
+
+}  // namespace pgpvac::index::btree

@@ -1,0 +1,167 @@
+#include "index/btree/unlinker.hpp"
+
+#include <algorithm>
+
+#include "index/page_builder.hpp"
+
+namespace pgpvac::index::btree {
+namespace {
+
+void expect(bool holds, BlockNumber block) {
+  if (!holds) throw_bad_link(block, "the page is not where its parent and siblings say");
+}
+
+}  // namespace
+
+void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) {
+  // One image of the parent serves as many leaves as a record holds.
+  std::vector<BlockNumber> batch;
+  const auto commit_batch = [&] {
+    remove_downlinks(parent, 1, batch);
+    group_.commit(plain_images_form());
+    group_.start();
+    batch.clear();
+  };
+  group_.start();
+  for (const LeafRun& run : runs) {
+    for (std::size_t i = 0; i < run.leaves.size(); ++i) {
+      make_half_dead(group_.add(run.leaves[i]), run.left_of(i), run.at(i + 1), run.low_key);
+      batch.push_back(run.leaves[i]);
+      if (batch.size() == kMaxImagesPerRecord - 1) commit_batch();
+    }
+  }
+  if (!batch.empty()) commit_batch();
+  for (const LeafRun& run : runs) unlink_run(run);
+}
+
+void Unlinker::delete_branch(BlockNumber parent, std::uint32_t parent_level, BlockNumber top) {
+  group_.start();
+  remove_downlinks(parent, parent_level, std::span(&top, 1));
+  unlink_branch(top, parent_level - 1, {});
+}
+
+void Unlinker::delete_half_dead(BlockNumber block, const Node& leaf) {
+  const BlockNumber top = leaf.top_parent();
+  if (top == kNoBlock) {
+    unlink_run({leaf.left(), {block}, leaf.right()});
+    return;
+  }
+  Page page;
+  pages_.read(top, page);
+  group_.start();
+  unlink_branch(top, Node(page.view()).level(), block);
+}
+
+void Unlinker::visit_neighbours(LeafRun& run) {
+  Page page;
+  const BlockNumber first = run.leaves.front();
+  expect(run.left != run.leaves.back() && run.left != run.right, first);
+  if (run.left != kNoPage) {
+    const Node left = read_node(pages_, run.left, 0, page);
+    expect(left.right() == first && !left.has(flag::kIncompleteSplit), first);
+    const Bytes key = IndexTuple(page.view(), kHighKey).bytes();
+    run.low_key.assign(key.begin(), key.end());
+  }
+  expect(read_node(pages_, run.right, 0, page).left() == run.leaves.back(), run.right);
+}
+
+// The keys of a deleted child go to its right sibling, which so takes over the child's pivot.
+void Unlinker::remove_downlinks(BlockNumber parent, std::uint32_t level,
+                                std::span<const BlockNumber> children) {
+  Page page;
+  const Node node = read_node(pages_, parent, level, page);
+  PageBuilder builder(page.view(), group_.add(parent));
+  if (!node.is_rightmost()) builder.add(IndexTuple(page.view(), kHighKey).bytes());
+  OffsetNumber pivot_offset = node.first();
+  for (OffsetNumber offset = node.first(); offset <= node.last(); ++offset) {
+    const BlockNumber child = node.downlink(offset);
+    if (!children.empty() && child == children.front() && offset != node.last()) {
+      children = children.subspan(1);
+      continue;
+    }
+    const IndexTuple pivot(page.view(), pivot_offset);
+    std::byte* to = builder.allocate(pivot.bytes().size());
+    std::ranges::copy(pivot.bytes(), to);
+    store_tid(to, {child, pivot.tid().offset});
+    pivot_offset = offset + 1;
+  }
+  expect(children.empty(), parent);
+  builder.finish();
+}
+
+// The internal pages go in the record that the caller has started: amcheck does not accept one
+// that is left without a downlink. No reader steps left among them, so any order is safe.
+void Unlinker::unlink_branch(BlockNumber top, std::uint32_t level,
+                             std::optional<BlockNumber> known_leaf) {
+  Page page;
+  std::vector<BlockNumber> internal;
+  BlockNumber block = top;
+  for (; level > 0; --level) {
+    const Node node = read_node(pages_, block, level, page);
+    expect(node.may_be_deleted() && node.item_count() == 1, block);
+    relink(node.left(), level, &Special::right, block, node.right());
+    make_deleted(group_.add(block), context_, level, node.left(), node.right());
+    relink(node.right(), level, &Special::left, block, node.left());
+    internal.push_back(block);
+    block = node.downlink(node.first());
+  }
+  const Node leaf = read_node(pages_, block, 0, page);
+  expect(leaf.may_be_deleted() && leaf.item_count() == 0 && known_leaf.value_or(block) == block,
+         block);
+  LeafRun run{leaf.left(), {block}, leaf.right()};
+  visit_neighbours(run);
+  make_half_dead(group_.add(block), run.left, run.right, run.low_key);
+  group_.commit(plain_images_form());
+  record_as_deleted(internal);
+  unlink_run(run);
+}
+
+// A backward scan must see a leaf and both its siblings change at once, and such a record holds
+// only four pages. So the run is eaten from inside, where the siblings are nearly blank images.
+void Unlinker::unlink_run(const LeafRun& run) {
+  constexpr std::size_t kBetweenSiblings = kMaxLockedImages - 2;
+  const std::span<const BlockNumber> leaves = run.leaves;
+  const BlockNumber first = leaves.front();
+  std::size_t next = 1;  // the leaves between the first and this one are deleted
+  while (next + 1 < leaves.size()) {
+    const auto step = leaves.subspan(next, std::min(kBetweenSiblings, leaves.size() - next - 1));
+    next += step.size();
+    group_.start();
+    make_half_dead(group_.add(first), run.left, leaves[next], run.low_key);
+    for (const BlockNumber leaf : step) {
+      make_deleted(group_.add(leaf), context_, 0, first, leaves[next]);
+    }
+    make_half_dead(group_.add(leaves[next]), first, run.at(next + 1), run.low_key);
+    group_.commit(locked_images_form());
+    record_as_deleted(step);
+  }
+
+  const std::array both_ends{first, leaves.back()};
+  const auto ends = std::span(both_ends).first(leaves.size() == 1 ? 1 : 2);
+  group_.start();
+  relink(run.left, 0, &Special::right, first, run.right);
+  for (const BlockNumber leaf : ends) {
+    make_deleted(group_.add(leaf), context_, 0, run.left, run.right);
+  }
+  relink(run.right, 0, &Special::left, leaves.back(), run.left);
+  group_.commit(locked_images_form());
+  record_as_deleted(ends);
+}
+
+void Unlinker::relink(BlockNumber block, std::uint32_t level, BlockNumber Special::*link,
+                      BlockNumber from, BlockNumber to) {
+  if (block == kNoPage) return;
+  Page& page = group_.add(block);
+  Special special = read_node(pages_, block, level, page).special();
+  expect(special.*link == from, block);
+  special.*link = to;
+  store_special(page, special);
+  zero_hole(page);
+}
+
+void Unlinker::record_as_deleted(std::span<const BlockNumber> blocks) {
+  for (const BlockNumber block : blocks) states_[block.value] = PageState::reusable;
+  unlinked_ += static_cast<std::uint32_t>(blocks.size());
+}
+
+}  // namespace pgpvac::index::btree

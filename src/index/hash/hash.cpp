@@ -1,0 +1,123 @@
+#include "index/hash/hash.hpp"
+
+#include <algorithm>
+
+#include "index/hash/squeezer.hpp"
+#include "index/tid_batch.hpp"
+
+namespace pgpvac::index::hash {
+namespace {
+
+// Whether the page's bucket may be longer than it has to be.
+bool invites_squeeze(const Special& special, std::size_t tuples) {
+  return special.has(flag::kNeedsSplitCleanup) ||
+         (special.next != kNoBlock && tuples < kTuplesPerPage) ||
+         (special.type() == PageType::overflow && tuples == 0);
+}
+
+// In rising order, each once.
+std::vector<std::uint32_t> buckets_to_squeeze(PageSource& pages, std::span<PageState> states) {
+  std::vector<std::uint32_t> buckets;
+  Page page;
+  for (BlockNumber block; block.value < states.size(); ++block) {
+    if (states[block.value] != PageState::removable) continue;
+    states[block.value] = PageState::in_use;
+    pages.read(block, page);
+    buckets.push_back(read_special(page.view()).bucket);
+  }
+  std::ranges::sort(buckets);
+  buckets.erase(std::unique(buckets.begin(), buckets.end()), buckets.end());
+  return buckets;
+}
+
+// The server splits a bucket whenever this count outgrows the buckets that there are.
+void set_tuple_count(const Context& context, PageStore& pages, std::uint64_t count) {
+  Meta meta = read_meta(context, pages);
+  if (meta.tuple_count == static_cast<double>(count)) return;
+  meta.tuple_count = static_cast<double>(count);
+  Page page;
+  pages.read(kMetaBlock, page);
+  store(page.data() + kPageHeaderSize, meta);
+  pages.commit(plain_images_form(), std::array{PageEdit{kMetaBlock, &page}});
+}
+
+class Hash final : public AccessMethod {
+ public:
+  void verify_identity(const Context& context, PageSource& pages) const override {
+    read_meta(context, pages);
+  }
+
+  bool uses_free_space_map() const override { return false; }
+
+  Sweep sweep(const Context& /*context*/, BlockNumber /*block*/, PageView page,
+              tidset::Reader& dead, Page& edited) const override {
+    Special special = read_special(page);
+    if (!special.holds_tuples()) return {};
+    TidBatch batch;
+    const OffsetNumber last = page.last_offset();
+    for (OffsetNumber offset = 1; offset <= last; ++offset) {
+      batch.add(IndexTuple(page, offset).tid());
+    }
+    Sweep sweep;
+    sweep.removed = batch.look_up(dead);
+    sweep.remaining = batch.size() - sweep.removed;
+    if (invites_squeeze(special, sweep.remaining)) sweep.state = PageState::removable;
+    if (sweep.removed == 0) return sweep;
+
+    PageBuilder builder(page, edited);
+    batch.copy_live_items(page, 1, builder);
+    builder.finish();
+    special.flags &= ~flag::kHasDeadTuples;
+    store_special(edited, special);
+    // A scan copies a page's matches at once and checks each in the heap, so it needs no lock.
+    sweep.form = plain_images_form();
+    return sweep;
+  }
+
+  std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
+                            const Totals& totals) const override {
+    Squeezer squeezer(context, pages, states);
+    for (const std::uint32_t bucket : buckets_to_squeeze(pages, states)) {
+      if (pages.interrupted()) break;
+      attempt([&] { squeezer.squeeze(bucket); });
+    }
+    set_tuple_count(context, pages, totals.remaining - squeezer.dropped_tuples());
+    return squeezer.freed_pages();
+  }
+  bool always_restructures() const override { return true; }
+
+  void list_entries(const Context& /*context*/, BlockNumber /*block*/, PageView page,
+                    std::vector<Entry>& entries) const override {
+    if (!read_special(page).holds_tuples()) return;
+    for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+      entries.push_back({IndexTuple(page, offset).tid(), offset});
+    }
+  }
+
+  void verify_structure(const Context& context, PageSource& pages,
+                        const DamageSink& report) const override {
+    Page page;
+    const Meta meta = read_meta(context, pages);
+    for (std::uint32_t number = 0; number <= meta.last_bucket; ++number) {
+      try {
+        const Bucket bucket = read_bucket(pages, meta, number);
+        for (const ChainLink& link : std::span(bucket.chain).subspan(1)) {
+          const BitmapBit bit = meta.bit_of(link.block);
+          pages.read(bit.block, page);
+          expect_in_use(page.view(), bit, link.block);
+        }
+      } catch (const Damage& damage) {
+        report(damage);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+const AccessMethod& method() {
+  static constexpr Hash kMethod;
+  return kMethod;
+}
+
+}  // namespace pgpvac::index::hash

@@ -1,0 +1,122 @@
+#include "index/hash/layout.hpp"
+
+#include <fmt/core.h>
+
+namespace pgpvac::index::hash {
+namespace {
+
+constexpr std::uint32_t kMagic = 0x6440640;
+constexpr std::uint32_t kVersion = 4;
+constexpr std::uint16_t kKnownFlags = 0xFF;
+constexpr std::uint16_t kBitmapShift = 15;
+constexpr std::uint32_t kBitsPerBitmap = 1U << kBitmapShift;
+
+// The first phases double the number of buckets; after them, four phases do.
+std::uint64_t buckets_up_to_phase(std::uint32_t phase) {
+  constexpr std::uint32_t kDoublingPhases = 10;
+  if (phase < kDoublingPhases) return std::uint64_t{1} << phase;
+  const std::uint32_t quarters = phase - kDoublingPhases;
+  const std::uint64_t before = std::uint64_t{1} << (kDoublingPhases - 1 + quarters / 4);
+  return before + before / 4 * (quarters % 4 + 1);
+}
+
+bool is_consistent(const Meta& meta, BlockNumber end) {
+  return meta.last_phase < meta.overflow_pages_up_to_phase.size() &&
+         meta.last_bucket < buckets_up_to_phase(meta.last_phase) && meta.last_bucket < end.value &&
+         meta.bitmap_count <= meta.bitmap_blocks.size() && meta.bitmap_shift == kBitmapShift &&
+         std::has_single_bit(meta.high_mask + 1) && meta.low_mask == meta.high_mask >> 1 &&
+         meta.low_mask <= meta.last_bucket && meta.last_bucket <= meta.high_mask;
+}
+
+}  // namespace
+
+Special read_special(PageView page) {
+  if (page.is_new()) return {};
+  const auto special = load_special<Special>(page);
+  const bool may_have_items = special.type() != PageType::unused;
+  if (special.page_id != Special::kPageId || (special.flags & ~kKnownFlags) != 0 ||
+      std::popcount<unsigned>(special.flags & flag::kTypeMask) > 1 ||
+      (!may_have_items && page.last_offset() != 0) ||
+      (special.holds_tuples() && page.last_offset() > kTuplesPerPage)) {
+    throw Damage(ProblemCode::index_page,
+                 fmt::format("no page of a hash index has id {:#x}, flags {:#x} and {} items",
+                             special.page_id, special.flags, page.last_offset()));
+  }
+  return special;
+}
+
+std::uint32_t Meta::bucket_of(std::uint32_t hash) const {
+  return (hash & high_mask) <= last_bucket ? hash & high_mask : hash & low_mask;
+}
+
+BlockNumber Meta::primary_block(std::uint32_t bucket) const {
+  std::uint32_t phase = 0;
+  while (buckets_up_to_phase(phase) <= bucket) ++phase;
+  return {1 + bucket + (phase == 0 ? 0 : overflow_pages_up_to_phase.at(phase - 1))};
+}
+
+BitmapBit Meta::bit_of(BlockNumber overflow_block) const {
+  for (std::uint32_t phase = 1; phase <= last_phase; ++phase) {
+    // Before it lie the metapage, the phase's buckets and the overflow pages with lower numbers.
+    const std::uint64_t number = overflow_block.value - 1 - buckets_up_to_phase(phase);
+    if (number >= overflow_pages_up_to_phase.at(phase - 1) &&
+        number < overflow_pages_up_to_phase.at(phase) && number / kBitsPerBitmap < bitmap_count) {
+      return {static_cast<std::uint32_t>(number),
+              {bitmap_blocks.at(number / kBitsPerBitmap)},
+              kPageHeaderSize + number % kBitsPerBitmap / 8,
+              std::byte{1} << number % 8};
+    }
+  }
+  throw_bad_link(overflow_block, "the metapage knows of no overflow page here");
+}
+
+Meta read_meta(const Context& context, PageSource& pages) {
+  Page page;
+  pages.read(kMetaBlock, page);
+  const auto meta = load<Meta>(page.data() + kPageHeaderSize);
+  if (meta.magic != kMagic || meta.version != kVersion || !is_consistent(meta, context.end) ||
+      read_special(page.view()).type() != PageType::meta) {
+    throw Damage(ProblemCode::index_page,
+                 fmt::format("this is no hash metapage: magic {:#x}, version {}, last bucket {}",
+                             meta.magic, meta.version, meta.last_bucket),
+                 {}, kMetaBlock.value);
+  }
+  return meta;
+}
+
+void expect_in_use(PageView bitmap, const BitmapBit& bit, BlockNumber overflow_block) {
+  if (read_special(bitmap).type() != PageType::bitmap ||
+      (bitmap.bytes()[bit.byte] & bit.mask) == std::byte{0}) {
+    throw_bad_link(overflow_block,
+                   fmt::format("the page is in a bucket, but not in use by the bitmap in block {}",
+                               bit.block.value));
+  }
+}
+
+Bucket read_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
+  Bucket bucket{number};
+  Page page;
+  // No chain can loop: a page that is met again would have to link back to two pages.
+  for (BlockNumber block = meta.primary_block(number); block != kNoBlock;) {
+    Special special;
+    try {
+      pages.read(block, page);
+      special = read_special(page.view());
+    } catch (const Damage& damage) {
+      throw damage.in_block(block.value);
+    }
+    const bool in_place = bucket.chain.empty() ? special.type() == PageType::primary
+                                               : special.type() == PageType::overflow &&
+                                                     special.previous == bucket.chain.back().block;
+    if (!in_place || special.bucket != number) {
+      throw_bad_link(block, fmt::format("the page should be number {} in the chain of bucket {}",
+                                        bucket.chain.size() + 1, number));
+    }
+    if (bucket.chain.empty()) bucket.primary = special;
+    bucket.chain.push_back({block, page.view().last_offset()});
+    block = special.next;
+  }
+  return bucket;
+}
+
+}  // namespace pgpvac::index::hash
