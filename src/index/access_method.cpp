@@ -2,7 +2,10 @@
 
 #include "index/brin/brin.hpp"
 #include "index/btree/btree.hpp"
+#include "index/gin/gin.hpp"
+#include "index/gist/gist.hpp"
 #include "index/hash/hash.hpp"
+#include "index/spgist/spgist.hpp"
 
 namespace pgpvac::index {
 
@@ -14,14 +17,17 @@ const AccessMethod* find_access_method(Oid method) {
     case 405:
       return &hash::method();
 
-      // 783: gist
+    case 783:
+      return &gist::method();
 
-      // 2742: gin
+    case 2742:
+      return &gin::method();
 
     case 3580:
       return &brin::method();
 
-      // 4000: spgist
+    case 4000:
+      return &spgist::method();
 
     default:
       return nullptr;

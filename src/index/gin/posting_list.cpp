@@ -1,0 +1,125 @@
+#include "index/gin/posting_list.hpp"
+
+#include "base/problem.hpp"
+
+namespace pgpvac::index::gin {
+namespace {
+
+constexpr std::size_t kListHeaderSize = 8;
+constexpr unsigned kOffsetBits = 11;
+constexpr unsigned kTidBits = 32 + kOffsetBits;
+constexpr std::uint64_t kOffsetMask = (1U << kOffsetBits) - 1;
+constexpr unsigned kGroupBits = 7;
+constexpr std::uint64_t kMoreGroups = 0x80;
+
+[[noreturn]] void throw_bad_list(const char* message) {
+  throw Damage(ProblemCode::index_page, message);
+}
+
+std::uint64_t pack(Tid tid) {
+  return std::uint64_t{tid.block.value} << kOffsetBits | tid.offset;
+}
+
+Tid unpack(std::uint64_t packed) {
+  return {{static_cast<std::uint32_t>(packed >> kOffsetBits)},
+          static_cast<OffsetNumber>(packed & kOffsetMask)};
+}
+
+std::uint64_t read_difference(const std::byte*& at, const std::byte* end) {
+  std::uint64_t difference = 0;
+  for (unsigned shift = 0; at < end && shift < kTidBits; shift += kGroupBits) {
+    const auto group = static_cast<std::uint64_t>(*at++);
+    difference |= (group & ~kMoreGroups) << shift;
+    if (group < kMoreGroups) return difference;
+  }
+  throw_bad_list("a number in a posting list does not end");
+}
+
+Tid* decode_compressed(Bytes list, Tid* to) {
+  const Tid first = load_tid(list.data());
+  if (first.offset > kOffsetMask) throw_bad_list("a posting list starts with an impossible TID");
+  *to++ = first;
+  std::uint64_t packed = pack(first);
+  const std::byte* at = list.data() + kListHeaderSize;
+  const std::byte* const end = at + load<std::uint16_t>(list.data() + kTidSize);
+  while (at < end) {
+    const std::uint64_t difference = read_difference(at, end);
+    if (difference == 0) throw_bad_list("a posting list holds a TID twice");
+    packed += difference;
+    *to++ = unpack(packed);
+  }
+  if (packed >> kTidBits != 0) throw_bad_list("a posting list runs past the last possible TID");
+  return to;
+}
+
+Tid* decode_plain(Bytes list, Tid* to) {
+  for (std::size_t at = 0; at < list.size(); at += kTidSize, ++to) {
+    *to = load_tid(&list[at]);
+    if (at > 0 && *to <= to[-1]) throw_bad_list("the TIDs of a posting list do not rise");
+  }
+  return to;
+}
+
+std::size_t encode_compressed(std::span<const Tid> tids, std::byte* to) {
+  std::byte* const rest = to + kListHeaderSize;
+  std::size_t size = 0;
+  for (std::size_t i = 1; i < tids.size(); ++i) {
+    std::uint64_t difference = pack(tids[i]) - pack(tids[i - 1]);
+    for (; difference >= kMoreGroups; difference >>= kGroupBits) {
+      rest[size++] = static_cast<std::byte>(difference | kMoreGroups);
+    }
+    rest[size++] = static_cast<std::byte>(difference);
+  }
+  store_tid(to, tids.front());
+  store(to + kTidSize, static_cast<std::uint16_t>(size));
+  if (size % 2 != 0) rest[size++] = std::byte{0};
+  return kListHeaderSize + size;
+}
+
+}  // namespace
+
+Bytes first_compressed_list(Bytes bytes) {
+  if (bytes.size() >= kListHeaderSize) {
+    const std::size_t size = kListHeaderSize + align_up(load<std::uint16_t>(&bytes[kTidSize]), 2);
+    if (size <= bytes.size()) return bytes.first(size);
+  }
+  throw_bad_list("a posting list is longer than the room that it has");
+}
+
+std::size_t encode_list(std::span<const Tid> tids, ListForm form, std::byte* to) {
+  if (tids.empty()) return 0;
+  if (form == ListForm::compressed) return encode_compressed(tids, to);
+  for (std::size_t i = 0; i < tids.size(); ++i) store_tid(to + i * kTidSize, tids[i]);
+  return tids.size() * kTidSize;
+}
+
+PageLists::PageLists() {
+  starts_[0] = 0;
+}
+
+void PageLists::add(Bytes list, ListForm form) {
+  if (list_count_ == kMaxLists || tid_count() + list.size() > kMaxTids) {
+    throw_bad_list("the posting lists overlap: together they are larger than a page");
+  }
+  Tid* end = &tids_[tid_count()];
+  if (!list.empty()) {
+    end = form == ListForm::compressed ? decode_compressed(list, end) : decode_plain(list, end);
+  }
+  starts_[++list_count_] = static_cast<std::uint16_t>(end - tids_.data());
+}
+
+std::uint32_t PageLists::find_dead(tidset::Reader& dead) {
+  return static_cast<std::uint32_t>(dead.find({tids_.data(), tid_count()}, dead_.data()));
+}
+
+std::span<const Tid> PageLists::take_survivors(std::size_t list) {
+  Tid* const first = &tids_[starts_[list]];
+  std::size_t count = 0;
+  for (std::size_t i = starts_[list]; i < starts_[list + 1]; ++i) {
+    first[count] = tids_[i];
+    count += dead_[i] ? 0 : 1;
+  }
+  return {first, count};
+}
+
+}  // namespace pgpvac::index::gin

@@ -1,0 +1,69 @@
+#include "index/gist/gist.hpp"
+
+#include <algorithm>
+
+#include "index/gist/tree.hpp"
+#include "index/plain_items.hpp"
+
+namespace pgpvac::index::gist {
+namespace {
+
+Sweep sweep_leaf(BlockNumber block, PageView page, tidset::Reader& dead, Page& edited) {
+  Sweep sweep = sweep_index_tuples(page, dead, edited);
+  if (sweep.form) add_flag(edited, flag::kTuplesDeleted);
+  // In an unfinished split, this page is the only way to its right sibling.
+  const bool mid_split = load_special<Special>(page).has(flag::kFollowRight);
+  if (sweep.remaining == 0 && block != kRootBlock && !mid_split) {
+    sweep.state = PageState::removable;
+  }
+  return sweep;
+}
+
+class Gist final : public AccessMethod {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page root;
+    pages.read(kRootBlock, root);
+    role_of(kRootBlock, root.view());
+  }
+
+  // Nothing records whether deleted pages wait to be reused.
+  bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
+    return true;
+  }
+
+  Sweep sweep(const Context& context, BlockNumber block, PageView page, tidset::Reader& dead,
+              Page& edited) const override {
+    const Role role = role_of(block, page);
+    if (role == Role::leaf) return sweep_leaf(block, page, dead, edited);
+    if (role == Role::inner) return {};
+    const bool passed = deletion_xid(page) < context.next_xid.widen(context.horizon);
+    return {passed ? PageState::reusable : PageState::deleted};
+  }
+
+  std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
+                            const Totals& /*totals*/) const override {
+    const std::uint32_t unlinked = unlink_empty_leaves(context, pages, states);
+    std::ranges::replace(states, PageState::removable, PageState::in_use);
+    return unlinked;
+  }
+
+  void list_entries(const Context& /*context*/, BlockNumber block, PageView page,
+                    std::vector<Entry>& entries) const override {
+    if (role_of(block, page) == Role::leaf) list_index_tuples(page, entries);
+  }
+
+  void verify_structure(const Context& context, PageSource& pages,
+                        const DamageSink& report) const override {
+    verify_links(context, pages, report);
+  }
+};
+
+}  // namespace
+
+const AccessMethod& method() {
+  static const Gist gist;
+  return gist;
+}
+
+}  // namespace pgpvac::index::gist

@@ -1,0 +1,322 @@
+#include "index/gin/gin.hpp"
+
+#include "index/gin/page.hpp"
+#include "index/gin/posting_list.hpp"
+#include "sample_pages.hpp"
+
+namespace pgpvac::index::gin {
+namespace {
+
+using Tids = std::vector<Tid>;
+using Blocks = std::set<std::uint32_t>;
+
+Tid row(std::uint32_t number) {
+  return {{number}, 1};
+}
+
+Item encoded(const Tids& tids, ListForm form = ListForm::compressed) {
+  Item list(kPageSize);
+  list.resize(encode_list(tids, form, list.data()));
+  return list;
+}
+
+// The key takes four bytes, as a column number and a null category do.
+Item entry(const Tids& tids, ListForm form = ListForm::compressed) {
+  const Item list = encoded(tids, form);
+  const auto size = static_cast<std::uint16_t>(align_up(12 + list.size(), kMaxAlign));
+  const BlockNumber start{form == ListForm::compressed ? 0x8000000C : 12};
+  Item item = pack(on_disk({start, static_cast<OffsetNumber>(tids.size())}),
+                   static_cast<std::uint16_t>(0x8000 | size), std::uint32_t{0x030002});
+  item.resize(size);
+  std::ranges::copy(list, item.begin() + 12);
+  return item;
+}
+
+Page posting_page(Special special, const std::vector<Item>& parts) {
+  special.flags |= flag::kData;
+  Page page = page_of(special);
+  std::byte* end = page.data() + kPostingDataStart;
+  for (const Item& part : parts) end = std::ranges::copy(part, end).out;
+  if (special.flags != (flag::kData | flag::kLeaf)) page.set_lower(end - page.data());
+  return page;
+}
+
+Page meta_page(const Meta& meta) {
+  Page page = page_of(Special{.flags = flag::kMeta});
+  store_meta(page, meta);
+  return page;
+}
+
+Meta meta_of(MemoryStore& store) {
+  Page page;
+  return read_meta(store, page);
+}
+
+Special special_of(const MemoryStore& store, std::size_t block) {
+  return load_special<Special>(store.pages.at(block).view());
+}
+
+void change(MemoryStore& store, std::size_t block, const std::function<void(Special&)>& edit) {
+  Special special = special_of(store, block);
+  edit(special);
+  store_special(store.pages[block], special);
+}
+
+// One key with a posting tree: its root is block 2, and the leaf in block n holds row(n).
+MemoryStore posting_tree(std::uint16_t leaves) {
+  MemoryStore store;
+  std::vector<Item> downlinks;
+  store.pages = {meta_page({}), page_of(Special{.flags = flag::kLeaf}, {tuple_of({{2}, 0xFFFF})}),
+                 Page{}};
+  for (std::uint32_t block = 3; block < leaves + 3U; ++block) {
+    downlinks.push_back(pack(std::rotl(block, 16), on_disk(row(block))));
+    const BlockNumber right = block == leaves + 2U ? kNoBlock : BlockNumber{block + 1};
+    store.pages.push_back(
+        posting_page({right, 0, flag::kLeaf | flag::kCompressed}, {encoded({row(block)})}));
+  }
+  store.pages[2] = posting_page({.count = leaves}, downlinks);
+  return store;
+}
+
+// From block 2 on. Rows 1, 4 and 7 span pages.
+MemoryStore pending_list() {
+  const std::vector<std::vector<std::uint32_t>> pages{{1, 1}, {1, 2, 2, 3}, {4}, {4, 4},
+                                                      {4, 5}, {6},          {7}, {7, 8}};
+  MemoryStore store;
+  store.pages = {Page{}, page_of(Special{.flags = flag::kLeaf})};
+  for (std::uint32_t i = 0; i < pages.size(); ++i) {
+    const bool last = i + 1 == pages.size();
+    std::vector<Item> items;
+    for (const std::uint32_t number : pages[i]) items.push_back(tuple_of(row(number)));
+    Special special{last ? kNoBlock : BlockNumber{i + 3}, 0, flag::kList};
+    if (last || pages[i + 1].front() != pages[i].back()) {
+      special.flags |= flag::kFullRow;
+      special.count = static_cast<std::uint16_t>(pages[i].back() - pages[i].front() + 1);
+    }
+    store.pages.push_back(page_of(special, items));
+  }
+  store.pages[0] = meta_page({{2}, {9}, 8160 - 2 * 20, 8, 8});
+  return store;
+}
+
+// What the server's scan of the pending list sees. It fails on a row that lacks its end.
+Tids scan_pending(MemoryStore& store) {
+  Tids tids;
+  bool row_is_open = false;
+  for (BlockNumber block = meta_of(store).pending_head; block != kNoBlock;) {
+    const PageView page = store.pages.at(block.value).view();
+    const Special special = special_of(store, block.value);
+    REQUIRE((special.has(flag::kList) && page.last_offset() > 0));
+    if (row_is_open) REQUIRE((IndexTuple(page, 1).tid() == tids.back()));
+    for (OffsetNumber i = 1; i <= page.last_offset(); ++i) {
+      tids.push_back(IndexTuple(page, i).tid());
+    }
+    row_is_open = !special.has(flag::kFullRow);
+    block = special.right;
+  }
+  REQUIRE(!row_is_open);
+  return tids;
+}
+
+Tids without(Tids tids, const Tids& dead) {
+  std::erase_if(tids, [&](Tid tid) { return std::ranges::count(dead, tid) > 0; });
+  return tids;
+}
+
+const Tids kSpread{{{0}, 1}, {{0}, 2}, {{0}, 200}, {{70000}, 3}, {{0xFFFFFFFE}, 291}};
+
+MemoryStore leaves_of_every_form(const Tids& dead) {
+  const Tids some = without(kSpread, dead);
+  const Tids others = without({row(5), row(6)}, dead);
+  MemoryStore store;
+  store.pages = {
+      meta_page({}),
+      page_of(Special{.flags = flag::kLeaf}, {entry(some), entry({}), tuple_of({{2}, 0xFFFF}),
+                                              entry(some, ListForm::plain), entry(others)}),
+      posting_page({.flags = flag::kLeaf | flag::kCompressed},
+                   {encoded(without({{{0}, 1}, {{0}, 2}}, dead)), encoded(others),
+                    encoded(without({row(7), row(9)}, dead))}),
+      posting_page({kNoBlock, static_cast<std::uint16_t>(some.size()), flag::kLeaf},
+                   {encoded(some, ListForm::plain)})};
+  return store;
+}
+
+}  // namespace
+
+TEST_CASE("gin: a compressed list has the server's bytes") {
+  using B = std::uint8_t;
+  CHECK(encoded({{{1}, 2}, {{1}, 3}, {{2}, 3}}) ==
+        pack(on_disk({{1}, 2}), std::uint16_t{3}, B{1}, B{0x80}, B{0x10}, B{0}));
+}
+
+TEST_CASE("gin: swept leaves are as if the dead rows had never been there") {
+  const Tids dead = GENERATE(Tids{kSpread[0]}, Tids{kSpread[3], row(5), row(6), row(7)},
+                             Tids{kSpread[1], kSpread[4], row(9)});
+  MemoryStore store = leaves_of_every_form({});
+  const Tids before = all_entries(method(), store.context(), store);
+  REQUIRE(before.size() == 23);
+  const Swept swept = sweep_all(method(), store.context(), store, dead);
+
+  CHECK((all_entries(method(), store.context(), store) == without(before, dead)));
+  CHECK(swept.totals.remaining == without(before, dead).size());
+  CHECK(swept.totals.removed + swept.totals.remaining == before.size());
+  MemoryStore expected = leaves_of_every_form(dead);
+  expected.pages[3].set_lower(kPostingDataStart + posting_data(expected.pages[3].view()).size());
+  for (const int block : {1, 2, 3})
+    CHECK((store.pages[block].bytes == expected.pages[block].bytes));
+}
+
+TEST_CASE("gin: bad posting lists are damage") {
+  const auto [at, value] = GENERATE(table<std::size_t, std::uint8_t>({
+      {4, 3},      // more TIDs claimed
+      {2, 200},    // the list starts outside
+      {2, 4},      // or in the header
+      {17, 8},     // an offset beyond 11 bits
+      {18, 9},     // too long
+      {20, 0},     // a TID twice
+      {20, 0x81},  // a number without an end
+  }));
+  Item item = entry({{{0}, 1}, {{0}, 2}});
+  item[at] = std::byte{value};
+  MemoryStore store;
+  store.pages = {meta_page({}), page_of(Special{.flags = flag::kLeaf}, {item})};
+  CHECK_THROWS_AS(sweep_all(method(), store.context(), store, {}), Damage);
+}
+
+TEST_CASE("gin: only a GIN index of a known version is accepted") {
+  MemoryStore store = posting_tree(2);
+  store.pages[0].set_lower(kPageHeaderSize);  // as before PostgreSQL 11
+  CHECK_NOTHROW(method().verify_identity(store.context(), store));
+  SECTION("a later version") {
+    store.pages[0] = meta_page({.version = 3});
+  }
+  SECTION("another method") {
+    change(store, 0, [](Special& s) { s.flags = 0xFF82; });
+  }
+  SECTION("a blank root") {
+    store.pages[1] = Page{};
+  }
+  CHECK_THROWS_AS(method().verify_identity(store.context(), store), Damage);
+}
+
+TEST_CASE("gin: empty leaves leave their posting tree, and no link leads to a deleted page") {
+  MemoryStore store = posting_tree(80);
+  Tids dead;
+  for (std::uint32_t block = 3; block < 83; ++block) {
+    if (block != 5) dead.push_back(row(block));
+  }
+  store.after_record = [&] { REQUIRE(faulted_blocks(method(), store).empty()); };
+  store.after_image = [&] {
+    std::vector<BlockNumber> reached;
+    append_children(store.pages[2].view(), reached);
+    for (BlockNumber block{3}; block != kNoBlock; block = special_of(store, block.value).right) {
+      reached.push_back(block);
+    }
+    REQUIRE(std::ranges::count(reached, BlockNumber{5}) == 2);
+    REQUIRE(std::ranges::none_of(reached, [&](BlockNumber block) {
+      return special_of(store, block.value).has(flag::kDeleted);
+    }));
+  };
+  const Vacuumed result = vacuum(method(), store, dead);
+
+  CHECK(result.unlinked == 77);
+  CHECK(std::ranges::count(result.states, PageState::reusable) == 77);
+  CHECK(store.records.size() == 5);
+  CHECK(special_of(store, 4).right.value == 5);
+  CHECK(store.pages[4].view().prune_xid().value == 1000);
+  CHECK((meta_of(store) ==
+         Meta{.total_pages = 83, .entry_pages = 1, .posting_pages = 4, .entries = 1}));
+
+  CHECK(vacuum(method(), store, {}).states[4] == PageState::deleted);
+  CHECK(store.records.size() == 5);
+  Context later = store.context();
+  later.horizon = {1001};
+  CHECK(sweep_all(method(), later, store, {}).states[4] == PageState::reusable);
+}
+
+TEST_CASE("gin: leaves stay where their links are in doubt") {
+  MemoryStore store = posting_tree(4);
+  Blocks faults;
+  SECTION("an unfinished split") {
+    store.pages.push_back(posting_page({{4}, 0, flag::kLeaf | flag::kCompressed}, {}));
+    change(store, 3, [](Special& s) {
+      s = {{7}, 0, std::uint16_t(s.flags | flag::kIncompleteSplit)};
+    });
+  }
+  SECTION("a right link that skips a page") {
+    change(store, 3, [](Special& s) { s.right = {5}; });
+    faults = {3};
+  }
+  SECTION("a second downlink") {
+    store_tid(store.pages[2].data() + kPostingDataStart + 3 * kDownlinkSize, row(4));
+    faults = {5};
+  }
+  SECTION("a request to stop") {
+    store.interrupt_after = 0;
+  }
+  CHECK(faulted_blocks(method(), store) == faults);
+  CHECK(vacuum(method(), store, {row(4)}).unlinked == 0);
+}
+
+TEST_CASE("gin: the pending list is whole after every image, whichever rows are dead") {
+  for (unsigned mask = 0; mask < 256; ++mask) {
+    CAPTURE(mask);
+    Tids dead;
+    for (std::uint32_t number = 1; number <= 8; ++number) {
+      if ((mask >> (number - 1) & 1) != 0) dead.push_back(row(number));
+    }
+    MemoryStore store = pending_list();
+    const Tids live = without(scan_pending(store), dead);
+    store.after_image = [&] { REQUIRE((without(scan_pending(store), dead) == live)); };
+    store.after_record = [&] { REQUIRE(faulted_blocks(method(), store).empty()); };
+    const Vacuumed result = vacuum(method(), store, dead);
+
+    REQUIRE((scan_pending(store) == live && all_entries(method(), store.context(), store) == live));
+    REQUIRE(result.totals.removed == 15 - live.size());
+    const Meta meta = meta_of(store);
+    REQUIRE(meta.pending_rows == 8 - dead.size());
+    REQUIRE(std::ranges::count(result.states, PageState::reusable) == 8 - meta.pending_pages);
+    const std::size_t tail_items =
+        live.empty() ? 408 : store.pages[meta.pending_tail.value].view().last_offset();
+    REQUIRE(meta.tail_free_bytes == 8160 - 20 * tail_items);
+  }
+}
+
+TEST_CASE("gin: a broken pending list is reported, and not touched") {
+  MemoryStore store = pending_list();
+  SECTION("a circle") {
+    change(store, 9, [](Special& s) { s.right = {2}; });
+  }
+  SECTION("an early end") {
+    change(store, 7, [](Special& s) { s.right = kNoBlock; });
+  }
+  SECTION("a row without its end") {
+    change(store, 4, [](Special& s) { s.right = {7}; });
+  }
+  SECTION("a link into the tree") {
+    change(store, 7, [](Special& s) { s.right = {1}; });
+  }
+  CHECK(faulted_blocks(method(), store).size() == 1);
+  CHECK_THROWS_AS(vacuum(method(), store, {row(1)}), Damage);
+  CHECK(store.records.empty());
+}
+
+TEST_CASE("gin: a pending page off the list is freed, unless the metapage counts it") {
+  MemoryStore store = pending_list();
+  const bool counted = GENERATE(false, true);
+  if (counted) {
+    change(store, 6, [](Special& s) { s.right = {8}; });
+  }
+  store.pages.push_back(store.pages[9]);
+  const Vacuumed result = vacuum(method(), store, {});
+  CHECK(result.states[7] == PageState::in_use);
+  CHECK(result.states[10] == (counted ? PageState::in_use : PageState::reusable));
+}
+
+TEST_CASE("gin: mutated pages") {
+  survives_mutations(method(), leaves_of_every_form({}), {kSpread[0], kSpread[3], row(5), row(6)});
+  survives_mutations(method(), posting_tree(5), {row(4), row(5)});
+  survives_mutations(method(), pending_list(), {row(2), row(4), row(8)});
+}
+
+}  // namespace pgpvac::index::gin

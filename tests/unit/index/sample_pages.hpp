@@ -1,0 +1,108 @@
+// Builds small indexes by hand, and feeds mangled copies of them to an access method.
+#pragma once
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "index/index_tuple.hpp"
+#include "index/page_builder.hpp"
+#include "memory_store.hpp"
+
+namespace pgpvac::index {
+
+using Item = std::vector<std::byte>;
+
+template <typename... Fields>
+Item pack(const Fields&... fields) {
+  Item item((sizeof fields + ...));
+  std::size_t size = 0;
+  ((store(item.data() + size, fields), size += sizeof fields), ...);
+  return item;
+}
+
+inline std::array<std::byte, kTidSize> on_disk(Tid tid) {
+  std::array<std::byte, kTidSize> bytes{};
+  store_tid(bytes.data(), tid);
+  return bytes;
+}
+
+inline Item tuple_of(Tid tid) {
+  return pack(on_disk(tid), std::uint16_t{16}, std::uint64_t{0x6b6579});
+}
+
+template <typename Special>
+Page page_of(const Special& special, const std::vector<Item>& items = {}) {
+  Page empty;
+  empty.initialise(sizeof special);
+  store_special(empty, special);
+  Page page;
+  PageBuilder builder(empty.view(), page);
+  for (const Item& item : items) builder.add(item);
+  builder.finish();
+  return page;
+}
+
+// The blocks in which verify_structure() finds fault.
+inline std::set<std::uint32_t> faulted_blocks(const AccessMethod& method, MemoryStore& store) {
+  std::set<std::uint32_t> blocks;
+  method.verify_structure(store.context(), store,
+                          [&](const Damage& damage) { blocks.insert(damage.block().value()); });
+  return blocks;
+}
+
+struct Vacuumed : Swept {
+  std::uint32_t unlinked = 0;
+};
+
+inline Vacuumed vacuum(const AccessMethod& method, MemoryStore& store,
+                       const std::vector<Tid>& dead_tids) {
+  const Context context = store.context();
+  method.verify_identity(context, store);
+  Vacuumed result{sweep_all(method, context, store, dead_tids)};
+  const DeadTids dead(dead_tids);
+  tidset::Reader reader = dead.reader();
+  const Totals linked = method.sweep_linked_pages(context, store, reader);
+  result.totals.removed += linked.removed;
+  result.totals.remaining += linked.remaining;
+  result.unlinked = method.restructure(context, store, result.states, result.totals);
+  return result;
+}
+
+inline std::size_t byte_in_use(PageView page, std::mt19937& random) {
+  const std::size_t front = page.lower() + std::size_t{32};
+  const std::size_t at = random() % (front + kPageSize - page.upper());
+  return std::min(kPageSize - 1, at < front ? at : at - front + page.upper());
+}
+
+// Whatever the bytes, a vacuum ends in Damage, or with exactly the live entries left.
+inline void survives_mutations(const AccessMethod& method, const MemoryStore& sample,
+                               const std::vector<Tid>& dead) {
+  std::mt19937 random(1);
+  int refused = 0;
+  constexpr int kRounds = 600;
+  for (int round = 0; round < kRounds; ++round) {
+    CAPTURE(round);
+    MemoryStore store;
+    store.pages = sample.pages;
+    Page& page = store.pages[random() % store.pages.size()];
+    const std::size_t at = byte_in_use(page.view(), random);
+    page.bytes[at] ^= static_cast<std::byte>(round % 2 == 0 ? 1U << random() % 8 : random());
+    faulted_blocks(method, store);
+    std::multiset<Tid> expected;
+    try {
+      for (const Page& each : store.pages) verify_page(each.view(), {}, false);
+      for (const Tid tid : all_entries(method, store.context(), store)) expected.insert(tid);
+      vacuum(method, store, dead);
+    } catch (const Damage&) {
+      ++refused;
+      continue;
+    }
+    for (const Tid tid : dead) expected.erase(tid);
+    const std::vector<Tid> left = all_entries(method, store.context(), store);
+    REQUIRE((std::multiset(left.begin(), left.end()) == expected));
+  }
+  CHECK((refused > 0 && refused < kRounds));
+}
+
+}  // namespace pgpvac::index

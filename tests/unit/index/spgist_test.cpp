@@ -1,0 +1,145 @@
+#include "index/spgist/spgist.hpp"
+
+#include "index/spgist/page.hpp"
+#include "sample_pages.hpp"
+
+namespace pgpvac::index::spgist {
+namespace {
+
+using std::uint16_t;
+using std::uint32_t;
+
+constexpr uint16_t kHasNullMask = 0x8000;
+
+Tid row(uint32_t number) {
+  return {{number}, 1};
+}
+
+Item live(uint32_t number, int next = 0) {
+  return pack(uint32_t{24 << 2}, static_cast<uint16_t>(next), on_disk(row(number)), uint32_t{0},
+              std::uint64_t{number});
+}
+
+Item redirect(uint32_t xid) {
+  return pack(uint32_t{16 << 2 | 1}, uint16_t{0}, on_disk({{3}, 1}), xid);
+}
+
+const Item kDead = pack(uint32_t{16 << 2 | 2}, uint16_t{0}, on_disk({kNoBlock}), uint32_t{0});
+const Item kPlaceholder =
+    pack(uint32_t{16 << 2 | 3}, uint16_t{0}, on_disk({kNoBlock}), uint32_t{0});
+
+// With a prefix, and a third node that leads nowhere.
+Item inner(Tid first, Tid second) {
+  return pack(uint32_t{8 << 16 | 3 << 3}, uint32_t{40}, std::uint64_t{7}, on_disk(first),
+              uint16_t{8}, on_disk(second), uint16_t{8}, on_disk({kNoBlock}), uint16_t{8});
+}
+
+Page leaf(const std::vector<Item>& items, uint16_t redirects = 0, uint16_t placeholders = 0) {
+  return page_of(Special{flag::kLeaf, redirects, placeholders}, items);
+}
+
+// Block 3 has the chains 1, 4, 2, 6 and 5. The tree of nulls is a root leaf.
+MemoryStore tree() {
+  MemoryStore store;
+  store.pages = {
+      page_of(Special{flag::kMeta}), page_of(Special{}, {inner({{3}, 1}, {{3}, 5})}),
+      page_of(Special{flag::kLeaf | flag::kNulls}, {live(10), live(11)}),
+      leaf({live(1, 4), live(2, 6), kPlaceholder, live(4, 2 | kHasNullMask), live(5), live(6)}, 0,
+           1)};
+  pgpvac::store(store.pages[0].data() + kPageHeaderSize, kMagic);
+  return store;
+}
+
+}  // namespace
+
+TEST_CASE("spgist: chains keep their heads' offsets") {
+  MemoryStore store = tree();
+  std::vector<Tid> dead;
+  Page expected;
+  SECTION("the first survivor moves to the head, with its flags") {
+    dead = {row(1), row(2)};
+    expected = leaf(
+        {live(4, 6 | kHasNullMask), kPlaceholder, kPlaceholder, kPlaceholder, live(5), live(6)}, 0,
+        3);
+  }
+  SECTION("an empty chain leaves a dead tuple, and trailing placeholders go") {
+    dead = {row(4), row(5), row(6)};
+    expected = leaf({live(1, 2), live(2), kPlaceholder, kPlaceholder, kDead}, 0, 2);
+  }
+  const Vacuumed result = vacuum(method(), store, dead);
+  CHECK((store.pages[3].bytes == expected.bytes));
+  CHECK(result.totals.removed == dead.size());
+  CHECK(result.totals.remaining == 7 - dead.size());
+  CHECK(faulted_blocks(method(), store).empty());
+}
+
+TEST_CASE("spgist: a root leaf closes its gaps, and is never free") {
+  MemoryStore store = tree();
+  vacuum(method(), store, {row(10)});
+  CHECK((store.pages[2].bytes == page_of(Special{flag::kLeaf | flag::kNulls}, {live(11)}).bytes));
+  CHECK(vacuum(method(), store, {row(11)}).states[2] == PageState::in_use);
+}
+
+TEST_CASE("spgist: redirects go past the horizon, in a record that cancels their readers") {
+  const int major = GENERATE(15, 16);
+  const uint16_t flags = GENERATE(uint16_t{0}, flag::kLeaf);
+  const Page page =
+      page_of(Special{flags, 4}, {redirect(999), redirect(1000), redirect(0), redirect(998)});
+  const DeadTids none({});
+  tidset::Reader reader = none.reader();
+  Context context = tree().context(major);
+  Page edited;
+  const Sweep sweep = method().sweep(context, {3}, page.view(), reader, edited);
+
+  CHECK((edited.bytes == page_of(Special{flags, 1, 1}, {kPlaceholder, redirect(1000)}).bytes));
+  CHECK(sweep.state == PageState::in_use);
+  const RecordForm form = sweep.form.value_or(RecordForm{});
+  CHECK((form.type() == RecordType{ResourceManager::spgist, 0x80}));
+  Item data = pack(uint32_t{0}, uint32_t{999});
+  if (major == 16) data.resize(10);
+  CHECK(std::ranges::equal(form.main_data(), data));
+
+  context.horizon = {1001};
+  CHECK(method().sweep(context, {3}, page.view(), reader, edited).state == PageState::reusable);
+  CHECK((edited.bytes == page_of(Special{flags}).bytes));
+}
+
+TEST_CASE("spgist: bad chains and roots are damage") {
+  MemoryStore store = tree();
+  SECTION("a circle") {
+    store.pages[3] = leaf({live(1), live(2, 3), live(3, 2)});
+  }
+  SECTION("chains that meet") {
+    store.pages[3] = leaf({live(1, 3), live(2, 3), live(3)});
+  }
+  SECTION("a link to a stub") {
+    store.pages[3] = leaf({live(1, 2), kDead});
+  }
+  SECTION("a link past the end") {
+    store.pages[3] = leaf({live(1, 9000)});
+  }
+  SECTION("a stub in a root leaf") {
+    store.pages[1] = leaf({kDead});
+  }
+  SECTION("an inner root without its tuple") {
+    store.pages[1] = page_of(Special{}, {kPlaceholder});
+  }
+  SECTION("no magic number") {
+    store.pages[0] = page_of(Special{flag::kMeta});
+  }
+  CHECK_THROWS_AS(vacuum(method(), store, {}), Damage);
+}
+
+TEST_CASE("spgist: downlinks and chains must pair off") {
+  MemoryStore store = tree();
+  // Into a chain's middle, to a placeholder, twice to a chain, past the end, back to the root.
+  const Tid target = GENERATE(Tid{{3}, 2}, Tid{{3}, 3}, Tid{{3}, 1}, Tid{{9}, 1}, Tid{{1}, 1});
+  store.pages[1] = page_of(Special{}, {inner({{3}, 1}, target)});
+  CHECK(faulted_blocks(method(), store) == std::set<uint32_t>{1, 3});
+}
+
+TEST_CASE("spgist: mutated pages") {
+  survives_mutations(method(), tree(), {row(1), row(5), row(6), row(10)});
+}
+
+}  // namespace pgpvac::index::spgist
