@@ -2,7 +2,22 @@
 
 #include <fmt/core.h>
 
+#include "support/server/oracle.hpp"
+
 namespace pgpvac::test {
+namespace {
+
+// After a jump, the server expects each of its logs to reach that far.
+void extend_log(const Cluster& cluster, const std::string& folder, std::uint32_t entry,
+                std::uint32_t entries_per_page) {
+  constexpr std::uint32_t kPagesPerSegment = 32;
+  constexpr std::size_t kSegmentBytes = kPagesPerSegment * 8192;
+  const std::string segment =
+      cluster.path(fmt::format("{}/{:04X}", folder, entry / entries_per_page / kPagesPerSegment));
+  append_to_file(segment, std::string(kSegmentBytes - file_size(segment).value_or(0), '\0'));
+}
+
+}  // namespace
 
 std::string bloated(int rows, const std::string& kind) {
   return fmt::format(R"(
@@ -17,6 +32,24 @@ Cluster cluster_with(const std::string& script, const ClusterOptions& options) {
   Cluster cluster(options);
   cluster.sql(script);
   return cluster;
+}
+
+Json table_in(const Json& report, const std::string& name) {
+  return report["tables"].find("name", name);
+}
+
+std::string spend_xids(int count) {
+  return fmt::format(
+      "do $$ begin for i in 1..{} loop perform txid_current(); commit; end loop; end $$;", count);
+}
+
+std::int64_t dead_pointers(Cluster& cluster, const std::string& table) {
+  const Running server(cluster);
+  install_inspectors(cluster.connect());
+  return cluster.number(fmt::format(R"(
+      select count(*) from generate_series(0, pg_relation_size('{0}')::int / 8192 - 1) block,
+                           heap_page_items(get_raw_page('{0}', block)) where lp_flags = 3)",
+                                    table));
 }
 
 void wait_for(Cluster& cluster, const std::string& condition) {
@@ -40,10 +73,19 @@ std::uint32_t oldest_xid(const Cluster& cluster) {
 void jump_to_xid(const Cluster& cluster, std::uint32_t xid) {
   output_of({server_program("pg_resetwal"), "-x", std::to_string(xid), "-u",
              std::to_string(oldest_xid(cluster)), cluster.data()});
-  // The server expects the commit log to reach that far.
-  constexpr std::uint32_t kXidsPerSegment = 1 << 20;
-  const std::string segment = cluster.path(fmt::format("pg_xact/{:04X}", xid / kXidsPerSegment));
-  append_to_file(segment, std::string(kXidsPerSegment / 4 - file_size(segment).value_or(0), '\0'));
+  extend_log(cluster, "pg_xact", xid, 32768);
+}
+
+void jump_to_multixact(const Cluster& cluster, std::uint32_t multixact) {
+  const std::string oldest = cluster.control("Latest checkpoint's oldestMultiXid");
+  output_of({server_program("pg_resetwal"), "-m", fmt::format("{},{}", multixact, oldest),
+             cluster.data()});
+  extend_log(cluster, "pg_multixact/offsets", multixact, 2048);
+}
+
+void jump_to_member_offset(const Cluster& cluster, std::uint32_t offset) {
+  output_of({server_program("pg_resetwal"), "-O", std::to_string(offset), cluster.data()});
+  extend_log(cluster, "pg_multixact/members", offset, 1636);
 }
 
 void jump_to_stop_limit(const Cluster& cluster) {

@@ -11,6 +11,8 @@ namespace pgpvac::test {
 inline const Words kTableT{"-d", "postgres", "-t", "t"};
 // What Twin's default VACUUM does.
 inline const Words kThorough{"--freeze", "--index-cleanup", "on"};
+// So slow that a test can step in at leisure.
+inline const Words kCrawling{"--cost-delay", "100", "--cost-limit", "10"};
 
 // SQL for the table t(a, b, c, d) with a btree on each column, and every even `a` deleted.
 // `kind` may be "unlogged".
@@ -22,6 +24,14 @@ inline const std::string kRefill =
 // A stopped cluster in which `script` has run.
 Cluster cluster_with(const std::string& script, const ClusterOptions& options = {});
 
+// A table's entry in a report.
+Json table_in(const Json& report, const std::string& name = "t");
+
+// SQL that uses up XIDs, each in a committed transaction.
+std::string spend_xids(int count);
+// How many of a table's line pointers are dead.
+std::int64_t dead_pointers(Cluster& cluster, const std::string& table = "t");
+
 // Until an SQL expression is true on a running server.
 void wait_for(Cluster& cluster, const std::string& condition);
 void catch_up(Cluster& standby, Cluster& primary);
@@ -32,6 +42,9 @@ std::uint32_t oldest_xid(const Cluster& cluster);
 
 // Makes `xid` the next one of a stopped cluster, as if all before it had been used up.
 void jump_to_xid(const Cluster& cluster, std::uint32_t xid);
+// The same for the next multixact, and for the place of its members.
+void jump_to_multixact(const Cluster& cluster, std::uint32_t multixact);
+void jump_to_member_offset(const Cluster& cluster, std::uint32_t offset);
 // So near wraparound that the server refuses to hand out an XID.
 void jump_to_stop_limit(const Cluster& cluster);
 

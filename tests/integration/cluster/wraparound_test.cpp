@@ -1,0 +1,98 @@
+// The rescue, and counters that pass 2^32.
+#include "support/integration.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+// Leaves a multixact in each of t's first rows: some with lockers only, some with an updater.
+constexpr const char* kMakeMultixacts = R"(
+    do $$ begin for i in 1..200 loop
+      perform from t where a = 2 * i - 1 for key share;
+      begin
+        if i % 3 = 0 then perform from t where a = 2 * i - 1 for share;
+        else update t set b = b + 1 where a = 2 * i - 1; end if;
+      exception when others then raise; end;
+      if i % 5 = 0 then rollback; else commit; end if;
+    end loop; end $$;)";
+
+std::uint32_t control_number(const Cluster& cluster, const std::string& field) {
+  return static_cast<std::uint32_t>(std::stoul(cluster.control("Latest checkpoint's " + field)));
+}
+
+}  // namespace
+
+TEST_CASE("a cluster that refuses writes accepts them the moment it starts again") {
+  Cluster cluster = cluster_with(bloated(5000) + "create database other");
+  const std::string before = rows_of_copy(cluster);
+  jump_to_stop_limit(cluster);
+  const std::uint32_t age = next_xid(cluster) - oldest_xid(cluster);
+
+  // Part of the cluster is not enough, and the report does not pretend so.
+  const Json part = cluster.report({"-d", "postgres"});
+  CHECK(part["ages"]["xid_after"].number() == age);
+
+  const Json report = cluster.report({"-j", "4"});
+  stopped_cleanly(cluster);
+  CHECK(report["ages"]["xid_before"].number() == age);
+  CHECK(report["ages"]["xid_after"].number() == next_xid(cluster) - oldest_xid(cluster));
+  CHECK(report["ages"]["xid_after"].number() <= 50'000'000);
+
+  const Running server(cluster);
+  CHECK(cluster.connect().error_of("select txid_current()").empty());
+  CHECK(cluster.number("select max(age(datfrozenxid)) from pg_database") <= 50'000'010);
+  intact(cluster, before);
+  sound(cluster, "other");
+  CHECK_FALSE(mentions(cluster.log(), "must be vacuumed"));
+}
+
+TEST_CASE("a rescue from multixact wraparound removes the old files") {
+  // The last multixact before a jump has no end, so a table that goes gets it.
+  Cluster cluster = cluster_with(bloated(2000) + kMakeMultixacts + R"(
+      begin; create table last as select 1 a; commit;
+      begin; select from last for key share; savepoint s; delete from last; commit; drop table last)");
+  const std::string before = rows_of_copy(cluster);
+  const std::uint32_t next = (1U << 31) - 500'000;
+  jump_to_multixact(cluster, next);
+  jump_to_member_offset(cluster, 3'000'000);
+
+  const Json report = cluster.report();
+  stopped_cleanly(cluster);
+  CHECK(report["ages"]["mxid_before"].number() == next - 1);
+  CHECK(report["ages"]["mxid_after"].number() <= 5'000'000);
+  CHECK(control_number(cluster, "oldestMultiXid") == next - report["ages"]["mxid_after"].number());
+  CHECK(list_directory(cluster.path("pg_multixact/members")) == Words{"0039"});
+  CHECK(list_directory(cluster.path("pg_multixact/offsets")).size() == 1);
+
+  const Running server(cluster);
+  CHECK(cluster.number("select max(mxid_age(datminmxid)) from pg_database") <= 5'000'000);
+  intact(cluster, before);
+  keeps_working(cluster, kMakeMultixacts);
+  CHECK_FALSE(mentions(cluster.log(), "wraparound protections are disabled"));
+}
+
+TEST_CASE("XIDs, multixacts and member offsets that pass 2^32") {
+  Cluster cluster = cluster_with(bloated(2000));
+  for (const std::uint32_t stop : {1'430'000'000U, 2'860'000'000U, 0U - 100}) {
+    jump_to_xid(cluster, stop);
+    jump_to_multixact(cluster, stop + 50);
+    cluster.tool({"--freeze"});
+  }
+  jump_to_member_offset(cluster, 0U - 151);
+  cluster.sql(std::string("delete from t where a > 1800;") + kMakeMultixacts +
+              "delete from t where a > 1600");
+  REQUIRE(next_xid(cluster) < 1000);
+  REQUIRE(control_number(cluster, "NextMultiXactId") < 1000);
+  REQUIRE(control_number(cluster, "NextMultiOffset") < 1000);
+
+  Cluster unfrozen = cluster.clone();
+  same_as_server(unfrozen, {"--index-cleanup", "on"}, {"vacuum (index_cleanup on)"});
+
+  const Json report = same_as_server(cluster, kThorough);
+  CHECK(report["ages"]["xid_before"].number() < 1000);
+  CHECK(report["ages"]["xid_after"].number() <= 1);
+  CHECK(report["ages"]["mxid_after"].number() == 0);
+  CHECK(list_directory(cluster.path("pg_multixact/members")) == Words{"0000"});
+  keeps_working(cluster, kMakeMultixacts);
+}
+
+}  // namespace pgpvac::test
