@@ -60,12 +60,14 @@ File open_for_owner(const std::string& path, int flags) {
 
 }  // namespace
 
+std::string scratch_folder_in(const std::string& parent) {
+  std::string folder = make_folder(parent + "/pgpvac-test-XXXXXX");
+  remove_after_exit(folder);
+  return folder;
+}
+
 const std::string& scratch_root() {
-  static const std::string kRoot = [] {
-    std::string root = make_folder(scratch_parent() + "/pgpvac-test-XXXXXX");
-    remove_after_exit(root);
-    return root;
-  }();
+  static const std::string kRoot = scratch_folder_in(scratch_parent());
   return kRoot;
 }
 

@@ -11,7 +11,9 @@
 
 namespace pgpvac::test {
 
-// This program's scratch folder, in memory if there is room. It goes when the program ends.
+// A new folder for the clusters' owner. It goes when the program ends, however that happens.
+std::string scratch_folder_in(const std::string& parent);
+// This program's usual one, in memory if there is room.
 const std::string& scratch_root();
 
 // An empty scratch folder that belongs to the clusters' owner, for as long as this object lives.
