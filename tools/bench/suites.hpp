@@ -1,0 +1,22 @@
+// Each suite measures one claim and publishes its tables.
+#pragma once
+
+#include "bench/lab.hpp"
+
+namespace pgpvac::bench {
+
+// vacuum_suites.cpp
+void measure_vacuum(Lab& lab);
+void measure_scale(Lab& lab);
+void measure_cold_scan(Lab& lab);
+
+// rival_suites.cpp
+void measure_emergency(Lab& lab);
+void measure_small_tables(Lab& lab);
+void measure_check(Lab& lab);
+void measure_tree_memory(Lab& lab);
+
+// tree_speed.cpp
+void measure_tree_speed(Lab& lab);
+
+}  // namespace pgpvac::bench
