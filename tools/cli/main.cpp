@@ -19,9 +19,13 @@ namespace {
 
 using report::Terminal;
 
-enum ExitCode : std::uint8_t { kDone, kFailed, kWrongUsage, kPartial, kStopped };
+constexpr int kDone = 0;
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+constexpr int kPartial = 3;
+constexpr int kStopped = 4;
 
-ExitCode exit_code_of(Outcome outcome) {
+int exit_code_of(Outcome outcome) {
   switch (outcome) {
     case Outcome::done:
       return kDone;
@@ -80,7 +84,7 @@ Report run_with_progress(const Invocation& invocation) {
   return result;
 }
 
-ExitCode run_and_report(const Invocation& invocation) {
+int run_and_report(const Invocation& invocation) {
   const log::Level level = invocation.verbose ? log::Level::verbose
                            : invocation.quiet ? log::Level::quiet
                                               : log::Level::normal;
@@ -94,7 +98,7 @@ ExitCode run_and_report(const Invocation& invocation) {
   return printed || result.outcome != Outcome::done ? exit_code_of(result.outcome) : kFailed;
 }
 
-ExitCode execute(std::span<const char* const> arguments) {
+int execute(std::span<const char* const> arguments) {
   occupy_standard_descriptors();
   Invocation invocation;
   try {

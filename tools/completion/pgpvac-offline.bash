@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Completion of pgpvac-offline for bash.
+
+_pgpvac_offline() {
+  local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} source=(-d)
+  # Bash splits --flag=value into three words.
+  if [[ $word == = ]]; then
+    word=
+  elif [[ $flag == = ]]; then
+    flag=${COMP_WORDS[COMP_CWORD - 2]}
+  fi
+
+  COMPREPLY=()
+  case $flag in
+    -D | --pgdata | --pg-bindir | --salvage) ;;
+    --config-file | --undo-file | --undo) source=(-f) ;;
+    --index-cleanup) source=(-W 'auto on off') ;;
+    --rel | -t | --table | -d | --dbname | --schema | --exclude-schema | --min-xid-age | \
+      --min-mxid-age | -j | --jobs | --memory | --chunk-blocks | --eager-freeze-failure-rate | \
+      --cost-delay | --cost-limit | --time-limit) return ;;
+    *)
+      [[ $word != -* ]] || source=(-W '
+        --pgdata --rel --table --dbname --schema --exclude-schema --min-xid-age --min-mxid-age
+        --jobs --freeze --disable-page-skipping --index-cleanup --no-truncate --no-process-toast
+        --no-process-main --memory --chunk-blocks --eager-freeze-failure-rate --cost-delay
+        --cost-limit --time-limit --dry-run
+        --no-wal --force --no-sync --recover --promote --pg-bindir --config-file --follow-links
+        --check --repair --discard-damaged --undo-file --undo --salvage
+        --json --progress --verbose --quiet --version --help')
+      ;;
+  esac
+  mapfile -t COMPREPLY < <(compgen "${source[@]}" -- "$word")
+}
+
+complete -o filenames -F _pgpvac_offline pgpvac-offline
