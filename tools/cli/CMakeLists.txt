@@ -6,6 +6,20 @@ target_compile_definitions(pgpvac_cli PRIVATE PGPVAC_VERSION="${PROJECT_VERSION}
 target_compile_options(pgpvac_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 if(TARGET pgpvac_run)
-  add_executable(pgpvac-offline main.cpp process.cpp)
-  target_link_libraries(pgpvac-offline PRIVATE pgpvac_cli pgpvac_report pgpvac_run)
+add_library(pgpvac_main OBJECT main.cpp process.cpp)
+target_link_libraries(pgpvac_main PUBLIC pgpvac_cli pgpvac_report pgpvac_run)
+
+add_executable(pgpvac-offline)
+target_link_libraries(pgpvac-offline PRIVATE pgpvac_main)
+
+# The tarball's program looks for libraries beside itself. Root runs the usual one from anywhere,
+# so that one must not.
+add_executable(pgpvac_relocatable)
+target_link_libraries(pgpvac_relocatable PRIVATE pgpvac_main)
+set_target_properties(pgpvac_relocatable PROPERTIES
+                      OUTPUT_NAME pgpvac-offline
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/relocatable
+                      INSTALL_RPATH $ORIGIN/../lib/pgpvac
+                      INSTALL_RPATH_USE_LINK_PATH ON
+                      BUILD_WITH_INSTALL_RPATH ON)
 endif()
