@@ -16,7 +16,8 @@ class MemoryStore final : public PageStore {
   std::vector<RecordForm> records;
   std::size_t images = 0;
   std::size_t interrupt_after = SIZE_MAX;  // records
-  // A standby's readers see the pages after each image; a crash leaves them after a record.
+  // A standby's readers see the pages after each image, unless replay holds their locks.
+  // A crash leaves them as they are after a record.
   std::function<void()> after_image = [] {};
   std::function<void()> after_record = [] {};
 
@@ -40,6 +41,10 @@ class MemoryStore final : public PageStore {
       }
       verify_page(edits[i].page->view(), edits[i].block, false);
       pages.at(edits[i].block.value) = *edits[i].page;
+      if (form.type() != locked_images_form().type()) after_image();
+    }
+    if (form.type() == locked_images_form().type()) {
+      REQUIRE((edits.back().id == edits.size() - 1 && edits.size() <= kMaxLockedImages));
       after_image();
     }
     images += edits.size();
@@ -90,6 +95,23 @@ inline Swept sweep_all(const AccessMethod& method, const Context& context, Memor
     swept.totals.remaining += sweep.remaining;
   }
   return swept;
+}
+
+// Both steps of a vacuum. Returns how many pages were unlinked.
+inline std::uint32_t sweep_and_restructure(const AccessMethod& method, const Context& context,
+                                           MemoryStore& store, const std::vector<Tid>& dead_tids) {
+  Swept swept = sweep_all(method, context, store, dead_tids);
+  return method.restructure(context, store, swept.states, swept.totals);
+}
+
+// The blocks about which verify_structure() complains.
+inline std::vector<std::uint32_t> unsound_blocks(const AccessMethod& method, MemoryStore& store) {
+  std::vector<std::uint32_t> blocks;
+  method.verify_structure(store.context(), store, [&](const Damage& damage) {
+    UNSCOPED_INFO(damage.what());
+    blocks.push_back(damage.block().value_or(kNoBlock.value));
+  });
+  return blocks;
 }
 
 // The heap TIDs of all pages, in the order of blocks and offsets.

@@ -1,0 +1,281 @@
+#include "index/btree/btree.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "btree_fixture.hpp"
+
+namespace pgpvac::index::btree {
+namespace {
+
+using Blocks = std::vector<std::uint32_t>;
+
+std::uint32_t vacuum(Tree& tree, const std::vector<Tid>& dead, int major = 18) {
+  return sweep_and_restructure(method(), tree.index.context(major), tree.index, dead);
+}
+
+Blocks findings(Tree& tree) {
+  return unsound_blocks(method(), tree.index);
+}
+
+Sweep sweep_page(const Page& page, const std::vector<Tid>& dead_tids, Page& edited,
+                 int major = 18) {
+  const DeadTids dead(dead_tids);
+  tidset::Reader reader = dead.reader();
+  edited.bytes.fill(std::byte{0xAA});
+  return method().sweep(MemoryStore().context(major), {1}, page.view(), reader, edited);
+}
+
+// From wherever it stands, a reader must come to the nearest leaf with an entry, on either side.
+bool readers_find_their_way(const Tree& tree, const std::vector<bool>& alive) {
+  const auto has_entry = [&](BlockNumber leaf) { return leaf == kNoPage || alive[leaf.value - 1]; };
+  const auto leaves = static_cast<std::uint32_t>(alive.size());
+  for (std::uint32_t key = 0; key < leaves; ++key) {
+    const BlockNumber start{key + 1};
+    if (alive[key] && tree.search(tree.meta().fast_root, key) != start) return false;
+
+    BlockNumber expected = start + 1;
+    while (expected.value <= leaves && !has_entry(expected)) ++expected;
+    BlockNumber right = tree.node(start).right();
+    while (!has_entry(right)) right = tree.node(right).right();
+    if (right != (expected.value > leaves ? kNoPage : expected)) return false;
+
+    for (expected = {key}; !has_entry(expected);) --expected.value;
+    std::optional<BlockNumber> left = tree.step_left(start);
+    while (left && !has_entry(*left)) left = tree.step_left(*left);
+    if (left != expected) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+TEST_CASE("a btree leaf loses its dead entries and keeps everything else") {
+  const auto tids = [](std::initializer_list<std::uint32_t> keys) {
+    std::vector<Tid> list;
+    for (const std::uint32_t key : keys) list.push_back(tid_of(key));
+    return list;
+  };
+  const auto mark_dead = [](Page& page, OffsetNumber offset) {
+    const LinePointer old = page.view().line_pointer(offset);
+    page.set_line_pointer(offset, LinePointer::make(LineState::dead, old.position(), old.length()));
+  };
+  // Before version 4, a high key is a copy of an entry, heap TID and all.
+  std::vector<Item> before{item(tid_of(1), 9), item(tid_of(1), 1), item(tid_of(2), 2)};
+  std::vector<Item> after{before[0], before[2]};
+  const bool with_lists = GENERATE(false, true);
+  if (with_lists) {
+    before.insert(before.end(), {posting_list(3, tids({3, 4, 5, 6})), posting_list(4, tids({7, 8})),
+                                 posting_list(5, tids({9, 11})), posting_list(6, tids({10, 12}))});
+    after.insert(after.end(), {posting_list(3, tids({4, 6})), item(tid_of(8), 4), before.back()});
+  }
+  constexpr std::uint16_t kKept = flag::kLeaf | flag::kIncompleteSplit;
+  Page page = page_with({{7}, {8}, 0, kKept | flag::kHasGarbage, 77}, before);
+  mark_dead(page, 3);
+  page.bytes[page.view().lower() + 100] = std::byte{1};
+  Page expected = page_with({{7}, {8}, 0, kKept, 0}, after);
+  mark_dead(expected, 2);
+
+  Page edited;
+  CHECK(!sweep_page(page, tids({99}), edited).form);
+  const Sweep sweep = sweep_page(page, tids({1, 3, 5, 7, 9, 11}), edited);
+  CHECK(sweep.form);
+  CHECK(sweep.removed == (with_lists ? 6 : 1));
+  CHECK(sweep.remaining == (with_lists ? 6 : 1));
+  CHECK((edited.bytes == expected.bytes));
+  CHECK(sweep_page(page, tids_between(0, 13), edited).state == PageState::in_use);
+}
+
+TEST_CASE("a btree page that could hide entries is damage") {
+  const Special leaf{{}, {}, 0, flag::kLeaf};
+  const Item entry = item(tid_of(1), 1);
+  Item too_long = posting_list(1, tids_between(0, 2));
+  too_long[4] = std::byte{9};
+  Page overlapping = page_with(leaf, {posting_list(1, tids_between(0, 700)), entry});
+  overlapping.set_line_pointer(2, overlapping.view().line_pointer(1));
+  Page edited;
+  for (const Page& page :
+       {page_with(leaf, {pivot(1, 1)}), page_with(leaf, {too_long}), overlapping,
+        page_with({{}, {}, 0, 0}, {entry}), page_with({{}, {}, 1, flag::kLeaf}, {entry}),
+        page_with({{}, {2}, 0, flag::kLeaf}, {}), page_with({{}, {}, 0, flag::kLeaf, 0xFF80}, {}),
+        page_with({{}, {2}, 0, flag::kLeaf | flag::kHalfDead}, {entry, entry}),
+        page_with({{}, {2}, 0, flag::kLeaf | flag::kDeleted}, {entry, entry, entry})}) {
+    CHECK_THROWS_AS(sweep_page(page, {}, edited), Damage);
+  }
+}
+
+TEST_CASE("deleted btree pages wait for the horizon, and the metapage notes them") {
+  const int major = GENERATE(13, 14);
+  Tree tree(10, 10);
+  REQUIRE(vacuum(tree, tids_between(2, 5), major) == 3);
+  CHECK(tree.meta().awaiting_reuse == 0);
+  CHECK(tree.node({3}).special().level == (major == 13 ? 1000 : 0));
+  CHECK(tree.node({3}).has(flag::kHasFullXid) == (major == 14));
+
+  Context context = tree.index.context(major);
+  CHECK(!method().wants_cleanup(context, tree.index));
+  CHECK(sweep_all(method(), context, tree.index, {}).states[3] == PageState::deleted);
+  sweep_and_restructure(method(), context, tree.index, {});
+  CHECK(tree.meta().awaiting_reuse == (major == 13 ? 1000 : 3));
+  CHECK(method().wants_cleanup(context, tree.index) == (major == 14));
+
+  // After an upgrade, a page in the old form is reusable whatever its XID.
+  CHECK(sweep_all(method(), tree.index.context(18), tree.index, {}).states[3] ==
+        (major == 13 ? PageState::reusable : PageState::deleted));
+
+  context.next_xid = {1001};
+  context.horizon = {1001};
+  CHECK(method().wants_cleanup(context, tree.index));
+  CHECK(sweep_all(method(), context, tree.index, {}).states[3] == PageState::reusable);
+  sweep_and_restructure(method(), context, tree.index, {});
+  CHECK(!method().wants_cleanup(context, tree.index));
+}
+
+TEST_CASE("a btree of version 2 is upgraded to 3, and an unknown one is refused") {
+  Tree tree(3, 3);
+  Meta meta = tree.meta();
+  meta.version = 2;
+  tree.set_meta(meta);
+  tree.index.pages[0].set_lower(48);
+  CHECK(method().wants_cleanup(tree.index.context(), tree.index));
+  vacuum(tree, {});
+  CHECK(tree.meta().version == 3);
+  CHECK(tree.index.pages[0].view().lower() == 72);
+  vacuum(tree, {});
+  CHECK(tree.index.records.size() == 1);
+
+  meta.version = 5;
+  tree.set_meta(meta);
+  CHECK_THROWS_AS(method().verify_identity(tree.index.context(), tree.index), Damage);
+}
+
+TEST_CASE("every step of btree page deletion suits readers, crashes and reruns") {
+  const std::uint32_t seed = GENERATE(range(0U, 12U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const std::uint32_t fanout = std::array{2U, 3U, 7U, 70U}[seed % 4];
+  Tree tree(90, fanout);
+  std::vector<bool> alive;
+  std::vector<Tid> dead;
+  while (alive.size() < 90) {
+    alive.resize(alive.size() + random() % 3, true);
+    alive.resize(alive.size() + random() % (seed < 4 ? 4 : 60), false);
+  }
+  alive.resize(90);
+  for (std::uint32_t key = 0; key < 90; ++key) {
+    if (!alive[key]) dead.push_back(tid_of(key));
+  }
+
+  std::vector<std::vector<PageState>> after_reruns;
+  tree.index.after_image = [&] { REQUIRE(readers_find_their_way(tree, alive)); };
+  tree.index.after_record = [&] {
+    Tree crashed(1, 2);
+    crashed.index.pages = tree.index.pages;
+    REQUIRE(findings(crashed).empty());
+    vacuum(crashed, {});
+    REQUIRE(findings(crashed).empty());
+    after_reruns.push_back(sweep_all(method(), crashed.index.context(), crashed.index, {}).states);
+  };
+  const std::uint32_t unlinked = vacuum(tree, dead);
+
+  const auto states = sweep_all(method(), tree.index.context(), tree.index, {}).states;
+  CHECK(unlinked > 0);
+  CHECK(std::ranges::count(states, PageState::deleted) == unlinked);
+  CHECK(std::ranges::count(after_reruns, states) == std::ssize(after_reruns));
+  CHECK(all_entries(method(), tree.index.context(), tree.index).size() == 90 - dead.size());
+}
+
+TEST_CASE("an emptied btree keeps one page a level, at three images a leaf") {
+  Tree tree(1000, 100);
+  CHECK(vacuum(tree, tids_between(0, 1000)) == 999 + 9);
+  CHECK(findings(tree).empty());
+  CHECK(tree.meta().fast_root.value == 1000);
+  CHECK(tree.meta().fast_level == 0);
+  CHECK(tree.index.images < 3200);
+}
+
+TEST_CASE("btree page deletion stops when asked") {
+  Tree tree(100, 10);
+  tree.index.interrupt_after = 1;
+  CHECK(vacuum(tree, tids_between(0, 100)) == 11);  // one parent and its leaves
+  CHECK(findings(tree).empty());
+}
+
+TEST_CASE("a btree deletion that the server left half done is finished") {
+  // Block 2 is the only child of block 6, to which block 9 no longer has a downlink.
+  Tree tree(5, 2);
+  REQUIRE(vacuum(tree, {tid_of(0), tid_of(2)}) == 2);
+  tree.index.pages[9] = page_with(tree.node({9}).special(), {pivot(0, 4), pivot(7, 0)});
+  tree.index.pages[2] = page_with({{}, {4}, 0, flag::kLeaf | flag::kHalfDead}, {pivot(6, 0)});
+  CHECK(findings(tree).empty());
+  CHECK(vacuum(tree, {}) == 2);
+  CHECK(tree.node({6}).has(flag::kDeleted));
+  CHECK(findings(tree).empty());
+}
+
+TEST_CASE("both halves of an unfinished btree split stay") {
+  Tree tree(6, 6);
+  tree.drop_downlink(7, 4);
+  const bool flagged = GENERATE(true, false);
+  if (flagged) tree.edit_special(3, [](Special& page) { page.flags |= flag::kIncompleteSplit; });
+  // Without the flag, the downlink is lost.
+  const Blocks expected = flagged ? Blocks{} : Blocks{3, 4};
+  CHECK(findings(tree) == expected);
+  CHECK(vacuum(tree, tids_between(0, 6)) == 3);
+  CHECK(!tree.node({3}).has(flag::kDeleted | flag::kHalfDead));
+  CHECK(!tree.node({4}).has(flag::kDeleted | flag::kHalfDead));
+  CHECK(findings(tree) == expected);
+}
+
+TEST_CASE("bad btree links are reported where they are") {
+  Tree tree(9, 3);
+  SECTION("a left link, which also keeps its neighbour from being deleted") {
+    tree.edit_special(5, [](Special& page) { page.left = {1}; });
+    CHECK(findings(tree) == Blocks{5});
+    CHECK(vacuum(tree, {tid_of(3)}) == 0);
+    CHECK(tree.index.records.empty());
+  }
+  SECTION("a circle") {
+    tree.edit_special(5, [](Special& page) { page.right = {2}; });
+    CHECK(findings(tree) == Blocks{5});
+  }
+  SECTION("a zeroed leaf and a wrong level") {
+    tree.index.pages[2].bytes.fill(std::byte{0});
+    tree.edit_special(12, [](Special& page) { page.level = 2; });
+    CHECK(findings(tree) == Blocks{2, 12});
+  }
+  SECTION("a page outside the tree, and the fast root") {
+    tree.index.pages.push_back(tree.index.pages[4]);
+    Meta meta = tree.meta();
+    meta.fast_root = {14};
+    tree.set_meta(meta);
+    CHECK(findings(tree) == Blocks{0, 14});
+  }
+}
+
+TEST_CASE("garbled btree links never hang page deletion, or cost an entry") {
+  std::mt19937 random(1);
+  for (int round = 0; round < 400; ++round) {
+    Tree tree(20, 3);
+    std::vector<Tid> dead = tids_between(0, 20);
+    std::erase_if(dead, [&](Tid /*tid*/) { return random() % 5 == 0; });
+    const Context context = tree.index.context();
+    Swept swept = sweep_all(method(), context, tree.index, dead);
+    for (int fault = 0; fault < 4; ++fault) {
+      Page& page = tree.index.pages[1 + random() % (context.end.value - 1)];
+      const BlockNumber anywhere{static_cast<std::uint32_t>(random() % (context.end.value + 1))};
+      const PageView view = page.view();
+      if (Node(view).level() > 0 && random() % 2 == 0) {
+        store_tid(page.data() + view.upper() + 16 * (random() % view.last_offset()), {anywhere, 1});
+      } else {
+        store(page.data() + view.special() + (Node(view).is_rightmost() ? 0 : 4 * (random() % 2)),
+              BlockNumber{std::max(1U, anywhere.value)});
+      }
+    }
+    findings(tree);
+    method().restructure(context, tree.index, swept.states, swept.totals);
+    REQUIRE(all_entries(method(), context, tree.index).size() == 20 - dead.size());
+  }
+}
+
+}  // namespace pgpvac::index::btree
