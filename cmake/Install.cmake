@@ -43,8 +43,8 @@ install(FILES tools/completion/_pgpvac-offline
 install(TARGETS pgpvac_relocatable RUNTIME_DEPENDENCY_SET bundled
         RUNTIME DESTINATION bin COMPONENT relocatable EXCLUDE_FROM_ALL)
 install(RUNTIME_DEPENDENCY_SET bundled
-        LIBRARY DESTINATION lib/pgpvac COMPONENT relocatable EXCLUDE_FROM_ALL
-        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so"
+        LIBRARY DESTINATION lib/pgpvac COMPONENT relocatable EXCLUDE_FROM_ALL)
 foreach(package libcli11-dev libfmt-dev libisal-dev liblz4-dev libspdlog-dev nlohmann-json3-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package}
