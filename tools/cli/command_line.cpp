@@ -31,7 +31,12 @@ class HelpFormatter : public CLI::Formatter {
   HelpFormatter() { column_width(33); }
 
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
-    return "\nUsage: pgpvac-offline [DATADIR] [options]\n";
+    return "\nUsage: pgpvac-offline [DATADIR] [options]\n\n";
+  }
+  // One empty line between groups, not two.
+  std::string make_group(std::string title, bool positional,
+                         std::vector<const CLI::Option*> options) const override {
+    return Formatter::make_group(std::move(title), positional, std::move(options)).substr(1);
   }
   std::string make_option_name(const CLI::Option* option, bool /*positional*/) const override {
     const std::vector<std::string>& letters = option->get_snames();
