@@ -117,7 +117,8 @@ TEST_CASE("the directory may come from PGDATA, and -q prints nothing") {
   const Finished quiet = attempt(
       {.words = {tool_path(), "-q", "-D", "data/"}, .directory = parent_path(cluster.data())});
   CHECK(quiet.exit_code == 0);
-  CHECK(quiet.out + quiet.err == "");
+  CHECK(quiet.out.empty());
+  CHECK(quiet.err.empty());
 }
 
 }  // namespace
