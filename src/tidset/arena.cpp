@@ -90,6 +90,8 @@ void Arena::insert(Slot& node, unsigned level, std::uint32_t group, std::span<co
     add_entries(node, blocks);
     return;
   }
+  // Every lookup passes the top two levels, and they have one node per 128 GB of table.
+  if (node == 0 && level >= 2) node = allocate_node(kFanout).slot;
   const unsigned key = key_at(group * kFanout, level);
   const Slot old_child = NodeRef{node}.find(base(), key);
   Entry child{key, old_child};

@@ -19,9 +19,8 @@ struct Entry {
 
 class alignas(64) Arena {
  public:
-  // The most that link() allocates: one grown inner node, new ones below it, and the leaf.
-  static constexpr std::uint64_t kMostPerLink =
-      2 * sizeof(DirectNode) + (kLevels - 2) * sizeof(TinyNode);
+  // The most that link() allocates: a whole path, with a full leaf. Growing a node takes less.
+  static constexpr std::uint64_t kMostPerLink = 3 * sizeof(DirectNode) + sizeof(TinyNode);
 
   // `size` is that of the memory at whose start this object stands.
   explicit Arena(std::uint64_t size);

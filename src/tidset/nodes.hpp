@@ -2,6 +2,10 @@
 // node. A slot of an inner node is a NodeRef; one of a leaf stands for offsets (offset_slot.hpp).
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -21,24 +25,33 @@ constexpr unsigned key_at(std::uint32_t block, unsigned level) {
   return (block >> (8 * level)) % kFanout;
 }
 
+// Bit n is set if byte n equals `key`.
+inline std::uint64_t matches_in_sixteen(const std::byte* bytes, unsigned key) {
+#if defined(__SSE2__) && !defined(PGPVAC_PORTABLE)
+  const __m128i wanted = _mm_set1_epi8(static_cast<char>(key));
+  return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(load<__m128i>(bytes), wanted)));
+#else
+  std::uint64_t matches = 0;
+  for (unsigned n = 0; n < 16; ++n)
+    matches |= static_cast<std::uint64_t>(std::to_integer<unsigned>(bytes[n]) == key) << n;
+  return matches;
+#endif
+}
+
 // Keys in the order of their arrival.
 template <unsigned kCapacity>
 struct ListNode {
-  std::array<std::uint8_t, align_up(kCapacity, 8)> keys;
+  std::array<std::uint8_t, kCapacity> keys;
   std::array<Slot, kCapacity> slots;
 
-  // Compares eight keys at a time. Unused places come last and hold no slot, so the first match
-  // is always the right one.
+  // Unused places come last and hold no slot, so the first match is always the right one.
+  // What the search reads beyond the keys is still in the node, and cannot match first.
   unsigned place_of(unsigned key) const {
-    constexpr std::uint64_t kOnes = 0x0101010101010101;
-    unsigned place = kCapacity;
-    for (unsigned end = sizeof keys; end != 0; end -= 8) {
-      const auto* eight = reinterpret_cast<const std::byte*>(&keys[end - 8]);
-      const std::uint64_t differences = load<std::uint64_t>(eight) ^ (key * kOnes);
-      const std::uint64_t matches = (differences - kOnes) & ~differences & (kOnes << 7);
-      place = matches != 0 ? end - 8 + std::countr_zero(matches) / 8 : place;
-    }
-    return place;
+    std::uint64_t matches = std::uint64_t{1} << kCapacity;
+    const auto* bytes = reinterpret_cast<const std::byte*>(this);
+    for (unsigned first = 0; first < kCapacity; first += 16)
+      matches |= matches_in_sixteen(bytes + first, key) << first;
+    return std::countr_zero(matches);
   }
   // Returns the key's place. `size` is the number of keys so far.
   unsigned add_key(unsigned key, unsigned size) {
@@ -116,7 +129,8 @@ struct NodeRef {
   [[gnu::always_inline]] Slot find(std::byte* arena, unsigned key) const {
     return visit(arena, [key](const auto& node) {
       const unsigned place = node.place_of(key);
-      return place < node.slots.size() ? node.slots[place] : 0;
+      const Slot mask = -static_cast<Slot>(place < node.slots.size());  // instead of a branch
+      return node.slots[place & mask] & mask;
     });
   }
 
