@@ -9,11 +9,11 @@ pgpvac_module(tidset USES format workers)
 
 pgpvac_module(datadir USES format)
 
-# mvcc
+pgpvac_module(mvcc USES datadir)
 
-# catalog
+pgpvac_module(catalog USES mvcc)
 
-# heap
+pgpvac_module(heap USES mvcc)
 
 pgpvac_module(index USES tidset)
 

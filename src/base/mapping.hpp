@@ -20,6 +20,11 @@ class Mapping {
 
   MutableBytes bytes() const { return bytes_; }
 
+  // Hints, which may have no effect.
+  void expect_sequential_reads() const;
+  // Maps a part in one call instead of a fault every few pages.
+  void populate(std::size_t offset, std::size_t size) const;
+
  private:
   struct Region;
   explicit Mapping(std::unique_ptr<Region> region);

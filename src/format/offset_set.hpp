@@ -13,6 +13,7 @@ struct OffsetSet {
   std::array<std::uint64_t, kMaxHeapOffset / 64 + 1> words{};
 
   void insert(OffsetNumber offset) { words[offset / 64] |= std::uint64_t{1} << offset % 64; }
+  void erase(OffsetNumber offset) { words[offset / 64] &= ~(std::uint64_t{1} << offset % 64); }
   bool contains(OffsetNumber offset) const {
     return offset <= kMaxHeapOffset && (words[offset / 64] >> offset % 64 & 1) != 0;
   }
@@ -23,6 +24,28 @@ struct OffsetSet {
   }
   bool empty() const { return *this == OffsetSet{}; }
 
+  // Zero if it is empty.
+  OffsetNumber last() const {
+    for (std::size_t i = words.size(); i-- > 0;) {
+      if (words[i] != 0) return static_cast<OffsetNumber>(i * 64 + 63 - std::countl_zero(words[i]));
+    }
+    return 0;
+  }
+
+  // In rising order.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      for (std::uint64_t word = words[i]; word != 0; word &= word - 1) {
+        visit(static_cast<OffsetNumber>(i * 64 + std::countr_zero(word)));
+      }
+    }
+  }
+
+  friend OffsetSet operator|(OffsetSet a, const OffsetSet& b) {
+    for (std::size_t i = 0; i < a.words.size(); ++i) a.words[i] |= b.words[i];
+    return a;
+  }
   friend bool operator==(const OffsetSet&, const OffsetSet&) = default;
 };
 

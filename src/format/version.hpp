@@ -38,7 +38,8 @@ struct Version {
   constexpr bool has_unknown_reltuples() const { return major >= 14; }
   constexpr std::size_t datconnlimit_offset() const { return major >= 15 ? 80 : 208; }
   constexpr std::size_t datfrozenxid_offset() const { return major >= 15 ? 84 : 216; }
-  constexpr std::size_t indisvalid_offset() const { return major >= 15 ? 18 : 17; }
+  constexpr std::size_t indisready_offset() const { return major >= 15 ? 20 : 19; }
+  constexpr std::uint8_t acl_alignment() const { return major >= 16 ? 8 : 4; }
 
   // Values, as the types' input functions read them.
   constexpr bool reads_octal_char() const { return major >= 15; }

@@ -1,0 +1,187 @@
+#include "catalog/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "catalog/mapper.hpp"
+#include "catalog/rows.hpp"
+
+namespace pgpvac::catalog {
+namespace {
+
+constexpr Oid kPgAm{2601};
+constexpr Oid kPgIndex{2610};
+constexpr Oid kPgInherits{2611};
+constexpr Oid kPgNamespace{2615};
+
+Mapper global_mapper(const Source& source) {
+  return Mapper::read(source.directory.path("global"), source.directory.version());
+}
+
+class RelationReader {
+ public:
+  RelationReader(const Source& source, Database& database)
+      : source_(source), version_(source.directory.version()), database_(database) {}
+
+  void read() {
+    read_classes();
+    name_schemas();
+    name_methods();
+    attach_indexes();
+    attach_partitions();
+    for (const auto& [oid, relation] : database_.relations) {
+      if (Relation* toast = find(relation.toast)) toast->owner = oid;
+    }
+  }
+
+ private:
+  Relation* find(Oid oid) {
+    const auto found = database_.relations.find(oid);
+    return found != database_.relations.end() ? &found->second : nullptr;
+  }
+
+  void scan(Oid catalog, const std::function<void(const FixedColumns&)>& visit) const {
+    scan_rows(source_, database_.at(catalog).locator,
+              [&](const HeapTuple& row) { visit(FixedColumns(row)); });
+  }
+
+  void read_classes() {
+    const Mapper shared = global_mapper(source_);
+    const Mapper local = Mapper::read(
+        source_.directory.database_path(database_.tablespace, database_.oid), version_);
+    const RelFileLocator pg_class{database_.tablespace, database_.oid, local.file_number(kPgClass)};
+    scan_rows(source_, pg_class, [&](const HeapTuple& tuple) {
+      ClassRow row = read_class_row(tuple, version_);
+      const Oid oid = row.relation.oid;
+      RelFileLocator& locator = row.relation.locator;
+      locator.database = row.shared ? Oid{} : database_.oid;
+      if (!locator.tablespace.valid()) locator.tablespace = database_.tablespace;
+      if (!locator.file_number.valid() &&
+          (row.relation.has_rows() || row.relation.kind == Kind::index)) {
+        locator.file_number = (row.shared ? shared : local).file_number(oid);
+      }
+      if (!database_.relations.emplace(oid, std::move(row.relation)).second) {
+        throw Damage(ProblemCode::catalog,
+                     fmt::format("relation {} has two rows in pg_class", oid.value));
+      }
+      schemas_.emplace_back(oid, row.schema);
+    });
+  }
+
+  void name_schemas() {
+    std::map<Oid, std::string> names;
+    scan(kPgNamespace, [&](const FixedColumns& row) { names[row.at<Oid>(0)] = row.name_at(4); });
+    for (const auto& [relation, schema] : schemas_) {
+      const auto name = names.find(schema);
+      database_.relations.at(relation).schema =
+          name != names.end() ? name->second : std::to_string(schema.value);
+    }
+  }
+
+  void name_methods() {
+    struct Method {
+      std::string name;
+      Oid handler;
+    };
+    std::map<Oid, Method> methods;
+    std::map<Oid, Oid> built_in_by_handler;
+    scan(kPgAm, [&](const FixedColumns& row) {
+      const auto oid = row.at<Oid>(0);
+      const Method& method = methods[oid] = {row.name_at(4), row.at<Oid>(68)};
+      if (oid < kFirstUserOid) built_in_by_handler[method.handler] = oid;
+    });
+    for (auto& [oid, relation] : database_.relations) {
+      const auto method = methods.find(relation.method);
+      if (method == methods.end()) continue;
+      relation.method_name = method->second.name;
+      const auto built_in = built_in_by_handler.find(method->second.handler);
+      if (built_in != built_in_by_handler.end()) relation.method = built_in->second;
+    }
+  }
+
+  // Freeing a pointer that an overlooked index still uses would corrupt it, so pg_index and
+  // pg_class must agree.
+  void attach_indexes() {
+    scan(kPgIndex, [&](const FixedColumns& row) {
+      Relation* index = find(row.at<Oid>(0));
+      Relation* table = find(row.at<Oid>(4));
+      if (index == nullptr || table == nullptr || index->owner.valid()) {
+        throw Damage(ProblemCode::catalog, fmt::format("pg_index and pg_class disagree on index {}",
+                                                       row.at<Oid>(0).value));
+      }
+      index->owner = table->oid;
+      if (index->kind == Kind::index && row.flag_at(version_.indisready_offset())) {
+        table->indexes.push_back(index->oid);
+      }
+    });
+    for (auto& [oid, relation] : database_.relations) {
+      std::sort(relation.indexes.begin(), relation.indexes.end());
+      if (relation.kind != Kind::index || relation.owner.valid()) continue;
+      const Damage damage(ProblemCode::catalog, fmt::format("index {} has no row in pg_index",
+                                                            relation.qualified_name()));
+      if (!source_.on_damage) throw Damage(damage);
+      source_.on_damage(damage);
+    }
+  }
+
+  void attach_partitions() {
+    scan(kPgInherits, [&](const FixedColumns& row) {
+      Relation* parent = find(row.at<Oid>(4));
+      if (parent != nullptr && parent->kind == Kind::partitioned_table) {
+        parent->partitions.push_back(row.at<Oid>(0));
+      }
+    });
+  }
+
+  const Source& source_;
+  const Version& version_;
+  Database& database_;
+  std::vector<std::pair<Oid, Oid>> schemas_;  // of each relation
+};
+
+}  // namespace
+
+const Relation* Database::find(Oid relation) const {
+  const auto found = relations.find(relation);
+  return found != relations.end() ? &found->second : nullptr;
+}
+
+const Relation& Database::at(Oid relation) const {
+  if (const Relation* found = find(relation)) return *found;
+  throw Damage(ProblemCode::catalog,
+               fmt::format("relation {} has no row in pg_class", relation.value));
+}
+
+RelFileLocator locate_pg_database(const Source& source) {
+  return {kGlobalTablespace, {}, global_mapper(source).file_number(kPgDatabase)};
+}
+
+std::vector<Database> read_databases(const Source& source) {
+  std::vector<Database> databases;
+  scan_rows(source, locate_pg_database(source), [&](const HeapTuple& row) {
+    databases.push_back(read_database_row(row, source.directory.version()));
+  });
+  if (databases.empty()) throw Damage(ProblemCode::catalog, "pg_database lists no database");
+  return databases;
+}
+
+void read_relations(const Source& source, Database& database) {
+  try {
+    RelationReader(source, database).read();
+  } catch (const Damage&) {
+    database.relations.clear();
+    throw;
+  }
+}
+
+bool is_catalog(const Database& database, const Relation& table) {
+  const Relation* owner = table.kind == Kind::toast ? database.find(table.owner) : nullptr;
+  const Relation& main = owner != nullptr ? *owner : table;
+  const auto option = main.options.find("user_catalog_table");
+  return main.oid < kFirstUserOid ||
+         (option != main.options.end() && parse_boolean(option->second).value_or(true));
+}
+
+}  // namespace pgpvac::catalog

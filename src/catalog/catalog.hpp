@@ -1,0 +1,93 @@
+// Databases, tables and indexes, as the catalogs' own files describe them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/heap_scan.hpp"
+
+namespace pgpvac::catalog {
+
+inline constexpr Oid kPgClass{1259};
+inline constexpr Oid kPgDatabase{1262};
+inline constexpr Oid kFirstUserOid{16384};
+
+enum class Kind : char {
+  table = 'r',
+  toast = 't',
+  materialized_view = 'm',
+  partitioned_table = 'p',
+  index = 'i',
+};
+
+enum class Persistence : char { permanent = 'p', unlogged = 'u', temporary = 't' };
+
+// The columns of pg_class that a vacuum keeps up to date.
+struct Statistics {
+  std::uint32_t pages = 0;
+  float tuples = 0;  // negative: unknown
+  std::uint32_t all_visible = 0;
+  std::uint32_t all_frozen = 0;
+  Xid frozen_xid;
+  MultiXactId min_multi;
+
+  friend bool operator==(const Statistics&, const Statistics&) = default;
+};
+
+struct Relation {
+  Oid oid;
+  std::string schema;
+  std::string name;
+  Kind kind = Kind::table;  // or a letter that is not listed, such as a view's
+  Persistence persistence = Persistence::permanent;
+  RelFileLocator locator;
+  // The built-in access method that has this one's handler, or else this one.
+  Oid method;
+  std::string method_name;
+  Statistics statistics;
+  std::map<std::string, std::string, std::less<>> options;
+
+  Oid toast;                    // a table's TOAST table
+  Oid owner;                    // a TOAST table's table, or an index's
+  std::vector<Oid> indexes;     // those that receive entries: valid or not, but ready
+  std::vector<Oid> partitions;  // direct ones
+
+  bool shared() const { return !locator.database.valid(); }
+  // Whether it stores tuples, in whatever access method.
+  bool has_rows() const {
+    return kind == Kind::table || kind == Kind::toast || kind == Kind::materialized_view;
+  }
+  bool is_heap() const { return has_rows() && method == Oid{2}; }
+  std::string qualified_name() const { return schema + "." + name; }
+};
+
+struct Database {
+  Oid oid;
+  std::string name;
+  Oid tablespace;
+  std::int32_t encoding = 0;
+  bool half_dropped = false;  // DROP DATABASE was interrupted
+  Xid frozen_xid;
+  MultiXactId min_multi;
+
+  // Empty until read_relations().
+  std::map<Oid, Relation> relations;
+
+  // Null if there is none.
+  const Relation* find(Oid relation) const;
+  // Damage if there is none.
+  const Relation& at(Oid relation) const;
+};
+
+// All of these throw Damage, apart from what the source's handler takes.
+RelFileLocator locate_pg_database(const Source& source);
+std::vector<Database> read_databases(const Source& source);
+void read_relations(const Source& source, Database& database);
+
+// Whether logical decoding reads the table with old snapshots: a system catalog, a table with the
+// option user_catalog_table, or the TOAST table of either.
+bool is_catalog(const Database& database, const Relation& table);
+
+}  // namespace pgpvac::catalog

@@ -1,0 +1,64 @@
+#include "catalog/heap_scan.hpp"
+
+#include <fmt/core.h>
+
+#include "datadir/relation_fork.hpp"
+
+namespace pgpvac::catalog {
+namespace {
+
+void report(const Source& source, const std::string& path, const Damage& damage) {
+  const Damage placed(damage.code(), fmt::format("{}: {}", path, damage.what()), damage.offset(),
+                      damage.block());
+  if (!source.on_damage) throw Damage(placed);
+  source.on_damage(placed);
+}
+
+}  // namespace
+
+void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit) {
+  const std::string path = source.directory.fork_path(table, Fork::main);
+  const datadir::ForkSize size = datadir::measure_fork(path);
+  if (!size.exists) report(source, path, {ProblemCode::file_missing, "the file is missing"});
+  if (size.damage) report(source, path, *size.damage);
+
+  const mvcc::Cutoffs cutoffs{.oldest_xmin = source.transactions.next_xid().xid()};
+  datadir::ForkReader reader(path, size.end);
+  Page page;
+  for (BlockNumber block; block < size.end; ++block) {
+    reader.read(block, page);
+    try {
+      verify_page(page.view(), block, source.directory.control().has_checksums());
+      if (page.view().is_new()) continue;
+      verify_heap_page(page.view());
+    } catch (const Damage& damage) {
+      report(source, path, damage.in_block(block.value));
+      continue;
+    }
+    for (OffsetNumber offset = 1; offset <= page.view().last_offset(); ++offset) {
+      if (page.view().line_pointer(offset).state() != LineState::normal) continue;
+      try {
+        const HeapTuple tuple(page.view(), offset);
+        visit({block, offset}, tuple,
+              mvcc::judge(tuple.stamp(), tuple.xvac(), cutoffs, source.transactions));
+      } catch (const Damage& damage) {
+        report(source, path, damage.at_offset(offset).in_block(block.value));
+      }
+    }
+  }
+}
+
+void scan_rows(const Source& source, RelFileLocator table,
+               const std::function<void(const HeapTuple&)>& visit) {
+  scan_tuples(source, table, [&](Tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
+    if (verdict.visible()) visit(tuple);
+  });
+}
+
+Bytes FixedColumns::field(std::size_t offset, std::size_t size) const {
+  if (offset + size > bytes_.size())
+    throw Damage(ProblemCode::catalog, "a catalog row is too short");
+  return bytes_.subspan(offset, size);
+}
+
+}  // namespace pgpvac::catalog

@@ -1,0 +1,54 @@
+// Reading a small table's tuples in the calling process, as the catalogs are read.
+#pragma once
+
+#include <functional>
+
+#include "base/problem.hpp"
+#include "datadir/data_directory.hpp"
+#include "format/heap_tuple.hpp"
+#include "mvcc/transactions.hpp"
+#include "mvcc/visibility.hpp"
+
+namespace pgpvac::catalog {
+
+// Told of each piece of damage, with its block, where a scan should carry on past it.
+using DamageHandler = std::function<void(const Damage&)>;
+
+// Where catalogs are read from.
+struct Source {
+  const datadir::DataDirectory& directory;
+  mvcc::Transactions& transactions;
+  // If empty, the first damage is thrown instead.
+  DamageHandler on_damage;
+};
+
+using TupleVisitor = std::function<void(Tid, const HeapTuple&, const mvcc::Verdict&)>;
+
+// Visits every tuple, whatever its fate. All committed deletions count as dead.
+void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit);
+
+// Visits the tuples that a new transaction would see.
+void scan_rows(const Source& source, RelFileLocator table,
+               const std::function<void(const HeapTuple&)>& visit);
+
+// A catalog row's leading columns, which are never NULL and lie at fixed offsets.
+class FixedColumns {
+ public:
+  explicit FixedColumns(const HeapTuple& row) : bytes_(row.values()) {}
+
+  template <typename T>
+  T at(std::size_t offset) const {
+    return load<T>(field(offset, sizeof(T)).data());
+  }
+  bool flag_at(std::size_t offset) const { return at<std::uint8_t>(offset) != 0; }
+  std::string name_at(std::size_t offset) const {
+    return std::string(terminated_text(field(offset, 64)));
+  }
+
+ private:
+  Bytes field(std::size_t offset, std::size_t size) const;
+
+  Bytes bytes_;
+};
+
+}  // namespace pgpvac::catalog

@@ -1,0 +1,120 @@
+#include "datadir/data_directory.hpp"
+
+#include <fmt/core.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "datadir/configuration.hpp"
+
+namespace pgpvac::datadir {
+namespace {
+
+const Version& read_version(const std::string& root) {
+  const std::string path = root + "/PG_VERSION";
+  const std::vector<std::byte> bytes = read_file(path, 64).value_or(std::vector<std::byte>{});
+  const std::string_view text = as_text(bytes).substr(0, as_text(bytes).find_first_of("\r\n"));
+  int major = 0;
+  std::from_chars(text.data(), text.data() + text.size(), major);
+  const Version* version = find_version(major);
+  if (version != nullptr) return *version;
+  throw Error(fmt::format("PostgreSQL version \"{}\" is not supported; {} to {} are", text,
+                          kOldestMajor, kNewestMajor),
+              path, "Use VACUUM in the server, if need be in single-user mode.");
+}
+
+ControlFile read_control(const std::string& root, const Version& version) {
+  const std::string path = fmt::format("{}/{}", root, ControlFile::kPath);
+  const auto bytes = read_file(path, ControlFile::kSize * 2);
+  if (!bytes) {
+    throw Error("pg_control is missing", path,
+                "Check that the copy is complete. After pg_upgrade --link, use the new cluster.");
+  }
+  return {*bytes, version, path};
+}
+
+// A data directory one or two levels down, for the hint.
+std::optional<std::string> find_below(const std::string& folder, int depth) {
+  if (::access(folder.c_str(), R_OK | X_OK) != 0) return std::nullopt;
+  if (::access((folder + "/global/pg_control").c_str(), F_OK) == 0) return folder;
+  constexpr std::size_t kMostEntries = 64;
+  const auto names = depth > 0 && ::access((folder + "/.").c_str(), F_OK) == 0
+                         ? list_directory(folder)
+                         : std::vector<std::string>{};
+  for (std::size_t i = 0; i < std::min(names.size(), kMostEntries); ++i) {
+    if (auto found = find_below(fmt::format("{}/{}", folder, names[i]), depth - 1)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string locate(const std::string& given) {
+  if (!path_exists(given)) {
+    throw Error("the data directory does not exist", given,
+                "Give the folder that holds PG_VERSION; SHOW data_directory prints it.");
+  }
+  std::string root = canonical_path(given);
+  if (path_exists(root + "/PG_VERSION")) return root;
+  if (path_exists(root + "/postgresql.conf")) {
+    const auto named = Configuration::load(root, root + "/postgresql.conf").text("data_directory");
+    if (named && path_exists(*named + "/PG_VERSION")) return canonical_path(*named);
+  }
+  const std::optional<std::string> nearby = find_below(root, 2);
+  throw Error("this is not a PostgreSQL data directory: it has no PG_VERSION", root,
+              nearby ? fmt::format("Did you mean {}?", *nearby)
+                     : "Give the folder that holds PG_VERSION; SHOW data_directory prints it.");
+}
+
+void become_owner(const std::string& root, bool to_write) {
+  struct stat status {};
+  if (::stat(root.c_str(), &status) != 0) throw system_error("examine", root, errno);
+  if (::geteuid() == status.st_uid) return;
+  const passwd* owner = ::getpwuid(status.st_uid);
+  if (::geteuid() != 0) {
+    if (!to_write) return;
+    const std::string name = owner != nullptr ? owner->pw_name : fmt::format("#{}", status.st_uid);
+    throw Error(fmt::format("the data directory belongs to {}", name), root,
+                "Run as root, or as that user.");
+  }
+  const gid_t group = owner != nullptr ? owner->pw_gid : status.st_gid;
+  const int joined =
+      owner != nullptr ? ::initgroups(owner->pw_name, group) : ::setgroups(0, nullptr);
+  if (joined != 0 || ::setgid(group) != 0 || ::setuid(status.st_uid) != 0) {
+    throw system_error("become the data directory's owner", root, errno);
+  }
+}
+
+DataDirectory::DataDirectory(std::string root)
+    : root_(std::move(root)),
+      version_(&read_version(root_)),
+      control_(read_control(root_, *version_)) {}
+
+std::string DataDirectory::path(std::string_view relative) const {
+  return fmt::format("{}/{}", root_, relative);
+}
+
+std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
+  if (tablespace == kGlobalTablespace) return path("global");
+  if (tablespace == kDefaultTablespace) return fmt::format("{}/base/{}", root_, database.value);
+  return fmt::format("{}/pg_tblspc/{}/PG_{}_{}/{}", root_, tablespace.value, version_->major,
+                     version_->catalog_version, database.value);
+}
+
+std::string DataDirectory::fork_path(RelFileLocator relation, Fork fork) const {
+  constexpr std::array kSuffixes = {"", "_fsm", "_vm", "_init"};
+  return fmt::format("{}/{}{}", database_path(relation.tablespace, relation.database),
+                     relation.file_number.value, kSuffixes.at(static_cast<std::size_t>(fork)));
+}
+
+std::string segment_path(const std::string& fork_path, std::uint32_t segment) {
+  return segment == 0 ? fork_path : fmt::format("{}.{}", fork_path, segment);
+}
+
+}  // namespace pgpvac::datadir

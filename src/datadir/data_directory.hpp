@@ -1,0 +1,42 @@
+// A data directory that has been recognised, and where things are in it.
+#pragma once
+
+#include <string>
+
+#include "format/control_file.hpp"
+#include "format/types.hpp"
+#include "format/version.hpp"
+
+namespace pgpvac::datadir {
+
+// The canonical path of the data directory that the user means: `given`, or the one that the
+// configuration folder `given` names.
+std::string locate(const std::string& given);
+
+// Under root, becomes the directory's owner for good. Any other user must be the owner to write.
+void become_owner(const std::string& root, bool to_write);
+
+class DataDirectory {
+ public:
+  // Reads PG_VERSION and pg_control.
+  explicit DataDirectory(std::string root);
+
+  const std::string& root() const { return root_; }
+  const Version& version() const { return *version_; }
+  // As it was when this object was made.
+  const ControlFile& control() const { return control_; }
+
+  std::string path(std::string_view relative) const;
+  std::string database_path(Oid tablespace, Oid database) const;
+  // Of the fork's first segment.
+  std::string fork_path(RelFileLocator relation, Fork fork) const;
+
+ private:
+  std::string root_;
+  const Version* version_;
+  ControlFile control_;
+};
+
+std::string segment_path(const std::string& fork_path, std::uint32_t segment);
+
+}  // namespace pgpvac::datadir

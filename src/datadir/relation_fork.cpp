@@ -1,0 +1,96 @@
+#include "datadir/relation_fork.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "datadir/data_directory.hpp"
+
+namespace pgpvac::datadir {
+namespace {
+
+constexpr std::uint64_t kSegmentBytes = std::uint64_t{kBlocksPerSegment} * kPageSize;
+constexpr std::uint32_t kMostSegments = 32768;
+
+// Setting up a mapping costs more than copying this many pages.
+constexpr std::uint32_t kMostCopiedBlocks = 8;
+// Bounds the page tables and the resident memory of a scan.
+constexpr std::uint32_t kWindowBlocks = 1024;
+
+std::uint64_t offset_in_segment(BlockNumber block) {
+  return std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
+}
+
+}  // namespace
+
+ForkSize measure_fork(const std::string& fork_path) {
+  ForkSize fork;
+  const auto damaged = [&](const std::string& message) {
+    fork.damage.emplace(ProblemCode::segment_size, message);
+    return fork;
+  };
+  std::optional<std::uint32_t> last;  // the first segment that is not full
+  for (std::uint32_t number = 0; number < kMostSegments; ++number) {
+    const std::string path = segment_path(fork_path, number);
+    const std::optional<std::uint64_t> size = file_size(path);
+    if (!size && (last || number == 0)) return fork;
+    fork.exists = true;
+    if (last && size > 0U) {
+      return damaged(fmt::format("{} is missing or short, although {} has data",
+                                 segment_path(fork_path, *last), path));
+    }
+    if (size > kSegmentBytes) return damaged(fmt::format("{} is larger than 1 GB", path));
+    if (number == kMostSegments - 1 && size == kSegmentBytes) break;
+    fork.end.value += static_cast<std::uint32_t>(size.value_or(0) / kPageSize);
+    if (!last && size != kSegmentBytes) last = number;
+  }
+  return last ? fork : damaged(fmt::format("{} has more than 32 TB", fork_path));
+}
+
+ForkReader::ForkReader(std::string fork_path, BlockNumber end)
+    : path_(std::move(fork_path)), end_(end) {}
+
+const File& ForkReader::segment(std::uint32_t number) {
+  if (!file_ || file_number_ != number) {
+    file_ = File::open(segment_path(path_, number), O_RDONLY);
+    file_number_ = number;
+  }
+  return *file_;
+}
+
+void ForkReader::read(BlockNumber block, Page& into) {
+  segment(block.value / kBlocksPerSegment).read(offset_in_segment(block), into.bytes);
+}
+
+PageRun ForkReader::scan(BlockRange wanted) {
+  const std::uint32_t to_boundary = kRunBlocks - wanted.first.value % kRunBlocks;
+  const BlockRange blocks{wanted.first, wanted.first + std::min(wanted.size(), to_boundary)};
+  const bool in_window = mapping_ && blocks.first >= mapped_.first && blocks.end <= mapped_.end;
+  return wanted.size() <= kMostCopiedBlocks && !in_window ? copy(blocks) : map(blocks, wanted.end);
+}
+
+PageRun ForkReader::copy(BlockRange blocks) {
+  if (copies_.size() < blocks.size()) copies_.resize(blocks.size());
+  segment(blocks.first.value / kBlocksPerSegment)
+      .read(offset_in_segment(blocks.first),
+            std::as_writable_bytes(std::span(copies_).first(blocks.size())));
+  return {blocks, copies_.front().data()};
+}
+
+PageRun ForkReader::map(BlockRange blocks, BlockNumber /*wanted_end*/) {
+  if (!mapping_ || blocks.first < mapped_.first || blocks.end > mapped_.end) {
+    const BlockNumber first{blocks.first.value / kWindowBlocks * kWindowBlocks};
+    mapped_ = {first, first + std::min(kWindowBlocks, end_ - first)};
+    mapping_.reset();
+    mapping_ =
+        Mapping::read_only(segment(first.value / kBlocksPerSegment), offset_in_segment(first),
+                           std::size_t{mapped_.size()} * kPageSize);
+    mapping_->expect_sequential_reads();
+  }
+  const std::size_t start = std::size_t{blocks.first - mapped_.first} * kPageSize;
+  mapping_->populate(start, std::size_t{blocks.size()} * kPageSize);
+  return {blocks, mapping_->bytes().data() + start};
+}
+
+}  // namespace pgpvac::datadir

@@ -1,0 +1,64 @@
+// Reading one fork of a relation, across its segment files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/mapping.hpp"
+#include "base/problem.hpp"
+#include "format/page.hpp"
+
+namespace pgpvac::datadir {
+
+struct ForkSize {
+  bool exists = false;
+  BlockNumber end;               // as the server would count
+  std::optional<Damage> damage;  // a segment is missing, short or too long
+};
+ForkSize measure_fork(const std::string& fork_path);
+
+// Consecutive pages, not verified yet.
+struct PageRun {
+  BlockRange blocks;
+  const std::byte* data = nullptr;
+
+  PageView operator[](BlockNumber block) const {
+    return PageView(data + std::size_t{block - blocks.first} * kPageSize);
+  }
+};
+
+class ForkReader {
+ public:
+  static constexpr std::uint32_t kRunBlocks = 256;
+
+  // Only blocks before `end` may be asked for. No file is opened before the first read.
+  ForkReader(std::string fork_path, BlockNumber end);
+
+  BlockNumber end() const { return end_; }
+  const std::string& path() const { return path_; }
+
+  // A copy, not verified yet. A failed read is an Error.
+  void read(BlockNumber block, Page& into);
+
+  // The first pages of `wanted`: at least one, at most kRunBlocks, valid until the next call. The
+  // kernel is asked to fetch the pages after them. They may be mapped, so a failed read is a
+  // SIGBUS: use this in workers only.
+  PageRun scan(BlockRange wanted);
+
+ private:
+  const File& segment(std::uint32_t number);
+  PageRun copy(BlockRange blocks);
+  PageRun map(BlockRange blocks, BlockNumber wanted_end);
+
+  std::string path_;
+  BlockNumber end_;
+  std::optional<File> file_;
+  std::uint32_t file_number_ = 0;
+  std::optional<Mapping> mapping_;  // of a window of one segment
+  BlockRange mapped_;
+  std::vector<Page> copies_;
+};
+
+}  // namespace pgpvac::datadir

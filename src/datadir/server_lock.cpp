@@ -1,0 +1,131 @@
+#include "datadir/server_lock.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "base/error.hpp"
+#include "datadir/occupancy.hpp"
+
+namespace pgpvac::datadir {
+namespace {
+
+struct stat status_of(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) throw system_error("examine", path, errno);
+  return status;
+}
+
+}  // namespace
+
+class ServerLock::Interlock {
+ public:
+  explicit Interlock(const std::string& root) {
+    const struct stat directory = status_of(root);
+    id_ = ::shmget(IPC_PRIVATE, sizeof(InterlockHeader), IPC_CREAT | 0600);
+    if (id_ < 0) throw system_error("create a System V shared memory segment", "", errno);
+    address_ = ::shmat(id_, nullptr, 0);
+    const int attach_error = errno;
+    // Linux keeps a removed segment, under its id, until the last process detaches.
+    ::shmctl(id_, IPC_RMID, nullptr);
+    if (reinterpret_cast<std::intptr_t>(address_) == -1) {
+      throw system_error("attach a System V shared memory segment", "", attach_error);
+    }
+    store(static_cast<std::byte*>(address_), InterlockHeader{.magic = InterlockHeader::kMagic,
+                                                             .creator = ::getpid(),
+                                                             .total_size = sizeof(InterlockHeader),
+                                                             .device = directory.st_dev,
+                                                             .inode = directory.st_ino});
+  }
+  Interlock(const Interlock&) = delete;
+  Interlock& operator=(const Interlock&) = delete;
+  ~Interlock() { ::shmdt(address_); }
+
+  int id() const { return id_; }
+
+ private:
+  int id_;
+  void* address_;
+};
+
+// Overwrites the command line in place, and puts it back at the end.
+class ServerLock::Title {
+ public:
+  Title() {
+    const auto file = File::open_if_exists("/proc/self/cmdline", O_RDONLY);
+    std::array<std::byte, 4096> bytes{};
+    original_ = as_text(Bytes(bytes).first(file ? file->read_some(0, bytes) : 0));
+    if (original_.empty() || terminated_text(text_bytes(original_)) != program_invocation_name) {
+      original_.clear();
+      return;
+    }
+    std::string title =
+        "postgres: " + original_.substr(original_.rfind('/', original_.find('\0')) + 1);
+    std::replace(title.begin(), title.end(), '\0', ' ');
+    title.resize(original_.size() - 1, '\0');
+    title.copy(program_invocation_name, title.size());
+  }
+  Title(const Title&) = delete;
+  Title& operator=(const Title&) = delete;
+  ~Title() { original_.copy(program_invocation_name, original_.size()); }
+
+ private:
+  std::string original_;
+};
+
+ServerLock::ServerLock(const std::string& root, bool sync)
+    : path_(root + "/postmaster.pid"),
+      title_(std::make_unique<Title>()),
+      interlock_(std::make_unique<Interlock>(root)) {
+  // The file appears whole or not at all: an empty one would keep the server from starting.
+  const std::string draft_path = root + "/pgpvac-offline.pid";
+  ::unlink(draft_path.c_str());
+  const File draft = File::open(draft_path, O_WRONLY | O_CREAT | O_EXCL, file_mode(root));
+  try {
+    draft.write(0, text_bytes(fmt::format("{}\n{}\n{}\n0\n\n\n{:9} {:9}\nstopping\n", ::getpid(),
+                                          root, std::time(nullptr), 0, interlock_->id())));
+    if (sync) draft.sync();
+    inode_ = status_of(draft_path).st_ino;
+    if (::link(draft_path.c_str(), path_.c_str()) != 0) {
+      if (errno != EEXIST) throw system_error("create", path_, errno);
+      require_no_server(root);
+      ::unlink(path_.c_str());
+      if (::link(draft_path.c_str(), path_.c_str()) != 0)
+        throw system_error("create", path_, errno);
+    }
+  } catch (...) {
+    ::unlink(draft_path.c_str());
+    throw;
+  }
+  ::unlink(draft_path.c_str());
+  descriptor_ = ::fcntl(draft.descriptor(), F_DUPFD_CLOEXEC, 0);
+}
+
+ServerLock::~ServerLock() {
+  if (held()) ::unlink(path_.c_str());
+  ::close(descriptor_);
+}
+
+bool ServerLock::held() const {
+  struct stat status {};
+  return ::stat(path_.c_str(), &status) == 0 && status.st_ino == inode_;
+}
+
+void ServerLock::verify() const {
+  if (held()) return;
+  throw Error("postmaster.pid was removed or replaced during the run, so a server could start",
+              path_, "Find out what removed it. Then start the server, or run again.");
+}
+
+unsigned file_mode(const std::string& root) {
+  return (status_of(root).st_mode & 0750) == 0750 ? 0640 : 0600;
+}
+
+}  // namespace pgpvac::datadir

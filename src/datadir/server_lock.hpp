@@ -1,0 +1,38 @@
+// Keeps servers out, by posing as one: in postmaster.pid, in a System V segment that forked
+// workers stay attached to, and in the process title that Debian's pg_ctlcluster looks at.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace pgpvac::datadir {
+
+class ServerLock {
+ public:
+  // Replaces a stale postmaster.pid. An Error if a server is running.
+  ServerLock(const std::string& root, bool sync);
+  ServerLock(const ServerLock&) = delete;
+  ServerLock& operator=(const ServerLock&) = delete;
+  ~ServerLock();
+
+  // An Error if someone has removed or replaced the file.
+  void verify() const;
+
+ private:
+  class Interlock;
+  class Title;
+
+  bool held() const;
+
+  std::string path_;
+  std::unique_ptr<Title> title_;
+  std::unique_ptr<Interlock> interlock_;
+  int descriptor_ = -1;  // kept open, so that the inode's number cannot be reused
+  std::uint64_t inode_ = 0;
+};
+
+// The mode that the server gives to new files here.
+unsigned file_mode(const std::string& root);
+
+}  // namespace pgpvac::datadir

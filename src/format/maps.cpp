@@ -1,0 +1,74 @@
+#include "format/maps.hpp"
+
+namespace pgpvac {
+
+namespace visibility_map {
+
+void decode(PageView page, std::span<std::uint8_t> bits) {
+  const auto* map = reinterpret_cast<const std::uint8_t*>(page.data() + kPageHeaderSize);
+  for (std::size_t i = 0; i < bits.size(); ++i) bits[i] = map[i / 4] >> i % 4 * 2 & kBothBits;
+}
+
+void encode(std::span<const std::uint8_t> bits, Page& page) {
+  page.initialise(0);
+  auto* map = reinterpret_cast<std::uint8_t*>(page.data() + kPageHeaderSize);
+  for (std::size_t i = 0; i < bits.size(); ++i) {
+    map[i / 4] |= static_cast<std::uint8_t>((bits[i] & kBothBits) << i % 4 * 2);
+  }
+}
+
+}  // namespace visibility_map
+
+namespace free_space_map {
+namespace {
+
+constexpr std::size_t kTreeStart = kPageHeaderSize + 4;
+constexpr std::size_t kInnerNodes = 4095;
+static_assert(kTreeStart + kInnerNodes + kSlotsPerPage == kPageSize);
+
+}  // namespace
+
+BlockNumber block_of(unsigned level, std::uint32_t index) {
+  std::uint64_t first_leaf = index;
+  for (unsigned i = 0; i < level; ++i) first_leaf *= kSlotsPerPage;
+  // Before a leaf lie the leaves to its left, and all pages above them and above itself.
+  const std::uint64_t before_leaf = first_leaf + (first_leaf / kSlotsPerPage + 1) + 1;
+  return {static_cast<std::uint32_t>(before_leaf - level)};
+}
+
+void decode(PageView page, std::span<std::uint8_t> slots) {
+  std::memcpy(slots.data(), page.data() + kTreeStart + kInnerNodes, slots.size());
+}
+
+std::uint8_t encode(std::span<const std::uint8_t> slots, Page& page) {
+  page.initialise(0);
+  auto* tree = reinterpret_cast<std::uint8_t*>(page.data() + kTreeStart);
+  std::copy(slots.begin(), slots.end(), tree + kInnerNodes);
+  // Row by row toward the root, and only as wide as the slots reach.
+  std::size_t width = slots.size();
+  for (std::size_t row = kInnerNodes; row > 0; row /= 2, width = (width + 1) / 2) {
+    for (std::size_t i = 0; i < width; ++i) {
+      std::uint8_t& parent = tree[row / 2 + i / 2];
+      parent = std::max(parent, tree[row + i]);
+    }
+  }
+  return tree[0];
+}
+
+bool same_tree(PageView a, PageView b) {
+  return std::memcmp(a.data() + kTreeStart, b.data() + kTreeStart, kPageSize - kTreeStart) == 0;
+}
+
+std::uint32_t page_count(BlockNumber relation_end) {
+  const std::uint32_t leaf = relation_end.value / kSlotsPerPage;
+  return block_of(0, leaf).value + (relation_end.value % kSlotsPerPage != 0 ? 1 : 0);
+}
+
+}  // namespace free_space_map
+
+std::uint32_t pages_after_truncation(Fork fork, BlockNumber heap_end) {
+  if (fork == Fork::visibility_map) return visibility_map::page_count(heap_end);
+  return fork == Fork::free_space_map ? free_space_map::page_count(heap_end) : heap_end.value;
+}
+
+}  // namespace pgpvac

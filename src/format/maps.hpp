@@ -1,0 +1,58 @@
+// The pages of a relation's two maps.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "format/page.hpp"
+
+namespace pgpvac {
+
+// Two bits for each heap block, straight after the page header.
+namespace visibility_map {
+
+inline constexpr std::uint32_t kBlocksPerPage = (kPageSize - kPageHeaderSize) * 4;
+inline constexpr std::uint8_t kAllVisible = 1;
+inline constexpr std::uint8_t kAllFrozen = 2;
+inline constexpr std::uint8_t kBothBits = kAllVisible | kAllFrozen;
+
+// `bits` has one element for each block that the page covers, or fewer.
+void decode(PageView page, std::span<std::uint8_t> bits);
+// Takes the two low bits of each element. Blocks past `bits` get none.
+void encode(std::span<const std::uint8_t> bits, Page& page);
+
+constexpr std::uint32_t page_count(BlockNumber heap_end) {
+  return static_cast<std::uint32_t>(divide_up(heap_end.value, kBlocksPerPage));
+}
+
+}  // namespace visibility_map
+
+// Three levels of pages, stored depth first. Each page is a binary max-tree over its slots, after
+// the page header and a search hint of 4 bytes. A slot of level 0 is a block's free space in steps
+// of 32 bytes; a higher one is the root of a page below.
+namespace free_space_map {
+
+inline constexpr std::uint32_t kSlotsPerPage = 4069;
+inline constexpr unsigned kLevels = 3;
+inline constexpr std::uint8_t kWholePage = 255;
+
+constexpr std::uint8_t category(std::size_t free_bytes) {
+  return static_cast<std::uint8_t>(std::min<std::size_t>(free_bytes / 32, kWholePage));
+}
+
+// Where the `index`th page of a level lies.
+BlockNumber block_of(unsigned level, std::uint32_t index);
+void decode(PageView page, std::span<std::uint8_t> slots);
+// Returns the largest slot. Slots past `slots` are zero.
+std::uint8_t encode(std::span<const std::uint8_t> slots, Page& page);
+// Compares the trees, not the search hints.
+bool same_tree(PageView a, PageView b);
+
+std::uint32_t page_count(BlockNumber relation_end);
+
+}  // namespace free_space_map
+
+// How many pages a fork keeps when its table is cut off at `heap_end`.
+std::uint32_t pages_after_truncation(Fork fork, BlockNumber heap_end);
+
+}  // namespace pgpvac

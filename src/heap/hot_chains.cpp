@@ -1,0 +1,107 @@
+#include "heap/hot_chains.hpp"
+
+#include <fmt/core.h>
+
+#include "base/problem.hpp"
+
+namespace pgpvac::heap {
+namespace {
+
+using mvcc::Fate;
+
+class ChainPruner {
+ public:
+  ChainPruner(PageView page, PagePlan& plan)
+      : page_(page), plan_(plan), tuples_(plan.survivors | plan.removed) {}
+
+  void prune() {
+    const OffsetSet old_redirects = plan_.redirects;
+    old_redirects.for_each([&](OffsetNumber root) { prune_chain(root, redirect_target(root)); });
+    tuples_.for_each([&](OffsetNumber offset) {
+      const TupleStamp& stamp = plan_.group(offset).stamp;
+      if (stamp.heap_only()) {
+        plan_.dead_pointers.erase(offset);
+      } else if ((stamp.mask2 & infomask2::kHotUpdated) != 0) {
+        prune_chain(offset, offset);
+      }
+    });
+    // Dead versions may be on no chain. A visible one would be a row that no index finds.
+    tuples_.for_each([&](OffsetNumber offset) {
+      const TupleGroup& group = plan_.group(offset);
+      if (group.stamp.heap_only() && !visited_.contains(offset) && group.verdict.visible()) {
+        throw Damage(ProblemCode::hot_chain, "a heap-only tuple is on no chain", offset);
+      }
+    });
+  }
+
+ private:
+  OffsetNumber redirect_target(OffsetNumber root) const {
+    const OffsetNumber target = page_.line_pointer(root).position();
+    if (!tuples_.contains(target) || !plan_.group(target).stamp.heap_only()) {
+      throw Damage(ProblemCode::hot_chain,
+                   fmt::format("a redirect leads to {}, which is no heap-only tuple", target),
+                   root);
+    }
+    return target;
+  }
+
+  // Zero at the chain's end. The pointer may have been reused, so the XIDs must match.
+  OffsetNumber successor(OffsetNumber offset) const {
+    const TupleGroup& group = plan_.group(offset);
+    if ((group.stamp.mask2 & infomask2::kHotUpdated) == 0 || !group.verdict.updater.valid())
+      return 0;
+    const OffsetNumber next = HeapTuple(page_, offset).ctid().offset;
+    if (!tuples_.contains(next)) return 0;
+    const TupleStamp& stamp = plan_.group(next).stamp;
+    return stamp.heap_only() && stamp.xmin == group.verdict.updater ? next : 0;
+  }
+
+  void prune_chain(OffsetNumber root, OffsetNumber first) {
+    std::array<OffsetNumber, kMaxHeapOffset> chain;
+    std::size_t length = 0;
+    std::size_t dead = 0;  // a version before a dead one is dead, however recent it looks
+    bool only_dead_so_far = true;
+    for (OffsetNumber offset = first; offset != 0; offset = successor(offset)) {
+      const mvcc::Verdict& verdict = plan_.group(offset).verdict;
+      if (visited_.contains(offset)) {
+        throw Damage(ProblemCode::hot_chain, "a tuple is reached twice along chains", offset);
+      }
+      if (verdict.removable() && !only_dead_so_far) {
+        throw Damage(ProblemCode::hot_chain, "a dead version follows one that is not", offset);
+      }
+      visited_.insert(offset);
+      chain[length++] = offset;
+      if (verdict.removable()) dead = length;
+      only_dead_so_far &= verdict.removable() || verdict.fate == Fate::recently_dead;
+    }
+    for (std::size_t i = 0; i < dead; ++i) remove(chain[i]);
+    if (dead == length) {
+      plan_.redirects.erase(root);
+      plan_.dead_pointers.insert(root);
+    } else if (dead > 0 || root != first) {
+      plan_.dead_pointers.erase(root);
+      plan_.redirects.insert(root);
+      plan_.redirect_target[root] = chain[dead];
+    }
+  }
+
+  void remove(OffsetNumber offset) {
+    if (!plan_.survivors.contains(offset)) return;
+    plan_.survivors.erase(offset);
+    plan_.removed.insert(offset);
+    --plan_.groups[plan_.group_of[offset]].tuples;
+  }
+
+  PageView page_;
+  PagePlan& plan_;
+  const OffsetSet tuples_;
+  OffsetSet visited_;
+};
+
+}  // namespace
+
+void prune_hot_chains(PageView page, PagePlan& plan) {
+  ChainPruner(page, plan).prune();
+}
+
+}  // namespace pgpvac::heap

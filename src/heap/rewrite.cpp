@@ -1,0 +1,84 @@
+#include "heap/rewrite.hpp"
+
+#include <algorithm>
+
+namespace pgpvac::heap {
+namespace {
+
+// Copies backward in whole steps, so up to 24 bytes before both places are touched as well. In the
+// source they exist, as a tuple lies after the page header; in the result they are written later.
+void copy_tuple(std::byte* to, const std::byte* from, std::size_t aligned_length) {
+  constexpr std::ptrdiff_t kStep = 32;
+  auto left = static_cast<std::ptrdiff_t>(aligned_length);
+  do {
+    left -= kStep;
+    std::memcpy(to + left, from + left, kStep);
+  } while (left > 0);
+}
+
+// A flag that is set stays, unless the page is plainly not all-visible: a slot may have moved the
+// horizon back since it was set.
+bool flags_all_visible(PageView page, const PagePlan& plan, DeadPointers dead_pointers) {
+  const bool still_possible = (page.flags() & page_flag::kAllVisible) != 0 &&
+                              plan.dead_pointers.empty() && !plan.oldest_updater.valid() &&
+                              plan.live == plan.survivors.size();
+  return becomes_all_visible(plan, dead_pointers) || still_possible;
+}
+
+}  // namespace
+
+bool becomes_all_visible(const PagePlan& plan, DeadPointers dead_pointers) {
+  return plan.all_visible && (dead_pointers == DeadPointers::free || plan.dead_pointers.empty());
+}
+
+bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointers) {
+  return plan.needs_stamps || !plan.removed.empty() ||
+         (dead_pointers == DeadPointers::free && !plan.dead_pointers.empty()) ||
+         flags_all_visible(page, plan, dead_pointers) !=
+             ((page.flags() & page_flag::kAllVisible) != 0);
+}
+
+void rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
+             Page& result) {
+  std::array<LinePointer, kMaxHeapOffset + 1> pointers{};
+  std::size_t upper = kPageSize;
+  plan.survivors.for_each([&](OffsetNumber offset) {
+    const LinePointer old = page.line_pointer(offset);
+    const std::size_t aligned_length = align_up(old.length(), kMaxAlign);
+    upper -= aligned_length;
+    copy_tuple(result.data() + upper, page.data() + old.position(), aligned_length);
+    plan.group(offset).rewritten.write(result.data() + upper);
+    pointers[offset] = LinePointer::make(LineState::normal, upper, old.length());
+  });
+  plan.redirects.for_each([&](OffsetNumber offset) {
+    pointers[offset] = LinePointer::make(LineState::redirect, plan.redirect_target[offset]);
+  });
+  OffsetSet used = plan.survivors | plan.redirects;
+  if (dead_pointers == DeadPointers::keep) {
+    plan.dead_pointers.for_each(
+        [&](OffsetNumber offset) { pointers[offset] = LinePointer::make(LineState::dead); });
+    used = used | plan.dead_pointers;
+  }
+
+  std::size_t count = page.last_offset();
+  if (rules.shorten_line_pointer_array)
+    count = std::min<std::size_t>(count, std::max<OffsetNumber>(used.last(), 1));
+  const std::size_t lower = kPageHeaderSize + count * sizeof(LinePointer);
+  std::memcpy(result.data(), page.data(), kPageHeaderSize);
+  std::memcpy(result.data() + kPageHeaderSize, &pointers[1], count * sizeof(LinePointer));
+  std::memset(result.data() + lower, 0, upper - lower);
+  result.set_lower(lower);
+  result.set_upper(upper);
+  result.set_prune_xid(plan.oldest_updater);
+  result.set_flags((used.size() < count ? page_flag::kHasFreeLines : 0) |
+                   (flags_all_visible(page, plan, dead_pointers) ? page_flag::kAllVisible : 0));
+}
+
+std::size_t free_space(PageView page) {
+  const std::size_t hole = page.upper() - page.lower();
+  const bool out_of_pointers =
+      page.last_offset() >= kMaxHeapOffset && (page.flags() & page_flag::kHasFreeLines) == 0;
+  return hole < sizeof(LinePointer) || out_of_pointers ? 0 : hole - sizeof(LinePointer);
+}
+
+}  // namespace pgpvac::heap

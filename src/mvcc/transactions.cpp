@@ -1,0 +1,116 @@
+#include "mvcc/transactions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/problem.hpp"
+
+namespace pgpvac::mvcc {
+namespace {
+
+constexpr std::size_t kCachedCommitLogPages = 1024;  // 8 MB, or 33 million XIDs
+
+template <typename Parser>
+auto parse_state_file(const std::string& path, const Version& version, Parser parse) {
+  constexpr std::size_t kMostBytes = std::size_t{1} << 30;
+  try {
+    return parse(read_file(path, kMostBytes).value_or(std::vector<std::byte>{}), version);
+  } catch (const Damage& damage) {
+    throw Error(fmt::format("a file that decides which rows may go is damaged: {}", damage.what()),
+                path, "Restore it from a backup. The server does not start with it either.");
+  }
+}
+
+bool names_transaction(const std::string& name) {
+  return (name.size() == 8 || name.size() == 16) &&
+         name.find_first_not_of("0123456789ABCDEF") == std::string::npos;
+}
+
+}  // namespace
+
+Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids)
+    : checkpoint_(directory.control().checkpoint()),
+      deferred_xids_(deferred_xids),
+      commit_log_(directory.path("pg_xact"), kCachedCommitLogPages),
+      multixacts_(directory.path("pg_multixact"), checkpoint_) {
+  for (const std::string& name : list_directory(directory.path("pg_twophase"))) {
+    if (!names_transaction(name)) continue;
+    const PreparedTransaction& transaction = prepared_.emplace_back(parse_state_file(
+        directory.path("pg_twophase/" + name), directory.version(), parse_prepared_transaction));
+    prepared_xids_.push_back(transaction.xid.value);
+    for (const Xid child : transaction.subtransactions) prepared_xids_.push_back(child.value);
+  }
+  std::sort(prepared_xids_.begin(), prepared_xids_.end());
+
+  for (const std::string& name : list_directory(directory.path("pg_replslot"))) {
+    // The server removes a half-made slot, and passes over what is no folder.
+    const std::string folder = directory.path("pg_replslot/" + name);
+    if (name.ends_with(".tmp") || !path_exists(folder + "/.")) continue;
+    if (auto slot = parse_state_file(folder + "/state", directory.version(), parse_slot)) {
+      slots_.push_back(std::move(*slot));
+    }
+  }
+}
+
+Status Transactions::status(Xid xid) {
+  if (is_prepared(xid)) return Status::prepared;
+  const std::uint32_t number = xid.value / kXidsPerCommitLogPage;
+  const std::byte* page = commit_log_.page(number);
+  if (page == nullptr) {
+    throw Damage(ProblemCode::xid_status_unknown,
+                 fmt::format("the status of transaction {} is unknown: {} is missing or short",
+                             xid.value, commit_log_.path_of_page(number)));
+  }
+  const int bits =
+      load<std::uint8_t>(page + xid.value % kXidsPerCommitLogPage / 4) >> xid.value % 4 * 2;
+  // Nothing runs, so "in progress" and "sub-committed" are what a crash left of an abort.
+  constexpr int kCommitted = 1;
+  return (bits & 3) == kCommitted ? Status::committed : Status::aborted;
+}
+
+bool Transactions::is_prepared(Xid xid) const {
+  return std::binary_search(prepared_xids_.begin(), prepared_xids_.end(), xid.value);
+}
+
+Xid Transactions::oldest_xmin(Audience audience) const {
+  Xid oldest = next_xid().xid();
+  for (const PreparedTransaction& transaction : prepared_) {
+    if (!audience.database.valid() || audience.database == transaction.database) {
+      oldest = older(oldest, transaction.xid);
+    }
+  }
+  if (deferred_xids_ != 0) {
+    const bool before_first_xid = next_xid().widen(oldest).value < deferred_xids_;
+    oldest = before_first_xid ? Xid{}.or_first() : oldest.minus(deferred_xids_);
+  }
+  for (const Slot& slot : slots_) {
+    if (slot.xmin.normal()) oldest = older(oldest, slot.xmin);
+    if (audience.catalog && slot.catalog_xmin.normal()) oldest = older(oldest, slot.catalog_xmin);
+  }
+  return oldest;
+}
+
+MultiXactId Transactions::oldest_multi() const {
+  MultiXactId oldest = next_multi();
+  for (const PreparedTransaction& transaction : prepared_) {
+    if (transaction.oldest_multi.valid()) oldest = older(oldest, transaction.oldest_multi);
+  }
+  return oldest;
+}
+
+const PreparedTransaction* Transactions::lock_holder(Oid database, Oid relation,
+                                                     LockMode mode) const {
+  for (const PreparedTransaction& transaction : prepared_) {
+    for (const RelationLock& lock : transaction.locks) {
+      if (lock.database == database && lock.relation == relation && lock.mode >= mode) {
+        return &transaction;
+      }
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace pgpvac::mvcc

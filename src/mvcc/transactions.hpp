@@ -1,0 +1,57 @@
+// All that a stopped cluster knows about its transactions, and the horizons that follow.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "datadir/data_directory.hpp"
+#include "mvcc/multixact.hpp"
+#include "mvcc/prepared.hpp"
+#include "mvcc/slot.hpp"
+
+namespace pgpvac::mvcc {
+
+enum class Status : std::uint8_t { committed, aborted, prepared };
+
+// Who can see a table.
+struct Audience {
+  Oid database;          // zero for a shared catalog
+  bool catalog = false;  // logical decoding reads it with old snapshots
+};
+
+// It caches what it reads, so each process has its own copy; forking makes one.
+class Transactions {
+ public:
+  // An Error if a prepared transaction's or a slot's file is damaged: no horizon is known then.
+  // `deferred_xids` is vacuum_defer_cleanup_age.
+  explicit Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids = 0);
+
+  FullXid next_xid() const { return checkpoint_.next_xid; }
+  MultiXactId next_multi() const { return checkpoint_.next_multi.or_first(); }
+  const std::vector<PreparedTransaction>& prepared() const { return prepared_; }
+  const std::vector<Slot>& slots() const { return slots_; }
+  MultiXactLog& multixacts() { return multixacts_; }
+
+  // Of a normal XID before next_xid(). Damage if the commit log does not cover it.
+  Status status(Xid xid);
+  bool is_prepared(Xid xid) const;
+
+  // Nobody, now or later, can see a row version that was deleted before it.
+  Xid oldest_xmin(Audience audience) const;
+  // No transaction that is still open is a member of an earlier multixact.
+  MultiXactId oldest_multi() const;
+
+  // A prepared transaction that holds `mode`, or a stronger one, on a relation; or null.
+  const PreparedTransaction* lock_holder(Oid database, Oid relation, LockMode mode) const;
+
+ private:
+  Checkpoint checkpoint_;
+  std::uint32_t deferred_xids_;
+  Slru commit_log_;
+  MultiXactLog multixacts_;
+  std::vector<PreparedTransaction> prepared_;
+  std::vector<std::uint32_t> prepared_xids_;  // sorted, subtransactions too
+  std::vector<Slot> slots_;
+};
+
+}  // namespace pgpvac::mvcc
