@@ -42,7 +42,7 @@ struct Page {
   OffsetSet offsets;
 };
 
-OffsetSet offsets_up_to(unsigned last) {
+OffsetSet offsets_up_to(OffsetNumber last) {
   OffsetSet offsets;
   for (OffsetNumber offset = 1; offset <= last; ++offset) offsets.insert(offset);
   return offsets;
