@@ -7,7 +7,8 @@
 namespace pgpvac::catalog {
 namespace {
 
-void report(const Source& source, const std::string& path, const Damage& damage) {
+void report(const Source& source, RelFileLocator table, const Damage& damage) {
+  const std::string path = source.directory.fork_path(table, Fork::main);
   const Damage placed(damage.code(), fmt::format("{}: {}", path, damage.what()), damage.offset(),
                       damage.block());
   if (!source.on_damage) throw Damage(placed);
@@ -16,13 +17,13 @@ void report(const Source& source, const std::string& path, const Damage& damage)
 
 }  // namespace
 
-void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit) {
+void scan_pages(const Source& source, RelFileLocator table,
+                const std::function<void(BlockNumber, PageView)>& visit) {
   const std::string path = source.directory.fork_path(table, Fork::main);
   const datadir::ForkSize size = datadir::measure_fork(path);
-  if (!size.exists) report(source, path, {ProblemCode::file_missing, "the file is missing"});
-  if (size.damage) report(source, path, *size.damage);
+  if (!size.exists) report(source, table, {ProblemCode::file_missing, "the file is missing"});
+  if (size.damage) report(source, table, *size.damage);
 
-  const mvcc::Cutoffs cutoffs{.oldest_xmin = source.transactions.next_xid().xid()};
   datadir::ForkReader reader(path, size.end);
   Page page;
   for (BlockNumber block; block < size.end; ++block) {
@@ -31,21 +32,29 @@ void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor&
       verify_page(page.view(), block, source.directory.control().has_checksums());
       if (page.view().is_new()) continue;
       verify_heap_page(page.view());
+      visit(block, page.view());
     } catch (const Damage& damage) {
-      report(source, path, damage.in_block(block.value));
-      continue;
+      report(source, table, damage.in_block(block.value));
     }
-    for (OffsetNumber offset = 1; offset <= page.view().last_offset(); ++offset) {
-      if (page.view().line_pointer(offset).state() != LineState::normal) continue;
+  }
+}
+
+void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit) {
+  const mvcc::Cutoffs cutoffs{.oldest_xmin = source.transactions.next_xid().xid()};
+  scan_pages(source, table, [&](BlockNumber block, PageView page) {
+    for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+      if (page.line_pointer(offset).state() != LineState::normal) continue;
       try {
-        const HeapTuple tuple(page.view(), offset);
+        const HeapTuple tuple(page, offset);
         visit({block, offset}, tuple,
               mvcc::judge(tuple.stamp(), tuple.xvac(), cutoffs, source.transactions));
       } catch (const Damage& damage) {
-        report(source, path, damage.at_offset(offset).in_block(block.value));
+        // Without a handler, scan_pages() names the file and throws it on.
+        if (!source.on_damage) throw damage.at_offset(offset);
+        report(source, table, damage.at_offset(offset).in_block(block.value));
       }
     }
-  }
+  });
 }
 
 void scan_rows(const Source& source, RelFileLocator table,

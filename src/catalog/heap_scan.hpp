@@ -22,6 +22,10 @@ struct Source {
   DamageHandler on_damage;
 };
 
+// Visits the pages that are in use and verified. A Damage that `visit` throws counts as the page's.
+void scan_pages(const Source& source, RelFileLocator table,
+                const std::function<void(BlockNumber, PageView)>& visit);
+
 using TupleVisitor = std::function<void(Tid, const HeapTuple&, const mvcc::Verdict&)>;
 
 // Visits every tuple, whatever its fate. All committed deletions count as dead.

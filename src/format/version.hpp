@@ -6,6 +6,20 @@
 
 namespace pgpvac {
 
+// Where pg_attribute's columns lie in a row.
+struct AttributeRow {
+  std::size_t attlen;
+  std::size_t attalign;
+  std::size_t atthasmissing;
+  // The leading columns that are never NULL.
+  std::size_t fixed_columns;
+  std::size_t fixed_bytes;
+
+  constexpr std::size_t attnum() const { return attlen + 2; }
+  constexpr std::size_t attgenerated() const { return atthasmissing + 2; }
+  constexpr std::size_t attisdropped() const { return atthasmissing + 3; }
+};
+
 struct Version {
   int major;
   std::uint32_t control_version;
@@ -40,6 +54,15 @@ struct Version {
   constexpr std::size_t datfrozenxid_offset() const { return major >= 15 ? 84 : 216; }
   constexpr std::size_t indisready_offset() const { return major >= 15 ? 20 : 19; }
   constexpr std::uint8_t acl_alignment() const { return major >= 16 ? 8 : 4; }
+  constexpr std::size_t typelem_offset() const { return major >= 14 ? 92 : 88; }
+  constexpr bool attstattarget_is_nullable() const { return major >= 17; }
+  constexpr AttributeRow attribute_row() const {
+    if (major >= 18) return {72, 83, 88, 20, 100};
+    if (major == 17) return {72, 87, 92, 21, 104};
+    if (major == 16) return {72, 87, 92, 22, 108};
+    if (major >= 14) return {76, 93, 98, 22, 112};
+    return {76, 94, 97, 21, 112};
+  }
 
   // Values, as the types' input functions read them.
   constexpr bool reads_octal_char() const { return major >= 15; }

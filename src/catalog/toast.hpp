@@ -1,0 +1,48 @@
+// Out-of-line values, found by scanning a TOAST table's heap. Its index is not used: it may be
+// damaged, or have lost the entries of dead chunks.
+#pragma once
+
+#include <vector>
+
+#include "catalog/catalog.hpp"
+#include "datadir/relation_fork.hpp"
+#include "format/varlena.hpp"
+
+namespace pgpvac::catalog {
+
+enum class Chunks {
+  live,  // those that are visible, or that a prepared transaction has inserted
+  all,   // dead and aborted ones too
+};
+
+// Takes 20 bytes for each value on each page.
+class ToastIndex {
+ public:
+  // Throws Damage, apart from what the source's handler takes.
+  ToastIndex(const Source& source, const Relation& toast_table, Chunks wanted);
+
+  // Damage, without a place, unless each of the value's chunks is there exactly once. Reads
+  // nothing.
+  void require_complete(const ToastPointer& pointer) const;
+  // The plain value: put together and expanded. Damage, without a place, if that fails.
+  std::vector<std::byte> fetch(const ToastPointer& pointer);
+
+ private:
+  // Consecutive chunks of one value, at consecutive offsets of one page.
+  struct Run {
+    Oid value;
+    std::uint32_t first_chunk = 0;
+    Tid start;
+    std::uint16_t chunks = 0;
+    std::uint16_t bytes = 0;
+  };
+
+  void add(Tid tid, const HeapTuple& tuple);
+  std::span<const Run> runs_of(Oid value) const;
+
+  Oid table_;
+  datadir::ForkReader reader_;
+  std::vector<Run> runs_;  // by value, then by chunk
+};
+
+}  // namespace pgpvac::catalog
