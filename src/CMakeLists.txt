@@ -19,7 +19,7 @@ pgpvac_module(index USES tidset)
 
 # commit
 
-pgpvac_module(salvage USES format)
+pgpvac_module(salvage USES catalog heap)
 
 # check
 

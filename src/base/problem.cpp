@@ -51,6 +51,8 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "Run VACUUM on the table in the server to free them."},
     {toast_value, "toast_value", "A compressed or out-of-line value cannot be read.",
      "Restore from a backup, or set the value anew with UPDATE."},
+    {salvaged_raw, "salvaged_raw", "A salvaged value could not be turned into text, and is NULL.",
+     "Its bytes are in the export's .meta file."},
     {catalog, "catalog", "A system catalog cannot be read, so what it describes is left alone.",
      "Restore from a backup. --check shows how far the damage goes."},
     {state_file, "state_file", "A slot's, a prepared transaction's or a mapper's file is damaged.",

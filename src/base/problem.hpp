@@ -33,6 +33,7 @@ enum class ProblemCode : std::uint8_t {
   index_structure,
   index_method_unsupported,
   toast_value,
+  salvaged_raw,
   catalog,
   state_file,
   table_locked,

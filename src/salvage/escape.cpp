@@ -48,4 +48,15 @@ std::string json_string(std::string_view text) {
   return quoted + '"';
 }
 
+std::string hex_text(Bytes bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  text.reserve(bytes.size() * 2);
+  for (const std::byte byte : bytes) {
+    text += kDigits[std::to_integer<std::size_t>(byte) >> 4];
+    text += kDigits[std::to_integer<std::size_t>(byte) & 15];
+  }
+  return text;
+}
+
 }  // namespace pgpvac::salvage

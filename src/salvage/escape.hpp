@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.hpp"
+
 namespace pgpvac::salvage {
 
 inline constexpr std::string_view kCopyNull = "\\N";
@@ -16,5 +18,8 @@ void append_copy_field(std::string& line, std::string_view text);
 std::string array_element(std::string_view text);
 
 std::string json_string(std::string_view text);
+
+// Two digits for each byte.
+std::string hex_text(Bytes bytes);
 
 }  // namespace pgpvac::salvage

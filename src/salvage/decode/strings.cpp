@@ -7,19 +7,9 @@
 #include "base/byte_reader.hpp"
 #include "salvage/decode/decoder.hpp"
 #include "salvage/decode/scalars.hpp"
+#include "salvage/escape.hpp"
 
 namespace pgpvac::salvage {
-namespace {
-
-void append_hex(std::string& text, Bytes bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  for (const std::byte byte : bytes) {
-    text += kDigits[std::to_integer<std::size_t>(byte) >> 4];
-    text += kDigits[std::to_integer<std::size_t>(byte) & 15];
-  }
-}
-
-}  // namespace
 
 std::string string_text(Bytes bytes) {
   if (terminated_text(bytes).size() != bytes.size()) throw bad_value("the text holds a zero byte");
@@ -38,9 +28,7 @@ std::string char_text(Bytes bytes, const Version& version) {
 }
 
 std::string bytea_text(Bytes bytes) {
-  std::string text = "\\x";
-  append_hex(text, bytes);
-  return text;
+  return "\\x" + hex_text(bytes);
 }
 
 // The number of bits, then the bits from the high end of each byte.
@@ -56,8 +44,7 @@ std::string bit_text(Bytes bytes) {
 }
 
 std::string uuid_text(Bytes bytes) {
-  std::string text;
-  append_hex(text, load_exactly<std::array<std::byte, 16>>(bytes));
+  std::string text = hex_text(load_exactly<std::array<std::byte, 16>>(bytes));
   for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
   return text;
 }
@@ -82,7 +69,7 @@ std::string macaddr_text(Bytes bytes) {
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (i > 0) text += ':';
-    append_hex(text, bytes.subspan(i, 1));
+    text += hex_text(bytes.subspan(i, 1));
   }
   return text;
 }
