@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "index/index_tuple.hpp"
+#include "index/visited_pages.hpp"
 
 namespace pgpvac::index {
 
 Page& EditGroup::add(BlockNumber block, std::optional<std::uint8_t> id) {
   if (edits_.size() == pages_.size() ||
       std::ranges::find(edits_, block, &PageEdit::block) != edits_.end()) {
-    throw_bad_link(block, "the links around this page run in a circle");
+    throw bad_link(block, "the links around this page run in a circle");
   }
   Page& page = pages_[edits_.size()];
   edits_.push_back({block, &page, id.value_or(static_cast<std::uint8_t>(edits_.size()))});

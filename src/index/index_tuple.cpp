@@ -22,10 +22,6 @@ OffsetNumber checked_last_offset(PageView page) {
   return page.last_offset();
 }
 
-void throw_bad_link(BlockNumber block, const std::string& message) {
-  throw Damage(ProblemCode::index_structure, message, {}, block.value);
-}
-
 void throw_wrong_special_size(PageView page, std::size_t expected) {
   throw Damage(ProblemCode::index_page,
                fmt::format("the special area has {} bytes, where this kind of index has {}",

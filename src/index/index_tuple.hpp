@@ -3,8 +3,6 @@
 //   0 TID   6 info: bits 0-12 size, 13 the method's own, 14 has varying widths, 15 has nulls
 #pragma once
 
-#include <string>
-
 #include "format/page.hpp"
 
 namespace pgpvac::index {
@@ -41,7 +39,6 @@ class IndexTuple {
 // The page's last offset. Damage if it is above kMaxIndexItems, so arrays of that size are safe.
 OffsetNumber checked_last_offset(PageView page);
 
-[[noreturn]] void throw_bad_link(BlockNumber block, const std::string& message);
 [[noreturn]] void throw_wrong_special_size(PageView page, std::size_t expected);
 
 // The special area of a page that is not new. Damage unless it has the size of a `Special`.

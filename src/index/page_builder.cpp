@@ -4,7 +4,7 @@
 
 namespace pgpvac::index {
 
-void PageBuilder::throw_overfull() {
+void throw_overlapping_tuples() {
   throw Damage(ProblemCode::index_page, "the tuples overlap: together they are larger than a page");
 }
 

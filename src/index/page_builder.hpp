@@ -5,10 +5,12 @@
 
 namespace pgpvac::index {
 
+[[noreturn]] void throw_overlapping_tuples();
+
 class PageBuilder {
  public:
   // `into` gets the header and special area of `source`, and no items. They must not overlap.
-  PageBuilder(PageView source, Page& into) : page_(into), upper_(source.special()) {
+  PageBuilder(PageView source, Page& into) : page_(&into), upper_(source.special()) {
     std::memcpy(into.data(), source.data(), kPageHeaderSize);
     std::memcpy(into.data() + upper_, source.data() + upper_, kPageSize - upper_);
   }
@@ -20,12 +22,12 @@ class PageBuilder {
   // Appends an item for the caller to fill. Damage if it does not fit, as when the source's
   // items overlap.
   std::byte* allocate(std::size_t length, LineState state = LineState::normal) {
-    if (!fits(length)) throw_overfull();
-    if (length % kMaxAlign != 0) store(page_.data() + upper_ - kMaxAlign, std::uint64_t{0});
+    if (!fits(length)) throw_overlapping_tuples();
+    if (length % kMaxAlign != 0) store(page_->data() + upper_ - kMaxAlign, std::uint64_t{0});
     upper_ -= align_up(length, kMaxAlign);
-    store(page_.data() + lower_, LinePointer::make(state, upper_, length));
+    store(page_->data() + lower_, LinePointer::make(state, upper_, length));
     lower_ += sizeof(LinePointer);
-    return page_.data() + upper_;
+    return page_->data() + upper_;
   }
 
   void add(Bytes item, LineState state = LineState::normal) {
@@ -41,15 +43,13 @@ class PageBuilder {
 
   // The page is whole only after this.
   void finish() {
-    std::memset(page_.data() + lower_, 0, upper_ - lower_);
-    page_.set_lower(lower_);
-    page_.set_upper(upper_);
+    std::memset(page_->data() + lower_, 0, upper_ - lower_);
+    page_->set_lower(lower_);
+    page_->set_upper(upper_);
   }
 
  private:
-  [[noreturn]] static void throw_overfull();
-
-  Page& page_;
+  Page* page_;
   std::size_t lower_ = kPageHeaderSize;
   std::size_t upper_;
 };

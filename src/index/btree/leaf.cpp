@@ -35,24 +35,14 @@ HeapTids heap_tids(const IndexTuple& tuple, OffsetNumber offset) {
   return tuple.has_method_bit() ? posting_list(tuple, offset) : HeapTids{};
 }
 
-// Calls visit(offset, tid) at most TidBatch::kCapacity times.
+// Calls visit(offset, packed TIDs, their number) for each item.
 template <typename Visit>
-void for_each_entry(const Node& leaf, Visit visit) {
-  const PageView page = leaf.page();
+void for_each_item(const Node& leaf, Visit visit) {
   const OffsetNumber last = leaf.last();
-  std::size_t listed = 0;
   for (OffsetNumber offset = leaf.first(); offset <= last; ++offset) {
-    const IndexTuple tuple(page, offset);
-    if (!tuple.has_method_bit()) {
-      visit(offset, tuple.tid());
-      continue;
-    }
-    const HeapTids list = posting_list(tuple, offset);
-    listed += list.count;
-    if (listed > kPageSize / kTidSize) throw_bad_entry(offset, "the posting lists overlap");
-    for (std::size_t i = 0; i < list.count; ++i) {
-      visit(offset, load_tid(tuple.bytes().data() + list.position + i * kTidSize));
-    }
+    const IndexTuple tuple(leaf.page(), offset);
+    const HeapTids tids = heap_tids(tuple, offset);
+    visit(offset, tuple.bytes().data() + tids.position, tids.count);
   }
 }
 
@@ -82,15 +72,17 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
     const IndexTuple tuple(leaf.page(), offset);
     const LineState state = leaf.page().line_pointer(offset).state();
     const HeapTids tids = heap_tids(tuple, offset);
-    std::size_t live_bytes = 0;
-    for (std::size_t i = 0; i < tids.count; ++i) {
-      std::memcpy(&live[live_bytes], &tuple.bytes()[tids.position + i * kTidSize], kTidSize);
-      live_bytes += batch.is_dead(index++) ? 0 : kTidSize;
+    std::size_t count = 0;
+    const std::byte* from = tuple.bytes().data() + tids.position;
+    for (std::size_t i = 0; i < tids.count; ++i, from += kTidSize) {
+      // One wide copy; the special area follows, at worst.
+      store(&live[count * kTidSize], load<std::uint64_t>(from));
+      count += batch.is_dead(index++) ? 0 : 1;
     }
-    if (live_bytes == tids.count * kTidSize) {
+    if (count == tids.count) {
       builder.add(tuple.bytes(), state);
-    } else if (live_bytes != 0) {
-      add_shortened(tuple, tids.position, Bytes(live).first(live_bytes), state, builder);
+    } else if (count != 0) {
+      add_shortened(tuple, tids.position, Bytes(live).first(count * kTidSize), state, builder);
     }
   }
 }
@@ -122,7 +114,11 @@ RecordForm leaf_form() {
 
 Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
   TidBatch batch;
-  for_each_entry(leaf, [&](OffsetNumber /*offset*/, Tid tid) { batch.add(tid); });
+  if (!batch.take_plain_items(leaf.page(), leaf.first())) {
+    for_each_item(leaf, [&](OffsetNumber /*offset*/, const std::byte* tids, std::size_t count) {
+      batch.add_packed(tids, count);
+    });
+  }
   Sweep sweep;
   sweep.removed = batch.look_up(dead);
   sweep.remaining = batch.size() - sweep.removed;
@@ -135,7 +131,11 @@ Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
 }
 
 void list_leaf_entries(const Node& leaf, std::vector<Entry>& entries) {
-  for_each_entry(leaf, [&](OffsetNumber offset, Tid tid) { entries.push_back({tid, offset}); });
+  for_each_item(leaf, [&](OffsetNumber offset, const std::byte* tids, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      entries.push_back({load_tid(tids + i * kTidSize), offset});
+    }
+  });
 }
 
 }  // namespace pgpvac::index::btree

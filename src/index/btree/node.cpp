@@ -47,11 +47,11 @@ bool Node::is_reusable(const Context& context) const {
 Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& into) {
   try {
     pages.read(block, into);
-    if (into.view().is_new()) throw_bad_link(block, "a link leads to this page, which is all zero");
+    if (into.view().is_new()) throw bad_link(block, "a link leads to this page, which is all zero");
     const Node node(into.view());
-    if (node.has(flag::kDeleted)) throw_bad_link(block, "a link leads to this deleted page");
+    if (node.has(flag::kDeleted)) throw bad_link(block, "a link leads to this deleted page");
     if (node.level() != level || node.has(flag::kLeaf) != (level == 0)) {
-      throw_bad_link(block, fmt::format("a link to level {} leads to this page of level {}", level,
+      throw bad_link(block, fmt::format("a link to level {} leads to this page of level {}", level,
                                         node.level()));
     }
     return node;

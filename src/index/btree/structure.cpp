@@ -83,7 +83,7 @@ class Walk {
 
   Node reach(BlockNumber from, BlockNumber block, std::uint32_t level, Page& page) {
     if (block == kMetaBlock || block.value >= seen_.size() || seen_[block.value]) {
-      throw_bad_link(from, fmt::format("a link leads to block {}, which is outside the tree or has "
+      throw bad_link(from, fmt::format("a link leads to block {}, which is outside the tree or has "
                                        "another place in it",
                                        block.value));
     }
@@ -117,7 +117,7 @@ class Walk {
     for (BlockNumber left = node.left(); left != kNoPage;) {
       const Node sibling = read_node(pages_, left, node.level(), page);
       if (sibling.right() != block || ++steps > seen_.size()) {
-        throw_bad_link(block, "the left links do not lead to the start of the level");
+        throw bad_link(block, "the left links do not lead to the start of the level");
       }
       block = left;
       left = sibling.left();
@@ -132,13 +132,13 @@ class Walk {
       const BlockNumber block = frontier.next;
       const bool followed = guarded(block, [&] {
         if (block == kNoPage) {
-          throw_bad_link(frontier.last_seen,
+          throw bad_link(frontier.last_seen,
                          fmt::format("the level ends here, before block {}", goal.value));
         }
         Page page;
         const Node node = reach(frontier.last_seen, block, level, page);
         if (!frontier.next_may_lack_downlink && !is_being_deleted(block, node)) {
-          throw_bad_link(block, fmt::format("the page follows block {}, but has no downlink there",
+          throw bad_link(block, fmt::format("the page follows block {}, but has no downlink there",
                                             frontier.last_seen.value));
         }
         visit(block, node);
@@ -172,7 +172,7 @@ class Walk {
     frontier = {after_last_seen, block, node.right(), node.has(flag::kIncompleteSplit)};
     if (node.level() == 0) return;
 
-    if (node.item_count() == 0) throw_bad_link(block, "the internal page has no downlink");
+    if (node.item_count() == 0) throw bad_link(block, "the internal page has no downlink");
     for (OffsetNumber offset = node.first(); offset <= node.last(); ++offset) {
       const Bytes bound = offset == node.last() ? high_key(node) : key_at(node, offset + 1);
       follow_downlink(block, node.downlink(offset), node.level() - 1, bound);

@@ -8,7 +8,7 @@ namespace pgpvac::index::btree {
 namespace {
 
 void expect(bool holds, BlockNumber block) {
-  if (!holds) throw_bad_link(block, "the page is not where its parent and siblings say");
+  if (!holds) throw bad_link(block, "the page is not where its parent and siblings say");
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "index/hash/squeezer.hpp"
-#include "index/tid_batch.hpp"
+#include "index/plain_items.hpp"
 
 namespace pgpvac::index::hash {
 namespace {
@@ -53,24 +53,13 @@ class Hash final : public AccessMethod {
               tidset::Reader& dead, Page& edited) const override {
     Special special = read_special(page);
     if (!special.holds_tuples()) return {};
-    TidBatch batch;
-    const OffsetNumber last = page.last_offset();
-    for (OffsetNumber offset = 1; offset <= last; ++offset) {
-      batch.add(IndexTuple(page, offset).tid());
-    }
-    Sweep sweep;
-    sweep.removed = batch.look_up(dead);
-    sweep.remaining = batch.size() - sweep.removed;
+    // A scan copies a page's matches at once and checks each in the heap, so a plain image will do.
+    Sweep sweep = sweep_index_tuples(page, dead, edited);
     if (invites_squeeze(special, sweep.remaining)) sweep.state = PageState::removable;
-    if (sweep.removed == 0) return sweep;
-
-    PageBuilder builder(page, edited);
-    batch.copy_live_items(page, 1, builder);
-    builder.finish();
-    special.flags &= ~flag::kHasDeadTuples;
-    store_special(edited, special);
-    // A scan copies a page's matches at once and checks each in the heap, so it needs no lock.
-    sweep.form = plain_images_form();
+    if (sweep.form) {
+      special.flags &= ~flag::kHasDeadTuples;
+      store_special(edited, special);
+    }
     return sweep;
   }
 
@@ -88,10 +77,7 @@ class Hash final : public AccessMethod {
 
   void list_entries(const Context& /*context*/, BlockNumber /*block*/, PageView page,
                     std::vector<Entry>& entries) const override {
-    if (!read_special(page).holds_tuples()) return;
-    for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
-      entries.push_back({IndexTuple(page, offset).tid(), offset});
-    }
+    if (read_special(page).holds_tuples()) list_index_tuples(page, entries);
   }
 
   void verify_structure(const Context& context, PageSource& pages,

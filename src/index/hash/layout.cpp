@@ -67,7 +67,7 @@ BitmapBit Meta::bit_of(BlockNumber overflow_block) const {
               std::byte{1} << number % 8};
     }
   }
-  throw_bad_link(overflow_block, "the metapage knows of no overflow page here");
+  throw bad_link(overflow_block, "the metapage knows of no overflow page here");
 }
 
 Meta read_meta(const Context& context, PageSource& pages) {
@@ -87,7 +87,7 @@ Meta read_meta(const Context& context, PageSource& pages) {
 void expect_in_use(PageView bitmap, const BitmapBit& bit, BlockNumber overflow_block) {
   if (read_special(bitmap).type() != PageType::bitmap ||
       (bitmap.bytes()[bit.byte] & bit.mask) == std::byte{0}) {
-    throw_bad_link(overflow_block,
+    throw bad_link(overflow_block,
                    fmt::format("the page is in a bucket, but not in use by the bitmap in block {}",
                                bit.block.value));
   }
@@ -109,7 +109,7 @@ Bucket read_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
                                                : special.type() == PageType::overflow &&
                                                      special.previous == bucket.chain.back().block;
     if (!in_place || special.bucket != number) {
-      throw_bad_link(block, fmt::format("the page should be number {} in the chain of bucket {}",
+      throw bad_link(block, fmt::format("the page should be number {} in the chain of bucket {}",
                                         bucket.chain.size() + 1, number));
     }
     if (bucket.chain.empty()) bucket.primary = special;

@@ -6,6 +6,7 @@
 
 #include "index/access_method.hpp"
 #include "index/index_tuple.hpp"
+#include "index/visited_pages.hpp"
 
 namespace pgpvac::index::hash {
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "btree_fixture.hpp"
+#include "index/edit_group.hpp"
 
 namespace pgpvac::index::btree {
 namespace {
@@ -101,6 +102,34 @@ TEST_CASE("a btree page that could hide entries is damage") {
         page_with({{}, {2}, 0, flag::kLeaf | flag::kHalfDead}, {entry, entry}),
         page_with({{}, {2}, 0, flag::kLeaf | flag::kDeleted}, {entry, entry, entry})}) {
     CHECK_THROWS_AS(sweep_page(page, {}, edited), Damage);
+  }
+}
+
+TEST_CASE("the sweep's fast path refuses the same leaves as the careful reading") {
+  std::vector<Item> items;
+  for (const Tid tid : tids_between(65500, 65570)) items.push_back(item(tid, 0));
+  const Page healthy = page_with({{}, {}, 0, flag::kLeaf}, items);
+  const DeadTids dead(tids_between(65530, 65540));
+  tidset::Reader reader = dead.reader();
+  const Context context = MemoryStore().context();
+  // Each bit of each line pointer and of each tuple's info.
+  for (std::size_t flip = 0; flip < items.size() * 48; ++flip) {
+    const auto offset = static_cast<OffsetNumber>(flip / 48 + 1);
+    const std::size_t byte = flip % 48 / 8;
+    Page page = healthy;
+    page.bytes[byte < 4 ? 20 + offset * 4 + byte
+                        : page.view().line_pointer(offset).position() + 2 + byte] ^= std::byte{1}
+                                                                                     << flip % 8;
+    std::vector<Entry> entries;
+    Page edited;
+    Sweep sweep;
+    const bool listed = attempt([&] { method().list_entries(context, {1}, page.view(), entries); });
+    REQUIRE(attempt([&] { sweep = method().sweep(context, {1}, page.view(), reader, edited); }) ==
+            listed);
+    if (!listed) continue;
+    REQUIRE(sweep.removed == std::ranges::count_if(entries, [&](const Entry& entry) {
+              return reader.contains(entry.heap_tid);
+            }));
   }
 }
 
