@@ -58,7 +58,6 @@ class Deletion {
 
   // Deletes all that it can below an internal page. The last child has no sibling under this
   // parent to take over its keys, so it can only go with the parent. Returns whether it should.
-  // NOLINTNEXTLINE(misc-no-recursion): the metapage's level bounds the depth
   bool clear_below(BlockNumber block, std::uint32_t level) {
     std::vector<BlockNumber> children;
     if (visits_left_ == 0 || pages_.interrupted() ||

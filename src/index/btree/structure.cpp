@@ -30,7 +30,6 @@ struct Frontier {
   bool next_may_lack_downlink = false;
 };
 
-// NOLINTBEGIN(misc-no-recursion): the metapage's level bounds the depth
 class Walk {
  public:
   Walk(const Context& context, PageSource& pages, const DamageSink& report, const Meta& meta)
@@ -197,7 +196,6 @@ class Walk {
   bool saw_fast_root_ = false;
   bool sound_ = true;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -26,7 +26,7 @@ inline Item item(Tid header, std::uint64_t key, bool method_bit = false,
   store_tid(bytes.data(), header);
   store(&bytes[6], static_cast<std::uint16_t>(bytes.size() | (method_bit ? 0x2000 : 0)));
   store(&bytes[8], key);
-  for (std::size_t i = 0; i < list.size(); ++i) store_tid(&bytes[16 + i * kTidSize], list[i]);
+  for (std::size_t i = 0; i < list.size(); ++i) store_tid(&bytes.at(16 + i * kTidSize), list[i]);
   return bytes;
 }
 
