@@ -35,14 +35,11 @@ class ListEditor {
   ListEditor(const Context& context, PageStore& pages)
       : pages_(pages),
         meta_(read_meta(pages, meta_page_)),
-        list_(read_pending_list(context, pages, meta_)) {
-    meta_.pending_pages = static_cast<std::uint32_t>(list_.blocks.size());
-    meta_.pending_rows = list_.rows;
-  }
+        blocks_(read_pending_list(context, pages, meta_)) {}
 
   Totals sweep(tidset::Reader& dead) {
     Totals totals;
-    for (const BlockNumber block : list_.blocks) {
+    for (const BlockNumber block : blocks_) {
       Page page;
       Page edited;
       pages_.read(block, page);
@@ -107,7 +104,7 @@ class ListEditor {
   Page kept_;  // the last page so far that stays on the list
   PageStore& pages_;
   Meta meta_;
-  PendingList list_;
+  std::vector<BlockNumber> blocks_;
   BlockNumber kept_block_ = kNoBlock;
 };
 
@@ -132,8 +129,10 @@ std::optional<Tid> verify_rows(BlockNumber block, PageView page, std::optional<T
 
 }  // namespace
 
-PendingList read_pending_list(const Context& context, PageSource& pages, const Meta& meta) {
-  PendingList list;
+std::vector<BlockNumber> read_pending_list(const Context& context, PageSource& pages,
+                                           const Meta& meta) {
+  std::vector<BlockNumber> blocks;
+  std::uint64_t rows = 0;
   VisitedPages visited(context.end);
   std::optional<Tid> open_row;
   BlockNumber from = kMetaBlock;
@@ -146,16 +145,22 @@ PendingList read_pending_list(const Context& context, PageSource& pages, const M
     }
     open_row = verify_rows(block, page.view(), open_row);
     const auto special = load_special<Special>(page.view());
-    list.blocks.push_back(block);
-    list.rows += special.count;
+    blocks.push_back(block);
+    rows += special.count;
     from = block;
     block = special.right;
   }
-  if (meta.pending_tail != (list.blocks.empty() ? kNoBlock : from)) {
+  if (meta.pending_tail != (blocks.empty() ? kNoBlock : from)) {
     throw bad_link(from, fmt::format("the pending list ends here, but its tail is block {}",
                                      meta.pending_tail.value));
   }
-  return list;
+  if (blocks.size() != meta.pending_pages || rows != meta.pending_rows) {
+    throw bad_link(kMetaBlock,
+                   fmt::format("the pending list has {} pages and {} rows, but the "
+                               "metapage counts {} and {}",
+                               blocks.size(), rows, meta.pending_pages, meta.pending_rows));
+  }
+  return blocks;
 }
 
 Totals sweep_pending_list(const Context& context, PageStore& pages, tidset::Reader& dead) {
@@ -168,9 +173,7 @@ std::uint32_t free_stray_pending_pages(const Context& context, PageStore& pages,
   Page page;
   const Meta meta = read_meta(pages, page);
   if (candidates.size() == meta.pending_pages) return 0;
-  std::vector<BlockNumber> linked = read_pending_list(context, pages, meta).blocks;
-  // If the count is off, the pages may have been cut from the list by damage, with live rows.
-  if (linked.size() != meta.pending_pages) return 0;
+  std::vector<BlockNumber> linked = read_pending_list(context, pages, meta);
   std::ranges::sort(linked);
   make_free(page);
   std::uint32_t freed = 0;

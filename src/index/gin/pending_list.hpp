@@ -6,13 +6,10 @@
 
 namespace pgpvac::index::gin {
 
-struct PendingList {
-  std::vector<BlockNumber> blocks;  // from head to tail
-  std::uint64_t rows = 0;
-};
-
-// Damage unless the list leads from the metapage's head to its tail, with every row complete.
-PendingList read_pending_list(const Context& context, PageSource& pages, const Meta& meta);
+// Its blocks, from head to tail. Damage unless every row is complete, and the metapage agrees on
+// the tail and the counts.
+std::vector<BlockNumber> read_pending_list(const Context& context, PageSource& pages,
+                                           const Meta& meta);
 
 Totals sweep_pending_list(const Context& context, PageStore& pages, tidset::Reader& dead);
 

@@ -50,7 +50,7 @@ class PageLists {
   std::array<bool, kMaxTids> dead_;
   // The union keeps Tid's constructor from zeroing 64 kB for every page.
   union {
-    std::array<Tid, kMaxTids + 1> tids_;
+    std::array<Tid, kMaxTids + 1> tids_;  // NOLINT(readability-identifier-naming)
   };
 };
 

@@ -88,18 +88,6 @@ class TreeVerifier {
   std::vector<Link> posting_roots_;
 };
 
-void verify_pending_list(const Context& context, PageSource& pages) {
-  Page page;
-  const Meta meta = read_meta(pages, page);
-  const PendingList list = read_pending_list(context, pages, meta);
-  if (list.blocks.size() != meta.pending_pages || list.rows != meta.pending_rows) {
-    throw bad_link(kMetaBlock, fmt::format("the pending list has {} pages and {} rows, but the "
-                                           "metapage counts {} and {}",
-                                           list.blocks.size(), list.rows, meta.pending_pages,
-                                           meta.pending_rows));
-  }
-}
-
 }  // namespace
 
 void verify_links(const Context& context, PageSource& pages, const DamageSink& report) {
@@ -110,7 +98,10 @@ void verify_links(const Context& context, PageSource& pages, const DamageSink& r
       report(damage);
     }
   };
-  reporting([&] { verify_pending_list(context, pages); });
+  reporting([&] {
+    Page page;
+    read_pending_list(context, pages, read_meta(pages, page));
+  });
   TreeVerifier trees(context, pages);
   reporting([&] { trees.verify({kMetaBlock, kRootBlock}, kEntryTree); });
   for (const Link root : trees.take_posting_roots()) {

@@ -61,8 +61,8 @@ class Descent {
 
   void read_level(Role role) {
     // Unfinished splits make the level grow.
-    for (std::size_t i = 0; i < level_.size(); ++i) {
-      const Link link = level_[i];
+    for (std::size_t done = 0; done < level_.size();) {
+      const Link link = level_[done++];
       try {
         read_page(link, role);
       } catch (const Damage& damage) {

@@ -10,8 +10,8 @@ namespace {
 Sweep sweep_root_leaf(PageView page, tidset::Reader& dead, Page& edited) {
   return sweep_items(page, dead, edited, [page](OffsetNumber offset) {
     const Tuple tuple(page, offset);
-    if (!tuple.is_live()) {
-      throw Damage(ProblemCode::index_page, "a root leaf's tuple is not live", offset);
+    if (!tuple.is_live() || tuple.next() != 0) {
+      throw Damage(ProblemCode::index_page, "a root leaf's tuple is chained or not live", offset);
     }
     return tuple.heap_tid();
   });

@@ -8,7 +8,7 @@ namespace pgpvac::index::gin {
 namespace {
 
 using Tids = std::vector<Tid>;
-using Blocks = std::set<std::uint32_t>;
+using Blocks = std::vector<std::uint32_t>;
 
 Tid row(std::uint32_t number) {
   return {{number}, 1};
@@ -205,7 +205,7 @@ TEST_CASE("gin: empty leaves leave their posting tree, and no link leads to a de
   for (std::uint32_t block = 3; block < 83; ++block) {
     if (block != 5) dead.push_back(row(block));
   }
-  store.after_record = [&] { REQUIRE(faulted_blocks(method(), store).empty()); };
+  store.after_record = [&] { REQUIRE(unsound_blocks(method(), store).empty()); };
   store.after_image = [&] {
     std::vector<BlockNumber> reached;
     append_children(store.pages[2].view(), reached);
@@ -254,7 +254,7 @@ TEST_CASE("gin: leaves stay where their links are in doubt") {
   SECTION("a request to stop") {
     store.interrupt_after = 0;
   }
-  CHECK(faulted_blocks(method(), store) == faults);
+  CHECK(unsound_blocks(method(), store) == faults);
   CHECK(vacuum(method(), store, {row(4)}).unlinked == 0);
 }
 
@@ -268,7 +268,7 @@ TEST_CASE("gin: the pending list is whole after every image, whichever rows are 
     MemoryStore store = pending_list();
     const Tids live = without(scan_pending(store), dead);
     store.after_image = [&] { REQUIRE((without(scan_pending(store), dead) == live)); };
-    store.after_record = [&] { REQUIRE(faulted_blocks(method(), store).empty()); };
+    store.after_record = [&] { REQUIRE(unsound_blocks(method(), store).empty()); };
     const Vacuumed result = vacuum(method(), store, dead);
 
     REQUIRE((scan_pending(store) == live && all_entries(method(), store.context(), store) == live));
@@ -293,24 +293,23 @@ TEST_CASE("gin: a broken pending list is reported, and not touched") {
   SECTION("a row without its end") {
     change(store, 4, [](Special& s) { s.right = {7}; });
   }
+  SECTION("a link that skips a page") {
+    change(store, 6, [](Special& s) { s.right = {8}; });
+  }
   SECTION("a link into the tree") {
     change(store, 7, [](Special& s) { s.right = {1}; });
   }
-  CHECK(faulted_blocks(method(), store).size() == 1);
+  CHECK(unsound_blocks(method(), store).size() == 1);
   CHECK_THROWS_AS(vacuum(method(), store, {row(1)}), Damage);
   CHECK(store.records.empty());
 }
 
-TEST_CASE("gin: a pending page off the list is freed, unless the metapage counts it") {
+TEST_CASE("gin: a pending page that was never linked is freed") {
   MemoryStore store = pending_list();
-  const bool counted = GENERATE(false, true);
-  if (counted) {
-    change(store, 6, [](Special& s) { s.right = {8}; });
-  }
   store.pages.push_back(store.pages[9]);
   const Vacuumed result = vacuum(method(), store, {});
-  CHECK(result.states[7] == PageState::in_use);
-  CHECK(result.states[10] == (counted ? PageState::in_use : PageState::reusable));
+  CHECK(result.unlinked == 1);
+  CHECK(result.states[10] == PageState::reusable);
 }
 
 TEST_CASE("gin: mutated pages") {

@@ -52,7 +52,7 @@ TEST_CASE("gist: a swept leaf keeps its LSN, NSN, links and killed tuples") {
 
 TEST_CASE("gist: empty leaves go, but for each parent's last") {
   MemoryStore store = tree(70);
-  store.after_image = [&] { REQUIRE(faulted_blocks(method(), store).empty()); };
+  store.after_image = [&] { REQUIRE(unsound_blocks(method(), store).empty()); };
   const Vacuumed result = vacuum(method(), store, all_of(store));
 
   CHECK(result.unlinked == 65);
@@ -73,7 +73,7 @@ TEST_CASE("gist: empty leaves go, but for each parent's last") {
 
 TEST_CASE("gist: leaves stay where their links are in doubt") {
   MemoryStore store = tree(6);
-  std::set<std::uint32_t> faults;
+  std::vector<std::uint32_t> faults;
   SECTION("an unfinished split") {
     store.pages[1] = page_of(Special{}, {downlink(4), downlink(6)});
     store.pages.push_back(page_of(Special{.flags = flag::kLeaf}, {tuple_of({{6}, 1})}));
@@ -86,7 +86,7 @@ TEST_CASE("gist: leaves stay where their links are in doubt") {
   SECTION("a request to stop") {
     store.interrupt_after = 0;
   }
-  CHECK(faulted_blocks(method(), store) == faults);
+  CHECK(unsound_blocks(method(), store) == faults);
   CHECK(vacuum(method(), store, {{{3}, 1}, {{3}, 2}, {{4}, 1}, {{4}, 2}}).unlinked == 0);
 }
 
@@ -95,7 +95,7 @@ TEST_CASE("gist: an invalid tuple is reported, and does not hinder a vacuum") {
   store.pages[1] =
       page_of(Special{}, {downlink(3), pack(on_disk({{4}, 0xFFFE}), std::uint16_t{8})});
   CHECK(vacuum(method(), store, {{{3}, 1}, {{3}, 2}, {{4}, 1}}).unlinked == 1);
-  CHECK(faulted_blocks(method(), store) == std::set<std::uint32_t>{1});
+  CHECK(unsound_blocks(method(), store) == std::vector<std::uint32_t>{1});
 }
 
 TEST_CASE("gist: the root stays, and must be a GiST page") {

@@ -43,14 +43,6 @@ Page page_of(const Special& special, const std::vector<Item>& items = {}) {
   return page;
 }
 
-// The blocks in which verify_structure() finds fault.
-inline std::set<std::uint32_t> faulted_blocks(const AccessMethod& method, MemoryStore& store) {
-  std::set<std::uint32_t> blocks;
-  method.verify_structure(store.context(), store,
-                          [&](const Damage& damage) { blocks.insert(damage.block().value()); });
-  return blocks;
-}
-
 struct Vacuumed : Swept {
   std::uint32_t unlinked = 0;
 };
@@ -88,7 +80,7 @@ inline void survives_mutations(const AccessMethod& method, const MemoryStore& sa
     Page& page = store.pages[random() % store.pages.size()];
     const std::size_t at = byte_in_use(page.view(), random);
     page.bytes[at] ^= static_cast<std::byte>(round % 2 == 0 ? 1U << random() % 8 : random());
-    faulted_blocks(method, store);
+    REQUIRE(std::ranges::count(unsound_blocks(method, store), kNoBlock.value) == 0);
     std::multiset<Tid> expected;
     try {
       for (const Page& each : store.pages) verify_page(each.view(), {}, false);

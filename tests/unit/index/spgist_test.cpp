@@ -70,7 +70,7 @@ TEST_CASE("spgist: chains keep their heads' offsets") {
   CHECK((store.pages[3].bytes == expected.bytes));
   CHECK(result.totals.removed == dead.size());
   CHECK(result.totals.remaining == 7 - dead.size());
-  CHECK(faulted_blocks(method(), store).empty());
+  CHECK(unsound_blocks(method(), store).empty());
 }
 
 TEST_CASE("spgist: a root leaf closes its gaps, and is never free") {
@@ -118,6 +118,9 @@ TEST_CASE("spgist: bad chains and roots are damage") {
   SECTION("a link past the end") {
     store.pages[3] = leaf({live(1, 9000)});
   }
+  SECTION("a chain in a root leaf") {
+    store.pages[1] = leaf({live(1, 2), live(2)});
+  }
   SECTION("a stub in a root leaf") {
     store.pages[1] = leaf({kDead});
   }
@@ -135,7 +138,7 @@ TEST_CASE("spgist: downlinks and chains must pair off") {
   // Into a chain's middle, to a placeholder, twice to a chain, past the end, back to the root.
   const Tid target = GENERATE(Tid{{3}, 2}, Tid{{3}, 3}, Tid{{3}, 1}, Tid{{9}, 1}, Tid{{1}, 1});
   store.pages[1] = page_of(Special{}, {inner({{3}, 1}, target)});
-  CHECK(faulted_blocks(method(), store) == std::set<uint32_t>{1, 3});
+  CHECK(unsound_blocks(method(), store) == std::vector<uint32_t>{1, 3});
 }
 
 TEST_CASE("spgist: mutated pages") {
