@@ -58,8 +58,8 @@ void ToastIndex::add(Tid tid, const HeapTuple& tuple) {
 }
 
 std::span<const ToastIndex::Run> ToastIndex::runs_of(Oid value) const {
-  const auto [first, end] = std::ranges::equal_range(runs_, value, {}, &Run::value);
-  return {first, end};
+  return {std::ranges::lower_bound(runs_, value, {}, &Run::value),
+          std::ranges::upper_bound(runs_, value, {}, &Run::value)};
 }
 
 void ToastIndex::require_complete(const ToastPointer& pointer) const {
