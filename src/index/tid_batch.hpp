@@ -40,7 +40,7 @@ class TidBatch {
  private:
   std::uint32_t size_ = 0;
   union {
-    std::array<Tid, kCapacity> tids_;
+    std::array<Tid, kCapacity> tids_;  // NOLINT(readability-identifier-naming): it is private
   };
   std::array<bool, kCapacity> dead_;
 };

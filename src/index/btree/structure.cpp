@@ -204,7 +204,7 @@ void verify_tree(const Context& context, PageSource& pages, const DamageSink& re
     Page page;
     Walk(context, pages, report, read_meta(pages, page)).run();
   } catch (const Damage& damage) {
-    report(damage);
+    report(damage.in_block(kMetaBlock.value));
   }
 }
 

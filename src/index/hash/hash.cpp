@@ -41,6 +41,20 @@ void set_tuple_count(const Context& context, PageStore& pages, std::uint64_t cou
   pages.commit(plain_images_form(), std::array{PageEdit{kMetaBlock, &page}});
 }
 
+void verify_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
+  const Bucket bucket = read_bucket(pages, meta, number);
+  Page bitmap;
+  for (const ChainLink& link : std::span(bucket.chain).subspan(1)) {
+    const BitmapBit bit = meta.bit_of(link.block);
+    try {
+      pages.read(bit.block, bitmap);
+      expect_in_use(bitmap.view(), bit, link.block);
+    } catch (const Damage& damage) {
+      throw damage.in_block(bit.block.value);
+    }
+  }
+}
+
 class Hash final : public AccessMethod {
  public:
   void verify_identity(const Context& context, PageSource& pages) const override {
@@ -82,20 +96,19 @@ class Hash final : public AccessMethod {
 
   void verify_structure(const Context& context, PageSource& pages,
                         const DamageSink& report) const override {
-    Page page;
-    const Meta meta = read_meta(context, pages);
-    for (std::uint32_t number = 0; number <= meta.last_bucket; ++number) {
+    const auto guarded = [&](auto step) {
       try {
-        const Bucket bucket = read_bucket(pages, meta, number);
-        for (const ChainLink& link : std::span(bucket.chain).subspan(1)) {
-          const BitmapBit bit = meta.bit_of(link.block);
-          pages.read(bit.block, page);
-          expect_in_use(page.view(), bit, link.block);
-        }
+        step();
       } catch (const Damage& damage) {
-        report(damage);
+        report(damage.in_block(kMetaBlock.value));
       }
-    }
+    };
+    guarded([&] {
+      const Meta meta = read_meta(context, pages);
+      for (std::uint32_t number = 0; number <= meta.last_bucket; ++number) {
+        guarded([&] { verify_bucket(pages, meta, number); });
+      }
+    });
   }
 };
 

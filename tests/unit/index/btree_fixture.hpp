@@ -3,8 +3,7 @@
 
 #include "index/btree/meta.hpp"
 #include "index/btree/node.hpp"
-#include "index/page_builder.hpp"
-#include "memory_store.hpp"
+#include "sample_pages.hpp"
 
 namespace pgpvac::index::btree {
 
@@ -17,8 +16,6 @@ inline std::vector<Tid> tids_between(std::uint32_t first, std::uint32_t end) {
   for (std::uint32_t key = first; key < end; ++key) tids.push_back(tid_of(key));
   return tids;
 }
-
-using Item = std::vector<std::byte>;
 
 inline Item item(Tid header, std::uint64_t key, bool method_bit = false,
                  const std::vector<Tid>& list = {}) {
@@ -38,24 +35,13 @@ inline Item posting_list(std::uint64_t key, const std::vector<Tid>& tids) {
   return item({{16}, static_cast<OffsetNumber>(0x2000 | tids.size())}, key, true, tids);
 }
 
-inline Page page_with(const Special& special, const std::vector<Item>& items) {
-  Page blank;
-  blank.initialise(sizeof special);
-  store_special(blank, special);
-  Page page;
-  PageBuilder builder(blank.view(), page);
-  for (const Item& one : items) builder.add(one);
-  builder.finish();
-  return page;
-}
-
 // Leaf n is block n + 1, and holds the key n. The higher levels follow in turn.
 class Tree {
  public:
   MemoryStore index;
 
   Tree(std::uint32_t leaves, std::uint32_t fanout) {
-    index.pages.push_back(page_with({{}, {}, 0, flag::kMeta}, {}));
+    index.pages.push_back(page_of(Special{{}, {}, 0, flag::kMeta}, {}));
     std::uint32_t level = 0;
     std::uint32_t first_child = 0;
     for (std::uint32_t width = 1;; width *= fanout, ++level) {
@@ -88,7 +74,7 @@ class Tree {
       const Bytes bytes = index.pages[parent].view().item(kept, 0);
       if (kept != offset) items.emplace_back(bytes.begin(), bytes.end());
     }
-    index.pages[parent] = page_with(node({parent}).special(), items);
+    index.pages[parent] = page_of(node({parent}).special(), items);
   }
 
   // The leaf on which a search for `key` ends, when it has come as far as `block`.
@@ -138,7 +124,7 @@ class Tree {
     for (std::uint32_t key = low; level > 0 && key < high; key += child_width) {
       items.push_back(pivot(first_child + key / child_width, key));
     }
-    index.pages.push_back(page_with(special, items));
+    index.pages.push_back(page_of(special, items));
   }
 };
 

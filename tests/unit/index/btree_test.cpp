@@ -71,10 +71,10 @@ TEST_CASE("a btree leaf loses its dead entries and keeps everything else") {
     after.insert(after.end(), {posting_list(3, tids({4, 6})), item(tid_of(8), 4), before.back()});
   }
   constexpr std::uint16_t kKept = flag::kLeaf | flag::kIncompleteSplit;
-  Page page = page_with({{7}, {8}, 0, kKept | flag::kHasGarbage, 77}, before);
+  Page page = page_of(Special{{7}, {8}, 0, kKept | flag::kHasGarbage, 77}, before);
   mark_dead(page, 3);
   page.bytes[page.view().lower() + 100] = std::byte{1};
-  Page expected = page_with({{7}, {8}, 0, kKept, 0}, after);
+  Page expected = page_of(Special{{7}, {8}, 0, kKept, 0}, after);
   mark_dead(expected, 2);
 
   Page edited;
@@ -92,15 +92,16 @@ TEST_CASE("a btree page that could hide entries is damage") {
   const Item entry = item(tid_of(1), 1);
   Item too_long = posting_list(1, tids_between(0, 2));
   too_long[4] = std::byte{9};
-  Page overlapping = page_with(leaf, {posting_list(1, tids_between(0, 700)), entry});
+  Page overlapping = page_of(leaf, {posting_list(1, tids_between(0, 700)), entry});
   overlapping.set_line_pointer(2, overlapping.view().line_pointer(1));
   Page edited;
   for (const Page& page :
-       {page_with(leaf, {pivot(1, 1)}), page_with(leaf, {too_long}), overlapping,
-        page_with({{}, {}, 0, 0}, {entry}), page_with({{}, {}, 1, flag::kLeaf}, {entry}),
-        page_with({{}, {2}, 0, flag::kLeaf}, {}), page_with({{}, {}, 0, flag::kLeaf, 0xFF80}, {}),
-        page_with({{}, {2}, 0, flag::kLeaf | flag::kHalfDead}, {entry, entry}),
-        page_with({{}, {2}, 0, flag::kLeaf | flag::kDeleted}, {entry, entry, entry})}) {
+       {page_of(leaf, {pivot(1, 1)}), page_of(leaf, {too_long}), overlapping,
+        page_of(Special{{}, {}, 0, 0}, {entry}), page_of(Special{{}, {}, 1, flag::kLeaf}, {entry}),
+        page_of(Special{{}, {2}, 0, flag::kLeaf}, {}),
+        page_of(Special{{}, {}, 0, flag::kLeaf, 0xFF80}, {}),
+        page_of(Special{{}, {2}, 0, flag::kLeaf | flag::kHalfDead}, {entry, entry}),
+        page_of(Special{{}, {2}, 0, flag::kLeaf | flag::kDeleted}, {entry, entry, entry})}) {
     CHECK_THROWS_AS(sweep_page(page, {}, edited), Damage);
   }
 }
@@ -108,7 +109,7 @@ TEST_CASE("a btree page that could hide entries is damage") {
 TEST_CASE("the sweep's fast path refuses the same leaves as the careful reading") {
   std::vector<Item> items;
   for (const Tid tid : tids_between(65500, 65570)) items.push_back(item(tid, 0));
-  const Page healthy = page_with({{}, {}, 0, flag::kLeaf}, items);
+  const Page healthy = page_of(Special{{}, {}, 0, flag::kLeaf}, items);
   const DeadTids dead(tids_between(65530, 65540));
   tidset::Reader reader = dead.reader();
   const Context context = MemoryStore().context();
@@ -234,8 +235,8 @@ TEST_CASE("a btree deletion that the server left half done is finished") {
   // Block 2 is the only child of block 6, to which block 9 no longer has a downlink.
   Tree tree(5, 2);
   REQUIRE(vacuum(tree, {tid_of(0), tid_of(2)}) == 2);
-  tree.index.pages[9] = page_with(tree.node({9}).special(), {pivot(0, 4), pivot(7, 0)});
-  tree.index.pages[2] = page_with({{}, {4}, 0, flag::kLeaf | flag::kHalfDead}, {pivot(6, 0)});
+  tree.index.pages[9] = page_of(tree.node({9}).special(), {pivot(0, 4), pivot(7, 0)});
+  tree.index.pages[2] = page_of(Special{{}, {4}, 0, flag::kLeaf | flag::kHalfDead}, {pivot(6, 0)});
   CHECK(findings(tree).empty());
   CHECK(vacuum(tree, {}) == 2);
   CHECK(tree.node({6}).has(flag::kDeleted));
@@ -280,6 +281,13 @@ TEST_CASE("bad btree links are reported where they are") {
     tree.set_meta(meta);
     CHECK(findings(tree) == Blocks{0, 14});
   }
+}
+
+TEST_CASE("a mangled btree is refused, or loses exactly its dead entries") {
+  Tree tree(12, 3);
+  tree.index.pages[12] =
+      page_of(tree.node({12}).special(), {posting_list(11, tids_between(7, 13))});
+  survives_mutations(method(), tree.index, tids_between(1, 9));
 }
 
 TEST_CASE("garbled btree links never hang page deletion, or cost an entry") {

@@ -4,8 +4,7 @@
 
 #include "index/brin/brin.hpp"
 #include "index/hash/layout.hpp"
-#include "index/page_builder.hpp"
-#include "memory_store.hpp"
+#include "sample_pages.hpp"
 
 namespace pgpvac::index::hash {
 namespace {
@@ -42,17 +41,11 @@ class Table {
   }
 
   Page& fill(std::uint32_t block, const Special& special, const Blocks& hashes) {
-    Page blank;
-    blank.initialise(sizeof special);
-    store_special(blank, special);
-    PageBuilder builder(blank.view(), index.pages[block]);
+    std::vector<Item> tuples;
     for (const std::uint32_t hash : hashes) {
-      std::byte* tuple = builder.allocate(kTupleSize);
-      store_tid(tuple, {{hash}, 1});
-      store(tuple + kTidSize, std::uint16_t{kTupleSize});
-      store(tuple + kIndexTupleHeaderSize, std::uint64_t{hash});
+      tuples.push_back(pack(on_disk({{hash}, 1}), std::uint16_t{kTupleSize}, std::uint64_t{hash}));
     }
-    builder.finish();
+    index.pages[block] = page_of(special, tuples);
     return index.pages[block];
   }
 
@@ -148,6 +141,10 @@ TEST_CASE("a hash bucket with bad links is reported, and not squeezed") {
   }
   CHECK(hash.vacuum() == 0);
   CHECK(all_entries(method(), hash.index.context(), hash.index).size() == 5);
+}
+
+TEST_CASE("a mangled hash index is refused, or loses exactly its dead entries") {
+  survives_mutations(method(), Table({3, 0, 2, 1}).index, {{{1}, 1}, {{32}, 1}});
 }
 
 TEST_CASE("no method takes another's pages for its own") {
