@@ -17,16 +17,16 @@ pgpvac_module(heap USES mvcc)
 
 pgpvac_module(index USES tidset)
 
-# commit
+pgpvac_module(commit USES mvcc workers)
 
 pgpvac_module(salvage USES catalog heap)
 
 # check
 
-# vacuum
+pgpvac_module(vacuum USES catalog heap index commit)
 
 # repair
 
-# run
+pgpvac_module(run USES vacuum)
 
 pgpvac_module(report USES base LINKS nlohmann_json::nlohmann_json)

@@ -73,6 +73,7 @@ class RelationReader {
   void name_schemas() {
     std::map<Oid, std::string> names;
     scan(kPgNamespace, [&](const FixedColumns& row) { names[row.at<Oid>(0)] = row.name_at(4); });
+    for (const auto& [oid, name] : names) database_.schemas.push_back(name);
     for (const auto& [relation, schema] : schemas_) {
       const auto name = names.find(schema);
       database_.relations.at(relation).schema =

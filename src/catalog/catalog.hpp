@@ -74,6 +74,7 @@ struct Database {
 
   // Empty until read_relations().
   std::map<Oid, Relation> relations;
+  std::vector<std::string> schemas;
 
   // Null if there is none.
   const Relation* find(Oid relation) const;

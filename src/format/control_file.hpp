@@ -76,6 +76,9 @@ class ControlFile {
   Lsn checkpoint_lsn() const { return field<Lsn>(32); }
   Checkpoint checkpoint() const { return field<Checkpoint>(40); }
   WalLevel wal_level() const { return field<WalLevel>(172); }
+  bool logs_hints() const { return field<std::uint8_t>(176) != 0; }
+  // max_connections and the four other settings that a standby must match.
+  std::array<std::int32_t, 5> capacities() const { return field<std::array<std::int32_t, 5>>(180); }
   bool tracks_commit_timestamps() const { return field<std::uint8_t>(200) != 0; }
   std::uint32_t wal_segment_bytes() const { return field<std::uint32_t>(228); }
   std::uint32_t toast_chunk_bytes() const { return field<std::uint32_t>(240); }

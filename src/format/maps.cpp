@@ -17,6 +17,11 @@ void encode(std::span<const std::uint8_t> bits, Page& page) {
   }
 }
 
+bool same_bits(PageView a, PageView b) {
+  return std::memcmp(a.data() + kPageHeaderSize, b.data() + kPageHeaderSize,
+                     kPageSize - kPageHeaderSize) == 0;
+}
+
 }  // namespace visibility_map
 
 namespace free_space_map {
@@ -40,7 +45,7 @@ void decode(PageView page, std::span<std::uint8_t> slots) {
   std::memcpy(slots.data(), page.data() + kTreeStart + kInnerNodes, slots.size());
 }
 
-std::uint8_t encode(std::span<const std::uint8_t> slots, Page& page) {
+void encode(std::span<const std::uint8_t> slots, Page& page) {
   page.initialise(0);
   auto* tree = reinterpret_cast<std::uint8_t*>(page.data() + kTreeStart);
   std::copy(slots.begin(), slots.end(), tree + kInnerNodes);
@@ -52,7 +57,6 @@ std::uint8_t encode(std::span<const std::uint8_t> slots, Page& page) {
       parent = std::max(parent, tree[row + i]);
     }
   }
-  return tree[0];
 }
 
 bool same_tree(PageView a, PageView b) {

@@ -20,6 +20,7 @@ inline constexpr std::uint8_t kBothBits = kAllVisible | kAllFrozen;
 void decode(PageView page, std::span<std::uint8_t> bits);
 // Takes the two low bits of each element. Blocks past `bits` get none.
 void encode(std::span<const std::uint8_t> bits, Page& page);
+bool same_bits(PageView a, PageView b);
 
 constexpr std::uint32_t page_count(BlockNumber heap_end) {
   return static_cast<std::uint32_t>(divide_up(heap_end.value, kBlocksPerPage));
@@ -43,8 +44,8 @@ constexpr std::uint8_t category(std::size_t free_bytes) {
 // Where the `index`th page of a level lies.
 BlockNumber block_of(unsigned level, std::uint32_t index);
 void decode(PageView page, std::span<std::uint8_t> slots);
-// Returns the largest slot. Slots past `slots` are zero.
-std::uint8_t encode(std::span<const std::uint8_t> slots, Page& page);
+// Slots past `slots` are zero.
+void encode(std::span<const std::uint8_t> slots, Page& page);
 // Compares the trees, not the search hints.
 bool same_tree(PageView a, PageView b);
 

@@ -1,6 +1,7 @@
 #include "format/record_form.hpp"
 
 #include "base/byte_reader.hpp"
+#include "format/control_file.hpp"
 
 namespace pgpvac {
 
@@ -72,6 +73,12 @@ RecordForm zero_page_form(const Version& version, ResourceManager log, uint32_t 
 
 RecordForm multixact_truncate_form(Oid oldest_database, const MultiXactSpan& removed) {
   return RecordForm({ResourceManager::multixact, 0x30}).add(oldest_database, removed);
+}
+
+RecordForm minimal_wal_form(const ControlFile& control) {
+  return RecordForm({ResourceManager::xlog, 0x60})
+      .add(control.capacities(), WalLevel::minimal, control.logs_hints(),
+           control.tracks_commit_timestamps(), uint16_t{0});
 }
 
 RecordForm invalidation_form(Oid database, Oid tablespace, Oid catalog) {

@@ -14,6 +14,8 @@
 
 namespace pgpvac {
 
+class ControlFile;
+
 enum class ResourceManager : std::uint8_t {
   xlog = 0,
   transaction = 1,
@@ -109,6 +111,9 @@ RecordForm multixact_truncate_form(Oid oldest_database, const MultiXactSpan& rem
 
 // Makes standbys read a catalog's rows, and the relations they describe, anew.
 RecordForm invalidation_form(Oid database, Oid tablespace, Oid catalog);
+
+// Says that wal_level was minimal here, which no standby or archive recovery replays past.
+RecordForm minimal_wal_form(const ControlFile& control);
 
 inline constexpr std::size_t kMaxImagesPerRecord = 32;
 

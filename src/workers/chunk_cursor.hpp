@@ -25,6 +25,8 @@ class ChunkCursor {
     workers_ = workers;
   }
 
+  std::uint64_t position() const { return next_.load(); }
+
   // Empty once all is dealt out.
   Chunk claim() {
     constexpr std::uint64_t kGrain = 32;

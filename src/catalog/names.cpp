@@ -1,0 +1,100 @@
+#include "catalog/names.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace pgpvac::catalog {
+namespace {
+
+constexpr std::size_t kLongestName = 63;
+
+void skip_spaces(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+}
+
+// Empty if it is malformed.
+std::string take_identifier(std::string_view& text) {
+  if (!text.starts_with('"')) {
+    const std::string_view bare = text.substr(0, text.find_first_of(". \t\""));
+    text.remove_prefix(bare.size());
+    return ascii_lower(bare);
+  }
+  std::string name;
+  while (text.starts_with('"')) {
+    const std::size_t end = text.find('"', 1);
+    if (end == std::string_view::npos) return {};
+    name += text.substr(1, end - 1);
+    text.remove_prefix(end + 1);
+    if (text.starts_with('"')) name += '"';
+  }
+  return name;
+}
+
+// Not in the middle of a UTF-8 character.
+void cut_to_length(std::string& name) {
+  std::size_t size = std::min(name.size(), kLongestName);
+  while (size < name.size() && size > 0 && (name[size] & 0xC0) == 0x80) --size;
+  name.resize(size);
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts) {
+  std::vector<std::string> parts;
+  for (std::string_view rest = text; parts.size() < most_parts; rest.remove_prefix(1)) {
+    skip_spaces(rest);
+    cut_to_length(parts.emplace_back(take_identifier(rest)));
+    skip_spaces(rest);
+    if (parts.back().empty()) break;
+    if (rest.empty()) return parts;
+    if (!rest.starts_with('.')) break;
+  }
+  throw Error(most_parts == 1 ? "this is not a schema's name"
+                              : "this is not a name of the form [SCHEMA.]NAME",
+              std::string(text),
+              R"(Put a name with spaces, dots or capitals in double quotes, as in '"My Table"'.)");
+}
+
+NearestNames::NearestNames(std::string_view typed) : typed_(ascii_lower(typed)) {}
+
+void NearestNames::consider(std::string_view name, const std::string& shown) {
+  const std::size_t distance = edit_distance(typed_, ascii_lower(name));
+  if (distance <= std::max<std::size_t>(2, typed_.size() / 3)) close_.emplace_back(distance, shown);
+}
+
+std::string NearestNames::suggestion(std::string_view otherwise) const {
+  if (close_.empty()) return std::string(otherwise);
+  auto best = close_;
+  std::sort(best.begin(), best.end());
+  best.erase(std::unique(best.begin(), best.end()), best.end());
+  best.resize(std::min<std::size_t>(best.size(), 3));
+  std::string text = "Did you mean " + best.front().second;
+  for (std::size_t i = 1; i < best.size(); ++i)
+    text += (i + 1 == best.size() ? " or " : ", ") + best[i].second;
+  return text + "?";
+}
+
+std::string as_typed(std::string_view name) {
+  const bool bare =
+      name == ascii_lower(name) && name.find_first_of(". \t\"") == std::string_view::npos;
+  return bare ? std::string(name) : sql_identifier(name);
+}
+
+}  // namespace pgpvac::catalog

@@ -1,0 +1,170 @@
+#include "catalog/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "catalog/lookup.hpp"
+#include "catalog/names.hpp"
+
+namespace pgpvac::catalog {
+namespace {
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+void require_databases(const std::vector<Database>& databases,
+                       const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    NearestNames nearest(name);
+    std::string all;
+    bool found = false;
+    for (const Database& database : databases) {
+      if (database.half_dropped) continue;
+      found |= database.name == name;
+      nearest.consider(database.name, database.name);
+      all += (all.empty() ? "" : ", ") + database.name;
+    }
+    if (!found) {
+      throw Error(fmt::format("there is no database \"{}\"", name), "",
+                  nearest.suggestion(fmt::format("The cluster has {}.", all)));
+    }
+  }
+}
+
+class Selector {
+ public:
+  Selector(const std::vector<Database>& databases, const Options& options,
+           const mvcc::Transactions& transactions)
+      : databases_(databases),
+        options_(options),
+        transactions_(transactions),
+        schemas_(find_schemas(databases, options.selection.schemas)) {
+    for (const std::string& name : options.selection.excluded_schemas) {
+      excluded_schemas_.push_back(parse_qualified_name(name, 1).front());
+    }
+  }
+
+  std::vector<TableRef> select() {
+    const Selection& selection = options_.selection;
+    // Whoever names several databases means the table in each.
+    const bool several = selection.databases.size() > 1;
+    for (const std::uint32_t number : selection.relations)
+      add_all(find_by_number(databases_, {number}, several));
+    for (const std::string& name : selection.tables)
+      add_all(find_by_name(databases_, name, several));
+    if (selection.relations.empty() && selection.tables.empty()) {
+      for (const Database& database : databases_) {
+        for (const auto& [oid, relation] : database.relations) {
+          if (relation.kind != Kind::toast || !relation.owner.valid()) add({&database, &relation});
+        }
+      }
+    }
+    std::stable_sort(chosen_.begin(), chosen_.end(),
+                     [](const Chosen& a, const Chosen& b) { return a.age > b.age; });
+    return with_toast_tables();
+  }
+
+ private:
+  struct Chosen {
+    TableRef ref;
+    std::uint32_t age;
+  };
+
+  void add_all(std::vector<TableRef> refs) {
+    std::set<const Relation*> seen;  // damaged partitions could form a ring
+    for (std::size_t i = 0; i < refs.size(); ++i) {
+      const TableRef ref = refs[i];
+      if (!seen.insert(ref.table).second) continue;
+      add(ref);
+      for (const Oid oid : ref.table->partitions) {
+        if (const Relation* partition = ref.database->find(oid))
+          refs.push_back({ref.database, partition});
+      }
+    }
+  }
+
+  void add(TableRef ref) {
+    const Relation& table = *ref.table;
+    if (!table.is_heap() || table.persistence == Persistence::temporary ||
+        contains(excluded_schemas_, table.schema) ||
+        (!schemas_.empty() && !contains(schemas_, table.schema))) {
+      return;
+    }
+    std::uint32_t xid_age = 0;
+    std::uint32_t multi_age = 0;
+    for (const Relation* part : {&table, ref.database->find(table.toast)}) {
+      if (part == nullptr) continue;
+      xid_age =
+          std::max(xid_age, part->statistics.frozen_xid.age_at(transactions_.next_xid().xid()));
+      multi_age =
+          std::max(multi_age, part->statistics.min_multi.age_at(transactions_.next_multi()));
+    }
+    if (xid_age >= options_.selection.min_xid_age && multi_age >= options_.selection.min_mxid_age) {
+      chosen_.push_back({ref, xid_age});
+    }
+  }
+
+  // A shared catalog is taken from the database that has the oldest row for it.
+  std::vector<TableRef> with_toast_tables() const {
+    std::vector<TableRef> tables;
+    std::set<std::pair<Oid, Oid>> taken;
+    const auto take = [&](const Database* database, const Relation* table) {
+      if (table != nullptr && table->is_heap() &&
+          taken.emplace(table->locator.database, table->oid).second) {
+        tables.push_back({database, table});
+      }
+    };
+    for (const auto& [ref, age] : chosen_) {
+      if (options_.process_main) take(ref.database, ref.table);
+      if (options_.process_toast) take(ref.database, ref.database->find(ref.table->toast));
+    }
+    return tables;
+  }
+
+  const std::vector<Database>& databases_;
+  const Options& options_;
+  const mvcc::Transactions& transactions_;
+  std::vector<std::string> schemas_;
+  std::vector<std::string> excluded_schemas_;
+  std::vector<Chosen> chosen_;
+};
+
+}  // namespace
+
+std::vector<Database> read_selected_databases(
+    const Source& source, const Selection& selection,
+    const std::function<void(const Database&, const Damage&)>& on_unreadable) {
+  std::vector<Database> databases;
+  try {
+    databases = read_databases(source);
+  } catch (const Damage& damage) {
+    throw Error(
+        fmt::format("the list of databases cannot be read: {}", damage.what()),
+        damage.block() ? fmt::format("pg_database, block {}", *damage.block()) : "pg_database",
+        "Restore the cluster from a backup.");
+  }
+  require_databases(databases, selection.databases);
+  for (Database& database : databases) {
+    if (database.half_dropped ||
+        (!selection.databases.empty() && !contains(selection.databases, database.name))) {
+      continue;
+    }
+    try {
+      read_relations(source, database);
+    } catch (const Damage& damage) {
+      on_unreadable(database, damage);
+    }
+  }
+  return databases;
+}
+
+std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Options& options,
+                                    const mvcc::Transactions& transactions) {
+  return Selector(databases, options, transactions).select();
+}
+
+}  // namespace pgpvac::catalog

@@ -1,0 +1,21 @@
+// Moving the cluster's oldest XID and multixact forward. For the leader, as a run's last step.
+#pragma once
+
+#include "commit/page_writer.hpp"
+#include "mvcc/multixact.hpp"
+
+namespace pgpvac::commit {
+
+struct ClusterHorizons {
+  Xid oldest_xid;
+  Oid oldest_xid_database;
+  MultiXactId oldest_multi;
+  Oid oldest_multi_database;
+};
+
+// Every database's row must already say so. A horizon never moves back. Multixact files that
+// nothing needs any more are removed; the server trims pg_xact by itself.
+void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizons& horizons,
+                      mvcc::MultiXactLog& multixacts);
+
+}  // namespace pgpvac::commit

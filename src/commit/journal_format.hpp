@@ -1,0 +1,68 @@
+// The undo journal: what files held before they were changed. Applied from its last entry to its
+// first, any number of times, it restores them. docs/safety.md has the layout and its promise.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace pgpvac::commit {
+
+struct JournalHeader {
+  static constexpr std::size_t kSize = 64;
+
+  std::uint64_t system_identifier = 0;
+  std::uint64_t run_id = 0;
+  std::uint64_t generation = 0;         // entries of another one are leftovers
+  std::uint64_t durable_bytes = kSize;  // a journal that is valid for less is damaged
+
+  std::array<std::byte, kSize> encode() const;
+  // Throws Damage.
+  static JournalHeader decode(Bytes bytes);
+};
+
+struct JournalEntry {
+  enum class Kind : std::uint32_t {
+    bytes = 1,  // the file held `data` at `offset`
+    zeros,      // it held `size` zeros at `offset`
+    size,       // it had `size` bytes
+    absent,     // it did not exist
+  };
+  static constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+
+  Kind kind = Kind::absent;
+  std::string_view path;  // relative to the data directory
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  Bytes data;
+
+  void append_to(std::vector<std::byte>& out, const JournalHeader& header) const;
+};
+
+class JournalReader {
+ public:
+  // Fills the buffer from that offset, and returns how much there was.
+  using Source = std::function<std::size_t(std::uint64_t, MutableBytes)>;
+
+  // Reads the whole journal once. Damage if anything that was durable is not valid.
+  explicit JournalReader(Source source);
+
+  const JournalHeader& header() const { return header_; }
+  std::size_t size() const { return offsets_.size(); }
+  // Valid until the next call.
+  JournalEntry entry(std::size_t index);
+
+ private:
+  std::optional<JournalEntry> read_entry(std::uint64_t offset);
+
+  Source source_;
+  JournalHeader header_;
+  std::vector<std::uint64_t> offsets_;
+  std::vector<std::byte> buffer_;
+};
+
+}  // namespace pgpvac::commit

@@ -1,0 +1,148 @@
+#include "commit/journaling_disk.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cassert>
+#include <set>
+
+namespace pgpvac::commit {
+
+using Kind = JournalEntry::Kind;
+
+JournalingDisk::JournalingDisk(Disk& target, std::string root, Disk& journal_disk,
+                               std::string journal_path, const JournalHeader& header)
+    : target_(target),
+      root_(std::move(root)),
+      journal_disk_(journal_disk),
+      journal_path_(std::move(journal_path)) {
+  state_->header = header;
+  state_->end = JournalHeader::kSize;
+  journal_disk_.write_at(journal_path_, 0, header.encode());
+  journal_disk_.sync(std::array{journal_path_, parent_path(journal_path_)});
+}
+
+void JournalingDisk::write(std::span<const Extent> extents) {
+  for (const Extent& extent : extents) {
+    save(*extent.path, extent.offset, extent.offset + extent.bytes.size(), false);
+  }
+  make_entries_durable();
+  target_.write(extents);
+}
+
+void JournalingDisk::allocate(const std::string& path, std::uint64_t size) {
+  preserve(path);
+  target_.allocate(path, size);
+}
+
+void JournalingDisk::resize(const std::string& path, std::uint64_t size) {
+  save(path, size, UINT64_MAX, true);
+  make_entries_durable();
+  target_.resize(path, size);
+}
+
+void JournalingDisk::rename(const std::string& from, const std::string& to) {
+  save_whole(from);
+  preserve(to);
+  target_.rename(from, to);
+}
+
+void JournalingDisk::remove(const std::string& path) {
+  preserve(path);
+  target_.remove(path);
+}
+
+void JournalingDisk::preserve(const std::string& path) {
+  save_whole(path);
+  make_entries_durable();
+}
+
+void JournalingDisk::forget() {
+  if (journal_bytes() == 0) return;
+  ++state_->header.generation;
+  state_->end = state_->header.durable_bytes = JournalHeader::kSize;
+  journal_disk_.write_at(journal_path_, 0, state_->header.encode());
+  seal();
+}
+
+void JournalingDisk::seal() {
+  journal_disk_.sync_one(journal_path_);
+}
+
+void JournalingDisk::save(const std::string& path, std::uint64_t first, std::uint64_t end,
+                          bool resizes) {
+  const std::optional<File> file = File::open_if_exists(path, O_RDONLY);
+  if (!file) return add({.kind = Kind::absent}, path);
+  const std::uint64_t size = file->size();
+  if (resizes || end > size) add({.kind = Kind::size, .size = size}, path);
+  end = std::min(end, size);
+  for (std::uint64_t offset = first; offset < end; offset += JournalEntry::kMostBytes) {
+    const std::size_t count = std::min(end - offset, JournalEntry::kMostBytes);
+    if (before_image_.size() < count) before_image_.resize(count);
+    const MutableBytes image = MutableBytes(before_image_).first(count);
+    file->read(offset, image);
+    add(all_zero(image) ? JournalEntry{.kind = Kind::zeros, .offset = offset, .size = count}
+                        : JournalEntry{.kind = Kind::bytes, .offset = offset, .data = image},
+        path);
+  }
+}
+
+void JournalingDisk::add(JournalEntry entry, const std::string& path) {
+  assert(path.starts_with(root_ + "/"));
+  entry.path = std::string_view(path).substr(root_.size() + 1);
+  entry.append_to(entries_, state_->header);
+  if (entries_.size() >= JournalEntry::kMostBytes / 4) append_entries();
+}
+
+// Under a lock, so that the journal has no gap before an entry that is synced.
+void JournalingDisk::append_entries() {
+  if (entries_.empty()) return;
+  const workers::Lock lock(state_->append);
+  journal_disk_.write_at(journal_path_, state_->end, entries_);
+  appended_end_ = state_->end += entries_.size();
+  entries_.clear();
+}
+
+void JournalingDisk::make_entries_durable() {
+  append_entries();
+  // A failed sync keeps the lock, so that no other worker tries again and is told of success.
+  state_->sync.lock();
+  if (state_->header.durable_bytes < appended_end_) {
+    const std::uint64_t end = state_->end;
+    journal_disk_.sync_one(journal_path_);
+    state_->header.durable_bytes = end;
+    journal_disk_.write_at(journal_path_, 0, state_->header.encode());
+  }
+  state_->sync.unlock();
+  appended_end_ = 0;
+}
+
+void roll_back(JournalReader& journal, const std::string& root, Disk& disk,
+               std::string_view spared) {
+  const std::vector<std::byte> zeros(JournalEntry::kMostBytes);
+  std::set<std::string> touched;
+  for (std::size_t index = journal.size(); index-- > 0;) {
+    const JournalEntry entry = journal.entry(index);
+    if (entry.path == spared) continue;
+    const std::string& path = *touched.insert(root + "/" + std::string(entry.path)).first;
+    touched.insert(parent_path(path));
+    if (entry.kind == Kind::absent) {
+      disk.remove(path);
+    } else if (entry.kind == Kind::size) {
+      disk.write_at(path, 0, {});  // it may have been removed since
+      disk.resize(path, entry.size);
+    } else {
+      disk.write_at(path, entry.offset,
+                    entry.kind == Kind::bytes ? entry.data : Bytes(zeros).first(entry.size));
+    }
+  }
+  std::erase_if(touched, [](const std::string& path) { return !path_exists(path); });
+  disk.sync(std::vector(touched.begin(), touched.end()));
+}
+
+JournalReader read_journal(const File& file) {
+  return JournalReader(
+      [&file](std::uint64_t offset, MutableBytes into) { return file.read_some(offset, into); });
+}
+
+}  // namespace pgpvac::commit

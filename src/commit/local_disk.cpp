@@ -1,0 +1,131 @@
+#include "commit/local_disk.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+
+namespace pgpvac::commit {
+namespace {
+
+constexpr std::size_t kMostOpenFiles = 16;
+// Write-back starts early, so that it overlaps with computing and little is left for a sync.
+constexpr std::uint64_t kWriteBackBytes = std::uint64_t{2} << 20;
+// From here on, one sync of the filesystem is cheaper than one of each file.
+constexpr std::size_t kManyFiles = 200;
+
+bool filesystem_sync_reports_errors() {
+  utsname system{};
+  if (::uname(&system) != 0) return false;
+  char* rest = nullptr;
+  const long major = std::strtol(system.release, &rest, 10);
+  const long minor = *rest == '.' ? std::strtol(rest + 1, nullptr, 10) : 0;
+  return major > 5 || (major == 5 && minor >= 8);
+}
+
+void sync_filesystems(std::span<const std::string> paths) {
+  std::vector<std::string> folders;
+  std::vector<std::uint64_t> devices;
+  for (const std::string& path : paths) {
+    std::string folder = parent_path(path);
+    if (std::find(folders.rbegin(), folders.rend(), folder) != folders.rend()) continue;
+    folders.push_back(std::move(folder));
+    const std::uint64_t device = filesystem_of(path).device;
+    if (std::find(devices.begin(), devices.end(), device) != devices.end()) continue;
+    devices.push_back(device);
+    if (::syncfs(File::open(path, O_RDONLY).descriptor()) != 0)
+      throw system_error("sync", path, errno);
+  }
+}
+
+}  // namespace
+
+LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
+  const auto found = std::find_if(open_files_.rbegin(), open_files_.rend(),
+                                  [&](const OpenFile& open) { return open.file.path() == path; });
+  if (found != open_files_.rend()) {
+    std::rotate(found.base() - 1, found.base(), open_files_.end());
+    return open_files_.back();
+  }
+  if (open_files_.size() == kMostOpenFiles) open_files_.erase(open_files_.begin());
+  OpenFile& opened =
+      open_files_.emplace_back(OpenFile{File::open(path, O_RDWR | O_CREAT, file_mode_)});
+  return opened;
+}
+
+void LocalDisk::close(const std::string& path) {
+  std::erase_if(open_files_, [&](const OpenFile& open) { return open.file.path() == path; });
+}
+
+void LocalDisk::start_write_back(OpenFile& open_file) const {
+  // Only a hint: an error here is reported again by the sync that must follow.
+  if (sync_) {
+    ::sync_file_range(open_file.file.descriptor(), static_cast<off_t>(open_file.dirty_first),
+                      static_cast<off_t>(open_file.dirty_end - open_file.dirty_first),
+                      SYNC_FILE_RANGE_WRITE);
+  }
+  open_file = {std::move(open_file.file)};
+}
+
+void LocalDisk::write(std::span<const Extent> extents) {
+  for (const Extent& extent : extents) {
+    OpenFile& target = open(*extent.path);
+    target.file.write(extent.offset, extent.bytes);
+    target.dirty_first = std::min(target.dirty_first, extent.offset);
+    target.dirty_end = std::max(target.dirty_end, extent.offset + extent.bytes.size());
+    target.dirty_bytes += extent.bytes.size();
+    if (target.dirty_bytes >= kWriteBackBytes) start_write_back(target);
+  }
+}
+
+void LocalDisk::allocate(const std::string& path, std::uint64_t size) {
+  const File file = File::open(path, O_RDWR | O_CREAT | O_TRUNC, file_mode_);
+  // In memory, reserving a page means clearing it, only to be overwritten.
+  if (!filesystem_of(path).in_memory) {
+    while (::fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) != 0 &&
+           errno != EOPNOTSUPP) {
+      if (errno != EINTR) throw system_error("reserve space", path, errno);
+    }
+  }
+  file.resize(size);
+}
+
+void LocalDisk::resize(const std::string& path, std::uint64_t size) {
+  open(path).file.resize(size);
+}
+
+void LocalDisk::rename(const std::string& from, const std::string& to) {
+  close(from);
+  close(to);
+  if (::rename(from.c_str(), to.c_str()) != 0) throw system_error("rename", from, errno);
+}
+
+void LocalDisk::remove(const std::string& path) {
+  close(path);
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw system_error("remove", path, errno);
+}
+
+void LocalDisk::sync(std::span<const std::string> paths) {
+  if (!sync_) return;
+  if (paths.size() >= kManyFiles && filesystem_sync_reports_errors())
+    return sync_filesystems(paths);
+  for (const std::string& path : paths) {
+    // A descriptor that was open during the writes is sure to be told of their failure.
+    const auto found = std::find_if(open_files_.begin(), open_files_.end(),
+                                    [&](const OpenFile& open) { return open.file.path() == path; });
+    if (found != open_files_.end()) {
+      found->file.sync();
+    } else {
+      File::open(path, O_RDONLY).sync();
+    }
+  }
+}
+
+}  // namespace pgpvac::commit

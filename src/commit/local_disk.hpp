@@ -1,0 +1,41 @@
+// The real thing behind Disk.
+#pragma once
+
+#include <vector>
+
+#include "base/file.hpp"
+#include "commit/disk.hpp"
+
+namespace pgpvac::commit {
+
+class LocalDisk final : public Disk {
+ public:
+  // Without `sync`, syncs do nothing.
+  LocalDisk(unsigned file_mode, bool sync) : file_mode_(file_mode), sync_(sync) {}
+
+  void write(std::span<const Extent> extents) override;
+  void allocate(const std::string& path, std::uint64_t size) override;
+  void resize(const std::string& path, std::uint64_t size) override;
+  void rename(const std::string& from, const std::string& to) override;
+  void remove(const std::string& path) override;
+  void sync(std::span<const std::string> paths) override;
+
+ private:
+  struct OpenFile {
+    File file;
+    // What was written since write-back was last started.
+    std::uint64_t dirty_first = UINT64_MAX;
+    std::uint64_t dirty_end = 0;
+    std::uint64_t dirty_bytes = 0;
+  };
+
+  OpenFile& open(const std::string& path);
+  void close(const std::string& path);
+  void start_write_back(OpenFile& open_file) const;
+
+  unsigned file_mode_;
+  bool sync_;
+  std::vector<OpenFile> open_files_;  // the most recently used last
+};
+
+}  // namespace pgpvac::commit

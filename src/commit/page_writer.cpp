@@ -1,0 +1,235 @@
+#include "commit/page_writer.hpp"
+
+#include <cassert>
+#include <map>
+
+#include "format/checksum.hpp"
+
+namespace pgpvac::commit {
+namespace {
+
+// A batch and its WAL fit a core's cache together.
+constexpr std::size_t kBatchPages = 32;
+constexpr std::size_t kBatchRecords = 64;
+// 16 MB, which is also how much WAL one sync covers for each worker.
+constexpr std::size_t kMostPendingBatches = 64;
+static_assert(kBatchPages >= kMaxImagesPerRecord);
+
+}  // namespace
+
+struct PageWriter::Batch {
+  struct Place {
+    Target target;
+    BlockNumber block;
+    std::uint8_t id;
+  };
+  struct Record {
+    RecordForm form;
+    std::size_t first_page;
+    std::size_t pages;
+    std::size_t first_image = 0;
+  };
+
+  std::array<Page, kBatchPages> pages;
+  std::vector<Place> places;    // of the pages in use
+  std::vector<Record> records;  // only what goes into the WAL
+  Lsn end;                      // of its WAL; zero without any
+};
+
+// The files that this writer has reported as dirty since they were last synced.
+struct PageWriter::Files {
+  std::map<DataFile, std::string> paths;
+  std::uint64_t epoch = 0;
+  std::array<std::vector<Extent>, 2> extents;  // direct, and through the journal
+};
+
+PageWriter::PageWriter(Session& session, unsigned slot)
+    : session_(session),
+      slot_(slot),
+      checksums_(session.directory().control().has_checksums()),
+      syncs_are_free_(!session.policy().sync || filesystem_of(session.folder_.path()).in_memory),
+      encoder_(session.folder_.layout()),
+      compressed_(session.policy().compress ? kBatchPages : 0),
+      files_(std::make_unique<Files>()) {}
+
+PageWriter::~PageWriter() = default;
+
+PageWriter::Batch& PageWriter::open_batch(std::size_t pages) {
+  if (open_ &&
+      (open_->places.size() + pages > kBatchPages || open_->records.size() == kBatchRecords))
+    submit();
+  if (!open_) {
+    if (spare_.empty()) spare_.push_back(std::make_unique_for_overwrite<Batch>());
+    open_ = std::move(spare_.back());  // the one most likely to be in the cache
+    spare_.pop_back();
+    open_->places.clear();
+    open_->records.clear();
+    open_->end = {};
+  }
+  return *open_;
+}
+
+void PageWriter::add_record(Batch& batch, const Target& target, const RecordForm& form,
+                            std::size_t pages) {
+  if (target.logged && session_.policy().wal)
+    batch.records.push_back({form, batch.places.size(), pages});
+}
+
+Page& PageWriter::draft() {
+  Batch& batch = open_batch(1);
+  return batch.pages[batch.places.size()];
+}
+
+void PageWriter::commit_draft(const Target& target, BlockNumber block, const RecordForm& form) {
+  add_record(*open_, target, form, 1);
+  open_->places.push_back({target, block, 0});
+}
+
+void PageWriter::commit(const Target& target, const RecordForm& form, std::span<const Edit> edits) {
+  assert(edits.size() <= kMaxImagesPerRecord);
+  Batch& batch = open_batch(edits.size());
+  add_record(batch, target, form, edits.size());
+  for (const Edit& edit : edits) {
+    batch.pages[batch.places.size()] = *edit.page;
+    batch.places.push_back({target, edit.block, edit.id});
+  }
+}
+
+void PageWriter::log(const RecordForm& form) {
+  commit({}, form, {});
+}
+
+void PageWriter::settle() {
+  submit();
+  apply_pending();
+}
+
+void PageWriter::order(RelFileLocator relation) {
+  if (session_.policy().wal) return;
+  settle();
+  std::vector<std::string> paths;
+  for (auto file = files_->paths.lower_bound({relation});
+       file != files_->paths.end() && file->first.relation == relation; ++file) {
+    paths.push_back(file->second);
+  }
+  session_.disk().sync(paths);
+}
+
+void PageWriter::poll() {
+  if (!pending_.empty() && session_.checkpoint_due()) apply_pending();
+}
+
+void PageWriter::submit() {
+  if (!open_ || (open_->places.empty() && open_->records.empty())) return;
+  if (session_.policy().dry_run) {
+    log_batch(*open_);
+    spare_.push_back(std::move(open_));
+    return;
+  }
+  if (session_.checkpoint_due()) {
+    apply_pending();
+    session_.checkpoint_if_due();
+  }
+  if (pending_.empty()) session_.take_off();
+  session_.policy().guard();
+  Batch& batch = *pending_.emplace_back(std::move(open_));
+  log_batch(batch);
+  for (std::size_t i = 0; checksums_ && i < batch.places.size(); ++i) {
+    Page& page = batch.pages[i];
+    if (!page.view().is_new()) page.set_checksum(page_checksum(page.view(), batch.places[i].block));
+  }
+  if (syncs_are_free_ && batch.end != Lsn{}) session_.wal_.sync_if_idle();
+  if (pending_.size() == kMostPendingBatches) return apply_pending();
+  apply_durable();
+}
+
+// An image needs neither its LSN nor its checksum, as replay sets both.
+void PageWriter::log_batch(Batch& batch) {
+  if (batch.records.empty()) return;
+  images_.clear();
+  std::size_t bytes = 0;
+  std::size_t last_bytes = 0;
+  for (Batch::Record& record : batch.records) {
+    record.first_image = images_.size();
+    for (std::size_t i = record.first_page; i < record.first_page + record.pages; ++i) {
+      const Batch::Place& place = batch.places[i];
+      Image& image =
+          images_.emplace_back(BlockAddress{place.target.relation, place.target.fork, place.block},
+                               place.id, batch.pages[i].view());
+      if (!compressed_.empty()) image.compress(compressed_[i]);
+    }
+    last_bytes =
+        align_up(record_length(record.form, std::span(images_).last(record.pages)), kMaxAlign);
+    bytes += last_bytes;
+  }
+  if (session_.policy().dry_run) {
+    session_.state_->dry_wal_bytes += align_up(bytes + bytes / 256, kPageSize);
+    return;
+  }
+
+  const Wal::Reservation reserved = session_.wal_.reserve(slot_, bytes, last_bytes, true);
+  encoder_.start(reserved.start, reserved.previous_record, bytes);
+  for (const Batch::Record& record : batch.records) {
+    encoder_.append(record.form, std::span(images_).subspan(record.first_image, record.pages));
+    for (Page& page : std::span(batch.pages).subspan(record.first_page, record.pages)) {
+      if (!page.view().is_new()) page.set_lsn(reserved.start + encoder_.bytes().size());
+    }
+  }
+  encoder_.append_filler();
+  assert(reserved.start + encoder_.bytes().size() == reserved.end);
+  session_.wal_.write(slot_, reserved.start, encoder_.bytes());
+  batch.end = reserved.end;
+}
+
+void PageWriter::apply_durable() {
+  while (!pending_.empty() && pending_.front()->end <= session_.wal_.durable()) {
+    apply(*pending_.front());
+    spare_.push_back(std::move(pending_.front()));
+    pending_.pop_front();
+    if (pending_.empty()) session_.land();
+  }
+}
+
+void PageWriter::apply_pending() {
+  Lsn end;
+  for (const std::unique_ptr<Batch>& batch : pending_) end = std::max(end, batch->end);
+  session_.wal_.make_durable(end);
+  apply_durable();
+}
+
+void PageWriter::apply(const Batch& batch) {
+  if (files_->epoch != session_.state_->epoch) {
+    files_->paths.clear();
+    files_->epoch = session_.state_->epoch;
+  }
+  auto& [direct, journaled] = files_->extents;
+  direct.clear();
+  journaled.clear();
+  for (std::size_t i = 0; i < batch.places.size(); ++i) {
+    const auto& [target, block, id] = batch.places[i];
+    std::vector<Extent>& extents = !target.logged && session_.journal_ ? journaled : direct;
+    const std::string& path =
+        dirty_path({target.relation, target.fork, block.value / kBlocksPerSegment});
+    const std::uint64_t offset = std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
+    Extent* last = extents.empty() ? nullptr : &extents.back();
+    if (last != nullptr && last->path == &path && last->offset + last->bytes.size() == offset &&
+        last->bytes.data() + last->bytes.size() == batch.pages[i].data()) {
+      last->bytes = {last->bytes.data(), last->bytes.size() + kPageSize};
+    } else {
+      extents.push_back({&path, offset, batch.pages[i].bytes});
+    }
+  }
+  if (!direct.empty()) session_.disk().write(direct);
+  if (!journaled.empty()) session_.journal_->write(journaled);
+}
+
+const std::string& PageWriter::dirty_path(const DataFile& file) {
+  const auto [entry, is_new] = files_->paths.try_emplace(file);
+  if (is_new) {
+    entry->second = session_.path_of(file);
+    session_.note_dirty(file);
+  }
+  return entry->second;
+}
+
+}  // namespace pgpvac::commit

@@ -1,0 +1,77 @@
+// One process's way to change pages. It gathers them into batches, logs each batch, and writes it
+// in place once its WAL is durable.
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "commit/session.hpp"
+
+namespace pgpvac::commit {
+
+struct Target {
+  RelFileLocator relation;
+  Fork fork = Fork::main;
+  bool logged = true;  // false for an unlogged relation
+};
+
+// After a crash, a prefix of each writer's commits holds. Call settle() before waiting for another
+// worker, before reading what was committed, and at the end.
+class PageWriter {
+ public:
+  struct Edit {
+    BlockNumber block;
+    const Page* page = nullptr;
+    std::uint8_t id = 0;
+  };
+
+  // `slot` is the worker's rank; the leader's is the number of workers.
+  PageWriter(Session& session, unsigned slot);
+  PageWriter(const PageWriter&) = delete;
+  PageWriter& operator=(const PageWriter&) = delete;
+  ~PageWriter();
+
+  // Room to build a page in, which spares a copy. Valid until any other call.
+  Page& draft();
+  void commit_draft(const Target& target, BlockNumber block, const RecordForm& form);
+  // All or none of them survive a crash. At most kMaxImagesPerRecord.
+  void commit(const Target& target, const RecordForm& form, std::span<const Edit> edits);
+  // A record without a page.
+  void log(const RecordForm& form);
+
+  // Returns once all commits are in their files, and their WAL is durable.
+  void settle();
+  // Without WAL, syncs this writer's commits to a relation, so that they survive any crash that
+  // later ones survive. WAL orders them by itself.
+  void order(RelFileLocator relation);
+  // Lets a checkpoint go ahead. Call it now and then while busy with anything else.
+  void poll();
+
+ private:
+  struct Batch;
+
+  Batch& open_batch(std::size_t pages);
+  void add_record(Batch& batch, const Target& target, const RecordForm& form, std::size_t pages);
+  void submit();
+  void log_batch(Batch& batch);
+  void apply_durable();
+  void apply_pending();
+  void apply(const Batch& batch);
+  const std::string& dirty_path(const DataFile& file);
+
+  Session& session_;
+  unsigned slot_;
+  bool checksums_;
+  bool syncs_are_free_;
+  WalEncoder encoder_;
+  std::unique_ptr<Batch> open_;
+  std::deque<std::unique_ptr<Batch>> pending_;  // logged, and not yet in their files
+  std::vector<std::unique_ptr<Batch>> spare_;
+  std::vector<Image> images_;
+  std::vector<Page> compressed_;
+
+  struct Files;
+  std::unique_ptr<Files> files_;
+};
+
+}  // namespace pgpvac::commit

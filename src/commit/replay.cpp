@@ -1,0 +1,110 @@
+#include "commit/replay.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/problem.hpp"
+#include "commit/session.hpp"
+#include "commit/truncate.hpp"
+#include "format/checksum.hpp"
+
+namespace pgpvac::commit {
+namespace {
+
+class Replay {
+ public:
+  Replay(const datadir::DataDirectory& directory, Disk& disk)
+      : directory_(directory), disk_(disk), checkpoint_(directory.control().checkpoint()) {}
+
+  // Records of the other types matter to standbys only.
+  void apply(DecodedRecord record, Lsn end) {
+    for (DecodedImage& image : record.images) restore(image, end);
+    if (record.type == record_type::kTruncate) {
+      cut_files(directory_, disk_, std::array{parse_truncation(record.main_data)});
+    } else if (record.type == record_type::kShutdownCheckpoint &&
+               record.main_data.size() == sizeof checkpoint_) {
+      checkpoint_ = load<Checkpoint>(record.main_data.data());
+    } else if (record.xid == checkpoint_.next_xid.xid()) {
+      checkpoint_.next_xid = checkpoint_.next_xid.next();
+    }
+  }
+
+  void sync() { disk_.sync(std::vector(touched_.begin(), touched_.end())); }
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+
+ private:
+  void restore(DecodedImage& image, Lsn end) {
+    const auto& [relation, fork, block] = image.address;
+    if (!image.page.view().is_new()) {
+      image.page.set_lsn(end);
+      if (directory_.control().has_checksums())
+        image.page.set_checksum(page_checksum(image.page.view(), block));
+    }
+    const std::string path = datadir::segment_path(directory_.fork_path(relation, fork),
+                                                   block.value / kBlocksPerSegment);
+    if (touched_.insert(path).second) touched_.insert(parent_path(path));
+    disk_.write_at(path, std::uint64_t{block.value % kBlocksPerSegment} * kPageSize,
+                   image.page.bytes);
+  }
+
+  const datadir::DataDirectory& directory_;
+  Disk& disk_;
+  Checkpoint checkpoint_;
+  std::set<std::string> touched_;
+};
+
+void roll_back_unlogged(const datadir::DataDirectory& directory, Disk& disk) {
+  const std::string path = directory.path(kUnloggedJournalName);
+  const std::optional<File> file = File::open_if_exists(path, O_RDONLY);
+  if (!file) return;
+  try {
+    JournalReader journal = read_journal(*file);
+    const std::optional<RunStamp> stamp = directory.control().stamp();
+    if (stamp && journal.header().run_id == stamp->run_id)
+      roll_back(journal, directory.root(), disk);
+  } catch (const Damage& damage) {
+    throw Error(
+        fmt::format("the journal that guards unlogged tables is unusable: {}", damage.what()), path,
+        "Use --recover, or start the server. Both empty the unlogged tables and keep all else.");
+  }
+}
+
+}  // namespace
+
+void finish_interrupted_run(const datadir::DataDirectory& directory, const Policy& policy,
+                            Disk& disk) {
+  log::info("finishing an interrupted run");
+  const WalFolder folder(directory);
+  WalReader reader = folder.read_from_checkpoint();
+  roll_back_unlogged(directory, disk);
+
+  // After a kill, WAL can be read that is not durable yet.
+  std::vector<std::string> wal_files{folder.path()};
+  for (const std::uint64_t segment :
+       folder.segments_from(folder.layout().segment_of(reader.tail().last_record))) {
+    wal_files.push_back(folder.segment_path(segment));
+  }
+  disk.sync(wal_files);
+
+  Replay replay(directory, disk);
+  try {
+    while (const std::optional<Bytes> record = reader.next()) {
+      replay.apply(decode_record(*record, directory.version()), reader.tail().end);
+    }
+  } catch (const Damage& damage) {
+    throw Error(fmt::format("{}, at {}", damage.what(), to_string(reader.tail().last_record)),
+                folder.path(), "Use --recover, or start the server.");
+  }
+  replay.sync();
+  folder.wipe_after(disk, reader.tail().end);
+
+  Session session(directory, policy, disk, reader.tail());
+  session.next_checkpoint() = replay.checkpoint();
+  session.finish();
+}
+
+}  // namespace pgpvac::commit

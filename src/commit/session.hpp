@@ -1,0 +1,107 @@
+// One run's changes to a data directory, from "in production" to "shut down".
+//
+// In order, each durable before the next: the control file says that a run is under way; records;
+// their pages; a shutdown checkpoint; the control file that names it. Every record holds whole
+// pages, so the server's own recovery mends a run that ends anywhere in between.
+#pragma once
+
+#include <optional>
+
+#include "commit/journaling_disk.hpp"
+#include "commit/wal.hpp"
+#include "format/wal_record.hpp"
+
+namespace pgpvac::commit {
+
+// One segment file of a fork.
+struct DataFile {
+  RelFileLocator relation;
+  Fork fork = Fork::main;
+  std::uint32_t segment = 0;
+
+  friend auto operator<=>(const DataFile&, const DataFile&) = default;
+};
+
+// Make it before forking. Pages are written through a PageWriter.
+class Session {
+ public:
+  // While it lives, no checkpoint comes due. Only for the leader, while no worker runs.
+  class CheckpointDelay {
+   public:
+    explicit CheckpointDelay(Session& session) : session_(session) { session_.delayed_ = true; }
+    CheckpointDelay(const CheckpointDelay&) = delete;
+    CheckpointDelay& operator=(const CheckpointDelay&) = delete;
+    ~CheckpointDelay() { session_.delayed_ = false; }
+
+   private:
+    Session& session_;
+  };
+
+  // `disk` takes the cluster's files, and `own_disk` this tool's, which an undo does not restore.
+  // Nothing is written before begin(). An Error if the WAL lacks the last checkpoint.
+  Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, Disk& own_disk);
+  // Takes over from an interrupted run whose WAL has been replayed, durably, up to `tail`.
+  Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, WalTail tail);
+
+  void begin();
+  // Makes all that is written durable. No writer of this process may have pages pending.
+  void checkpoint();
+  // After the workers have ended.
+  void finish();
+
+  // What the next checkpoint will say. Change it only while no worker runs.
+  Checkpoint& next_checkpoint() { return state_->checkpoint; }
+
+  const datadir::DataDirectory& directory() const { return directory_; }
+  const Policy& policy() const { return policy_; }
+  Disk& disk() { return disk_; }
+  // In a dry run, what would be written.
+  std::uint64_t wal_bytes() const { return wal_.end() - first_lsn_ + state_->dry_wal_bytes; }
+  bool short_of_space() const { return wal_.short_of_space(); }
+  bool has_unsynced_unlogged_pages() const { return journal_ && journal_->journal_bytes() > 0; }
+
+ private:
+  friend class PageWriter;
+
+  struct State {
+    Checkpoint checkpoint;
+    std::atomic<Lsn> redo;
+    workers::Mutex gate;  // a checkpoint holds it
+    std::atomic<unsigned> writers_in_flight;
+    workers::Event landed;
+    std::atomic<std::size_t> dirty_count;
+    std::atomic<std::uint64_t> epoch;  // counts the times that the dirty files were synced
+    std::atomic<std::uint64_t> dry_wal_bytes;
+  };
+
+  Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, Disk& own_disk,
+          std::optional<WalTail> replayed);
+
+  // A writer is in flight from before it logs a page until that page is in its file.
+  void take_off();
+  void land();
+  bool checkpoint_due() const;
+  void checkpoint_if_due();
+  void note_dirty(const DataFile& file);
+  std::string path_of(const DataFile& file) const;
+
+  void checkpoint_behind_gate();
+  void sync_dirty_files();
+  void log_alone(const RecordForm& form);
+  void log_checkpoint();
+  void write_control(bool running);
+
+  const datadir::DataDirectory& directory_;
+  Policy policy_;
+  Disk& disk_;
+  Disk& own_disk_;
+  WalFolder folder_;
+  Wal wal_;
+  Lsn first_lsn_;
+  bool delayed_ = false;
+  std::optional<JournalingDisk> journal_;  // guards unlogged relations
+  workers::Shared<State> state_;
+  workers::SharedArray<DataFile> dirty_files_;
+};
+
+}  // namespace pgpvac::commit

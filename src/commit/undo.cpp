@@ -1,0 +1,103 @@
+#include "commit/undo.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/problem.hpp"
+#include "commit/policy.hpp"
+
+namespace pgpvac::commit {
+namespace {
+
+// An undo file starts with the control file's size and then its contents.
+std::vector<std::byte> first_control_file(JournalReader& journal) {
+  if (journal.size() >= 2) {
+    const JournalEntry entry = journal.entry(1);
+    if (entry.path == ControlFile::kPath && entry.data.size() == ControlFile::kSize) {
+      return {entry.data.begin(), entry.data.end()};
+    }
+  }
+  throw Damage(ProblemCode::state_file, "it holds no control file, so its run changed nothing");
+}
+
+}  // namespace
+
+std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std::string& path) {
+  const std::string folder = canonical_path(parent_path(path));
+  std::string absolute = folder + "/" + path.substr(path.rfind('/') + 1);
+  if (path_exists(absolute)) {
+    throw Error("the undo file exists already", absolute,
+                "Give a new name; an undo file is never overwritten.");
+  }
+  if (absolute.starts_with(directory.root() + "/")) {
+    throw Error("the undo file would lie inside the data directory", absolute,
+                "Put it elsewhere, best on another disk.");
+  }
+  if (::access(folder.c_str(), W_OK | X_OK) != 0)
+    throw system_error("create the undo file", absolute, errno);
+  return absolute;
+}
+
+std::unique_ptr<JournalingDisk> start_undo_file(const datadir::DataDirectory& directory,
+                                                const std::string& path, std::uint64_t run_id,
+                                                Disk& disk) {
+  File::open(path, O_WRONLY | O_CREAT | O_EXCL);  // it holds rows, so it is private
+  auto journal = std::make_unique<JournalingDisk>(
+      disk, directory.root(), disk, path,
+      JournalHeader{directory.control().system_identifier(), run_id});
+  journal->preserve(directory.path(ControlFile::kPath));
+  return journal;
+}
+
+Undo::Undo(const datadir::DataDirectory& directory, const std::string& path)
+    : directory_(directory), file_(File::open(path, O_RDONLY | O_NONBLOCK)) {
+  try {
+    journal_ = std::make_unique<JournalReader>(read_journal(file_));
+    original_control_ = first_control_file(*journal_);
+  } catch (const Damage& damage) {
+    throw Error(fmt::format("the undo file is damaged or is none: {}", damage.what()), path,
+                "Use an intact copy of it, or restore the data directory from a backup.");
+  }
+  const ControlFile& control = directory.control();
+  if (journal_->header().system_identifier != control.system_identifier()) {
+    throw Error("the undo file belongs to another cluster", path,
+                "Give the data directory on which it was made.");
+  }
+  const std::optional<RunStamp> stamp = control.stamp();
+  if ((stamp && stamp->run_id == journal_->header().run_id) ||
+      std::ranges::equal(control.bytes(), original_control_)) {
+    return;
+  }
+  if (stamp) {
+    throw Error(
+        "another run of pgpvac-offline has changed the cluster since the undo file was made", path,
+        "Undo the later runs first, the newest first.");
+  }
+  throw Error(
+      "the cluster has been started, or changed by another program, since the undo file was made",
+      path, "Old pages would corrupt it now. Restore it from a backup instead.");
+}
+
+void Undo::apply(Disk& disk) {
+  const std::string control_path = directory_.path(ControlFile::kPath);
+  const auto write_control = [&](Bytes bytes) {
+    disk.write_at(control_path, 0, bytes);
+    disk.sync_one(control_path);
+  };
+  ControlFile fenced = directory_.control();
+  fenced.update(ClusterState::fenced, fenced.checkpoint(),
+                {journal_->header().run_id, RunPhase::undoing});
+  write_control(fenced.bytes());
+  roll_back(*journal_, directory_.root(), disk, ControlFile::kPath);
+  disk.remove(directory_.path(kUnloggedJournalName));
+  disk.remove(directory_.path(kMarkerName));
+  disk.sync_one(directory_.root());
+  write_control(original_control_);
+}
+
+}  // namespace pgpvac::commit

@@ -1,0 +1,79 @@
+// The end of the WAL, to which all workers append at once.
+//
+// A writer reserves a stretch under a short lock, then fills and writes it alone. Each stretch ends
+// on a page boundary, so no two writers share a page. One sync serves all that is written.
+#pragma once
+
+#include <array>
+
+#include "commit/wal_folder.hpp"
+#include "pgpvac/options.hpp"
+#include "workers/shared.hpp"
+#include "workers/sync.hpp"
+
+namespace pgpvac::commit {
+
+// Make it before forking.
+class Wal {
+ public:
+  struct Reservation {
+    Lsn start;
+    Lsn previous_record;
+    Lsn end;  // after the filler, if there is one
+  };
+
+  // All before `durable` is known to be durable, and marked for the archive.
+  Wal(const WalFolder& folder, Disk& disk, const Policy& policy, WalTail tail, Lsn durable);
+
+  // For records whose padded lengths sum to `bytes`, of which the last has `last_bytes`.
+  // A writer holds one reservation at a time, and must write it.
+  Reservation reserve(unsigned writer, std::size_t bytes, std::size_t last_bytes, bool with_filler);
+  void write(unsigned writer, Lsn start, Bytes bytes);
+
+  Lsn end() const { return state_->end; }
+  Lsn durable() const { return state_->durable; }
+  // Returns once all up to `lsn` is durable, without a gap.
+  void make_durable(Lsn lsn);
+  // Syncs what is written, unless another writer is doing so.
+  void sync_if_idle();
+
+  // While nobody writes.
+  void recycle(Lsn redo);
+  // Whether the disk has room for little more than a clean stop.
+  bool short_of_space() const { return state_->short_of_space; }
+  // The room that a clean stop needs.
+  static std::uint64_t reserve_bytes(const WalLayout& layout, unsigned workers);
+
+ private:
+  struct alignas(64) Slot {
+    std::atomic<Lsn> writing_from;  // zero while its writer holds no reservation
+  };
+
+  struct State {
+    workers::Mutex reserving;
+    std::atomic<Lsn> end;
+    Lsn last_record;
+    alignas(64) workers::Mutex syncing;
+    std::atomic<Lsn> durable;
+    alignas(64) workers::Mutex creating;
+    std::atomic<std::uint64_t> segments_end;  // all before it exist
+    std::atomic<bool> names_changed;
+    std::atomic<bool> short_of_space;
+    alignas(64) workers::Event written;
+    std::array<Slot, kMaxJobs + 1> slots;
+  };
+
+  Lsn written_end() const;
+  void provide_segment(std::uint64_t segment);
+  void sync_and_unlock();
+  const std::string& path_of(std::uint64_t segment);
+
+  const WalFolder& folder_;
+  Disk& disk_;
+  const Policy& policy_;
+  workers::Shared<State> state_;
+  std::uint64_t named_segment_ = UINT64_MAX;
+  std::string named_path_;
+};
+
+}  // namespace pgpvac::commit

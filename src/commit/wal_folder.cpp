@@ -1,0 +1,142 @@
+#include "commit/wal_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/problem.hpp"
+#include "format/wal_record.hpp"
+
+namespace pgpvac::commit {
+namespace {
+
+// The server removes files with this prefix after a crash.
+constexpr const char* kDraftName = "xlogtemp.pgpvac";
+
+bool is_checkpoint(Bytes record, const datadir::DataDirectory& directory) {
+  try {
+    const DecodedRecord decoded = decode_record(record, directory.version());
+    if (decoded.type != record_type::kShutdownCheckpoint ||
+        decoded.main_data.size() != sizeof(Checkpoint)) {
+      return false;
+    }
+    const auto logged = load<Checkpoint>(decoded.main_data.data());
+    const Checkpoint copy = directory.control().checkpoint();
+    return logged.redo == directory.control().checkpoint_lsn() && logged.redo == copy.redo &&
+           logged.timeline == copy.timeline && logged.next_xid == copy.next_xid;
+  } catch (const Damage&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+WalFolder::WalFolder(const datadir::DataDirectory& directory)
+    : directory_(directory),
+      layout_(directory.version(), directory.control()),
+      path_(directory.path("pg_wal")) {}
+
+std::string WalFolder::segment_path(std::uint64_t segment) const {
+  return path_ + "/" + layout_.segment_name(segment);
+}
+
+std::string WalFolder::status_path(const std::string& segment_name, const char* status) const {
+  return fmt::format("{}/archive_status/{}.{}", path_, segment_name, status);
+}
+
+bool WalFolder::has_segment(std::uint64_t segment) const {
+  return file_size(segment_path(segment)) == layout_.segment_bytes();
+}
+
+std::vector<std::uint64_t> WalFolder::segments_from(std::uint64_t first) const {
+  std::vector<std::uint64_t> segments;
+  for (const std::string& name : list_directory(path_)) {
+    const std::optional<std::uint64_t> segment = layout_.segment_named(name);
+    if (segment && *segment >= first && name == layout_.segment_name(*segment))
+      segments.push_back(*segment);
+  }
+  return segments;
+}
+
+WalReader WalFolder::read_from_checkpoint() const {
+  auto read_page = [this, file = std::make_shared<std::optional<File>>()](Lsn lsn, Page& page) {
+    const std::string path = segment_path(layout_.segment_of(lsn));
+    if (!*file || (*file)->path() != path) *file = File::open_if_exists(path, O_RDONLY);
+    return *file &&
+           (*file)->read_some(lsn.value % layout_.segment_bytes(), page.bytes) == kPageSize;
+  };
+  const Lsn checkpoint = directory_.control().checkpoint_lsn();
+  WalReader reader(layout_, std::move(read_page), checkpoint);
+  const std::optional<Bytes> record = reader.next();
+  if (!record || !is_checkpoint(*record, directory_) ||
+      !has_segment(layout_.segment_of(checkpoint))) {
+    throw Error(
+        fmt::format("the shutdown checkpoint that pg_control names, at {}, is not in the WAL",
+                    to_string(checkpoint)),
+        segment_path(layout_.segment_of(checkpoint)),
+        "Check that pg_wal is mounted and belongs to this cluster. --check works without it.");
+  }
+  return reader;
+}
+
+void WalFolder::create_segment(Disk& disk, std::uint64_t segment) const {
+  const std::string draft = fmt::format("{}/{}", path_, kDraftName);
+  disk.allocate(draft, layout_.segment_bytes());
+  disk.sync_one(draft);
+  disk.rename(draft, segment_path(segment));
+}
+
+// Not synced: before it removes a segment that has no status, the server marks it ready itself.
+void WalFolder::mark_ready(Disk& disk, std::uint64_t segment) const {
+  const std::string name = layout_.segment_name(segment);
+  if (!path_exists(status_path(name, "done"))) disk.write_at(status_path(name, "ready"), 0, {});
+}
+
+void WalFolder::recycle(Disk& disk, Lsn redo, const Retention& retention) const {
+  if (retention.summaries) return;
+  const Lsn needed =
+      std::min(retention.oldest_slot, Lsn{redo.value - std::min(redo.value, retention.keep_bytes)});
+  std::uint64_t future = layout_.segment_of(redo) + 1;
+  for (const std::uint64_t segment : segments_from(0)) {
+    if (segment >= layout_.segment_of(needed)) break;
+    const std::string name = layout_.segment_name(segment);
+    const bool archived = path_exists(status_path(name, "done"));
+    if ((retention.archive && !archived) || path_exists(status_path(name, "ready")) ||
+        !has_segment(segment)) {
+      continue;
+    }
+    while (path_exists(segment_path(future))) ++future;
+    disk.rename(segment_path(segment), segment_path(future));
+    if (archived) disk.remove(status_path(name, "done"));
+  }
+}
+
+void WalFolder::wipe_after(Disk& disk, Lsn end) const {
+  const Page zeros{};
+  std::vector<std::string> changed;
+  for (const std::uint64_t segment : segments_from(layout_.segment_of(end))) {
+    const std::string path = segment_path(segment);
+    const File file = File::open(path, O_RDONLY);
+    const Lsn start = layout_.start_of(segment);
+    std::vector<Extent> extents;
+    for (Lsn page = std::max(start, Lsn{end.value / kPageSize * kPageSize});
+         page < layout_.start_of(segment + 1); page = page + kPageSize) {
+      std::array<std::byte, kPageHeaderSize> header{};
+      file.read_some(page - start, header);
+      if (!layout_.is_header_of(header.data(), page)) continue;
+      const Lsn first = std::max(page, end);
+      extents.push_back({&path, first - start, Bytes(zeros.bytes).subspan(first - page)});
+    }
+    if (extents.empty()) continue;
+    disk.write(extents);
+    changed.push_back(path);
+  }
+  disk.sync(changed);
+  const std::string draft = fmt::format("{}/{}", path_, kDraftName);
+  if (path_exists(draft)) disk.remove(draft);
+}
+
+}  // namespace pgpvac::commit

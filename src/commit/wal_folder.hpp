@@ -1,0 +1,47 @@
+// The segment files in pg_wal.
+#pragma once
+
+#include <optional>
+
+#include "base/file.hpp"
+#include "commit/disk.hpp"
+#include "commit/policy.hpp"
+#include "datadir/data_directory.hpp"
+#include "format/wal_reader.hpp"
+
+namespace pgpvac::commit {
+
+class WalFolder {
+ public:
+  explicit WalFolder(const datadir::DataDirectory& directory);
+
+  const WalLayout& layout() const { return layout_; }
+  const std::string& path() const { return path_; }
+  std::string segment_path(std::uint64_t segment) const;
+  bool has_segment(std::uint64_t segment) const;
+  // Of this timeline, from `first` on, in order.
+  std::vector<std::uint64_t> segments_from(std::uint64_t first) const;
+
+  // Its first record is the control file's checkpoint; an Error if that one is not there.
+  WalReader read_from_checkpoint() const;
+
+  // A new segment appears at full size or not at all. Its name is not synced.
+  void create_segment(Disk& disk, std::uint64_t segment) const;
+  // Asks the server's archiver for a segment that is complete and durable.
+  void mark_ready(Disk& disk, std::uint64_t segment) const;
+  // Renames the segments before `redo` that nobody needs into future ones. The names are not
+  // synced.
+  void recycle(Disk& disk, Lsn redo, const Retention& retention) const;
+  // Zeroes what an interrupted run wrote beyond `end`, durably. A later crash could otherwise let
+  // those records join up with new ones.
+  void wipe_after(Disk& disk, Lsn end) const;
+
+ private:
+  std::string status_path(const std::string& segment_name, const char* status) const;
+
+  const datadir::DataDirectory& directory_;
+  WalLayout layout_;
+  std::string path_;
+};
+
+}  // namespace pgpvac::commit

@@ -1,0 +1,265 @@
+#include "format/wal_record.hpp"
+
+#include <lz4.h>
+
+#include <algorithm>
+
+#include "base/byte_reader.hpp"
+#include "format/checksum.hpp"
+
+namespace pgpvac {
+namespace {
+
+constexpr std::uint8_t kHasImage = 0x10;
+constexpr std::uint8_t kHasHole = 0x01;
+constexpr std::uint8_t kLz4 = 0x08;
+constexpr std::uint8_t kShortMainData = 255;
+constexpr std::uint8_t kLongMainData = 254;
+constexpr std::size_t kBlockHeaderSize = 25;
+constexpr std::size_t kCrcOffset = 20;
+constexpr std::size_t kLeastFiller = 32;
+
+constexpr std::array<std::byte, kPageSize + kLeastFiller> kZeros{};
+
+bool states_hole_length(const Image& image) {
+  return !image.compressed.empty() && image.hole_length != 0;
+}
+
+std::size_t stored_length(const Image& image) {
+  return image.compressed.empty() ? kPageSize - image.hole_length : image.compressed.size();
+}
+
+// The headers between a record's own and its images.
+class Headers {
+ public:
+  template <typename... Fields>
+  void add(const Fields&... fields) {
+    ((store(bytes_.data() + size_, fields), size_ += sizeof fields), ...);
+  }
+
+  void add_block(const Image& image, const Version& version) {
+    add(image.id,
+        static_cast<std::uint8_t>(static_cast<std::uint8_t>(image.address.fork) | kHasImage),
+        std::uint16_t{0}, static_cast<std::uint16_t>(stored_length(image)), image.hole_offset,
+        static_cast<std::uint8_t>(version.image_apply_flag() |
+                                  (image.hole_length != 0 ? kHasHole : 0) |
+                                  (image.compressed.empty() ? 0 : kLz4)));
+    if (states_hole_length(image)) add(image.hole_length);
+    add(image.address.relation, image.address.block);
+  }
+
+  Bytes bytes() const { return Bytes(bytes_).first(size_); }
+
+ private:
+  std::array<std::byte, kMaxImagesPerRecord*(kBlockHeaderSize + 2) + 5> bytes_;
+  std::size_t size_ = 0;
+};
+
+struct StoredImage {
+  BlockAddress address;
+  std::size_t length = 0;
+  std::size_t hole_offset = 0;
+  std::size_t hole_length = 0;
+  bool compressed = false;
+};
+
+Damage foreign_record() {
+  return {ProblemCode::state_file, "a WAL record is not of a kind that this tool writes"};
+}
+
+StoredImage read_block_header(ByteReader& reader, const Version& version) {
+  const auto flags = reader.read<std::uint8_t>();
+  if ((flags & ~3) != kHasImage || reader.read<std::uint16_t>() != 0) throw foreign_record();
+  StoredImage image;
+  image.length = reader.read<std::uint16_t>();
+  image.hole_offset = reader.read<std::uint16_t>();
+  const auto image_flags = reader.read<std::uint8_t>();
+  image.compressed = version.has_lz4_images() && (image_flags & kLz4) != 0;
+  if ((image_flags & kHasHole) != 0) {
+    image.hole_length = image.compressed ? reader.read<std::uint16_t>() : kPageSize - image.length;
+  }
+  image.address.relation = reader.read<RelFileLocator>();
+  image.address.fork = static_cast<Fork>(flags & 3);
+  image.address.block = reader.read<BlockNumber>();
+  if (image.length > kPageSize || image.hole_offset + image.hole_length > kPageSize ||
+      (!image.compressed && image.length + image.hole_length != kPageSize)) {
+    throw foreign_record();
+  }
+  return image;
+}
+
+void restore(const StoredImage& image, Bytes stored, Page& page) {
+  Page expanded;
+  const auto size = static_cast<int>(kPageSize - image.hole_length);
+  if (image.compressed) {
+    if (LZ4_decompress_safe(as_text(stored).data(), reinterpret_cast<char*>(expanded.data()),
+                            static_cast<int>(stored.size()), size) != size) {
+      throw foreign_record();
+    }
+    stored = Bytes(expanded.bytes).first(size);
+  }
+  const Bytes after_hole = stored.subspan(image.hole_offset);
+  std::byte* hole = std::copy_n(stored.begin(), image.hole_offset, page.data());
+  std::copy(after_hole.begin(), after_hole.end(),
+            std::fill_n(hole, image.hole_length, std::byte{0}));
+}
+
+}  // namespace
+
+// Replay fills the hole with zeros, and maps and old metapages keep data between lower and upper.
+// So only zeros are left out: all of that gap, or else its end.
+Image::Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes)
+    : address(place), id(block_id), page(bytes) {
+  const std::size_t lower = page.lower();
+  const std::size_t upper = page.upper();
+  if (lower < kPageHeaderSize || lower >= upper || upper > kPageSize) return;
+  std::size_t first = lower;
+  if (!all_zero(page.bytes().subspan(lower, upper - lower))) {
+    for (first = upper; first >= lower + 8 && load<std::uint64_t>(page.data() + first - 8) == 0;)
+      first -= 8;
+  }
+  if (first == upper) return;
+  hole_offset = static_cast<std::uint16_t>(first);
+  hole_length = static_cast<std::uint16_t>(upper - first);
+}
+
+void Image::compress(Page& space) {
+  Page joined;
+  const Bytes after_hole = page.bytes().subspan(hole_offset + hole_length);
+  std::copy(after_hole.begin(), after_hole.end(),
+            std::copy_n(page.data(), hole_offset, joined.data()));
+  const auto size = static_cast<int>(kPageSize - hole_length);
+  const int packed = LZ4_compress_default(as_text(joined.bytes).data(),
+                                          reinterpret_cast<char*>(space.data()), size, size - 3);
+  compressed = Bytes(space.bytes).first(packed);
+}
+
+std::size_t record_length(const RecordForm& form, std::span<const Image> images) {
+  std::size_t length =
+      kRecordHeaderSize + (form.main_data().empty() ? 0 : 2 + form.main_data().size());
+  for (const Image& image : images) {
+    length += kBlockHeaderSize + (states_hole_length(image) ? 2 : 0) + stored_length(image);
+  }
+  return length;
+}
+
+std::size_t WalEncoder::filler_length(const WalLayout& layout, Lsn end) {
+  const Lsn page_end{align_up(end.value, kPageSize)};
+  const std::size_t rest = page_end - end;
+  if (rest == 0 || rest >= kLeastFiller) return rest;
+  return rest + (page_end + kPageSize - layout.skip_header(page_end));
+}
+
+void WalEncoder::start(Lsn at, Lsn previous_record, std::size_t record_bytes) {
+  const std::size_t most = record_bytes + record_bytes / 128 + 3 * kPageSize;
+  if (buffer_.size() < most) buffer_.resize(most);
+  start_ = position_ = at;
+  previous_ = previous_record;
+}
+
+void WalEncoder::append(const RecordForm& form, std::span<const Image> images) {
+  Headers headers;
+  std::array<Bytes, kMaxImagesPerRecord * 2 + 2> parts;
+  std::size_t count = 1;
+  for (const Image& image : images) {
+    headers.add_block(image, layout_.version());
+    if (image.compressed.empty()) {
+      parts[count++] = image.page.bytes().first(image.hole_offset);
+      parts[count++] = image.page.bytes().subspan(image.hole_offset + image.hole_length);
+    } else {
+      parts[count++] = image.compressed;
+    }
+  }
+  const Bytes main_data = form.main_data();
+  if (!main_data.empty()) headers.add(kShortMainData, static_cast<std::uint8_t>(main_data.size()));
+  parts[0] = headers.bytes();
+  parts[count++] = main_data;
+  append_record(form.type(), form.xid(), std::span(parts).first(count));
+}
+
+void WalEncoder::append_filler() {
+  const std::size_t length = filler_length(layout_, position_);
+  if (length == 0) return;
+  const auto zeros = static_cast<std::uint32_t>(length - kRecordHeaderSize - 5);
+  Headers headers;
+  headers.add(kLongMainData, zeros);
+  append_record(record_type::kNoop, {}, std::array{headers.bytes(), Bytes(kZeros).first(zeros)});
+}
+
+void WalEncoder::append_zeros() {
+  put(Bytes(kZeros).first(align_up(position_.value, kPageSize) - position_.value));
+}
+
+void WalEncoder::append_record(RecordType type, Xid xid, std::span<const Bytes> parts) {
+  Crc32c crc;
+  std::uint32_t length = kRecordHeaderSize;
+  for (const Bytes part : parts) {
+    crc.add(part);
+    length += static_cast<std::uint32_t>(part.size());
+  }
+  Headers header;
+  header.add(length, xid, previous_, type.info, type.manager, std::uint16_t{0});
+  header.add(crc.add(header.bytes()).value());
+
+  previous_ = layout_.skip_header(position_);
+  put(header.bytes().first(kMaxAlign));  // these lie on one page, and begin the record
+  continued_bytes_ = length - std::uint32_t{kMaxAlign};
+  put(header.bytes().subspan(kMaxAlign));
+  for (const Bytes part : parts) put(part);
+  put(Bytes(kZeros).first(align_up(length, kMaxAlign) - length));
+}
+
+void WalEncoder::put(Bytes bytes) {
+  while (!bytes.empty()) {
+    if (position_.value % kPageSize == 0) {
+      layout_.write_page_header(&buffer_[position_ - start_], position_, continued_bytes_);
+      position_ = layout_.skip_header(position_);
+    }
+    const std::size_t count = std::min(bytes.size(), kPageSize - position_.value % kPageSize);
+    std::memcpy(&buffer_[position_ - start_], bytes.data(), count);
+    position_ = position_ + count;
+    continued_bytes_ -= std::min(continued_bytes_, static_cast<std::uint32_t>(count));
+    bytes = bytes.subspan(count);
+  }
+}
+
+bool has_valid_crc(Bytes record) {
+  return record.size() >= kRecordHeaderSize &&
+         Crc32c().add(record.subspan(kRecordHeaderSize)).add(record.first(kCrcOffset)).value() ==
+             load<std::uint32_t>(&record[kCrcOffset]);
+}
+
+Lsn previous_record(Bytes record) {
+  return load<Lsn>(&record[8]);
+}
+
+DecodedRecord decode_record(Bytes record, const Version& version) {
+  ByteReader reader(record, ProblemCode::state_file);
+  const Bytes header = reader.take(kRecordHeaderSize);
+  DecodedRecord decoded{
+      .type = {load<ResourceManager>(&header[17]), load<std::uint8_t>(&header[16])},
+      .xid = load<Xid>(&header[4])};
+  std::vector<StoredImage> images;
+  std::size_t announced = 0;
+  std::size_t main_length = 0;
+  while (reader.remaining() > announced) {
+    const auto id = reader.read<std::uint8_t>();
+    if (id == kShortMainData || id == kLongMainData) {
+      main_length =
+          id == kShortMainData ? reader.read<std::uint8_t>() : reader.read<std::uint32_t>();
+      break;
+    }
+    if (id > kMaxImagesPerRecord || images.size() == kMaxImagesPerRecord) throw foreign_record();
+    announced += images.emplace_back(read_block_header(reader, version)).length;
+  }
+  decoded.images.resize(images.size());
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    decoded.images[i].address = images[i].address;
+    restore(images[i], reader.take(images[i].length), decoded.images[i].page);
+  }
+  decoded.main_data = reader.take(main_length);
+  if (reader.remaining() != 0) throw foreign_record();
+  return decoded;
+}
+
+}  // namespace pgpvac

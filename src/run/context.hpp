@@ -1,0 +1,30 @@
+// What every mode of a run starts from.
+#pragma once
+
+#include <chrono>
+
+#include "run/run.hpp"
+#include "workers/problem_log.hpp"
+#include "workers/requests.hpp"
+
+namespace pgpvac {
+
+struct RunContext {
+  const Options& options;
+  const ProgressCallback& on_progress;
+  const DiskWrapper& wrap_disk;
+  Report& report;
+  const workers::Requests& requests;
+  workers::ProblemLog problems;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  // Canonical. This tool's lock is held on it, and no server runs on it.
+  std::string root;
+  // Once it is set, an Error is a failure and no longer a refusal.
+  bool has_written = false;
+
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+};
+
+}  // namespace pgpvac

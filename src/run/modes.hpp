@@ -1,0 +1,11 @@
+// The things that a run can do. Each fills in the report, and throws to refuse or to fail.
+#pragma once
+
+#include "run/context.hpp"
+
+namespace pgpvac {
+
+void run_vacuum(RunContext& context);
+void run_undo(RunContext& context);
+
+}  // namespace pgpvac

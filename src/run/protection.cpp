@@ -1,0 +1,83 @@
+#include "run/protection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commit/undo.hpp"
+
+namespace pgpvac {
+namespace {
+
+std::uint64_t megabytes(const datadir::Configuration& configuration, const char* name,
+                        std::int64_t fallback) {
+  return static_cast<std::uint64_t>(
+             configuration.integer(name, 0, INT_MAX, datadir::Unit::megabytes).value_or(fallback))
+         << 20;
+}
+
+void require_nobody_needs_wal(const commit::Retention& retention,
+                              const mvcc::Transactions& transactions) {
+  std::string dependants;
+  const auto add = [&](const std::string& name) {
+    dependants += (dependants.empty() ? "" : ", ") + name;
+  };
+  for (const mvcc::Slot& slot : transactions.slots())
+    add(fmt::format("replication slot \"{}\"", slot.name));
+  if (retention.archive) add("the WAL archive (archive_mode)");
+  if (retention.summaries) add("incremental backups (summarize_wal)");
+  if (dependants.empty()) return;
+  throw Error(fmt::format("--no-wal would hide this run's changes from {}", dependants), "",
+              "Leave --no-wal out. On a copy, or if you will make all standbys and backups anew, "
+              "add --force.");
+}
+
+}  // namespace
+
+commit::Retention read_retention(const datadir::DataDirectory& directory,
+                                 const datadir::Configuration& configuration,
+                                 const mvcc::Transactions& transactions) {
+  const std::string archive_mode = ascii_lower(configuration.text("archive_mode").value_or("off"));
+  commit::Retention retention{
+      .archive = archive_mode == "always" || configuration.boolean("archive_mode").value_or(false),
+      .summaries = directory.version().has_wal_summaries() &&
+                   configuration.boolean("summarize_wal").value_or(false),
+      .keep_bytes = megabytes(configuration, "wal_keep_size", 0)};
+  // Where the configuration was not found, the archiver's own traces still tell.
+  if (configuration.file().empty())
+    retention.archive |= !list_directory(directory.path("pg_wal/archive_status")).empty();
+  for (const mvcc::Slot& slot : transactions.slots()) {
+    if (slot.restart_lsn != Lsn{})
+      retention.oldest_slot = std::min(retention.oldest_slot, slot.restart_lsn);
+  }
+  return retention;
+}
+
+commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& subject,
+                             const vacuum::Plan& plan) {
+  const Options& options = context.options;
+  const datadir::DataDirectory& directory = subject.directory;
+  commit::Policy policy{
+      .dry_run = options.dry_run,
+      .wal = options.wal,
+      .sync = options.sync,
+      // The setting proves that this build, and its standbys, can replay such images.
+      .compress = directory.version().has_lz4_images() &&
+                  ascii_lower(subject.configuration.text("wal_compression").value_or("")) == "lz4",
+      .has_unlogged = std::any_of(plan.tables.begin(), plan.tables.end(),
+                                  [](const vacuum::TableJob& job) { return !job.logged(); }),
+      .workers = context.report.jobs,
+      .checkpoint_bytes =
+          std::max<std::uint64_t>(megabytes(subject.configuration, "max_wal_size", 1024),
+                                  std::uint64_t{2} * directory.control().wal_segment_bytes()),
+      .retention = read_retention(directory, subject.configuration, subject.transactions)};
+  if (!options.wal && !options.force)
+    require_nobody_needs_wal(policy.retention, subject.transactions);
+  if (!options.undo_file.empty()) commit::vet_new_undo_file(directory, options.undo_file);
+  return policy;
+}
+
+}  // namespace pgpvac

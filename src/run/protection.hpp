@@ -1,0 +1,18 @@
+// Choosing how a run's changes are protected, and making sure that there is room for that.
+#pragma once
+
+#include "commit/policy.hpp"
+#include "run/context.hpp"
+#include "vacuum/plan.hpp"
+
+namespace pgpvac {
+
+commit::Retention read_retention(const datadir::DataDirectory& directory,
+                                 const datadir::Configuration& configuration,
+                                 const mvcc::Transactions& transactions);
+
+// An Error for --no-wal where others depend on the WAL, and for an undo file that cannot be made.
+commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& subject,
+                             const vacuum::Plan& plan);
+
+}  // namespace pgpvac

@@ -1,0 +1,20 @@
+#include "commit/undo.hpp"
+#include "run/admission.hpp"
+#include "run/modes.hpp"
+#include "run/write_access.hpp"
+
+namespace pgpvac {
+
+void run_undo(RunContext& context) {
+  const datadir::DataDirectory directory(context.root);
+  context.report.major = directory.version().major;
+  commit::Undo undo(directory, context.options.undo_file);
+  if (context.options.dry_run) return;
+  require_own_links(context,
+                    datadir::Configuration::load(context.root, context.options.config_file));
+  WriteAccess access(context, directory);
+  context.has_written = true;
+  undo.apply(access.disk());
+}
+
+}  // namespace pgpvac

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "run/admission.hpp"
+#include "run/modes.hpp"
+#include "run/protection.hpp"
+#include "run/space.hpp"
+#include "run/write_access.hpp"
+#include "vacuum/blockers.hpp"
+#include "vacuum/vacuum.hpp"
+
+namespace pgpvac {
+namespace {
+
+std::uint32_t deferred_xids(const datadir::DataDirectory& directory,
+                            const datadir::Configuration& configuration) {
+  if (!directory.version().has_defer_cleanup_age()) return 0;
+  return static_cast<std::uint32_t>(
+      configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0));
+}
+
+}  // namespace
+
+void run_vacuum(RunContext& context) {
+  const Options& options = context.options;
+  Report& report = context.report;
+  const auto configuration = datadir::Configuration::load(context.root, options.config_file);
+  const datadir::DataDirectory directory = admit(context, configuration);
+  mvcc::Transactions transactions(directory, deferred_xids(directory, configuration));
+  const std::vector<catalog::Database> databases = catalog::read_selected_databases(
+      {directory, transactions}, options.selection,
+      [&](const catalog::Database& database, const Damage& damage) {
+        context.problems.add(
+            database.name, "",
+            {ProblemCode::catalog, fmt::format("the database is skipped: {}", damage.what()),
+             damage.offset(), damage.block()});
+      });
+  const std::vector<catalog::TableRef> tables =
+      catalog::select_tables(databases, options, transactions);
+  report.blockers = vacuum::find_blockers(databases, transactions);
+
+  const vacuum::Subject subject{directory, configuration, transactions, databases,
+                                context.problems};
+  const vacuum::Plan plan = vacuum::make_plan(subject, tables, options);
+  commit::Policy policy = choose_policy(context, subject, plan);
+  fit_into_space(context, subject, plan, policy);
+
+  WriteAccess access(context, directory);
+  access.in_session(policy, [&](commit::Session& session) {
+    if (!vacuum::vacuum(subject, options, plan, session, context.requests, context.on_progress,
+                        report))
+      return;
+    report.outcome = Outcome::stopped;
+    if (session.short_of_space()) {
+      report.notes.emplace_back(
+          "The run stopped because the WAL's disk is nearly full. Let the server archive and "
+          "remove WAL, or free some space, and run again.");
+    }
+  });
+  report_space(context, subject, plan, policy);
+}
+
+}  // namespace pgpvac

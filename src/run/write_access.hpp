@@ -1,0 +1,37 @@
+// The right and the means to change a data directory.
+#pragma once
+
+#include "commit/local_disk.hpp"
+#include "commit/session.hpp"
+#include "datadir/server_lock.hpp"
+#include "run/context.hpp"
+
+namespace pgpvac {
+
+// Take it when nothing is left to refuse. In a dry run it holds no lock and writes nothing.
+class WriteAccess {
+ public:
+  // An Error if a server has run since `directory` was read.
+  WriteAccess(RunContext& context, const datadir::DataDirectory& directory);
+
+  // Not covered by an undo file.
+  commit::Disk& disk() { return wrapped_ ? *wrapped_ : local_; }
+  // `policy`, for a new run under this lock.
+  commit::Policy guarded(commit::Policy policy) const;
+
+  // Begins a session, with the undo file if there is one, calls `change`, and shuts down cleanly.
+  // An Error from in between says what state the directory is left in.
+  void in_session(const commit::Policy& policy,
+                  const std::function<void(commit::Session&)>& change);
+
+ private:
+  std::string aftermath(const commit::Policy& policy, const std::exception& error);
+
+  RunContext& context_;
+  const datadir::DataDirectory& directory_;
+  std::optional<datadir::ServerLock> lock_;
+  commit::LocalDisk local_;
+  std::unique_ptr<commit::Disk> wrapped_;
+};
+
+}  // namespace pgpvac

@@ -1,0 +1,45 @@
+#include "vacuum/index_pages.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace pgpvac::vacuum {
+
+IndexPages::IndexPages(const Assignment& work, const IndexJob& index, bool unsettled)
+    : work_(work), index_(index), reader_(index.path, index.end), unsettled_(unsettled) {}
+
+void IndexPages::read(BlockNumber block, Page& into) {
+  if (block >= index_.end) {
+    throw Damage(ProblemCode::index_structure,
+                 fmt::format("block {} is wanted, but the index has only {}", block.value,
+                             index_.end.value));
+  }
+  if (const auto found = recent_.find(block); found != recent_.end()) {
+    into = found->second;
+    return;
+  }
+  if (std::exchange(unsettled_, false)) work_.writer.settle();
+  work_.writer.poll();
+  reader_.read(block, into);
+  verify_page(into.view(), block, work_.checksums());
+  work_.charge(work_.run.plan.costs.read);
+}
+
+void IndexPages::commit(const RecordForm& form, std::span<const index::PageEdit> edits) {
+  constexpr std::size_t kMostRecent = 1024;
+  if (recent_.size() >= kMostRecent) {
+    work_.writer.settle();
+    recent_.clear();
+  }
+  std::array<commit::PageWriter::Edit, kMaxImagesPerRecord> group;
+  for (std::size_t i = 0; i < edits.size(); ++i) {
+    group.at(i) = {edits[i].block, edits[i].page, edits[i].id};
+    recent_.insert_or_assign(edits[i].block, *edits[i].page);
+  }
+  work_.writer.commit(work_.target(*index_.relation), form, std::span(group).first(edits.size()));
+  work_.run.indexes[index_.number].pages_written += edits.size();
+  work_.charge(work_.run.plan.costs.write * static_cast<unsigned>(edits.size()));
+}
+
+}  // namespace pgpvac::vacuum

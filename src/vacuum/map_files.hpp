@@ -1,0 +1,40 @@
+// Loading and storing a relation's maps. One worker does each, so a map page has one writer.
+#pragma once
+
+#include "datadir/relation_fork.hpp"
+#include "vacuum/worker.hpp"
+
+namespace pgpvac::vacuum {
+
+// A damaged map page reads as empty, as it does for the server, and is written anew.
+class MapFile {
+ public:
+  MapFile(const Assignment& work, const catalog::Relation& relation, Fork fork);
+
+  bool exists() const { return size_.exists; }
+  BlockNumber end() const { return size_.end; }
+  // All zero if it is past the end or damaged.
+  PageView read(BlockNumber block);
+  // Writes it unless the file already says the same.
+  void update(BlockNumber block, const Page& page);
+
+ private:
+  std::optional<Damage> load(BlockNumber block);
+
+  const Assignment& work_;
+  const catalog::Relation& relation_;
+  Fork fork_;
+  std::string path_;
+  datadir::ForkSize size_;
+  datadir::ForkReader reader_;
+  Page page_;
+};
+
+// Each span has one element for each block of the relation. When storing, those from `new_end` on
+// are about to be cut off, and must be zero.
+void load_visibility(MapFile& map, std::span<std::uint8_t> bits);
+void store_visibility(MapFile& map, std::span<const std::uint8_t> bits, BlockNumber new_end);
+void load_free_space(MapFile& map, std::span<std::uint8_t> categories);
+void store_free_space(MapFile& map, std::span<const std::uint8_t> categories, BlockNumber new_end);
+
+}  // namespace pgpvac::vacuum

@@ -1,0 +1,177 @@
+#include "vacuum/plan.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <set>
+
+#include "base/error.hpp"
+#include "commit/truncate.hpp"
+#include "datadir/relation_fork.hpp"
+
+namespace pgpvac::vacuum {
+namespace {
+
+using catalog::Relation;
+using mvcc::LockMode;
+
+class Planner {
+ public:
+  Planner(const Subject& subject, const Options& options)
+      : subject_(subject),
+        options_(options),
+        control_(subject.directory.control()),
+        cluster_(subject.configuration, subject.directory.version(), subject.transactions,
+                 control_.checkpoint().oldest_multi.or_first()) {
+    plan_.costs = cluster_.costs;
+    plan_.costs.limit = options.cost_limit.value_or(cluster_.costs.limit);
+  }
+
+  void add(catalog::TableRef ref) {
+    TableJob& job = plan_.tables.emplace_back(
+        TableJob{.database = ref.database, .relation = ref.table, .number = plan_.tables.size()});
+    try {
+      job.path = subject_.directory.fork_path(ref.table->locator, Fork::main);
+      require_unlocked(job);
+      job.end = measure(*ref.table, job.path);
+      settle(job);
+    } catch (const Damage& damage) {
+      subject_.problems.add(ref.database->name, ref.table->qualified_name(), damage);
+      job.skipped = true;
+      return;
+    }
+    for (const Oid index : ref.table->indexes) add_index(job, ref.database->at(index));
+  }
+
+  Plan take() { return std::move(plan_); }
+
+ private:
+  const mvcc::PreparedTransaction* holder(const Relation& relation, LockMode mode) const {
+    return subject_.transactions.lock_holder(relation.locator.database, relation.oid, mode);
+  }
+
+  // Such a lock may hide an index that the transaction made, or new files for the table. VACUUM
+  // reaches a TOAST table through its owner, and so waits for the owner's lock too.
+  void require_unlocked(const TableJob& job) const {
+    const mvcc::PreparedTransaction* blocker =
+        holder(*job.relation, LockMode::share_update_exclusive);
+    if (const Relation* owner = job.database->find(job.relation->owner);
+        owner != nullptr && blocker == nullptr) {
+      blocker = holder(*owner, LockMode::share_update_exclusive);
+    }
+    for (const Oid index : job.relation->indexes) {
+      if (blocker == nullptr) blocker = holder(job.database->at(index), LockMode::share);
+    }
+    if (blocker == nullptr) return;
+    throw Damage(ProblemCode::table_locked,
+                 fmt::format("skipped, because prepared transaction \"{}\" holds a lock on it",
+                             blocker->name));
+  }
+
+  void require_access(const std::string& path, bool may_be_missing) const {
+    if (::access(path.c_str(), options_.dry_run ? R_OK : R_OK | W_OK) == 0 ||
+        (may_be_missing && errno == ENOENT))
+      return;
+    throw system_error(options_.dry_run ? "read" : "write", path, errno);
+  }
+
+  BlockNumber measure(const Relation& relation, const std::string& path) {
+    const datadir::ForkSize size = datadir::measure_fork(path);
+    if (!size.exists) throw Damage(ProblemCode::file_missing, path + " is missing");
+    if (size.damage) throw Damage(*size.damage);
+    if (size.end.value == 0) return size.end;
+    if (folders_.emplace(relation.locator.tablespace, relation.locator.database).second) {
+      require_access(parent_path(path), false);
+    }
+    for (std::uint32_t segment = 0; segment <= (size.end.value - 1) / kBlocksPerSegment;
+         ++segment) {
+      require_access(datadir::segment_path(path, segment), false);
+    }
+    require_access(subject_.directory.fork_path(relation.locator, Fork::free_space_map), true);
+    if (relation.has_rows())
+      require_access(subject_.directory.fork_path(relation.locator, Fork::visibility_map), true);
+    return size.end;
+  }
+
+  // Each database has a row for a shared catalog, and the oldest must be brought forward.
+  mvcc::Cutoffs cutoffs_of(const TableJob& job, bool is_catalog) const {
+    const Relation& table = *job.relation;
+    const mvcc::Transactions& transactions = subject_.transactions;
+    mvcc::Cutoffs cutoffs{transactions.oldest_xmin({table.locator.database, is_catalog}),
+                          table.statistics.frozen_xid, table.statistics.min_multi};
+    for (std::size_t i = 0; table.shared() && i < subject_.databases.size(); ++i) {
+      if (const Relation* row = subject_.databases[i].find(table.oid)) {
+        cutoffs.frozen_xid = older(cutoffs.frozen_xid, row->statistics.frozen_xid);
+        cutoffs.min_multi = older(cutoffs.min_multi, row->statistics.min_multi);
+      }
+    }
+    if (!cutoffs.frozen_xid.normal() ||
+        transactions.next_xid().xid().precedes(cutoffs.frozen_xid) || !cutoffs.min_multi.valid() ||
+        transactions.next_multi().precedes(cutoffs.min_multi)) {
+      throw Damage(
+          ProblemCode::relation_horizon,
+          fmt::format("relfrozenxid is {} and relminmxid {}, but the next XID is {} and the next "
+                      "multixact {}",
+                      cutoffs.frozen_xid.value, cutoffs.min_multi.value,
+                      transactions.next_xid().xid().value, transactions.next_multi().value));
+    }
+    return cutoffs;
+  }
+
+  void settle(TableJob& job) const {
+    const bool is_catalog = catalog::is_catalog(*job.database, *job.relation);
+    job.decodable = is_catalog && control_.wal_level() == WalLevel::logical;
+    job.settings = settle_table({job.database, job.relation}, cutoffs_of(job, is_catalog), options_,
+                                cluster_, subject_.transactions);
+    job.settings.rules.shorten_line_pointer_array =
+        subject_.directory.version().may_shorten_line_pointer_array();
+    job.keeps_dead = !job.relation->indexes.empty() &&
+                     (job.settings.failsafe || job.settings.index_cleanup == IndexCleanup::off);
+    const bool lacks_xid = commit::cut_needs_xid(control_, options_.wal, job.logged()) &&
+                           !commit::may_take_xids(control_.checkpoint());
+    if (job.settings.failsafe || lacks_xid || holder(*job.relation, LockMode::any) != nullptr) {
+      job.settings.truncate = false;
+    }
+  }
+
+  void add_index(TableJob& job, const Relation& relation) {
+    IndexJob& index = job.indexes.emplace_back(
+        IndexJob{.relation = &relation,
+                 .path = subject_.directory.fork_path(relation.locator, Fork::main),
+                 .first_block = job.index_blocks,
+                 .number = plan_.index_count++});
+    try {
+      index.end = measure(relation, index.path);
+      index.method = index::find_access_method(relation.method);
+      if (index.method == nullptr && job.settings.index_cleanup != IndexCleanup::off) {
+        throw Damage(
+            ProblemCode::index_method_unsupported,
+            fmt::format("its method, {}, is not built in, so {} keeps its dead line pointers",
+                        relation.method_name, job.relation->qualified_name()));
+      }
+    } catch (const Damage& damage) {
+      subject_.problems.add(job.database->name, relation.qualified_name(), damage);
+    }
+    job.keeps_dead |= index.method == nullptr;
+    job.index_blocks += index.blocks_to_sweep();
+  }
+
+  const Subject& subject_;
+  const Options& options_;
+  const ControlFile& control_;
+  ClusterSettings cluster_;
+  std::set<std::pair<Oid, Oid>> folders_;  // whose permissions are checked
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
+               const Options& options) {
+  Planner planner(subject, options);
+  for (const catalog::TableRef ref : tables) planner.add(ref);
+  return planner.take();
+}
+
+}  // namespace pgpvac::vacuum

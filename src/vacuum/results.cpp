@@ -1,0 +1,120 @@
+#include "vacuum/results.hpp"
+
+#include <cmath>
+
+namespace pgpvac::vacuum {
+namespace {
+
+std::pair<Oid, Oid> key_of(const catalog::Relation& relation) {
+  return {relation.locator.database, relation.oid};
+}
+
+// The pages that were skipped are taken to be as dense as the table was.
+float estimate_rows(const TableJob& job, const HeapCounts& counts) {
+  const catalog::Statistics& old = job.relation->statistics;
+  const double pages = job.end.value;
+  const auto scanned = static_cast<double>(counts.pages_scanned);
+  const auto live = static_cast<double>(counts.live);
+  if (scanned >= pages) return static_cast<float>(live);
+  // The same few pages, seen run after run, would drag the estimate away.
+  if (scanned == 0 || (old.pages == job.end.value && scanned < pages * 0.02)) return old.tuples;
+  const double density =
+      old.tuples >= 0 && old.pages > 0 ? double{old.tuples} / old.pages : live / scanned;
+  return static_cast<float>(std::round(live + density * (pages - scanned)));
+}
+
+catalog::Statistics table_statistics(const Run& run, const TableJob& job, const TableTally& tally) {
+  catalog::Statistics statistics{tally.new_end.value, estimate_rows(job, tally.heap),
+                                 tally.all_visible, tally.all_frozen};
+  if (!tally.covered) return statistics;
+  heap::Unfrozen oldest = tally.heap.unfrozen;
+  oldest.note(job.settings.rules.cutoffs.oldest_xmin);
+  oldest.note(run.subject.transactions.oldest_multi());
+  statistics.frozen_xid = oldest.xid;
+  statistics.min_multi = oldest.multi;
+  return statistics;
+}
+
+IndexReport index_report(const IndexJob& index, const IndexTally& tally) {
+  return {.name = index.relation->name,
+          .oid = index.relation->oid.value,
+          .method = index.relation->method_name,
+          .cleaned = tally.cleaned,
+          .pages = index.end.value,
+          .pages_written = tally.pages_written,
+          .pages_deleted = tally.pages_deleted,
+          .entries_removed = tally.removed,
+          .entries_remaining = tally.cleaned ? tally.remaining.load() : 0};
+}
+
+TableReport table_report(const Run& run, const TableJob& job, const catalog::Statistics& updated) {
+  const TableTally& tally = run.tables[job.number];
+  const catalog::Statistics& old = job.relation->statistics;
+  const Xid next_xid = run.subject.transactions.next_xid().xid();
+  const MultiXactId next_multi = run.subject.transactions.next_multi();
+  TableReport report{.database = job.database->name,
+                     .schema = job.relation->schema,
+                     .name = job.relation->name,
+                     .oid = job.relation->oid.value,
+                     .finished = tally.finished,
+                     .aggressive = job.settings.aggressive,
+                     .failsafe = tally.failsafe,
+                     .pages = job.end.value,
+                     .pages_scanned = tally.heap.pages_scanned,
+                     .pages_eager_scanned = tally.heap.pages_eager_scanned,
+                     .pages_written = tally.heap.pages_written,
+                     .pages_truncated = tally.finished ? job.end - tally.new_end : 0,
+                     .pages_all_visible = tally.all_visible,
+                     .pages_all_frozen = tally.all_frozen,
+                     .tuples_removed = tally.heap.removed,
+                     .tuples_frozen = tally.heap.frozen,
+                     .tuples_live = tally.heap.live,
+                     .tuples_not_removable = tally.heap.not_removable,
+                     .dead_pointers_kept = tally.heap.dead_pointers_kept,
+                     .bytes_freed = tally.heap.bytes_freed,
+                     .index_passes = tally.index_passes,
+                     .tree_bytes = tally.tree_bytes,
+                     .xid_age_before = old.frozen_xid.age_at(next_xid),
+                     .xid_age_after = newer(old.frozen_xid, updated.frozen_xid).age_at(next_xid),
+                     .mxid_age_before = old.min_multi.age_at(next_multi),
+                     .mxid_age_after = newer(old.min_multi, updated.min_multi).age_at(next_multi),
+                     .seconds = tally.seconds};
+  if (run.options.dry_run && tally.started)
+    report.slices.assign(tally.slices.begin(), tally.slices.end());
+  for (const IndexJob& index : job.indexes)
+    report.indexes.push_back(index_report(index, run.indexes[index.number]));
+  return report;
+}
+
+}  // namespace
+
+NewStatistics new_statistics(const Run& run) {
+  NewStatistics statistics;
+  for (const TableJob& job : run.plan.tables) {
+    const TableTally& tally = run.tables[job.number];
+    if (!tally.finished) continue;
+    const float rows =
+        (statistics[key_of(*job.relation)] = table_statistics(run, job, tally)).tuples;
+    for (const IndexJob& index : job.indexes) {
+      const IndexTally& swept = run.indexes[index.number];
+      if (!swept.cleaned || swept.damaged) continue;
+      statistics[key_of(*index.relation)] = {
+          index.end.value,
+          index.method->counts_rows() ? static_cast<float>(swept.remaining) : std::max(rows, 0.0F)};
+    }
+  }
+  return statistics;
+}
+
+std::vector<TableReport> table_reports(const Run& run, const NewStatistics& statistics) {
+  std::vector<TableReport> reports;
+  reports.reserve(run.plan.tables.size());
+  for (const TableJob& job : run.plan.tables) {
+    const auto updated = statistics.find(key_of(*job.relation));
+    reports.push_back(table_report(
+        run, job, updated != statistics.end() ? updated->second : catalog::Statistics{}));
+  }
+  return reports;
+}
+
+}  // namespace pgpvac::vacuum

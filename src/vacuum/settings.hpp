@@ -1,0 +1,54 @@
+// The settings that steer a vacuum: from the command line, else the table's options, else the
+// cluster's configuration, else PostgreSQL's defaults.
+#pragma once
+
+#include "catalog/selection.hpp"
+#include "datadir/configuration.hpp"
+#include "heap/page_plan.hpp"
+#include "pgpvac/options.hpp"
+
+namespace pgpvac::vacuum {
+
+// The same four exist for XIDs and for multixacts.
+struct FreezeAges {
+  std::uint32_t min = 0;
+  std::uint32_t table = 0;
+  std::uint32_t max = 0;
+  std::uint32_t failsafe = 0;
+};
+
+struct PageCosts {
+  unsigned read = 0;
+  unsigned write = 0;
+  unsigned limit = 0;
+};
+
+struct ClusterSettings {
+  // An Error for a value that the server would reject.
+  ClusterSettings(const datadir::Configuration& configuration, const Version& version,
+                  mvcc::Transactions& transactions, MultiXactId oldest_multi);
+
+  FreezeAges xid;
+  FreezeAges multi;
+  bool truncate;
+  double eager_failure_rate;
+  PageCosts costs;
+};
+
+struct TableSettings {
+  heap::Rules rules;
+  bool aggressive = false;
+  bool failsafe = false;
+  bool skip_pages = true;
+  bool truncate = true;
+  IndexCleanup index_cleanup = IndexCleanup::automatic;
+  double eager_failure_rate = 0;  // zero turns eager scanning off
+  unsigned most_workers = kMaxJobs;
+};
+
+// `cutoffs` are the table's.
+TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
+                           const Options& options, const ClusterSettings& cluster,
+                           const mvcc::Transactions& transactions);
+
+}  // namespace pgpvac::vacuum

@@ -1,0 +1,69 @@
+// What workers count, in shared memory. The leader turns it into catalog updates and a report.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "heap/page_plan.hpp"
+#include "pgpvac/report.hpp"
+
+namespace pgpvac::vacuum {
+
+// Each worker counts in its own, and adds it to the table's between passes.
+struct HeapCounts {
+  std::uint64_t pages_scanned = 0;
+  std::uint64_t pages_eager_scanned = 0;
+  std::uint64_t pages_written = 0;
+  std::uint64_t removed = 0;
+  std::uint64_t frozen = 0;
+  std::uint64_t live = 0;
+  std::uint64_t not_removable = 0;
+  std::uint64_t dead_pointers_kept = 0;
+  std::uint64_t bytes_freed = 0;
+  heap::Unfrozen unfrozen;
+  // What standbys must be past before index entries go, and before map bits are set.
+  Xid removal_horizon;
+  Xid visibility_horizon;
+
+  void add(const HeapCounts& other) {
+    pages_scanned += other.pages_scanned;
+    pages_eager_scanned += other.pages_eager_scanned;
+    pages_written += other.pages_written;
+    removed += other.removed;
+    frozen += other.frozen;
+    live += other.live;
+    not_removable += other.not_removable;
+    dead_pointers_kept += other.dead_pointers_kept;
+    bytes_freed += other.bytes_freed;
+    unfrozen.note(other.unfrozen);
+    removal_horizon = newer(removal_horizon, other.removal_horizon);
+    visibility_horizon = newer(visibility_horizon, other.visibility_horizon);
+  }
+};
+
+struct TableTally {
+  HeapCounts heap;
+  bool started;
+  bool finished;  // every page that it wanted was seen to, or found damaged
+  bool covered;   // no page is left unread that may hold an unfrozen XID
+  bool failsafe;
+  BlockNumber new_end;
+  std::uint32_t all_visible;
+  std::uint32_t all_frozen;
+  std::uint64_t index_passes;
+  std::uint64_t tree_bytes;
+  PhaseTimes seconds;
+  std::array<Slice, 32> slices;
+};
+
+struct IndexTally {
+  std::atomic<std::uint64_t> pages_written;
+  std::atomic<std::uint64_t> removed;
+  std::atomic<std::uint64_t> remaining;  // in the latest pass
+  std::atomic<bool> damaged;
+  bool in_pass;  // the current pass sweeps it
+  bool cleaned;  // its last pass was completed
+  std::uint32_t pages_deleted;
+};
+
+}  // namespace pgpvac::vacuum

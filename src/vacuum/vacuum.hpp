@@ -1,0 +1,17 @@
+// Carrying out a plan.
+#pragma once
+
+#include "pgpvac/pgpvac.hpp"
+#include "vacuum/plan.hpp"
+#include "workers/requests.hpp"
+
+namespace pgpvac::vacuum {
+
+// In a session that has begun, and that the caller finishes: the workers' passes, then truncation,
+// the catalogs and the cluster's horizons. It fills in the report's tables, ages and delay, and
+// returns whether it was stopped with work left.
+bool vacuum(const Subject& subject, const Options& options, const Plan& plan,
+            commit::Session& session, const workers::Requests& requests,
+            const ProgressCallback& on_progress, Report& report);
+
+}  // namespace pgpvac::vacuum
