@@ -5,7 +5,6 @@ target_compile_definitions(pgpvac_cli PRIVATE PGPVAC_VERSION="${PROJECT_VERSION}
 # It runs once, and optimising CLI11's templates any further only slows the build.
 target_compile_options(pgpvac_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
-if(TARGET pgpvac_run)
 add_library(pgpvac_main OBJECT main.cpp process.cpp)
 target_link_libraries(pgpvac_main PUBLIC pgpvac_cli pgpvac_report pgpvac_run)
 
@@ -22,4 +21,3 @@ set_target_properties(pgpvac_relocatable PROPERTIES
                       INSTALL_RPATH $ORIGIN/../lib/pgpvac
                       INSTALL_RPATH_USE_LINK_PATH ON
                       BUILD_WITH_INSTALL_RPATH ON)
-endif()
