@@ -12,8 +12,7 @@ namespace {
 
 // One line of the display: the current phase, or the whole run.
 struct Gauge {
-  std::string subject;
-  std::string activity;
+  std::string label;
   std::uint64_t done = 0;
   std::uint64_t pages = 0;
   std::optional<double> pages_per_second;
@@ -35,9 +34,8 @@ struct Gauge {
 };
 
 std::string plain_words(const Gauge& gauge) {
-  std::string words = gauge.subject;
-  for (const std::string& part :
-       {gauge.activity, gauge.percent(), gauge.rate(), gauge.time_left()}) {
+  std::string words = gauge.label;
+  for (const std::string& part : {gauge.percent(), gauge.rate(), gauge.time_left()}) {
     if (!part.empty()) words += ", " + part;
   }
   return words;
@@ -57,24 +55,29 @@ std::string bar(double share, std::size_t cells, const Terminal& terminal) {
   return terminal.paint(Tone::good, done) + terminal.paint(Tone::faint, left);
 }
 
-// Never as wide as the terminal: a line that wrapped could not be wiped.
-std::string live_line(const Gauge& gauge, const Terminal& terminal) {
-  constexpr std::size_t kActivityColumns = 11;
-  const std::size_t room = std::min<std::size_t>(terminal.columns, 120) - 1;
-  // As room shrinks, the bar goes first, then the rate, the time left and the activity.
-  const std::size_t cells = room >= 72 ? (room - 50) / 3 + 2 : 0;
-  std::string before_bar;
-  if (room >= 30) {
-    before_bar = " " + terminal.shorten(gauge.activity, kActivityColumns);
-    before_bar.append(kActivityColumns + 1 - terminal.width(before_bar), ' ');
-  }
-  std::string after_bar = room >= 8 ? fmt::format(" {:>4}", gauge.percent()) : "";
-  if (room >= 60) after_bar += fmt::format(" {:>9}", gauge.rate());
-  if (room >= 48) after_bar += fmt::format(" {:>16.16}", gauge.time_left());
-  const std::size_t name_columns = room - terminal.width(before_bar) - cells - after_bar.size();
-  std::string name = terminal.shorten(gauge.subject, name_columns);
-  name.append(name_columns - terminal.width(name), ' ');
-  return name + before_bar + bar(gauge.share(), cells, terminal) + after_bar;
+// As room shrinks, the bar goes first, then the rate and the time left.
+std::string live_line(const Gauge& gauge, std::size_t room, const Terminal& terminal) {
+  constexpr std::size_t kLabelColumns = 24;
+  constexpr std::size_t kLeastCells = 8;
+  std::string figures = room >= 8 ? fmt::format(" {:>4}", gauge.percent()) : "";
+  if (room >= 54) figures += fmt::format(" {:>9}", gauge.rate());
+  if (room >= 38) figures += fmt::format(" {:>16.16}", gauge.time_left());
+  const std::size_t label_columns = std::min(kLabelColumns, room - figures.size());
+  const std::size_t cells = room - figures.size() - label_columns;
+  std::string line = terminal.shorten(gauge.label, label_columns);
+  line.append(label_columns - terminal.width(line), ' ');
+  if (cells > kLeastCells) line += ' ' + bar(gauge.share(), cells - 1, terminal);
+  return line + figures;
+}
+
+std::string live_display(const std::string& title, const Gauge& phase, const Gauge& run,
+                         const Terminal& terminal) {
+  // Never as wide as the terminal: a line that wrapped could not be wiped.
+  const std::size_t room = std::min<std::size_t>(terminal.columns, 100) - 1;
+  // Each line is written over the last and only then cut off, which does not flicker.
+  return fmt::format("\r{}\033[K\n{}\033[K\n{}\033[J\033[2A\r",
+                     terminal.paint(Tone::strong, terminal.shorten(title, room)),
+                     live_line(phase, room, terminal), live_line(run, room, terminal));
 }
 
 }  // namespace
@@ -97,21 +100,17 @@ std::string ProgressDisplay::update(const Progress& progress, double seconds,
   last_ = progress;
   if (seconds < due_seconds_) return "";
 
-  const Gauge phase{printable(progress.table), printable(progress.phase), progress.phase_pages_done,
-                    progress.phase_pages,
+  const std::string title = fmt::format("{} ({} of {} done)", printable(progress.table),
+                                        grouped(progress.tables_done), grouped(progress.tables));
+  const Gauge phase{printable(progress.phase), progress.phase_pages_done, progress.phase_pages,
                     phase_pace_->pages_per_second(progress.phase_pages_done, seconds)};
-  const Gauge run{
-      fmt::format("{} of {}", grouped(progress.tables_done), counted(progress.tables, "table")),
-      duration(seconds), progress.run_pages_done, progress.run_pages,
-      run_pace_->pages_per_second(progress.run_pages_done, seconds)};
-  if (terminal.redraws) {
-    // Each line is written over the last and only then cut off, which does not flicker.
-    return fmt::format("\r{}\033[K\n{}\033[J\033[A\r", live_line(phase, terminal),
-                       live_line(run, terminal));
-  }
+  const Gauge run{"whole run, " + duration(seconds), progress.run_pages_done, progress.run_pages,
+                  run_pace_->pages_per_second(progress.run_pages_done, seconds)};
+  if (terminal.redraws) return live_display(title, phase, run, terminal);
   // Ever less often, so that hours of work do not flood a log.
   due_seconds_ = seconds + std::clamp(seconds / 10, 1.0, 60.0);
-  return fmt::format("pgpvac-offline: progress: {}; {}\n", plain_words(phase), plain_words(run));
+  return fmt::format("pgpvac-offline: progress: {}: {}; {}\n", title, plain_words(phase),
+                     plain_words(run));
 }
 
 }  // namespace pgpvac::report

@@ -82,7 +82,7 @@ TEST_CASE("signals stop a run cleanly") {
     const Finished stopped = run.wait();
     CHECK(stopped.exit_code == 4);
     CHECK(stopped.out.starts_with("Stopped early."));
-    CHECK(mentions(stopped.err, "progress: postgres.public.t, "));
+    CHECK(mentions(stopped.err, "progress: postgres.public.t ("));
     CHECK(cluster.control("Database cluster state") == "shut down");
   }
 

@@ -187,8 +187,8 @@ TEST_CASE("progress waits, then gives share, rate and time left") {
   progress.phase_pages_done += 128;
   progress.run_pages_done += 128;
   CHECK(display.update(progress, 1, kFile) ==
-        "pgpvac-offline: progress: shop.public.t, scan, 10%, 1.0 MB/s, 9.0 s left; "
-        "1 of 4 tables, 1.0 s, 27%, 1.0 MB/s, 29 s left\n");
+        "pgpvac-offline: progress: shop.public.t (1 of 4 done): scan, 10%, 1.0 MB/s, 9.0 s left; "
+        "whole run, 1.0 s, 27%, 1.0 MB/s, 29 s left\n");
   CHECK(display.update(progress, 1.5, kFile).empty());
   progress.phase = "indexes";
   check_holds(display.update(progress, 2, kFile), {"indexes, 10%; "});
@@ -199,7 +199,7 @@ TEST_CASE("the live display never reaches the terminal's edge") {
   for (std::size_t columns = 1; columns < 140; ++columns) {
     const Terminal terminal{.columns = columns, .redraws = true, .unicode = columns % 2 == 0};
     const auto lines = lines_of(ProgressDisplay().update(progress, 100'000, terminal));
-    REQUIRE(lines.size() == 2);
+    REQUIRE(lines.size() == 3);
     for (const std::string& line : lines) {
       const std::string shown = line.substr(0, line.find('\033')).substr(line[0] == '\r' ? 1 : 0);
       CHECK(terminal.width(shown) < columns);
