@@ -45,9 +45,8 @@ class ParentEditor {
     run_.clear();
     if (!is_removable(first) || !read_linked_leaf(first - 1, left_)) return;
     Page leaf;
-    for (std::size_t child = first;
-         run_.size() < kLongestRun && is_removable(child) && read_linked_leaf(child, leaf);
-         ++child) {
+    for (std::size_t child = first; run_.size() < kLongestRun && is_removable(child); ++child) {
+      if (!read_linked_leaf(child, leaf) || !posting_data(leaf.view()).empty()) return;
       run_.push_back(leaf);
     }
   }

@@ -11,11 +11,7 @@ namespace {
 Sweep sweep_leaf(BlockNumber block, PageView page, tidset::Reader& dead, Page& edited) {
   Sweep sweep = sweep_index_tuples(page, dead, edited);
   if (sweep.form) add_flag(edited, flag::kTuplesDeleted);
-  // In an unfinished split, this page is the only way to its right sibling.
-  const bool mid_split = load_special<Special>(page).has(flag::kFollowRight);
-  if (sweep.remaining == 0 && block != kRootBlock && !mid_split) {
-    sweep.state = PageState::removable;
-  }
+  if (may_be_deleted(block, sweep.form ? edited.view() : page)) sweep.state = PageState::removable;
   return sweep;
 }
 

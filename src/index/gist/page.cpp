@@ -40,6 +40,11 @@ void add_flag(Page& page, std::uint16_t flag) {
   store_special(page, special);
 }
 
+bool may_be_deleted(BlockNumber block, PageView page) {
+  return page.last_offset() == 0 && block != kRootBlock && role_of(block, page) == Role::leaf &&
+         !load_special<Special>(page).has(flag::kFollowRight);
+}
+
 void mark_deleted(Page& page, FullXid xid) {
   add_flag(page, flag::kDeleted);
   store(page.data() + kPageHeaderSize, xid);

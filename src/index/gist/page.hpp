@@ -36,7 +36,8 @@ Role role_of(BlockNumber block, PageView page);
 
 void add_flag(Page& page, std::uint16_t flag);
 
-// `page` is an empty leaf.
+// An empty leaf, unless it is the root, or in an unfinished split the only way to its sibling.
+bool may_be_deleted(BlockNumber block, PageView page);
 void mark_deleted(Page& page, FullXid xid);
 // Zero for a page that is unused, or was deleted without an XID.
 FullXid deletion_xid(PageView page);

@@ -114,6 +114,17 @@ class Descent {
   std::vector<BlockNumber> invalid_;
 };
 
+// The page itself has the last word, not its state.
+bool add_as_deleted(const Context& context, PageSource& pages, BlockNumber block,
+                    EditGroup& group) {
+  Page leaf;
+  pages.read(block, leaf);
+  if (!may_be_deleted(block, leaf.view())) return false;
+  mark_deleted(leaf, context.next_xid);
+  group.add(block) = leaf;
+  return true;
+}
+
 // One commit, of as many children as a record holds. Returns how many.
 std::uint32_t unlink_some_children(const Context& context, PageStore& pages, BlockNumber block,
                                    std::span<PageState> states, EditGroup& group) {
@@ -130,7 +141,8 @@ std::uint32_t unlink_some_children(const Context& context, PageStore& pages, Blo
   for (OffsetNumber offset = 1; offset <= view.last_offset(); ++offset) {
     const IndexTuple downlink(view, offset);
     const BlockNumber child = downlink.tid().block;
-    if (children.size() < most && states[child.value] == PageState::removable) {
+    if (children.size() < most && states[child.value] == PageState::removable &&
+        add_as_deleted(context, pages, child, group)) {
       children.push_back(child);
     } else {
       builder.add(downlink.bytes());
@@ -139,7 +151,6 @@ std::uint32_t unlink_some_children(const Context& context, PageStore& pages, Blo
   builder.finish();
   if (children.empty()) return 0;
 
-  for (const BlockNumber child : children) mark_deleted(group.read(child), context.next_xid);
   group.commit(plain_images_form());
   for (const BlockNumber child : children) states[child.value] = PageState::reusable;
   return static_cast<std::uint32_t>(children.size());

@@ -236,6 +236,7 @@ TEST_CASE("gin: empty leaves leave their posting tree, and no link leads to a de
 
 TEST_CASE("gin: leaves stay where their links are in doubt") {
   MemoryStore store = posting_tree(4);
+  CHECK(unlinked_when_misled(method(), store, 4) == 0);
   Blocks faults;
   SECTION("an unfinished split") {
     store.pages.push_back(posting_page({{4}, 0, flag::kLeaf | flag::kCompressed}, {}));

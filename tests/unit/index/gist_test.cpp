@@ -73,6 +73,7 @@ TEST_CASE("gist: empty leaves go, but for each parent's last") {
 
 TEST_CASE("gist: leaves stay where their links are in doubt") {
   MemoryStore store = tree(6);
+  CHECK(unlinked_when_misled(method(), store, 4) == 0);
   std::vector<std::uint32_t> faults;
   SECTION("an unfinished split") {
     store.pages[1] = page_of(Special{}, {downlink(4), downlink(6)});

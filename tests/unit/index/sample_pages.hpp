@@ -61,6 +61,14 @@ inline Vacuumed vacuum(const AccessMethod& method, MemoryStore& store,
   return result;
 }
 
+// How many pages restructure() unlinks when it is told, falsely, that a page is empty.
+inline std::uint32_t unlinked_when_misled(const AccessMethod& method, MemoryStore store,
+                                          std::size_t block) {
+  std::vector<PageState> states(store.pages.size(), PageState::in_use);
+  states[block] = PageState::removable;
+  return method.restructure(store.context(), store, states, {});
+}
+
 inline std::size_t byte_in_use(PageView page, std::mt19937& random) {
   const std::size_t front = page.lower() + std::size_t{32};
   const std::size_t at = random() % (front + kPageSize - page.upper());
