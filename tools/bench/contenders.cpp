@@ -126,7 +126,6 @@ double peak_private_bytes(const Cluster& cluster, unsigned jobs, const Words& fl
   double peak = 0;
   while (process.running()) {
     ::usleep(kPauseMicroseconds);
-    peak = std::max(peak, private_bytes(process.pid()));
     for (const int worker : process.children()) peak = std::max(peak, private_bytes(worker));
   }
   const test::Finished done = process.wait();

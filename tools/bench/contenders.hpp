@@ -40,7 +40,7 @@ double better_server_seconds(const Timings& timings);
 // A plain copy of the relations' bytes over themselves, synced. `relations` filters pg_class.
 Contender copy_floor(unsigned jobs, const std::string& relations);
 
-// The most private memory that any one of the tool's processes held, sampled during a run.
+// The most private memory that any one worker held, sampled during a run.
 double peak_private_bytes(const Cluster& cluster, unsigned jobs, const Words& flags);
 
 // All segments of the relation whose first file is `first`.

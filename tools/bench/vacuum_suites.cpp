@@ -22,23 +22,29 @@ std::uint64_t large_rows(const Plan& plan) {
   return plan.rows * 4;
 }
 
-const Row kPhaseHeader{"Opening", "Scan",         "Indexes", "Heap",      "Maps",
-                       "Finish",  "Serial share", "Tree MB", "Private MB"};
+const Row kPhaseHeader{"Opening", "Scan",  "Indexes",      "Heap",    "Maps",
+                       "Finish",  "Other", "Serial share", "Tree MB", "Private MB"};
 
 // Serial is whatever lies outside the three passes that workers share.
 Row phase_cells(const Timing& timing, double private_bytes) {
   const Json& report = timing.report.value();
   const Json table = report["tables"][0];
-  Row row{seconds_cell(report["seconds_opening"].real())};
+  const double opening = report["seconds_opening"].real();
+  Row row{seconds_cell(opening)};
   double shared = 0;
   for (const char* phase : {"scan", "indexes", "heap"}) {
     row.push_back(seconds_cell(table["seconds"][phase].real()));
     shared += table["seconds"][phase].real();
   }
-  return row + Row{seconds_cell(table["seconds"]["maps"].real()),
-                   seconds_cell(report["seconds_finishing"].real()),
+  const double maps = table["seconds"]["maps"].real();
+  const double finish = report["seconds_finishing"].real();
+  const double other = timing.seconds - opening - shared - maps - finish;
+  return row + Row{seconds_cell(maps),
+                   seconds_cell(finish),
+                   seconds_cell(other),
                    percent_cell(1 - shared / timing.seconds),
-                   megabytes_cell(table["tree_bytes"].real()), megabytes_cell(private_bytes)};
+                   megabytes_cell(table["tree_bytes"].real()),
+                   megabytes_cell(private_bytes)};
 }
 
 double private_bytes_on(const Lab& lab, const Cluster& source) {
