@@ -19,7 +19,7 @@ pgpvac_module(index USES tidset)
 
 pgpvac_module(commit USES mvcc workers)
 
-pgpvac_module(salvage USES catalog heap)
+pgpvac_module(salvage USES catalog heap workers)
 
 # check
 
@@ -27,6 +27,6 @@ pgpvac_module(vacuum USES catalog heap index commit)
 
 # repair
 
-pgpvac_module(run USES vacuum)
+pgpvac_module(run USES salvage vacuum)
 
 pgpvac_module(report USES base LINKS nlohmann_json::nlohmann_json)

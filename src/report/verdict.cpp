@@ -58,6 +58,11 @@ std::string_view after_vacuum(const Report& report, const Totals& totals) {
   if (near_wraparound) {
     return "wraparound is still near. Run with --freeze and no selection, to cover every table.";
   }
+  // The export is in the way of a second one.
+  if (report.dry_run && totals.heap.tuples_salvaged > 0) {
+    return "load the salvaged rows with COPY. To vacuum, run again without --dry-run and "
+           "--salvage.";
+  }
   if (report.dry_run) return "run the same command without --dry-run.";
   if (totals.heap.tuples_removed == 0) return "start the server.";
   return "start the server, then refresh its statistics: vacuumdb -a --analyze-only";

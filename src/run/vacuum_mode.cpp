@@ -3,6 +3,7 @@
 #include "run/admission.hpp"
 #include "run/modes.hpp"
 #include "run/protection.hpp"
+#include "run/salvage_step.hpp"
 #include "run/space.hpp"
 #include "run/write_access.hpp"
 #include "vacuum/blockers.hpp"
@@ -45,6 +46,11 @@ void run_vacuum(RunContext& context) {
   fit_into_space(context, subject, plan, policy);
 
   WriteAccess access(context, directory);
+  SalvageStep salvage;
+  if (!options.salvage_directory.empty()) {
+    if (!salvage.run(context, subject, plan)) return;
+    fit_into_space(context, subject, plan, policy);  // the export may have taken some
+  }
   access.in_session(policy, [&](commit::Session& session) {
     if (!vacuum::vacuum(subject, options, plan, session, context.requests, context.on_progress,
                         report))
@@ -56,6 +62,7 @@ void run_vacuum(RunContext& context) {
           "remove WAL, or free some space, and run again.");
     }
   });
+  salvage.add_counts(plan, report);
   report_space(context, subject, plan, policy);
 }
 

@@ -20,8 +20,7 @@ void sync_folder(const std::string& path) {
   File::open(path, O_RDONLY | O_DIRECTORY).sync();
 }
 
-}  // namespace
-
+// The absolute form of a folder that need not exist yet.
 std::string checked_folder(std::string given, const datadir::DataDirectory& cluster) {
   while (given.size() > 1 && given.back() == '/') given.pop_back();
   std::string folder = path_exists(given) ? canonical_path(given)
@@ -42,6 +41,8 @@ std::string checked_folder(std::string given, const datadir::DataDirectory& clus
   return folder;
 }
 
+}  // namespace
+
 void OutputFile::append(std::string_view text) {
   constexpr std::size_t kBufferBytes = std::size_t{1} << 20;
   buffer_ += text;
@@ -59,7 +60,8 @@ void OutputFile::flush() {
   buffer_.clear();
 }
 
-Destination::Destination(std::string folder) : folder_(std::move(folder)) {
+Destination::Destination(const std::string& folder, const datadir::DataDirectory& cluster)
+    : folder_(checked_folder(folder, cluster)) {
   if (!path_exists(folder_)) {
     if (::mkdir(folder_.c_str(), 0700) != 0) throw system_error("create", folder_, errno);
     sync_folder(parent_path(folder_));

@@ -10,9 +10,6 @@
 
 namespace pgpvac::salvage {
 
-// The absolute form of a folder that need not exist yet. An Error if it lies inside the cluster.
-std::string checked_folder(std::string given, const datadir::DataDirectory& cluster);
-
 class OutputFile {
  public:
   explicit OutputFile(File file) : file_(std::move(file)) {}
@@ -31,13 +28,14 @@ class OutputFile {
 
 class Destination {
  public:
-  // Makes the folder if it is missing.
-  explicit Destination(std::string folder);
+  // Makes the folder if it is missing. An Error if it lies inside the cluster or cannot be used.
+  Destination(const std::string& folder, const datadir::DataDirectory& cluster);
   Destination(const Destination&) = delete;
   Destination& operator=(const Destination&) = delete;
   // Removes what was not published.
   ~Destination();
 
+  const std::string& folder() const { return folder_; }
   // An Error if an earlier export has the name.
   void require_free(const std::string& name) const;
   OutputFile create(const std::string& name);

@@ -32,13 +32,15 @@ std::string percent_encoded(std::string_view name) {
 
 }  // namespace
 
-std::string file_stem(const catalog::Database& database, const catalog::Relation& table) {
-  std::string stem = fmt::format("{}.{}.{}", percent_encoded(database.name),
-                                 percent_encoded(table.schema), percent_encoded(table.name));
+std::string file_stem(catalog::TableRef ref) {
+  std::string stem =
+      fmt::format("{}.{}.{}", percent_encoded(ref.database->name),
+                  percent_encoded(ref.table->schema), percent_encoded(ref.table->name));
   if (stem.size() <= kLongestStem) return stem;
   std::size_t cut = kLongestStem;
   while ((stem[cut] & 0xC0) == 0x80) --cut;  // not inside a UTF-8 character
-  return fmt::format("{}~{}-{}", stem.substr(0, cut), database.oid.value, table.oid.value);
+  return fmt::format("{}~{}-{}", stem.substr(0, cut), ref.database->oid.value,
+                     ref.table->oid.value);
 }
 
 }  // namespace pgpvac::salvage

@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "catalog/catalog.hpp"
+#include "catalog/selection.hpp"
 
 namespace pgpvac::salvage {
 
 // DB.SCHEMA.TABLE, safe to use in a shell, short enough for any suffix, and never the same for two
 // tables.
-std::string file_stem(const catalog::Database& database, const catalog::Relation& table);
+std::string file_stem(catalog::TableRef ref);
 
 }  // namespace pgpvac::salvage

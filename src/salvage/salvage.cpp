@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "base/error.hpp"
@@ -16,128 +15,124 @@
 namespace pgpvac::salvage {
 namespace {
 
+using catalog::TableRef;
+
 // What decoding needs from one database's catalogs.
 struct Schema {
+  const catalog::Database* database;
   catalog::Columns columns;
   std::map<Oid, catalog::Type> types;
 };
 
 // A copy made with LIKE has no generated columns, and so needs to be told what the file holds.
-std::string column_list_note(const Table& table, const std::vector<catalog::Column>& columns) {
+std::string column_list_note(TableRef ref, const std::vector<catalog::Column>& columns) {
   std::string list;
   for (const catalog::Column& column : columns) {
     if (is_exported(column)) list += (list.empty() ? "" : ", ") + sql_identifier(column.name);
   }
-  return fmt::format("{}{} leaves generated columns out; it holds ({}).",
-                     file_stem(*table.database, *table.relation), kRowsSuffix, list);
+  return fmt::format("{}{} leaves generated columns out; it holds ({}).", file_stem(ref),
+                     kRowsSuffix, list);
 }
 
 class Exporter {
  public:
-  Exporter(const datadir::DataDirectory& directory, mvcc::Transactions& transactions,
-           Destination& destination, Result& result)
-      : directory_(directory),
-        transactions_(transactions),
-        destination_(destination),
-        result_(result) {}
+  Exporter(const Subject& subject, Destination& destination, Result& result)
+      : subject_(subject), destination_(destination), result_(result) {}
 
-  std::uint64_t export_table(const Table& table,
-                             const std::function<void(BlockNumber)>& before_page) {
-    ProblemTally problems(*table.database, *table.relation);
-    const catalog::Source source{directory_, transactions_,
-                                 [&](const Damage& damage) { problems.add(damage); }};
-    const Xid oldest_xmin = transactions_.oldest_xmin(
-        {table.relation->locator.database, catalog::is_catalog(*table.database, *table.relation)});
+  void export_table(TableRef ref, const std::function<void(BlockNumber)>& before_page) {
+    const catalog::DamageHandler report = [&](const Damage& damage) {
+      subject_.problems.add(ref.database->name, ref.table->qualified_name(),
+                            {damage.code(), fmt::format("while salvaging: {}", damage.what()),
+                             damage.offset(), damage.block()});
+    };
+    const catalog::Source source{subject_.directory, subject_.transactions, report};
+    const Xid oldest_xmin = subject_.transactions.oldest_xmin(
+        {ref.table->locator.database, catalog::is_catalog(*ref.database, *ref.table)});
     // With no relfrozenxid to check, it also reads the pages that only a repair would open up.
-    heap::PagePlanner planner({.cutoffs = {.oldest_xmin = oldest_xmin}}, transactions_);
+    heap::PagePlanner planner({.cutoffs = {.oldest_xmin = oldest_xmin}}, subject_.transactions);
     std::optional<TableExport> files;
-    catalog::scan_pages(source, table.relation->locator, [&](BlockNumber block, PageView page) {
+    catalog::scan_pages(source, ref.table->locator, [&](BlockNumber block, PageView page) {
       before_page(block);
       const heap::PagePlan& plan = planner.plan(page);
       plan.removed.for_each([&](OffsetNumber offset) {
-        if (!files) {
-          files.emplace(source, *table.database, *table.relation, fields_of(source, table),
-                        destination_, problems);
-        }
+        if (!files) files.emplace(source, ref, fields_of(source, ref), destination_);
         files->add({block, offset}, HeapTuple(page, offset), plan.group(offset).verdict);
       });
     });
-    problems.append_to(result_.problems);
-    return files ? files->finish() : 0;
+    if (files) result_.rows[ref.table] = files->finish();
   }
 
  private:
   // Damage becomes an Error here: carrying on would let the vacuum destroy the rows.
-  std::vector<RowDecoder::Field> fields_of(const catalog::Source& source, const Table& table) {
+  std::vector<RowDecoder::Field> fields_of(const catalog::Source& source, TableRef ref) {
     try {
-      const Schema& schema = schema_of(source, *table.database);
-      const std::vector<catalog::Column> columns = schema.columns.of(table.relation->oid);
+      const Schema& schema = schema_of(source, *ref.database);
+      const std::vector<catalog::Column> columns = schema.columns.of(ref.table->oid);
       std::vector<RowDecoder::Field> fields;
       bool generated = false;
       for (const catalog::Column& column : columns) {
-        fields.push_back({column, decoder_for(column.type, schema.types, directory_.version())});
+        fields.push_back(
+            {column, decoder_for(column.type, schema.types, source.directory.version())});
         generated |= column.generated && !column.dropped;
       }
-      if (generated) result_.notes.push_back(column_list_note(table, columns));
+      if (generated) result_.notes.push_back(column_list_note(ref, columns));
       return fields;
     } catch (const Damage& damage) {
       throw Error(fmt::format("the dead rows cannot be salvaged: {}", damage.what()),
-                  table.database->name + '.' + table.relation->qualified_name(),
+                  ref.database->name + '.' + ref.table->qualified_name(),
                   "Run --check, or leave this table out of the selection.");
     }
   }
 
   const Schema& schema_of(const catalog::Source& source, const catalog::Database& database) {
-    if (schema_database_ != &database) {
-      schema_.emplace(Schema{{source, database}, catalog::read_types(source, database)});
-      schema_database_ = &database;
+    if (!schema_ || schema_->database != &database) {
+      schema_ = Schema{&database, {source, database}, catalog::read_types(source, database)};
     }
     return *schema_;
   }
 
-  const datadir::DataDirectory& directory_;
-  mvcc::Transactions& transactions_;
+  const Subject& subject_;
   Destination& destination_;
   Result& result_;
-  const catalog::Database* schema_database_ = nullptr;
   std::optional<Schema> schema_;
 };
 
 }  // namespace
 
-std::vector<Table> tables_at_risk(std::span<const Table> vacuumed, const Selection& selection) {
+std::vector<TableRef> tables_at_risk(std::span<const TableRef> vacuumed,
+                                     const Selection& selection) {
   const bool named =
       !selection.relations.empty() || !selection.tables.empty() || !selection.schemas.empty();
-  std::vector<Table> tables;
+  std::vector<TableRef> tables;
   std::set<RelFileLocator> seen;
-  for (auto [database, relation] : vacuumed) {
-    if (relation->kind == catalog::Kind::toast) relation = database->find(relation->owner);
-    if (relation == nullptr || !relation->is_heap()) continue;
-    if (relation->oid < catalog::kFirstUserOid && !named) continue;
-    if (seen.insert(relation->locator).second) tables.push_back({database, relation});
+  for (auto [database, table] : vacuumed) {
+    if (table->kind == catalog::Kind::toast) table = database->find(table->owner);
+    if (table == nullptr || !table->is_heap()) continue;
+    if (table->oid < catalog::kFirstUserOid && !named) continue;
+    if (seen.insert(table->locator).second) tables.push_back({database, table});
   }
   // So that each database's catalogs are read once.
-  std::ranges::stable_sort(tables, {}, [](const Table& table) { return table.database->oid; });
+  std::ranges::stable_sort(tables, {}, [](TableRef ref) { return ref.database->oid; });
   return tables;
 }
 
-Result export_dead_rows(const datadir::DataDirectory& directory, mvcc::Transactions& transactions,
-                        std::span<const Table> tables, const std::string& folder,
-                        const PageCallback& before_page) {
-  Destination destination(folder);
-  for (const auto& [database, relation] : tables) {
-    destination.require_free(file_stem(*database, *relation) + kRowsSuffix);
-    destination.require_free(file_stem(*database, *relation) + kSideSuffix);
+Result export_dead_rows(const Subject& subject, std::span<const TableRef> tables,
+                        const std::string& folder, const PageCallback& before_page) {
+  Destination destination(folder, subject.directory);
+  for (const TableRef ref : tables) {
+    destination.require_free(file_stem(ref) + kRowsSuffix);
+    destination.require_free(file_stem(ref) + kSideSuffix);
   }
   Result result;
-  Exporter exporter(directory, transactions, destination, result);
+  Exporter exporter(subject, destination, result);
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    result.rows.push_back(
-        exporter.export_table(tables[i], [&](BlockNumber block) { before_page(i, block); }));
+    exporter.export_table(tables[i], [&](BlockNumber block) { before_page(i, block); });
   }
   destination.publish();
-  const auto rows = std::accumulate(result.rows.begin(), result.rows.end(), std::uint64_t{0});
-  result.notes.push_back(fmt::format("Dead rows salvaged into {}: {}.", folder, rows));
+  result.notes.insert(result.notes.begin(),
+                      result.rows.empty()
+                          ? "There were no dead rows to salvage."
+                          : fmt::format("The salvaged rows are in {}.", destination.folder()));
   return result;
 }
 

@@ -30,36 +30,13 @@ std::string raw_values_field(const std::vector<RawValue>& values) {
 
 }  // namespace
 
-void ProblemTally::add(const Damage& damage, std::string_view column) {
-  const auto [entry, is_first] = by_kind_.try_emplace({damage.code(), std::string(column)});
-  if (!is_first) {
-    ++entry->second.count;
-    return;
-  }
-  const ProblemKind& kind = problem_kind(damage.code());
-  entry->second = {.code = std::string(kind.name),
-                   .database = database_,
-                   .relation = relation_,
-                   .block = damage.block(),
-                   .offset = damage.offset(),
-                   .message = column.empty() ? fmt::format("not salvaged: {}", damage.what())
-                                             : fmt::format("column {}: {}", column, damage.what()),
-                   .advice = std::string(kind.advice)};
-}
-
-void ProblemTally::append_to(std::vector<Problem>& problems) const {
-  for (const auto& [kind, problem] : by_kind_) problems.push_back(problem);
-}
-
-TableExport::TableExport(const catalog::Source& source, const catalog::Database& database,
-                         const catalog::Relation& table, std::vector<RowDecoder::Field> fields,
-                         Destination& destination, ProblemTally& problems)
+TableExport::TableExport(const catalog::Source& source, catalog::TableRef ref,
+                         std::vector<RowDecoder::Field> fields, Destination& destination)
     : source_(source),
-      toast_table_(database.find(table.toast)),
-      problems_(problems),
+      toast_table_(ref.database->find(ref.table->toast)),
       decoder_(std::move(fields), [this](const ToastPointer& pointer) { return fetch(pointer); }),
-      rows_file_(destination.create(file_stem(database, table) + kRowsSuffix)),
-      side_file_(destination.create(file_stem(database, table) + kSideSuffix)) {}
+      rows_file_(destination.create(file_stem(ref) + kRowsSuffix)),
+      side_file_(destination.create(file_stem(ref) + kSideSuffix)) {}
 
 void TableExport::add(Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
   const Row row = decoder_.decode(tuple);
@@ -68,8 +45,7 @@ void TableExport::add(Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verd
                                 tuple.stamp().xmin.value, verdict.updater.value,
                                 fate_of(tid, tuple, verdict), raw_values_field(row.raw_values)));
   for (const RawValue& value : row.raw_values) {
-    problems_.add({ProblemCode::salvaged_raw, value.reason, tid.offset, tid.block.value},
-                  value.column);
+    ++raw_columns_.try_emplace(value.column, RawColumn{tid, value.reason}).first->second.count;
   }
   ++rows_;
 }
@@ -77,6 +53,13 @@ void TableExport::add(Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verd
 std::uint64_t TableExport::finish() {
   rows_file_.finish();
   side_file_.finish();
+  for (const auto& [column, raw] : raw_columns_) {
+    const std::string what = column.empty() ? "the whole tuple" : "column " + column;
+    source_.on_damage({ProblemCode::salvaged_raw,
+                       fmt::format("{} is kept raw in {} of {} rows: {}", what, raw.count, rows_,
+                                   raw.first_reason),
+                       raw.first.offset, raw.first.block.value});
+  }
   return rows_;
 }
 
