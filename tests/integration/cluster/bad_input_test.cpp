@@ -1,4 +1,5 @@
 // What cannot be vacuumed is refused or left alone, and named.
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -124,6 +125,29 @@ TEST_CASE("missing permissions are refused before anything is written") {
   }
 }
 
+TEST_CASE("a run whose WAL must be kept and may not fit is refused") {
+  Cluster cluster =
+      cluster_with(bloated(100) + "select pg_create_physical_replication_slot('s', true)");
+  const std::string heap = cluster.file_of("t");
+  const std::string rows = content_of(heap);
+  const Fingerprint before = cluster.fingerprint();
+
+  // Holes make the table larger than the free space, and take none of it.
+  constexpr std::uint64_t kSegmentBytes = std::uint64_t{1} << 30;
+  Words segments;
+  while (segments.size() < filesystem_of(heap).available_bytes * 2 / kSegmentBytes + 2) {
+    segments.push_back(segments.empty() ? heap : heap + "." + std::to_string(segments.size()));
+    append_to_file(segments.back(), "");
+    File::open(segments.back(), O_WRONLY).resize(kSegmentBytes);
+  }
+  CHECK(mentions(cluster.tool(kTableT, 1).err, "too little disk space"));
+
+  CHECK((page_of(heap, 0) == rows));
+  for (const std::string& segment : segments) remove_path(segment);
+  write_file(heap, rows);
+  CHECK(differences(before, cluster.fingerprint()).empty());
+}
+
 TEST_CASE("whoever starts the tool, root included, all files stay their owner's") {
   Cluster cluster = cluster_with(bloated(20'000), {.initdb_flags = {"--wal-segsize=1"}});
   const Fingerprint before = cluster.fingerprint();
@@ -198,7 +222,8 @@ TEST_CASE("with a damaged index, the table is frozen and keeps its dead pointers
 TEST_CASE("a worker that dies fails the run, and the next run finishes it") {
   Cluster cluster = cluster_with(bloated(30'000));
   const std::string before = rows_of_copy(cluster);
-  Process tool = cluster.spawn(kTableT + kCrawling + Words{"-j", "3", "--json"});
+  Process tool =
+      cluster.spawn(kTableT + kCrawling + Words{"-j", "3", "--chunk-blocks", "16", "--json"});
   wait_until([&] { return tool.children().size() >= 2 || !tool.running(); }, "workers run");
   REQUIRE(tool.running());
   ::kill(tool.children().back(), SIGKILL);

@@ -78,7 +78,7 @@ TEST_CASE("a table is skipped while a prepared transaction holds a lock that kee
   const std::string untouched = content_of(heap);
 
   const Json report = cluster.report(kThorough, 3);
-  CHECK(report["problems"].find("code", "table_locked")["relation"].text() == "public.t");
+  CHECK(report["problems"].find("relation", "public.t")["code"].text() == "table_locked");
   CHECK((content_of(heap) == untouched));
   CHECK(table_in(report, "other")["tuples_removed"].number() == 50);
 
@@ -103,9 +103,14 @@ TEST_CASE("a logical slot holds back catalogs, but not ordinary tables") {
   const std::string wanted = cluster.clone().sql(changes);
   REQUIRE(mentions(wanted, "b[text]:'one'"));
 
-  const Json report = same_as_server(cluster, kThorough);
+  const Json report = cluster.report(kThorough);
   CHECK(table_in(report)["tuples_not_removable"].number() == 0);
-  CHECK(table_in(report, "notes")["tuples_not_removable"].number() == 10);
+  const Json notes = table_in(report, "notes");
+  CHECK(notes["tuples_not_removable"].number() == 10);
+  // The server would remove these values, although the rows that it keeps point at them.
+  const std::string toast = "pg_toast_" + std::to_string(notes["oid"].number());
+  CHECK(table_in(report, toast)["tuples_not_removable"].number() == 30);
+  sound(cluster);
   CHECK(cluster.sql(changes) == wanted);
   hint_removes_blocker(cluster, "replication_slot", "reader");
 }

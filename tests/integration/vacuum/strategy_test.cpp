@@ -132,7 +132,8 @@ TEST_CASE("past the failsafe age, a run only prunes and freezes, and is not thro
 TEST_CASE("SIGUSR2 turns the failsafe on midway") {
   Cluster cluster = cluster_with(bloated(30'000));
   const std::string before = rows_of_copy(cluster);
-  Process tool = cluster.spawn(kTableT + kCrawling + Words{"--freeze", "-j", "3", "--json"});
+  Process tool = cluster.spawn(kTableT + kCrawling +
+                               Words{"--freeze", "-j", "3", "--chunk-blocks", "16", "--json"});
   wait_until([&] { return !tool.children().empty() || !tool.running(); }, "workers run");
   tool.signal(SIGUSR2);
   const Finished done = tool.wait();
@@ -156,7 +157,8 @@ TEST_CASE("the total delay is the same for any number of workers") {
       "create table t as select i a, md5(i::text) d from generate_series(1, 30000) i;" + indexes +
       "delete from t where a % 2 = 0");
   const auto delay = [&](const std::string& jobs, const std::string& limit) {
-    const Words flags{"-j", jobs, "--cost-delay", "2", "--cost-limit", limit};
+    const Words flags{"-j",           jobs,  "--cost-delay",   "2",
+                      "--cost-limit", limit, "--chunk-blocks", "32"};
     return source.clone().report(kTableT + flags)["seconds_delayed"].real();
   };
   const double alone = delay("1", "200");

@@ -6,7 +6,7 @@
 namespace pgpvac::test {
 
 TEST_CASE("a table chosen by OID ends up as after the server's VACUUM") {
-  Cluster cluster = cluster_with(bloated(30'000));
+  Cluster cluster = cluster_with(bloated(60'000));  // large enough for workers to share
   const Json report = same_as_server(cluster, {"--rel", "16384", "-j", "8"}, {"vacuum t"});
   CHECK(report["outcome"].text() == "done");
   CHECK(report["major"].number() == server_major());
@@ -14,15 +14,15 @@ TEST_CASE("a table chosen by OID ends up as after the server's VACUUM") {
   CHECK(report["problems"].size() + report["blockers"].size() == 0);
 
   const Json table = table_in(report);
-  CHECK(table["tuples_removed"].number() == 15'000);
-  CHECK(table["tuples_live"].number() == 15'000);
+  CHECK(table["tuples_removed"].number() == 30'000);
+  CHECK(table["tuples_live"].number() == 30'000);
   CHECK(table["pages_scanned"].number() == table["pages"].number());
   CHECK(table["pages_written"].number() == table["pages"].number());
   CHECK(table["index_passes"].number() == 1);
   REQUIRE(table["indexes"].size() == 4);
   for (const Json& index : table["indexes"].items()) {
-    CHECK(index["entries_removed"].number() == 15'000);
-    CHECK(index["entries_remaining"].number() == 15'000);
+    CHECK(index["entries_removed"].number() == 30'000);
+    CHECK(index["entries_remaining"].number() == 30'000);
   }
   keeps_working(cluster, kRefill);
 }
@@ -97,7 +97,7 @@ TEST_CASE("a dry run predicts the run and changes no byte") {
   CHECK(plan["space_needed_bytes"].number() > 0);
 
   const Json done = cluster.report(kThorough);
-  CHECK(table_in(done)["tuples_removed"].number() == 6000);
+  CHECK(table_in(done)["tuples_live"].number() == 4000);
   CHECK(plan["tables"].size() == done["tables"].size());
   CHECK(plan["ages"].dump() == done["ages"].dump());
   for (const char* figure : {"tuples_removed", "tuples_frozen", "pages_scanned", "pages_truncated",
