@@ -125,8 +125,13 @@ TEST_CASE("every covered type comes back as it was, whatever the session's style
 }
 
 TEST_CASE("compressed, out-of-line, dropped, added and generated columns come back") {
-  const std::string method = server_major() >= 14 ? "compression lz4" : "";
-  Cluster cluster = cluster_with(fmt::format(R"sql(
+  Cluster cluster;
+  cluster.start();
+  // Empty where the server was built without it.
+  const std::string method = cluster.sql(
+      "select 'compression lz4' from pg_settings "
+      "where name = 'default_toast_compression' and 'lz4' = any(enumvals)");
+  cluster.sql(fmt::format(R"sql(
     create table t(id int2, gone point, pglz text, lz4 text {}, outside text, list int8[],
                    twice int generated always as (id * 2) stored, gone_too text);
     alter table t alter outside set storage external;
@@ -148,7 +153,8 @@ TEST_CASE("compressed, out-of-line, dropped, added and generated columns come ba
     create table no_columns();
     insert into no_columns select from generate_series(1, 3);
     delete from no_columns;)sql",
-                                             method));
+                          method));
+  cluster.stop();
 
   const std::string out = cluster.folder("out");
   const Json report = cluster.report({"-d", "postgres", "--salvage", out});
