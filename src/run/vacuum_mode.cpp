@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "run/admission.hpp"
 #include "run/modes.hpp"
 #include "run/protection.hpp"
@@ -17,6 +19,15 @@ std::uint32_t deferred_xids(const datadir::DataDirectory& directory,
   if (!directory.version().has_defer_cleanup_age()) return 0;
   return static_cast<std::uint32_t>(
       configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0));
+}
+
+// No more workers than the tables' parallel_workers can keep busy.
+unsigned useful_jobs(const vacuum::Plan& plan, unsigned jobs) {
+  unsigned useful = 0;
+  for (const vacuum::TableJob& job : plan.tables) {
+    useful = std::min(jobs, useful + job.settings.most_workers);
+  }
+  return useful > 0 ? useful : jobs;
 }
 
 }  // namespace
@@ -42,6 +53,7 @@ void run_vacuum(RunContext& context) {
   const vacuum::Subject subject{directory, configuration, transactions, databases,
                                 context.problems};
   const vacuum::Plan plan = vacuum::make_plan(subject, tables, options);
+  report.jobs = useful_jobs(plan, report.jobs);
   commit::Policy policy = choose_policy(context, subject, plan);
   fit_into_space(context, subject, plan, policy);
 
