@@ -159,7 +159,8 @@ TEST_CASE("the empty tail is given back, unless that is turned off") {
   REQUIRE(wanted != before);
   const Json report = same_as_server(cluster, kThorough + Words{"-j", "2"});
   CHECK(cluster.sql(sizes) == wanted);
-  CHECK(table_in(report, "emptied")["pages_truncated"].number() == 23);
+  const Json emptied = table_in(report, "emptied");
+  CHECK(emptied["pages_truncated"].number() == emptied["pages"].number());
   CHECK(table_in(report)["indexes"].find("name", "t_a_idx")["pages_deleted"].number() > 40);
   keeps_working(cluster, kRefill + "; insert into emptied select generate_series(1, 5000)");
 
