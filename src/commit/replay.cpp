@@ -69,7 +69,7 @@ void roll_back_unlogged(const datadir::DataDirectory& directory, Disk& disk) {
   } catch (const Damage& damage) {
     throw Error(
         fmt::format("the journal that guards unlogged tables is unusable: {}", damage.what()), path,
-        "Use --recover, or start the server. Both empty the unlogged tables and keep all else.");
+        "Start the server: its recovery empties the unlogged tables and keeps all else.");
   }
 }
 
@@ -97,7 +97,7 @@ void finish_interrupted_run(const datadir::DataDirectory& directory, const Polic
     }
   } catch (const Damage& damage) {
     throw Error(fmt::format("{}, at {}", damage.what(), to_string(reader.tail().last_record)),
-                folder.path(), "Use --recover, or start the server.");
+                folder.path(), "Start the server, which recovers as after a crash.");
   }
   replay.sync();
   folder.wipe_after(disk, reader.tail().end);

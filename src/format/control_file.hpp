@@ -79,6 +79,7 @@ class ControlFile {
   bool logs_hints() const { return field<std::uint8_t>(176) != 0; }
   // max_connections and the four other settings that a standby must match.
   std::array<std::int32_t, 5> capacities() const { return field<std::array<std::int32_t, 5>>(180); }
+  std::int32_t max_prepared_transactions() const { return capacities()[3]; }
   bool tracks_commit_timestamps() const { return field<std::uint8_t>(200) != 0; }
   std::uint32_t wal_segment_bytes() const { return field<std::uint32_t>(228); }
   std::uint32_t toast_chunk_bytes() const { return field<std::uint32_t>(240); }

@@ -9,6 +9,7 @@
 #include "commit/replay.hpp"
 #include "datadir/postmaster_opts.hpp"
 #include "run/protection.hpp"
+#include "run/recovery.hpp"
 #include "run/write_access.hpp"
 
 namespace pgpvac {
@@ -31,6 +32,14 @@ bool is_standby(const DataDirectory& directory) {
          state == ClusterState::in_archive_recovery ||
          path_exists(directory.path("standby.signal")) ||
          path_exists(directory.path("recovery.signal"));
+}
+
+bool may_recover(const Options& options, const DataDirectory& directory) {
+  if (options.dry_run) return false;
+  if (is_standby(directory)) return options.promote;
+  return (options.recover || options.promote) &&
+         (directory.control().state() != ClusterState::shut_down ||
+          path_exists(directory.path("backup_label")));
 }
 
 void require_clean_primary(const DataDirectory& directory) {
@@ -107,6 +116,10 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
   const std::optional<RunStamp> stamp = directory.control().stamp();
   if (stamp && stamp->phase != RunPhase::finished) {
     finish_interrupted(context, directory, stamp->phase, configuration);
+    directory = DataDirectory(context.root);
+  }
+  if (may_recover(context.options, directory)) {
+    let_server_recover(context, directory, configuration, is_standby(directory));
     directory = DataDirectory(context.root);
   }
   require_clean_primary(directory);

@@ -1,0 +1,15 @@
+// --recover and --promote: the one place that runs the cluster's own postgres, and only to finish
+// recovery. It runs in single-user mode, which has no listener, no WAL receiver and no archiver.
+#pragma once
+
+#include "datadir/configuration.hpp"
+#include "datadir/data_directory.hpp"
+#include "run/context.hpp"
+
+namespace pgpvac {
+
+// Ends with the directory shut down cleanly; a standby is then a primary on a new timeline.
+void let_server_recover(RunContext& context, const datadir::DataDirectory& directory,
+                        const datadir::Configuration& configuration, bool is_standby);
+
+}  // namespace pgpvac
