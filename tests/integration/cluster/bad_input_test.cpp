@@ -240,4 +240,29 @@ TEST_CASE("a worker that dies fails the run, and the next run finishes it") {
   intact(cluster, before);
 }
 
+TEST_CASE("a database whose catalog is damaged does not stop the others") {
+  Cluster cluster = cluster_with("create database broken;" + bloated(1000));
+  const std::string catalog = cluster.file_of("pg_index", "broken");
+  overwrite(catalog, 6000, "damage");
+  const Fingerprint before = fingerprint_of(parent_path(catalog));
+  const std::uint32_t oldest = oldest_xid(cluster);
+
+  const Json report = cluster.report(kThorough, 3);
+  CHECK(report["problems"].texts("database") == Words{"broken"});
+  CHECK(table_in(report)["tuples_removed"].number() == 500);
+  CHECK(differences(before, fingerprint_of(parent_path(catalog))).empty());
+  CHECK(oldest_xid(cluster) == oldest);
+}
+
+TEST_CASE("a damaged slot or prepared transaction is refused, as nothing is known to be dead") {
+  const Cluster cluster = cluster_with(bloated(100) + R"(
+      select pg_create_physical_replication_slot('s'); begin; delete from t; prepare transaction 'p')");
+  const std::string prepared = "pg_twophase/" + list_directory(cluster.path("pg_twophase")).at(0);
+  for (const std::string& file : Words{prepared, "pg_replslot/s/state"}) {
+    const Cluster copy = cluster.clone();
+    overwrite(copy.path(file), 30, "damage");
+    refused(copy, file);
+  }
+}
+
 }  // namespace pgpvac::test

@@ -168,4 +168,21 @@ TEST_CASE("a database that a DROP left invalid is skipped and holds nothing back
   sound(cluster);
 }
 
+TEST_CASE("a prepared transaction keeps the table it made, and no dead row of another database") {
+  Cluster cluster = cluster_with("create database other;" + bloated(1000));
+  cluster.sql(R"(begin; create table unborn as select generate_series(1, 1000) a;
+                 create role newcomer; prepare transaction 'maker')",
+              "other");
+  cluster.sql("delete from t where a < 100;" + spend_xids(100));
+  const Json report = same_as_server(cluster, kThorough);
+  CHECK(table_in(report)["tuples_not_removable"].number() == 0);
+  CHECK(report["ages"]["xid_after"].number() > 100);
+
+  const Running server(cluster);
+  CHECK(cluster.number(R"(commit prepared 'maker'; vacuum freeze; grant all on unborn to newcomer;
+                          select count(*) from unborn)",
+                       "other") == 1000);
+  sound(cluster, "other");
+}
+
 }  // namespace pgpvac::test

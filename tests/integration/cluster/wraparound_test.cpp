@@ -95,4 +95,28 @@ TEST_CASE("XIDs, multixacts and member offsets that pass 2^32") {
   keeps_working(cluster, kMakeMultixacts);
 }
 
+TEST_CASE("the XID that a truncation takes may start a segment of the commit log") {
+  Cluster cluster = cluster_with(bloated(4000) + "delete from t where a > 1000");
+  jump_to_xid(cluster, 1 << 20);
+  remove_path(cluster.path("pg_xact/0001"));
+  const Json report = same_as_server(cluster, kThorough);
+  CHECK(table_in(report)["pages_truncated"].number() > 0);
+  keeps_working(cluster, kRefill);
+}
+
+TEST_CASE("the XID that a truncation takes may start a page of commit timestamps") {
+  constexpr std::uint32_t kXidsPerPage = 819;
+  Cluster cluster = cluster_with(bloated(4000) + "delete from t where a > 1000",
+                                 {.settings = {{"track_commit_timestamp", "on"}}});
+  cluster.sql(spend_xids(static_cast<int>(kXidsPerPage - next_xid(cluster) % kXidsPerPage)));
+  REQUIRE(next_xid(cluster) % kXidsPerPage == 0);
+  CHECK(table_in(cluster.report(kThorough))["pages_truncated"].number() > 0);
+
+  const Running server(cluster);
+  CHECK(cluster.number(kRefill +
+                       "; select count(pg_xact_commit_timestamp(xmin)) from t where a < 0") ==
+        10'000);
+  sound(cluster);
+}
+
 }  // namespace pgpvac::test

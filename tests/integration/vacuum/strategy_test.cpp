@@ -88,6 +88,11 @@ TEST_CASE("eager scans freeze a fifth of the all-visible pages, and give up wher
   const Json table = table_in(cluster.report(kTableT + Words{"-j", "4", "--chunk-blocks", "100"}));
   CHECK(table["pages_eager_scanned"].number() == alone);
   CHECK(table["pages_all_frozen"].number() >= alone);
+  if (server_major() >= 18) {  // the first to have the table option
+    REQUIRE(eagerly_scanned(cluster) > 0);
+    cluster.sql("alter table t set (vacuum_max_eager_freeze_failure_rate = 0)");
+    CHECK(eagerly_scanned(cluster) == 0);
+  }
   sound(cluster);
 }
 
