@@ -21,12 +21,12 @@ pgpvac_module(commit USES mvcc workers)
 
 pgpvac_module(salvage USES catalog heap workers)
 
-# check
+pgpvac_module(check USES catalog heap index)
 
 pgpvac_module(vacuum USES catalog heap index commit)
 
 # repair
 
-pgpvac_module(run USES salvage vacuum)
+pgpvac_module(run USES check salvage vacuum)
 
 pgpvac_module(report USES base LINKS nlohmann_json::nlohmann_json)

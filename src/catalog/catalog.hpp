@@ -20,6 +20,7 @@ enum class Kind : char {
   materialized_view = 'm',
   partitioned_table = 'p',
   index = 'i',
+  sequence = 'S',
 };
 
 enum class Persistence : char { permanent = 'p', unlogged = 'u', temporary = 't' };

@@ -167,4 +167,11 @@ std::vector<TableRef> select_tables(const std::vector<Database>& databases, cons
   return Selector(databases, options, transactions).select();
 }
 
+bool selects_whole_databases(const Options& options) {
+  const Selection& selection = options.selection;
+  return selection.relations.empty() && selection.tables.empty() && selection.schemas.empty() &&
+         selection.excluded_schemas.empty() && selection.min_xid_age == 0 &&
+         selection.min_mxid_age == 0 && options.process_main && options.process_toast;
+}
+
 }  // namespace pgpvac::catalog

@@ -23,4 +23,7 @@ std::vector<Database> read_selected_databases(
 std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Options& options,
                                     const mvcc::Transactions& transactions);
 
+// Whether nothing but -d narrows the selection.
+bool selects_whole_databases(const Options& options);
+
 }  // namespace pgpvac::catalog

@@ -13,12 +13,14 @@ namespace {
 
 constexpr std::size_t kCachedCommitLogPages = 1024;  // 8 MB, or 33 million XIDs
 
-template <typename Parser>
-auto parse_state_file(const std::string& path, const Version& version, Parser parse) {
+template <typename Take>
+void read_state_file(const std::string& path, const std::function<void(const Damage&)>& on_damage,
+                     Take take) {
   constexpr std::size_t kMostBytes = std::size_t{1} << 30;
   try {
-    return parse(read_file(path, kMostBytes).value_or(std::vector<std::byte>{}), version);
+    take(read_file(path, kMostBytes).value_or(std::vector<std::byte>{}));
   } catch (const Damage& damage) {
+    if (on_damage) return on_damage({damage.code(), fmt::format("{}: {}", path, damage.what())});
     throw Error(fmt::format("a file that decides which rows may go is damaged: {}", damage.what()),
                 path, "Restore it from a backup. The server does not start with it either.");
   }
@@ -31,15 +33,19 @@ bool names_transaction(const std::string& name) {
 
 }  // namespace
 
-Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids)
+Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids,
+                           const std::function<void(const Damage&)>& on_damage)
     : checkpoint_(directory.control().checkpoint()),
       deferred_xids_(deferred_xids),
       commit_log_(directory.path("pg_xact"), kCachedCommitLogPages),
       multixacts_(directory.path("pg_multixact"), checkpoint_) {
   for (const std::string& name : list_directory(directory.path("pg_twophase"))) {
     if (!names_transaction(name)) continue;
-    const PreparedTransaction& transaction = prepared_.emplace_back(parse_state_file(
-        directory.path("pg_twophase/" + name), directory.version(), parse_prepared_transaction));
+    read_state_file(directory.path("pg_twophase/" + name), on_damage, [&](Bytes file) {
+      prepared_.push_back(parse_prepared_transaction(file, directory.version()));
+    });
+  }
+  for (const PreparedTransaction& transaction : prepared_) {
     prepared_xids_.push_back(transaction.xid.value);
     for (const Xid child : transaction.subtransactions) prepared_xids_.push_back(child.value);
   }
@@ -49,26 +55,40 @@ Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_
     // The server removes a half-made slot, and passes over what is no folder.
     const std::string folder = directory.path("pg_replslot/" + name);
     if (name.ends_with(".tmp") || !path_exists(folder + "/.")) continue;
-    if (auto slot = parse_state_file(folder + "/state", directory.version(), parse_slot)) {
-      slots_.push_back(std::move(*slot));
-    }
+    read_state_file(folder + "/state", on_damage, [&](Bytes file) {
+      if (auto slot = parse_slot(file, directory.version())) slots_.push_back(std::move(*slot));
+    });
   }
+}
+
+void Transactions::look_past_checkpoint() {
+  log_end_ = next_xid().xid();
+  checkpoint_.next_xid.value +=
+      log_end_.age_at(Xid{checkpoint_.oldest_xid.value + INT32_MAX}.or_first());
+  checkpoint_.next_multi = {checkpoint_.oldest_multi.value + INT32_MAX};
+}
+
+Logged Transactions::logged(Xid xid) {
+  const std::byte* page = commit_log_.page(xid.value / kXidsPerCommitLogPage);
+  if (page == nullptr) return Logged::missing;
+  // The last is "sub-committed".
+  constexpr std::array kByBits = {Logged::blank, Logged::committed, Logged::aborted, Logged::blank};
+  return kByBits[load<std::uint8_t>(page + xid.value % kXidsPerCommitLogPage / 4) >>
+                     xid.value % 4 * 2 &
+                 3];
 }
 
 Status Transactions::status(Xid xid) {
   if (is_prepared(xid)) return Status::prepared;
-  const std::uint32_t number = xid.value / kXidsPerCommitLogPage;
-  const std::byte* page = commit_log_.page(number);
-  if (page == nullptr) {
-    throw Damage(ProblemCode::xid_status_unknown,
-                 fmt::format("the status of transaction {} is unknown: {} is missing or short",
-                             xid.value, commit_log_.path_of_page(number)));
+  const Logged entry = logged(xid);
+  if (entry == Logged::missing && (!log_end_.valid() || xid.precedes(log_end_))) {
+    throw Damage(
+        ProblemCode::xid_status_unknown,
+        fmt::format("the status of transaction {} is unknown: {} is missing or short", xid.value,
+                    commit_log_.path_of_page(xid.value / kXidsPerCommitLogPage)));
   }
-  const int bits =
-      load<std::uint8_t>(page + xid.value % kXidsPerCommitLogPage / 4) >> xid.value % 4 * 2;
-  // Nothing runs, so "in progress" and "sub-committed" are what a crash left of an abort.
-  constexpr int kCommitted = 1;
-  return (bits & 3) == kCommitted ? Status::committed : Status::aborted;
+  // Nothing runs, so a blank is what a crash left of an abort.
+  return entry == Logged::committed ? Status::committed : Status::aborted;
 }
 
 bool Transactions::is_prepared(Xid xid) const {

@@ -1,9 +1,11 @@
 // All that a stopped cluster knows about its transactions, and the horizons that follow.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
+#include "base/problem.hpp"
 #include "datadir/data_directory.hpp"
 #include "mvcc/multixact.hpp"
 #include "mvcc/prepared.hpp"
@@ -12,6 +14,9 @@
 namespace pgpvac::mvcc {
 
 enum class Status : std::uint8_t { committed, aborted, prepared };
+
+// What the commit log itself holds. It is blank for a transaction that is open, or died in a crash.
+enum class Logged : std::uint8_t { missing, blank, committed, aborted };
 
 // Who can see a table.
 struct Audience {
@@ -23,8 +28,13 @@ struct Audience {
 class Transactions {
  public:
   // An Error if a prepared transaction's or a slot's file is damaged: no horizon is known then.
-  // `deferred_xids` is vacuum_defer_cleanup_age.
-  explicit Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids = 0);
+  // `deferred_xids` is vacuum_defer_cleanup_age. With `on_damage`, such a file is passed over.
+  explicit Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids = 0,
+                        const std::function<void(const Damage&)>& on_damage = {});
+
+  // For reading pages that are newer than the control file: no XID lies in the future any more,
+  // and one that the commit log does not reach yet has not committed.
+  void look_past_checkpoint();
 
   FullXid next_xid() const { return checkpoint_.next_xid; }
   MultiXactId next_multi() const { return checkpoint_.next_multi.or_first(); }
@@ -34,6 +44,7 @@ class Transactions {
 
   // Of a normal XID before next_xid(). Damage if the commit log does not cover it.
   Status status(Xid xid);
+  Logged logged(Xid xid);
   bool is_prepared(Xid xid) const;
 
   // Nobody, now or later, can see a row version that was deleted before it.
@@ -47,6 +58,7 @@ class Transactions {
  private:
   Checkpoint checkpoint_;
   std::uint32_t deferred_xids_;
+  Xid log_end_;  // invalid unless the commit log may lag
   Slru commit_log_;
   MultiXactLog multixacts_;
   std::vector<PreparedTransaction> prepared_;

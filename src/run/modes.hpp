@@ -6,6 +6,7 @@
 namespace pgpvac {
 
 void run_vacuum(RunContext& context);
+void run_check(RunContext& context);
 void run_undo(RunContext& context);
 
 }  // namespace pgpvac

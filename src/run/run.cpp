@@ -47,6 +47,7 @@ void dispatch(RunContext& context) {
     case Mode::undo:
       return run_undo(context);
     case Mode::check:
+      return run_check(context);
     case Mode::repair:
       throw Error("this build cannot check or repair", "", "Use a later one.");
   }

@@ -1,9 +1,8 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "run/admission.hpp"
 #include "run/modes.hpp"
+#include "run/opening.hpp"
 #include "run/protection.hpp"
 #include "run/salvage_step.hpp"
 #include "run/space.hpp"
@@ -13,13 +12,6 @@
 
 namespace pgpvac {
 namespace {
-
-std::uint32_t deferred_xids(const datadir::DataDirectory& directory,
-                            const datadir::Configuration& configuration) {
-  if (!directory.version().has_defer_cleanup_age()) return 0;
-  return static_cast<std::uint32_t>(
-      configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0));
-}
 
 // No more workers than the tables' parallel_workers can keep busy.
 unsigned useful_jobs(const vacuum::Plan& plan, unsigned jobs) {
@@ -37,15 +29,9 @@ void run_vacuum(RunContext& context) {
   Report& report = context.report;
   const auto configuration = datadir::Configuration::load(context.root, options.config_file);
   const datadir::DataDirectory directory = admit(context, configuration);
-  mvcc::Transactions transactions(directory, deferred_xids(directory, configuration));
-  const std::vector<catalog::Database> databases = catalog::read_selected_databases(
-      {directory, transactions}, options.selection,
-      [&](const catalog::Database& database, const Damage& damage) {
-        context.problems.add(
-            database.name, "",
-            {ProblemCode::catalog, fmt::format("the database is skipped: {}", damage.what()),
-             damage.offset(), damage.block()});
-      });
+  mvcc::Transactions transactions = read_transactions(directory, configuration);
+  const std::vector<catalog::Database> databases =
+      read_catalogs(context, {directory, transactions});
   const std::vector<catalog::TableRef> tables =
       catalog::select_tables(databases, options, transactions);
   report.blockers = vacuum::find_blockers(databases, transactions);

@@ -16,7 +16,7 @@ Problem problem_of(ProblemCode code) {
 }  // namespace
 
 void ProblemLog::add(std::string_view database, std::string_view relation, const Damage& damage,
-                     bool repaired) {
+                     bool repaired, std::uint64_t count, std::string_view advice) {
   const std::hash<std::string_view> hash;
   const std::size_t subject = hash(database) * 31 + hash(relation);
   const Lock lock(state_->mutex);
@@ -26,9 +26,9 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
   });
   const bool known = latest != entries.rend();
   if (known && (latest->rank == kListedOfOneKind || entries.size() == kCapacity)) {
-    ++latest->count;
+    latest->count += count;
   } else if (entries.size() == kCapacity) {
-    ++state_->overflow;
+    state_->overflow += count;
     state_->overflow_code = damage.code();
   } else {
     Entry& entry = entries_[state_->size++];
@@ -41,7 +41,8 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
     entry.block = damage.block();
     entry.offset = damage.offset();
     entry.rank = known ? latest->rank + 1 : 1;
-    entry.count = 1;
+    entry.count = count;
+    entry.advice = advice.empty() ? problem_kind(damage.code()).advice : advice;
   }
 }
 
@@ -54,6 +55,7 @@ std::vector<Problem> ProblemLog::problems() const {
     problem.block = entry.block;
     problem.offset = entry.offset;
     problem.message = entry.message.str();
+    problem.advice = entry.advice.str();
     problem.count = entry.count;
     problem.repaired = entry.repaired;
   }

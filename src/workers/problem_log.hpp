@@ -15,11 +15,12 @@ namespace pgpvac::workers {
 // Make it before forking.
 class ProblemLog {
  public:
-  // `relation` is schema.name. Both names may be empty.
+  // `relation` is schema.name. Both names may be empty. `count` is how many places the damage
+  // stands for. `advice` replaces the general one of its kind.
   void add(std::string_view database, std::string_view relation, const Damage& damage,
-           bool repaired = false);
+           bool repaired = false, std::uint64_t count = 1, std::string_view advice = {});
 
-  // Sorted by place, with each kind's general advice. Only while no worker runs.
+  // Sorted by place. Only while no worker runs.
   std::vector<Problem> problems() const;
 
  private:
@@ -30,6 +31,7 @@ class ProblemLog {
     FixedText<64> database;
     FixedText<128> relation;
     FixedText<400> message;
+    FixedText<1280> advice;  // three names, each full of escapes, still fit
     ProblemCode code;
     bool repaired;
     std::optional<std::uint32_t> block;

@@ -1,0 +1,65 @@
+// All that is wrong with one heap page, and what the page allows its maps and indexes to say.
+#pragma once
+
+#include "check/stamps.hpp"
+#include "check/values.hpp"
+
+namespace pgpvac::check {
+
+// One byte for each heap block. The two low bits are those that the visibility map may set.
+namespace block_note {
+inline constexpr std::uint8_t kFlawed = 0x04;
+inline constexpr std::uint8_t kHasExternal = 0x08;
+inline constexpr std::uint8_t kFlaggedVisible = 0x10;
+inline constexpr std::uint8_t kLogWiped = 0x20;
+}  // namespace block_note
+
+struct Flaw {
+  Damage damage;  // without a block
+  Remedy remedy = Remedy::discard;
+  OffsetSet pointers;  // all that have this very damage; empty if it is the page's
+  heap::Unfrozen unfrozen;
+
+  unsigned count() const { return std::max(pointers.size(), 1U); }
+};
+
+struct PageFindings {
+  std::vector<Flaw> flaws;
+  OffsetSet targets;  // where an index entry may lead; anywhere, if the page does not tell
+  OffsetSet visible;
+  std::uint8_t notes = 0;
+
+  bool needs(Remedy remedy) const;
+};
+
+class HeapPageCheck {
+ public:
+  HeapPageCheck(const Subject& subject, const Table& table, Blanks blanks = Blanks::aborted,
+                const catalog::ToastIndex* toast = nullptr);
+
+  // Both results are valid until the next call. An edited page has no checksum yet.
+  const PageFindings& check(BlockNumber block, PageView page);
+  const PageFindings& check_edited(PageView page);
+
+ private:
+  const PageFindings& run(BlockNumber block, PageView page, bool checksums);
+  void check_tuples(PageView page);
+  void check_planned(PageView page, const heap::PagePlan& plan);
+  void check_one_by_one(PageView page);
+  void check_overlaps(PageView page);
+  void check_values(PageView page);
+  const StampFinding& look_up(TupleStamp stamp, Xid xvac);
+  void add(const Damage& damage, OffsetNumber offset, Remedy remedy = Remedy::discard,
+           heap::Unfrozen unfrozen = {});
+
+  const Subject& subject_;
+  const Table& table_;
+  Blanks blanks_;
+  std::optional<ValueCheck> values_;
+  heap::PagePlanner planner_;
+  PageFindings found_;
+  // A flood of damage throws once for each stamp, not for each tuple.
+  std::array<std::optional<std::pair<TupleStamp, StampFinding>>, 16> recent_stamps_;
+};
+
+}  // namespace pgpvac::check

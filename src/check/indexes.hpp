@@ -1,0 +1,39 @@
+// An index's entries against its heap, and its pages against each other.
+#pragma once
+
+#include "check/heap_notes.hpp"
+
+namespace pgpvac::check {
+
+index::Context index_context(const Subject& subject, const Part& index);
+
+// The pages of an index whose checksums have been verified.
+class IndexReader final : public index::PageSource {
+ public:
+  explicit IndexReader(const Part& index) : reader_(index.path, index.end) {}
+  void read(BlockNumber block, Page& into) override;
+
+ private:
+  datadir::ForkReader reader_;
+};
+
+// Finds the entries that lead to no row, in an index of a built-in kind.
+class DanglingEntries {
+ public:
+  DanglingEntries(const Subject& subject, const Part& index, const HeapNotes& heap);
+
+  // `page` has passed verify_page(). Valid until the next call. Throws Damage.
+  const std::vector<index::Entry>& on_page(BlockNumber block, PageView page);
+  // For the first of them.
+  Damage describe(BlockNumber block) const;
+
+ private:
+  const index::AccessMethod& method_;
+  index::Context context_;
+  const HeapNotes& heap_;
+  std::vector<index::Entry> entries_;
+};
+
+void check_structure(const Subject& subject, const Part& index, const index::DamageSink& report);
+
+}  // namespace pgpvac::check

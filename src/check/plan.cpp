@@ -1,0 +1,227 @@
+#include "check/plan.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "catalog/columns.hpp"
+#include "datadir/relation_fork.hpp"
+
+namespace pgpvac::check {
+namespace {
+
+using catalog::Database;
+using catalog::Relation;
+
+// A full disk can leave zeros behind the last whole page. Anything else was cut off.
+std::optional<Damage> check_last_page(const Part& part) {
+  const std::string path = datadir::segment_path(part.path, part.end.value / kBlocksPerSegment);
+  const std::uint64_t size = file_size(path).value_or(0);
+  if (size % kPageSize == 0) return std::nullopt;
+  std::vector<std::byte> rest(size % kPageSize);
+  File::open(path, O_RDONLY).read(size - rest.size(), rest);
+  if (all_zero(rest)) return std::nullopt;
+  return Damage(ProblemCode::segment_size, path + " ends in the middle of a page", {},
+                part.end.value);
+}
+
+class Planner {
+ public:
+  Planner(const Subject& subject, workers::ProblemLog& problems)
+      : subject_(subject), problems_(problems) {}
+
+  void add_table(const Database& database, const Relation& relation) {
+    Table& table = tables_.emplace_back();
+    table.heap = measure(database, relation, Fork::main);
+    table.visibility = measure(database, relation, Fork::visibility_map);
+    add_side_forks(table, database, relation);
+    for (const Oid oid : relation.indexes) {
+      table.others.push_back(measure(database, database.at(oid), Fork::main));
+      add_side_forks(table, database, database.at(oid));
+    }
+    const Knowledge& known = knowledge_of(database);
+    table.cutoffs.oldest_xmin = subject_.transactions.oldest_xmin(
+        {relation.locator.database, catalog::is_catalog(database, relation)});
+    if (known.has_horizons) set_horizons(table);
+    if (known.columns) set_columns(table, *known.columns);
+  }
+
+  void add_sequence(const Database& database, const Relation& relation) {
+    Table& table = tables_.emplace_back();
+    table.heap =
+        table.visibility = {.database = &database, .relation = &relation, .number = parts_++};
+    table.others.push_back(measure(database, relation, Fork::main));
+  }
+
+  Plan take() { return {std::move(tables_), workers::SharedArray<PartTally>(parts_)}; }
+
+ private:
+  // A catalog that changed after the last checkpoint may be ahead of the tables that it describes.
+  struct Knowledge {
+    bool has_horizons = false;
+    std::optional<catalog::Columns> columns;
+  };
+
+  const Knowledge& knowledge_of(const Database& database) {
+    constexpr Oid kPgAttribute{1249};
+    const auto [entry, is_new] = knowledge_.try_emplace(database.oid);
+    Knowledge& known = entry->second;
+    if (!is_new) return known;
+    try {
+      known.has_horizons = !subject_.has_recent_pages(database.at(catalog::kPgClass));
+      if (!subject_.has_recent_pages(database.at(kPgAttribute))) {
+        known.columns.emplace(catalog::Source{subject_.directory, subject_.transactions}, database);
+      }
+    } catch (const Damage& damage) {
+      problems_.add(database.name, "", values_unchecked(damage));
+    }
+    return known;
+  }
+
+  static Damage values_unchecked(const Damage& cause) {
+    return {ProblemCode::catalog, fmt::format("values are not checked: {}", cause.what()),
+            cause.offset(), cause.block()};
+  }
+
+  void set_columns(Table& table, const catalog::Columns& columns) {
+    try {
+      const std::vector<catalog::Column> described = columns.of(table.heap.relation->oid);
+      table.columns.emplace();
+      for (const catalog::Column& column : described)
+        table.columns->push_back({column.layout, column.dropped});
+    } catch (const Damage& damage) {
+      report(problems_, table.heap, values_unchecked(damage));
+    }
+  }
+
+  // Each database has a row for a shared catalog, and its VACUUM believes that one.
+  void set_horizons(Table& table) const {
+    const Relation& relation = *table.heap.relation;
+    const Xid next_xid = subject_.transactions.next_xid().xid();
+    const MultiXactId next_multi = subject_.transactions.next_multi();
+    mvcc::Cutoffs& cutoffs = table.cutoffs;
+    for (const Database& database : subject_.databases) {
+      const Relation* row = relation.shared() || &database == table.heap.database
+                                ? database.find(relation.oid)
+                                : nullptr;
+      if (row == nullptr) continue;
+      const Xid xid = row->statistics.frozen_xid;
+      const MultiXactId multi = row->statistics.min_multi;
+      if (!xid.normal() || next_xid.precedes(xid) || !multi.valid() || next_multi.precedes(multi)) {
+        table.bad_horizon.emplace(
+            ProblemCode::relation_horizon,
+            fmt::format(
+                "relfrozenxid {} or relminmxid {} cannot be, before XID {} and multixact {}",
+                xid.value, multi.value, next_xid.value, next_multi.value));
+      }
+      cutoffs.frozen_xid = newer(cutoffs.frozen_xid, xid);
+      cutoffs.min_multi = newer(cutoffs.min_multi, multi);
+    }
+    if (!table.bad_horizon) return;
+    cutoffs.frozen_xid = subject_.directory.control().checkpoint().oldest_xid;
+    cutoffs.min_multi = subject_.directory.control().checkpoint().oldest_multi.or_first();
+  }
+
+  void add_side_forks(Table& table, const Database& database, const Relation& relation) {
+    Part map = measure(database, relation, Fork::free_space_map);
+    if (map.exists) table.others.push_back(std::move(map));
+    if (relation.persistence == catalog::Persistence::unlogged) {
+      table.others.push_back(measure(database, relation, Fork::init));
+    }
+  }
+
+  Part measure(const Database& database, const Relation& relation, Fork fork) {
+    Part part{.database = &database,
+              .relation = &relation,
+              .fork = fork,
+              .path = subject_.directory.fork_path(relation.locator, fork),
+              .number = parts_++};
+    // Recovery makes an unlogged relation anew from its init fork.
+    if (subject_.unreplayed_from && relation.persistence == catalog::Persistence::unlogged &&
+        fork != Fork::init) {
+      return part;
+    }
+    const datadir::ForkSize size = datadir::measure_fork(part.path);
+    part.end = size.end;
+    part.exists = size.exists;
+    std::optional<Damage> damage = size.damage;
+    if (size.exists && !damage) damage = check_last_page(part);
+    if (!size.exists && (fork == Fork::main || fork == Fork::init)) {
+      damage.emplace(ProblemCode::file_missing, part.path + " is missing");
+    }
+    if (damage) report(problems_, part, *damage);
+    part.complete = size.exists && !damage;
+    return part;
+  }
+
+  const Subject& subject_;
+  workers::ProblemLog& problems_;
+  std::map<Oid, Knowledge> knowledge_;
+  std::vector<Table> tables_;
+  std::size_t parts_ = 0;
+};
+
+}  // namespace
+
+Plan make_plan(const Subject& subject, const Options& options, workers::ProblemLog& problems) {
+  Planner planner(subject, problems);
+  for (const catalog::TableRef ref :
+       catalog::select_tables(subject.databases, options, subject.transactions)) {
+    planner.add_table(*ref.database, *ref.table);
+  }
+  if (!catalog::selects_whole_databases(options)) return planner.take();
+  for (const Database& database : subject.databases) {
+    for (const auto& [oid, relation] : database.relations) {
+      if (relation.kind == catalog::Kind::sequence &&
+          relation.persistence != catalog::Persistence::temporary) {
+        planner.add_sequence(database, relation);
+      }
+    }
+  }
+  return planner.take();
+}
+
+void report(workers::ProblemLog& problems, const Part& part, const Damage& damage, bool repaired,
+            std::uint64_t count) {
+  const Relation& relation = *part.relation;
+  std::string advice;
+  if (relation.kind == catalog::Kind::index && part.fork != Fork::free_space_map) {
+    advice = fmt::format("Start the server, and in database {} run: REINDEX INDEX {}.{};",
+                         sql_identifier(part.database->name), sql_identifier(relation.schema),
+                         sql_identifier(relation.name));
+    if (damage.code() == ProblemCode::index_entry_dangling) {
+      advice = fmt::format("{} {}", problem_kind(damage.code()).advice, advice);
+    }
+  }
+  problems.add(part.database->name, relation.qualified_name(), damage, repaired, count, advice);
+}
+
+std::vector<TableReport> table_reports(const Subject& subject, const Plan& plan) {
+  std::vector<TableReport> reports;
+  for (const Table& table : plan.tables) {
+    const Relation& relation = *table.heap.relation;
+    if (!relation.has_rows()) continue;
+    TableReport& entry =
+        reports.emplace_back(TableReport{.database = table.heap.database->name,
+                                         .schema = relation.schema,
+                                         .name = relation.name,
+                                         .oid = relation.oid.value,
+                                         .finished = plan.tally(table.heap).finished,
+                                         .pages = table.heap.end.value,
+                                         .pages_scanned = plan.tally(table.heap).pages_read});
+    entry.xid_age_before = entry.xid_age_after =
+        relation.statistics.frozen_xid.age_at(subject.transactions.next_xid().xid());
+    entry.mxid_age_before = entry.mxid_age_after =
+        relation.statistics.min_multi.age_at(subject.transactions.next_multi());
+    for (const Part& part : table.others) {
+      if (!part.is_index()) continue;
+      entry.indexes.push_back({.name = part.relation->name,
+                               .oid = part.relation->oid.value,
+                               .method = part.relation->method_name,
+                               .pages = part.end.value});
+    }
+  }
+  return reports;
+}
+
+}  // namespace pgpvac::check

@@ -1,0 +1,71 @@
+// The files that a check reads, measured before the workers start, and what they find in each.
+#pragma once
+
+#include <atomic>
+
+#include "catalog/selection.hpp"
+#include "check/subject.hpp"
+#include "index/access_method.hpp"
+#include "workers/problem_log.hpp"
+
+namespace pgpvac::check {
+
+// One fork of a relation.
+struct Part {
+  const catalog::Database* database = nullptr;
+  const catalog::Relation* relation = nullptr;
+  Fork fork = Fork::main;
+  std::string path;
+  BlockNumber end;
+  bool exists = false;
+  bool complete = false;   // it exists, and no segment is missing or short
+  std::size_t number = 0;  // among all parts of the plan
+
+  bool is_index() const { return relation->kind == catalog::Kind::index && fork == Fork::main; }
+  // Null unless this is the main fork of an index of a built-in kind.
+  const index::AccessMethod* method() const {
+    return is_index() ? index::find_access_method(relation->method) : nullptr;
+  }
+};
+
+struct Column {
+  ColumnLayout layout;
+  bool dropped = false;
+};
+
+// A heap with all that belongs to it, or a sequence, which has only `others`.
+struct Table {
+  Part heap;
+  Part visibility;
+  std::vector<Part> others;  // indexes, free space maps and init forks
+  mvcc::Cutoffs cutoffs;
+  // Set if its row's horizons are impossible. The cutoffs are then the cluster's.
+  std::optional<Damage> bad_horizon;
+  std::optional<std::vector<Column>> columns;  // nothing if the catalogs do not tell
+};
+
+struct PartTally {
+  std::atomic<std::uint64_t> pages_read;
+  std::atomic<bool> recent;    // see Subject::is_recent()
+  std::atomic<bool> broken;    // it has lasting damage
+  std::atomic<bool> mendable;  // it has damage that a repair looks at
+  std::atomic<bool> finished;  // of a heap: its table was checked to the end
+};
+
+struct Plan {
+  std::vector<Table> tables;
+  workers::SharedArray<PartTally> tallies;
+
+  PartTally& tally(const Part& part) const { return tallies[part.number]; }
+};
+
+// Missing and short files, and columns that the catalogs do not tell, go to `problems`.
+Plan make_plan(const Subject& subject, const Options& options, workers::ProblemLog& problems);
+
+// For a broken index, the advice is the command that rebuilds it.
+void report(workers::ProblemLog& problems, const Part& part, const Damage& damage,
+            bool repaired = false, std::uint64_t count = 1);
+
+std::vector<TableReport> table_reports(const Subject& subject, const Plan& plan);
+
+}  // namespace pgpvac::check

@@ -1,0 +1,50 @@
+#include "check/values.hpp"
+
+#include <fmt/core.h>
+
+namespace pgpvac::check {
+
+ValueCheck::ValueCheck(const std::vector<Column>& columns, const catalog::ToastIndex* toast)
+    : columns_(columns), toast_(toast) {
+  for (const Column& column : columns) {
+    if (column.layout.length < 0) break;
+    fixed_bytes_ = align_up(fixed_bytes_, column.layout.alignment) + column.layout.length;
+    ++fixed_columns_;
+  }
+}
+
+bool ValueCheck::check(const HeapTuple& tuple) const {
+  const std::size_t count = tuple.column_count();
+  if (count > columns_.size()) {
+    throw Damage(ProblemCode::tuple_header,
+                 fmt::format("the tuple has {} columns, but the table {}", count, columns_.size()));
+  }
+  const bool skips = !tuple.stamp().has(infomask::kHasNulls) && count >= fixed_columns_ &&
+                     tuple.values().size() >= fixed_bytes_;
+  if (skips && count == fixed_columns_) return false;
+  ValueCursor cursor(tuple);
+  if (skips) cursor.skip_fixed(fixed_columns_, fixed_bytes_);
+  bool has_external = false;
+  for (std::size_t i = skips ? fixed_columns_ : 0; i < count; ++i) {
+    const Column& column = columns_[i];
+    const std::optional<Bytes> value = cursor.next(column.layout);
+    if (!value || column.layout.length != ColumnLayout::kVarlena || column.dropped ||
+        value->front() != std::byte{1}) {
+      continue;
+    }
+    has_external = true;
+    if (toast_ != nullptr) toast_->require_complete(Varlena(*value).toast_pointer());
+  }
+  return has_external;
+}
+
+std::optional<catalog::ToastIndex> index_toast(const Subject& subject, const Table& table) {
+  const catalog::Relation* toast = table.heap.database->find(table.heap.relation->toast);
+  if (toast == nullptr || subject.has_recent_pages(*toast)) return std::nullopt;
+  const datadir::ForkSize size =
+      datadir::measure_fork(subject.directory.fork_path(toast->locator, Fork::main));
+  if (!size.exists || size.damage) return std::nullopt;
+  return catalog::ToastIndex(subject.lenient_source(), *toast, catalog::Chunks::live);
+}
+
+}  // namespace pgpvac::check

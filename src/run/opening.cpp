@@ -1,0 +1,36 @@
+#include "run/opening.hpp"
+
+#include <fmt/core.h>
+
+#include "catalog/selection.hpp"
+
+namespace pgpvac {
+
+mvcc::Transactions read_transactions(const datadir::DataDirectory& directory,
+                                     const datadir::Configuration& configuration) {
+  const std::int64_t deferred_xids =
+      directory.version().has_defer_cleanup_age()
+          ? configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0)
+          : 0;
+  return mvcc::Transactions(directory, static_cast<std::uint32_t>(deferred_xids));
+}
+
+std::vector<catalog::Database> read_catalogs(RunContext& context, const catalog::Source& source) {
+  return catalog::read_selected_databases(
+      source, context.options.selection,
+      [&](const catalog::Database& database, const Damage& damage) {
+        context.problems.add(
+            database.name, "",
+            {ProblemCode::catalog, fmt::format("the database is skipped: {}", damage.what()),
+             damage.offset(), damage.block()});
+      });
+}
+
+ClusterAges unchanged_ages(const datadir::DataDirectory& directory) {
+  const Checkpoint checkpoint = directory.control().checkpoint();
+  const std::uint32_t xid = checkpoint.oldest_xid.age_at(checkpoint.next_xid.xid());
+  const std::uint32_t multi = checkpoint.oldest_multi.age_at(checkpoint.next_multi.or_first());
+  return {xid, xid, multi, multi};
+}
+
+}  // namespace pgpvac
