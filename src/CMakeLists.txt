@@ -25,8 +25,8 @@ pgpvac_module(check USES catalog heap index)
 
 pgpvac_module(vacuum USES catalog heap index commit)
 
-# repair
+pgpvac_module(repair USES check vacuum)
 
-pgpvac_module(run USES check salvage vacuum)
+pgpvac_module(run USES repair salvage)
 
 pgpvac_module(report USES base LINKS nlohmann_json::nlohmann_json)

@@ -104,6 +104,7 @@ struct Problem {
   std::string advice;
   std::uint64_t count = 1;  // above 1, this entry stands for a flood of its kind
   bool repaired = false;
+  bool discarded = false;  // repaired by giving the rows up
 };
 
 // Ages of the cluster's oldest XID and multixact.

@@ -47,6 +47,7 @@ struct Relation {
   // The built-in access method that has this one's handler, or else this one.
   Oid method;
   std::string method_name;
+  std::size_t column_count = 0;  // dropped ones too
   Statistics statistics;
   std::map<std::string, std::string, std::less<>> options;
 

@@ -15,6 +15,16 @@ void report(const Source& source, RelFileLocator table, const Damage& damage) {
   source.on_damage(placed);
 }
 
+mvcc::Verdict judge(const Source& source, const HeapTuple& tuple, Undecided undecided) {
+  try {
+    return mvcc::judge(tuple.stamp(), tuple.xvac(), {source.transactions.next_xid().xid()},
+                       source.transactions);
+  } catch (const Damage& damage) {
+    if (undecided == Undecided::damaged || damage.code() != ProblemCode::xid_status_unknown) throw;
+    return {.hinted = tuple.stamp()};
+  }
+}
+
 }  // namespace
 
 void scan_pages(const Source& source, RelFileLocator table,
@@ -39,15 +49,14 @@ void scan_pages(const Source& source, RelFileLocator table,
   }
 }
 
-void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit) {
-  const mvcc::Cutoffs cutoffs{.oldest_xmin = source.transactions.next_xid().xid()};
+void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit,
+                 Undecided undecided) {
   scan_pages(source, table, [&](BlockNumber block, PageView page) {
     for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
       if (page.line_pointer(offset).state() != LineState::normal) continue;
       try {
         const HeapTuple tuple(page, offset);
-        visit({block, offset}, tuple,
-              mvcc::judge(tuple.stamp(), tuple.xvac(), cutoffs, source.transactions));
+        visit({block, offset}, tuple, judge(source, tuple, undecided));
       } catch (const Damage& damage) {
         // Without a handler, scan_pages() names the file and throws it on.
         if (!source.on_damage) throw damage.at_offset(offset);

@@ -28,8 +28,13 @@ void scan_pages(const Source& source, RelFileLocator table,
 
 using TupleVisitor = std::function<void(Tid, const HeapTuple&, const mvcc::Verdict&)>;
 
+// What a tuple is whose transaction the commit log has lost. The server reads a TOAST chunk without
+// asking the log.
+enum class Undecided { damaged, live };
+
 // Visits every tuple, whatever its fate. All committed deletions count as dead.
-void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit);
+void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit,
+                 Undecided undecided = Undecided::damaged);
 
 // Visits the tuples that a new transaction would see.
 void scan_rows(const Source& source, RelFileLocator table,

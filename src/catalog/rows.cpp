@@ -22,6 +22,7 @@ struct ClassLayout {
   std::size_t shared = toast + 5;
   std::size_t persistence = toast + 6;
   std::size_t kind = toast + 7;
+  std::size_t column_count = toast + 8;
   std::size_t frozen_xid = toast + 24;
   std::size_t min_multi = toast + 28;
   std::size_t fixed_bytes = toast + 32;
@@ -76,6 +77,7 @@ ClassRow read_class_row(const HeapTuple& row, const Version& version) {
   relation.toast = columns.at<Oid>(layout.toast);
   relation.persistence = columns.at<Persistence>(layout.persistence);
   relation.kind = columns.at<Kind>(layout.kind);
+  relation.column_count = columns.at<std::uint16_t>(layout.column_count);
   relation.statistics = read_statistics(row, version);
 
   ValueCursor cursor(row);

@@ -38,10 +38,12 @@ Damage bad_value(const ToastPointer& pointer, std::string_view what) {
 
 ToastIndex::ToastIndex(const Source& source, const Relation& toast_table, Chunks wanted)
     : table_(toast_table.oid), reader_(open_table(source, toast_table)) {
-  scan_tuples(source, toast_table.locator,
-              [&](Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
-                if (wanted == Chunks::all || !verdict.removable()) add(tid, tuple);
-              });
+  scan_tuples(
+      source, toast_table.locator,
+      [&](Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
+        if (wanted == Chunks::all || !verdict.removable()) add(tid, tuple);
+      },
+      Undecided::live);
   std::ranges::sort(runs_, {},
                     [](const Run& run) { return std::pair(run.value, run.first_chunk); });
 }

@@ -182,6 +182,7 @@ class Batch {
     for_each_page(*task.part, range, [&](BlockNumber block, PageView page) {
       const PageFindings& found = pages.check(block, page);
       task.heap->record(block, found);
+      if ((found.notes & block_note::kLogGap) != 0) run_.plan.tally(*task.part).log_gap = true;
       for (const Flaw& flaw : found.flaws)
         mendable(*task.part, flaw.damage.in_block(block.value), flaw.count());
     });
@@ -189,12 +190,15 @@ class Batch {
 
   void check_other_blocks(const Task& task, BlockRange range) {
     const Part& part = *task.part;
-    std::optional<DanglingEntries> dangling;
-    if (part.method() != nullptr) dangling.emplace(subject_, part, *task.heap);
+    DanglingEntries* dangling = nullptr;
+    if (part.method() != nullptr) {
+      if (!dangling_ || &dangling_->index() != &part) dangling_.emplace(subject_, part, *task.heap);
+      dangling = &*dangling_;
+    }
     for_each_page(part, range, [&](BlockNumber block, PageView page) {
       try {
         verify_page(page, block, subject_.checksums());
-        if (!dangling) return;
+        if (dangling == nullptr) return;
         const std::size_t count = dangling->on_page(block, page).size();
         if (subject_.is_recent(page)) {
           run_.plan.tally(part).recent = true;
@@ -224,7 +228,7 @@ class Batch {
   void check_toast(const Task& task) const {
     const std::optional<catalog::ToastIndex> toast = index_toast(subject_, *task.table);
     if (!toast) return;
-    HeapPageCheck pages(subject_, *task.table, Blanks::aborted, &*toast);
+    HeapPageCheck pages(subject_, *task.table, &*toast);
     datadir::ForkReader reader(task.part->path, task.part->end);
     Page page;
     for (BlockNumber block; block < task.part->end && !run_.requests.poll(); ++block) {
@@ -247,6 +251,7 @@ class Batch {
   workers::SharedArray<OffsetNumber> leading_targets_;
   workers::SharedArray<OffsetSet> targets_;
   std::vector<HeapNotes> heaps_;
+  std::optional<DanglingEntries> dangling_;  // a worker keeps it from one claim to the next
   workers::Shared<State> state_;
   workers::Throttle throttle_;
 };

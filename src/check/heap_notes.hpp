@@ -25,6 +25,13 @@ struct HeapNotes {
     if (has_gaps) targets[block.value] = found.targets;
   }
 
+  // `found` is for the page as a repair has edited it.
+  void record_edit(BlockNumber block, const PageFindings& found) const {
+    notes[block.value] |= block_note::kEdited;
+    leading_targets[block.value] = 0;
+    targets[block.value] = found.targets;
+  }
+
   bool is_target(Tid tid) const {
     if (tid.block.value >= notes.size()) return !end_is_certain;
     return tid.offset <= leading_targets[tid.block.value] ||

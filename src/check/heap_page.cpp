@@ -21,11 +21,11 @@ bool PageFindings::needs(Remedy remedy) const {
   return std::ranges::any_of(flaws, [&](const Flaw& flaw) { return flaw.remedy == remedy; });
 }
 
-HeapPageCheck::HeapPageCheck(const Subject& subject, const Table& table, Blanks blanks,
+HeapPageCheck::HeapPageCheck(const Subject& subject, const Table& table,
                              const catalog::ToastIndex* toast)
     : subject_(subject),
       table_(table),
-      blanks_(blanks),
+
       planner_({.cutoffs = {table.cutoffs.oldest_xmin}}, subject.transactions) {
   if (table.columns) values_.emplace(*table.columns, toast);
 }
@@ -49,7 +49,7 @@ const PageFindings& HeapPageCheck::run(BlockNumber block, PageView page, bool ch
     found_.flaws.push_back({damage});
   }
   if (!found_.flaws.empty()) found_.notes |= kFlawed;
-  if (subject_.is_recent(page) || found_.needs(Remedy::discard)) {
+  if (subject_.is_recent(page) || found_.undecided()) {
     found_.notes |= kBothBits;
     found_.targets.words.fill(UINT64_MAX);
   }
@@ -63,8 +63,8 @@ void HeapPageCheck::check_tuples(PageView page) {
     check_planned(page, planner_.plan(page));
   } catch (const Damage& damage) {
     check_one_by_one(page);
-    if (!found_.needs(Remedy::discard)) check_overlaps(page);
-    if (!found_.needs(Remedy::discard)) add(damage, damage.offset().value_or(0));
+    if (!found_.undecided()) check_overlaps(page);
+    if (!found_.undecided()) add(damage, damage.offset().value_or(0));
   }
   if (values_) check_values(page);
 }
@@ -92,7 +92,7 @@ void HeapPageCheck::check_planned(PageView page, const heap::PagePlan& plan) {
     if (stamp->damage) add(*stamp->damage, offset, stamp->remedy, stamp->unfrozen);
     if (stamp->is_visible()) found_.visible.insert(offset);
   }
-  if ((page.flags() & page_flag::kAllVisible) == 0 || found_.needs(Remedy::discard)) return;
+  if ((page.flags() & page_flag::kAllVisible) == 0 || found_.undecided()) return;
   if (all_live) {
     found_.notes |= kFlaggedVisible | kAllVisible;
     if (unfrozen.none()) found_.notes |= kBothBits;
@@ -128,8 +128,12 @@ void HeapPageCheck::check_overlaps(PageView page) {
   for (std::size_t i = 1; i < by_position.size(); ++i) {
     const auto [position, offset] = by_position[i - 1];
     if (position + page.line_pointer(offset).length() <= by_position[i].first) continue;
-    add({ProblemCode::line_pointer, "the tuple reaches into another"}, offset);
-    found_.visible.erase(offset);
+    // Of two pointers to one tuple, its ctid tells the right one.
+    const bool twin_is_wrong =
+        position == by_position[i].first && HeapTuple(page, offset).ctid().offset == offset;
+    const OffsetNumber wrong = twin_is_wrong ? by_position[i].second : offset;
+    add({ProblemCode::line_pointer, "the tuple shares its bytes with another"}, wrong);
+    found_.visible.erase(wrong);
   }
 }
 
@@ -148,9 +152,9 @@ const StampFinding& HeapPageCheck::look_up(TupleStamp stamp, Xid xvac) {
   auto& slot = recent_stamps_[(stamp.xmin.value + stamp.xmax.value * 7 + (stamp.mask >> 8)) %
                               recent_stamps_.size()];
   if (!slot || slot->first != stamp || stamp.has(infomask::kMoved)) {
-    slot.emplace(stamp, check_stamp(subject_, table_.cutoffs, blanks_, stamp, xvac));
+    slot.emplace(stamp, check_stamp(subject_, table_, stamp, xvac));
   }
-  if (slot->second.log_wiped) found_.notes |= kLogWiped;
+  if (slot->second.log_gap) found_.notes |= kLogGap;
   return slot->second;
 }
 

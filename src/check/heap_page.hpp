@@ -11,7 +11,8 @@ namespace block_note {
 inline constexpr std::uint8_t kFlawed = 0x04;
 inline constexpr std::uint8_t kHasExternal = 0x08;
 inline constexpr std::uint8_t kFlaggedVisible = 0x10;
-inline constexpr std::uint8_t kLogWiped = 0x20;
+inline constexpr std::uint8_t kLogGap = 0x20;
+inline constexpr std::uint8_t kEdited = 0x40;  // by a repair, so the map must not vouch for it
 }  // namespace block_note
 
 struct Flaw {
@@ -30,11 +31,13 @@ struct PageFindings {
   std::uint8_t notes = 0;
 
   bool needs(Remedy remedy) const;
+  // Whether some tuple has no verdict, so that the page as a whole cannot be judged.
+  bool undecided() const { return needs(Remedy::discard) || needs(Remedy::keep_chunk); }
 };
 
 class HeapPageCheck {
  public:
-  HeapPageCheck(const Subject& subject, const Table& table, Blanks blanks = Blanks::aborted,
+  HeapPageCheck(const Subject& subject, const Table& table,
                 const catalog::ToastIndex* toast = nullptr);
 
   // Both results are valid until the next call. An edited page has no checksum yet.
@@ -54,7 +57,7 @@ class HeapPageCheck {
 
   const Subject& subject_;
   const Table& table_;
-  Blanks blanks_;
+
   std::optional<ValueCheck> values_;
   heap::PagePlanner planner_;
   PageFindings found_;

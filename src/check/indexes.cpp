@@ -15,11 +15,15 @@ void IndexReader::read(BlockNumber block, Page& into) {
                  fmt::format("a link leads to block {}, past the index's end", block.value));
   }
   reader_.read(block, into);
+  blocks_read_[block.value] = true;
   verify_page(into.view(), block, false);
 }
 
 DanglingEntries::DanglingEntries(const Subject& subject, const Part& index, const HeapNotes& heap)
-    : method_(*index.method()), context_(index_context(subject, index)), heap_(heap) {}
+    : index_(index),
+      method_(*index.method()),
+      context_(index_context(subject, index)),
+      heap_(heap) {}
 
 const std::vector<index::Entry>& DanglingEntries::on_page(BlockNumber block, PageView page) {
   entries_.clear();
@@ -33,7 +37,19 @@ const std::vector<index::Entry>& DanglingEntries::on_page(BlockNumber block, Pag
     }
     return heap_.is_target(tid);
   });
+  if (!entries_.empty() && !is_linked(block)) entries_.clear();
   return entries_;
+}
+
+bool DanglingEntries::is_linked(BlockNumber block) {
+  if (!method_.leaves_pages_unlinked()) return true;
+  if (linked_.empty()) {
+    IndexReader pages(index_);
+    bool sound = true;
+    method_.verify_structure(context_, pages, [&](const Damage&) { sound = false; });
+    linked_ = sound ? pages.take_blocks_read() : std::vector(index_.end.value, true);
+  }
+  return linked_[block.value];
 }
 
 Damage DanglingEntries::describe(BlockNumber block) const {

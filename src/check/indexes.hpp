@@ -10,11 +10,14 @@ index::Context index_context(const Subject& subject, const Part& index);
 // The pages of an index whose checksums have been verified.
 class IndexReader final : public index::PageSource {
  public:
-  explicit IndexReader(const Part& index) : reader_(index.path, index.end) {}
+  explicit IndexReader(const Part& index)
+      : reader_(index.path, index.end), blocks_read_(index.end.value) {}
   void read(BlockNumber block, Page& into) override;
+  std::vector<bool> take_blocks_read() { return std::move(blocks_read_); }
 
  private:
   datadir::ForkReader reader_;
+  std::vector<bool> blocks_read_;
 };
 
 // Finds the entries that lead to no row, in an index of a built-in kind.
@@ -26,12 +29,17 @@ class DanglingEntries {
   const std::vector<index::Entry>& on_page(BlockNumber block, PageView page);
   // For the first of them.
   Damage describe(BlockNumber block) const;
+  const Part& index() const { return index_; }
 
  private:
+  bool is_linked(BlockNumber block);
+
+  const Part& index_;
   const index::AccessMethod& method_;
   index::Context context_;
   const HeapNotes& heap_;
   std::vector<index::Entry> entries_;
+  std::vector<bool> linked_;  // empty until it is needed
 };
 
 void check_structure(const Subject& subject, const Part& index, const index::DamageSink& report);

@@ -32,6 +32,9 @@ void for_each_sound_page(const Subject& subject, const Part& map, ProblemCode co
     }
     check(block, page.view());
   }
+  if (!map.ends_mid_page) return;
+  visit.on_damage({code, map.path + " ends in the middle of a page"});
+  mend_as_empty(map.end, visit);
 }
 
 // Clears the wrong ones among the bits of the blocks from `first` on, and says if there were any.
@@ -42,14 +45,17 @@ bool correct(std::span<std::uint8_t> bits, std::size_t first, const HeapNotes& h
     const bool exists = first + i < heap.notes.size();
     const std::uint8_t beyond = heap.end_is_certain ? 0 : kBothBits;
     const std::uint8_t allowed = exists ? heap.notes[first + i] & kBothBits : beyond;
-    if ((bits[i] & ~allowed) == 0) continue;
-    const char* message = !exists        ? "the map marks a page that lies past the table's end"
-                          : allowed == 0 ? "the map calls the page all-visible, but it is not"
-                                         : "the map calls the page all-frozen, but it is not";
-    visit.on_damage(
-        {ProblemCode::visibility_map, message, {}, static_cast<std::uint32_t>(first + i)});
-    bits[i] &= allowed;
-    changed = true;
+    if ((bits[i] & ~allowed) != 0) {
+      const char* message = !exists        ? "the map marks a page that lies past the table's end"
+                            : allowed == 0 ? "the map calls the page all-visible, but it is not"
+                                           : "the map calls the page all-frozen, but it is not";
+      visit.on_damage(
+          {ProblemCode::visibility_map, message, {}, static_cast<std::uint32_t>(first + i)});
+    }
+    const bool edited = exists && (heap.notes[first + i] & block_note::kEdited) != 0;
+    const std::uint8_t kept = edited ? 0 : bits[i] & allowed;
+    changed |= kept != bits[i];
+    bits[i] = kept;
   }
   return changed;
 }
@@ -59,7 +65,7 @@ bool correct(std::span<std::uint8_t> bits, std::size_t first, const HeapNotes& h
 void check_visibility_map(const Subject& subject, const Table& table, const HeapNotes& heap,
                           const MapVisitor& visit) {
   const Part& map = table.visibility;
-  if (!map.exists && heap.any(block_note::kFlaggedVisible)) {
+  if (!map.exists && !subject.unreplayed_from && heap.any(block_note::kFlaggedVisible)) {
     visit.on_damage(
         {ProblemCode::visibility_map, map.path + " is missing, although pages are all-visible"});
     mend_as_empty({}, visit);

@@ -86,6 +86,12 @@ class Planner {
   void set_columns(Table& table, const catalog::Columns& columns) {
     try {
       const std::vector<catalog::Column> described = columns.of(table.heap.relation->oid);
+      // Otherwise every row would seem to have too many.
+      if (described.size() != table.heap.relation->column_count) {
+        throw Damage(ProblemCode::catalog,
+                     fmt::format("pg_attribute has {} of the table's {} columns", described.size(),
+                                 table.heap.relation->column_count));
+      }
       table.columns.emplace();
       for (const catalog::Column& column : described)
         table.columns->push_back({column.layout, column.dropped});
@@ -97,8 +103,6 @@ class Planner {
   // Each database has a row for a shared catalog, and its VACUUM believes that one.
   void set_horizons(Table& table) const {
     const Relation& relation = *table.heap.relation;
-    const Xid next_xid = subject_.transactions.next_xid().xid();
-    const MultiXactId next_multi = subject_.transactions.next_multi();
     mvcc::Cutoffs& cutoffs = table.cutoffs;
     for (const Database& database : subject_.databases) {
       const Relation* row = relation.shared() || &database == table.heap.database
@@ -107,19 +111,13 @@ class Planner {
       if (row == nullptr) continue;
       const Xid xid = row->statistics.frozen_xid;
       const MultiXactId multi = row->statistics.min_multi;
-      if (!xid.normal() || next_xid.precedes(xid) || !multi.valid() || next_multi.precedes(multi)) {
-        table.bad_horizon.emplace(
-            ProblemCode::relation_horizon,
-            fmt::format(
-                "relfrozenxid {} or relminmxid {} cannot be, before XID {} and multixact {}",
-                xid.value, multi.value, next_xid.value, next_multi.value));
-      }
+      if (auto damage = subject_.check_horizons({xid, multi}, "rel")) table.bad_horizon = damage;
       cutoffs.frozen_xid = newer(cutoffs.frozen_xid, xid);
       cutoffs.min_multi = newer(cutoffs.min_multi, multi);
     }
     if (!table.bad_horizon) return;
-    cutoffs.frozen_xid = subject_.directory.control().checkpoint().oldest_xid;
-    cutoffs.min_multi = subject_.directory.control().checkpoint().oldest_multi.or_first();
+    cutoffs.frozen_xid = subject_.oldest().xid;
+    cutoffs.min_multi = subject_.oldest().multi;
   }
 
   void add_side_forks(Table& table, const Database& database, const Relation& relation) {
@@ -149,7 +147,9 @@ class Planner {
     if (!size.exists && (fork == Fork::main || fork == Fork::init)) {
       damage.emplace(ProblemCode::file_missing, part.path + " is missing");
     }
-    if (damage) report(problems_, part, *damage);
+    const bool is_map = fork == Fork::visibility_map || fork == Fork::free_space_map;
+    part.ends_mid_page = is_map && damage && !size.damage;
+    if (damage && !part.ends_mid_page) report(problems_, part, *damage);
     part.complete = size.exists && !damage;
     return part;
   }
@@ -190,7 +190,8 @@ void report(workers::ProblemLog& problems, const Part& part, const Damage& damag
                          sql_identifier(part.database->name), sql_identifier(relation.schema),
                          sql_identifier(relation.name));
     if (damage.code() == ProblemCode::index_entry_dangling) {
-      advice = fmt::format("{} {}", problem_kind(damage.code()).advice, advice);
+      advice =
+          fmt::format("{} Or rebuild the index. {}", problem_kind(damage.code()).advice, advice);
     }
   }
   problems.add(part.database->name, relation.qualified_name(), damage, repaired, count, advice);

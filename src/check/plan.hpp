@@ -18,8 +18,9 @@ struct Part {
   std::string path;
   BlockNumber end;
   bool exists = false;
-  bool complete = false;   // it exists, and no segment is missing or short
-  std::size_t number = 0;  // among all parts of the plan
+  bool complete = false;       // it exists, and no segment is missing or short
+  bool ends_mid_page = false;  // of a map, whose own check reports that
+  std::size_t number = 0;      // among all parts of the plan
 
   bool is_index() const { return relation->kind == catalog::Kind::index && fork == Fork::main; }
   // Null unless this is the main fork of an index of a built-in kind.
@@ -49,6 +50,7 @@ struct PartTally {
   std::atomic<bool> recent;    // see Subject::is_recent()
   std::atomic<bool> broken;    // it has lasting damage
   std::atomic<bool> mendable;  // it has damage that a repair looks at
+  std::atomic<bool> log_gap;   // of a heap: the commit log has lost some of its transactions
   std::atomic<bool> finished;  // of a heap: its table was checked to the end
 };
 

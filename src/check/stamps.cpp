@@ -8,13 +8,15 @@ namespace {
 using namespace infomask;
 using mvcc::Logged;
 
-// A horizon older than this would keep the server from handing out XIDs or multixacts.
-constexpr std::uint32_t kMostAge = 2'100'000'000;
+Logged hint(TupleStamp stamp, std::uint16_t committed, std::uint16_t invalid) {
+  if (stamp.has(invalid)) return Logged::aborted;
+  return stamp.has(committed) ? Logged::committed : Logged::blank;
+}
 
 class StampCheck {
  public:
-  StampCheck(const Subject& subject, Blanks blanks, TupleStamp stamp)
-      : subject_(subject), transactions_(subject.transactions), blanks_(blanks), stamp_(stamp) {}
+  StampCheck(const Subject& subject, TupleStamp stamp)
+      : subject_(subject), transactions_(subject.transactions), stamp_(stamp) {}
 
   StampFinding run(const mvcc::Cutoffs& cutoffs, Xid xvac) {
     try {
@@ -26,13 +28,12 @@ class StampCheck {
         found_.remedy = too_old && logs_cover_it() ? Remedy::lower_horizon : Remedy::freeze;
     } catch (const Damage& damage) {
       found_.damage = damage;
+      found_.log_gap |= damage.code() == ProblemCode::xid_status_unknown;
     }
     return std::move(found_);
   }
 
  private:
-  Checkpoint checkpoint() const { return subject_.directory.control().checkpoint(); }
-
   // Returns the damage that a lower horizon would take away, and throws any other.
   std::optional<Damage> judge(const mvcc::Cutoffs& cutoffs, Xid xvac) {
     try {
@@ -44,19 +45,13 @@ class StampCheck {
     }
   }
 
-  // What the hint bits say, in the log's words.
-  Logged hint(std::uint16_t committed, std::uint16_t invalid) const {
-    if (stamp_.has(invalid)) return Logged::aborted;
-    return stamp_.has(committed) ? Logged::committed : Logged::blank;
-  }
-
   void check_xmin(Xid xvac) {
     if (stamp_.xmin_frozen()) return;
     found_.unfrozen.note(stamp_.xmin);
     if (stamp_.has(kMoved)) {
       if (!stamp_.has(kXminFrozen) && xvac.normal()) compare("xvac", xvac, Logged::blank);
     } else if (stamp_.xmin.normal()) {
-      compare("xmin", stamp_.xmin, hint(kXminCommitted, kXminInvalid));
+      compare("xmin", stamp_.xmin, hint_on_xmin(stamp_));
     }
   }
 
@@ -64,7 +59,7 @@ class StampCheck {
     if (!stamp_.has(kXmaxIsMulti)) {
       found_.unfrozen.note(stamp_.xmax);
       if (stamp_.xmax.normal() && !stamp_.xmax_only_locks()) {
-        compare("xmax", stamp_.xmax, hint(kXmaxCommitted, kXmaxInvalid));
+        compare("xmax", stamp_.xmax, hint_on_xmax(stamp_));
       }
       return;
     }
@@ -77,13 +72,13 @@ class StampCheck {
     for (const mvcc::Member& member : transactions_.multixacts().members(stamp_.multixact())) {
       if (member.updates) compare("update XID", member.xid, Logged::blank);
     }
-    members_read_ = true;
   }
 
   void compare(const char* role, Xid xid, Logged hinted) {
     found_.unfrozen.note(xid);
     const Logged logged = transactions_.logged(xid);
     const bool prepared = transactions_.is_prepared(xid);
+    if (prepared && subject_.unreplayed_from) return;  // it may have ended since
     if (prepared || logged == Logged::committed || logged == Logged::aborted) {
       if (hinted == Logged::blank || hinted == logged) return;
       const auto word = [](Logged end) {
@@ -93,59 +88,72 @@ class StampCheck {
                    fmt::format("{} {} is marked as {}, but is {}", role, xid.value, word(hinted),
                                prepared ? "prepared" : word(logged)));
     }
-    if (hinted != Logged::blank) return note_silent_log(role, xid, hinted, logged);
-    if (blanks_ == Blanks::unknown || xid.precedes(checkpoint().oldest_xid)) {
-      throw Damage(ProblemCode::xid_status_unknown,
-                   fmt::format("the status of transaction {} is unknown: it has no hint, and the "
-                               "commit log may have lost it",
-                               xid.value));
-    }
+    // The verdict has come from the hint of another tuple, or else from the blank.
+    const bool borrowed = hinted == Logged::blank && transactions_.hinted().is_lost(xid);
+    if (borrowed) return note_lost(role, xid, logged, "another row's hint");
+    if (hinted == Logged::blank) return require_trusted_blank(xid);
+    // Until recovery, the log lacks the latest commits.
+    if (logged != Logged::missing && (hinted == Logged::aborted || subject_.unreplayed_from))
+      return;
+    found_.log_gap = true;
+    // The server removes a dead tuple on the word of its hints, but asks the log before it freezes.
+    if (!found_.verdict.removable()) note_lost(role, xid, logged, "its hint");
   }
 
-  // The server removes a dead tuple on the word of its hints, but asks the log before it freezes.
-  void note_silent_log(const char* role, Xid xid, Logged hinted, Logged logged) {
-    // Until recovery, the log lacks the latest commits.
-    const bool wiped =
-        logged == Logged::blank && hinted == Logged::committed && !subject_.unreplayed_from;
-    if (logged != Logged::missing && !wiped) return;
-    found_.log_wiped |= wiped;
-    log_has_gap_ = true;
-    if (found_.verdict.removable()) return;
+  void require_trusted_blank(Xid xid) const {
+    if (!xid.precedes(subject_.oldest().xid)) return;
+    throw Damage(ProblemCode::xid_status_unknown,
+                 fmt::format("the status of transaction {} is unknown: it has no hint, and is "
+                             "older than the commit log",
+                             xid.value));
+  }
+
+  void note_lost(const char* role, Xid xid, Logged logged, const char* witness) {
+    found_.log_gap = true;
     found_.damage.emplace(ProblemCode::xid_status_lost,
-                          fmt::format("the commit log {} {} {}, which a hint settles",
-                                      wiped ? "is blank for" : "has no page for", role, xid.value));
+                          fmt::format("the commit log {} {} {}, which {} settles",
+                                      logged == Logged::blank ? "is blank for" : "has no page for",
+                                      role, xid.value, witness));
   }
 
   bool logs_cover_it() const {
     const auto [xid, multi] = found_.unfrozen;
-    if (xid.valid() && xid.precedes(checkpoint().oldest_xid)) {
-      const Logged logged = transactions_.logged(xid);
-      if (logged == Logged::missing || logged == Logged::blank ||
-          xid.age_at(transactions_.next_xid().xid()) > kMostAge) {
-        return false;
-      }
-    }
-    if (multi.valid() && multi.precedes(checkpoint().oldest_multi) &&
-        (!members_read_ || multi.age_at(transactions_.next_multi()) > kMostAge)) {
-      return false;
-    }
-    return !log_has_gap_;
+    const Horizons oldest = subject_.oldest();
+    return !found_.log_gap && !(xid.valid() && xid.precedes(oldest.xid)) &&
+           !(multi.valid() && multi.precedes(oldest.multi));
   }
 
   const Subject& subject_;
   mvcc::Transactions& transactions_;
-  Blanks blanks_;
+
   TupleStamp stamp_;
   StampFinding found_;
-  bool log_has_gap_ = false;
-  bool members_read_ = false;
 };
 
 }  // namespace
 
-StampFinding check_stamp(const Subject& subject, const mvcc::Cutoffs& cutoffs, Blanks blanks,
-                         TupleStamp stamp, Xid xvac) {
-  return StampCheck(subject, blanks, stamp).run(cutoffs, xvac);
+StampFinding check_stamp(const Subject& subject, const Table& table, TupleStamp stamp, Xid xvac) {
+  StampFinding found = StampCheck(subject, stamp).run(table.cutoffs, xvac);
+  if (found.damage && found.damage->code() == ProblemCode::xid_status_unknown &&
+      table.heap.relation->kind == catalog::Kind::toast) {
+    found.remedy = Remedy::keep_chunk;
+    found.damage =
+        Damage(ProblemCode::xid_status_lost,
+               fmt::format("{}; a TOAST chunk can be kept either way", found.damage->what()));
+  }
+  return found;
+}
+
+// A frozen tuple's xmin may be of an earlier epoch, and a moved one's hints speak of its xvac.
+Logged hint_on_xmin(TupleStamp stamp) {
+  if (stamp.xmin_frozen() || stamp.has(kMoved)) return Logged::blank;
+  return hint(stamp, kXminCommitted, kXminInvalid);
+}
+
+// A locker is marked invalid however it ended.
+Logged hint_on_xmax(TupleStamp stamp) {
+  if (stamp.has(kXmaxIsMulti) || stamp.xmax_only_locks()) return Logged::blank;
+  return hint(stamp, kXmaxCommitted, kXmaxInvalid);
 }
 
 }  // namespace pgpvac::check

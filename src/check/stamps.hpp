@@ -1,14 +1,15 @@
 // A tuple's XIDs, multixact and hints, held against the table's horizons and the logs.
 #pragma once
 
-#include "check/subject.hpp"
+#include "check/plan.hpp"
 #include "heap/page_plan.hpp"
 
 namespace pgpvac::check {
 
 enum class Remedy : std::uint8_t {
   lower_horizon,  // the logs still cover the tuple, so only the catalogs are wrong
-  freeze,         // the logs do not, but its hints say all that they would
+  freeze,         // the logs do not, but hints say all that they would
+  keep_chunk,     // nothing settles a TOAST chunk, but one too many does no harm
   clear_flag,     // the page calls itself all-visible and is not
   discard,        // nothing settles it
 };
@@ -18,15 +19,15 @@ struct StampFinding {
   std::optional<Damage> damage;
   Remedy remedy = Remedy::discard;
   heap::Unfrozen unfrozen;
-  bool log_wiped = false;  // a hint says "committed" where the commit log is blank
+  bool log_gap = false;  // the commit log has lost one of its transactions
 
   bool is_visible() const { return (!damage || remedy != Remedy::discard) && verdict.visible(); }
 };
 
-// A blank in the commit log is what a crash leaves of an abort, unless the log was wiped.
-enum class Blanks : std::uint8_t { aborted, unknown };
+StampFinding check_stamp(const Subject& subject, const Table& table, TupleStamp stamp, Xid xvac);
 
-StampFinding check_stamp(const Subject& subject, const mvcc::Cutoffs& cutoffs, Blanks blanks,
-                         TupleStamp stamp, Xid xvac);
+// What the hint bits say of the transaction, in the log's words: blank if nothing.
+mvcc::Logged hint_on_xmin(TupleStamp stamp);
+mvcc::Logged hint_on_xmax(TupleStamp stamp);
 
 }  // namespace pgpvac::check

@@ -35,17 +35,30 @@ std::optional<Lsn> find_unreplayed_wal(const datadir::DataDirectory& directory) 
   return std::min(redo, Lsn{high << 32 | std::strtoull(rest + 1, nullptr, 16)});
 }
 
-std::optional<Damage> check_commit_log_end(const Subject& subject) {
-  const Xid next = subject.transactions.next_xid().xid();
-  if (subject.unreplayed_from || next.value % mvcc::kXidsPerCommitLogPage == 0 ||
-      subject.transactions.logged(next) != mvcc::Logged::missing) {
-    return std::nullopt;
-  }
-  const std::uint32_t segment =
-      next.value / mvcc::kXidsPerCommitLogPage / mvcc::kSlruPagesPerSegment;
-  return Damage(ProblemCode::commit_log_end,
-                fmt::format("{} is missing or short, and must hold the next transaction, {}",
-                            mvcc::slru_segment_path("pg_xact", segment), next.value));
+Horizons Subject::oldest() const {
+  const Checkpoint checkpoint = directory.control().checkpoint();
+  return {checkpoint.oldest_xid, checkpoint.oldest_multi.or_first()};
+}
+
+bool Subject::is_possible(Horizons horizons) const {
+  return horizons.xid.normal() && !transactions.next_xid().xid().precedes(horizons.xid) &&
+         horizons.multi.valid() && !transactions.next_multi().precedes(horizons.multi);
+}
+
+std::optional<Damage> Subject::check_horizons(Horizons horizons, const char* prefix) const {
+  if (is_possible(horizons)) return std::nullopt;
+  return Damage(ProblemCode::relation_horizon,
+                fmt::format("{0}frozenxid {1} or {0}minmxid {2} is impossible: the next XID is "
+                            "{3}, and the next multixact {4}",
+                            prefix, horizons.xid.value, horizons.multi.value,
+                            transactions.next_xid().xid().value, transactions.next_multi().value));
+}
+
+std::optional<Damage> check_database_horizons(const Subject& subject,
+                                              const catalog::Database& database) {
+  // Before recovery, the row may be ahead of the control file.
+  if (subject.unreplayed_from || database.half_dropped) return std::nullopt;
+  return subject.check_horizons({database.frozen_xid, database.min_multi}, "dat");
 }
 
 }  // namespace pgpvac::check

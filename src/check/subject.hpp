@@ -5,6 +5,12 @@
 
 namespace pgpvac::check {
 
+// Of a table, a database or the cluster: nothing before them is left unfrozen.
+struct Horizons {
+  Xid xid;
+  MultiXactId multi;
+};
+
 struct Subject {
   const datadir::DataDirectory& directory;
   mvcc::Transactions& transactions;
@@ -14,8 +20,17 @@ struct Subject {
 
   bool checksums() const { return directory.control().has_checksums(); }
   // Such a page may be ahead of the logs and of other pages, so it is judged by itself alone.
-  bool is_recent(PageView page) const { return unreplayed_from && page.lsn() > *unreplayed_from; }
+  // One that was loaded without WAL does not tell its age.
+  bool is_recent(PageView page) const {
+    return unreplayed_from && !page.is_new() &&
+           (page.lsn() > *unreplayed_from || page.lsn() == Lsn{});
+  }
   bool has_recent_pages(const catalog::Relation& table) const;
+  // The cluster's. The logs cover all from there on.
+  Horizons oldest() const;
+  bool is_possible(Horizons horizons) const;
+  // `prefix` starts the names of their columns.
+  std::optional<Damage> check_horizons(Horizons horizons, const char* prefix) const;
   // A source that passes over damage, for a table whose own check reports it.
   catalog::Source lenient_source() const {
     return {directory, transactions, [](const Damage&) {}};
@@ -25,7 +40,7 @@ struct Subject {
 // Nothing for a primary that was shut down cleanly.
 std::optional<Lsn> find_unreplayed_wal(const datadir::DataDirectory& directory);
 
-// What is wrong if the commit log lacks the page that the server reads when it starts.
-std::optional<Damage> check_commit_log_end(const Subject& subject);
+std::optional<Damage> check_database_horizons(const Subject& subject,
+                                              const catalog::Database& database);
 
 }  // namespace pgpvac::check

@@ -25,6 +25,18 @@ std::vector<std::byte> first_control_file(JournalReader& journal) {
   throw Damage(ProblemCode::state_file, "it holds no control file, so its run changed nothing");
 }
 
+// The data directory, and wherever its links lead.
+std::vector<std::string> folders_of(const datadir::DataDirectory& directory) {
+  std::vector<std::string> folders{directory.root()};
+  for (const char* parent : {"", "/base", "/pg_tblspc"}) {
+    for (const std::string& name : list_directory(directory.root() + parent)) {
+      const std::string path = fmt::format("{}{}/{}", directory.root(), parent, name);
+      if (path_exists(path + "/.")) folders.push_back(canonical_path(path));
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std::string& path) {
@@ -34,9 +46,14 @@ std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std
     throw Error("the undo file exists already", absolute,
                 "Give a new name; an undo file is never overwritten.");
   }
-  if (absolute.starts_with(directory.root() + "/")) {
-    throw Error("the undo file would lie inside the data directory", absolute,
-                "Put it elsewhere, best on another disk.");
+  for (const std::string& own : folders_of(directory)) {
+    if (!absolute.starts_with(own + "/")) continue;
+    throw Error(own == directory.root()
+                    ? "the undo file would lie inside the data directory"
+                    : fmt::format("the undo file would lie inside {}, which is a tablespace or "
+                                  "another linked folder of the cluster",
+                                  own),
+                absolute, "Put it elsewhere, best on another disk.");
   }
   if (::access(folder.c_str(), W_OK | X_OK) != 0)
     throw system_error("create the undo file", absolute, errno);

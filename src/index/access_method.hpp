@@ -120,6 +120,10 @@ class AccessMethod {
   virtual void list_entries(const Context& context, BlockNumber block, PageView page,
                             std::vector<Entry>& entries) const = 0;
 
+  // Whether a failed insertion can leave entries on a page that neither a scan nor the server's
+  // vacuum reaches. If so, verify_structure() reads exactly the pages that they do reach.
+  virtual bool leaves_pages_unlinked() const { return false; }
+
   // Reports, with their blocks, links between pages that disagree. It carries on where it can.
   virtual void verify_structure(const Context& /*context*/, PageSource& /*pages*/,
                                 const DamageSink& /*report*/) const {}

@@ -80,12 +80,14 @@ Logged Transactions::logged(Xid xid) {
 
 Status Transactions::status(Xid xid) {
   if (is_prepared(xid)) return Status::prepared;
-  const Logged entry = logged(xid);
+  const Logged stored = logged(xid);
+  const bool silent = stored == Logged::missing || stored == Logged::blank;
+  const Logged entry = silent && hinted_.is_lost(xid) ? hinted_.at(xid) : stored;
   if (entry == Logged::missing && (!log_end_.valid() || xid.precedes(log_end_))) {
-    throw Damage(
-        ProblemCode::xid_status_unknown,
-        fmt::format("the status of transaction {} is unknown: {} is missing or short", xid.value,
-                    commit_log_.path_of_page(xid.value / kXidsPerCommitLogPage)));
+    throw Damage(ProblemCode::xid_status_unknown,
+                 fmt::format("the status of transaction {} is unknown: {} {}", xid.value,
+                             commit_log_.path_of_page(xid.value / kXidsPerCommitLogPage),
+                             stored == Logged::missing ? "is missing or short" : "was wiped"));
   }
   // Nothing runs, so a blank is what a crash left of an abort.
   return entry == Logged::committed ? Status::committed : Status::aborted;

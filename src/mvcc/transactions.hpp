@@ -7,6 +7,7 @@
 
 #include "base/problem.hpp"
 #include "datadir/data_directory.hpp"
+#include "mvcc/hinted_log.hpp"
 #include "mvcc/multixact.hpp"
 #include "mvcc/prepared.hpp"
 #include "mvcc/slot.hpp"
@@ -14,9 +15,6 @@
 namespace pgpvac::mvcc {
 
 enum class Status : std::uint8_t { committed, aborted, prepared };
-
-// What the commit log itself holds. It is blank for a transaction that is open, or died in a crash.
-enum class Logged : std::uint8_t { missing, blank, committed, aborted };
 
 // Who can see a table.
 struct Audience {
@@ -41,6 +39,8 @@ class Transactions {
   const std::vector<PreparedTransaction>& prepared() const { return prepared_; }
   const std::vector<Slot>& slots() const { return slots_; }
   MultiXactLog& multixacts() { return multixacts_; }
+  // Empty unless a check has filled it. status() asks it where the commit log is lost.
+  HintedLog& hinted() { return hinted_; }
 
   // Of a normal XID before next_xid(). Damage if the commit log does not cover it.
   Status status(Xid xid);
@@ -60,6 +60,7 @@ class Transactions {
   std::uint32_t deferred_xids_;
   Xid log_end_;  // invalid unless the commit log may lag
   Slru commit_log_;
+  HintedLog hinted_;
   MultiXactLog multixacts_;
   std::vector<PreparedTransaction> prepared_;
   std::vector<std::uint32_t> prepared_xids_;  // sorted, subtransactions too

@@ -38,7 +38,7 @@ std::vector<Kind> kinds_of(const std::vector<Problem>& problems) {
   for (const Problem& problem : problems) {
     auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const Kind& known) {
       return known[0]->code == problem.code && known[0]->repaired == problem.repaired &&
-             known[0]->advice == problem.advice;
+             known[0]->discarded == problem.discarded && known[0]->advice == problem.advice;
     });
     if (kind == kinds.end()) kind = kinds.emplace(kind);
     kind->push_back(&problem);
@@ -67,6 +67,7 @@ std::string describe(const Kind& kind, bool dry_run) {
   }
   std::string words = fmt::format("{}: {}", kind[0]->code, counted(count, "problem"));
   if (relations.size() > 1) words += " in " + counted(relations.size(), "relation");
+  if (kind[0]->discarded) return words + (dry_run ? ", would be given up" : ", given up");
   if (kind[0]->repaired) words += dry_run ? ", can be repaired" : ", repaired";
   return words;
 }
@@ -94,7 +95,10 @@ void add_problems(View& view) {
   view.sheet.gap();
   for (const Kind& kind : kinds) {
     const bool repaired = kind[0]->repaired;
-    view.sheet.paragraph(describe(kind, view.report.dry_run), 0, repaired ? Tone::good : Tone::bad);
+    view.sheet.paragraph(describe(kind, view.report.dry_run), 0,
+                         kind[0]->discarded ? Tone::warning
+                         : repaired         ? Tone::good
+                                            : Tone::bad);
     const std::size_t shown =
         view.shown(kind.size(), std::max<std::size_t>(1, kMostProblems / kinds.size()));
     for (const Problem* problem : std::span(kind).first(shown)) {

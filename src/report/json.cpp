@@ -139,6 +139,7 @@ Json as_json(const Problem& problem) {
   json["advice"] = as_json(problem.advice);
   json["count"] = problem.count;
   json["repaired"] = problem.repaired;
+  json["discarded"] = problem.discarded;
   return json;
 }
 

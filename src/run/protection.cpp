@@ -57,7 +57,7 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
 }
 
 commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& subject,
-                             const vacuum::Plan& plan) {
+                             bool has_unlogged) {
   const Options& options = context.options;
   const datadir::DataDirectory& directory = subject.directory;
   commit::Policy policy{
@@ -67,8 +67,7 @@ commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& s
       // The setting proves that this build, and its standbys, can replay such images.
       .compress = directory.version().has_lz4_images() &&
                   ascii_lower(subject.configuration.text("wal_compression").value_or("")) == "lz4",
-      .has_unlogged = std::any_of(plan.tables.begin(), plan.tables.end(),
-                                  [](const vacuum::TableJob& job) { return !job.logged(); }),
+      .has_unlogged = has_unlogged,
       .workers = context.report.jobs,
       .checkpoint_bytes =
           std::max<std::uint64_t>(megabytes(subject.configuration, "max_wal_size", 1024),

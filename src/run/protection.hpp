@@ -13,6 +13,6 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
 
 // An Error for --no-wal where others depend on the WAL, and for an undo file that cannot be made.
 commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& subject,
-                             const vacuum::Plan& plan);
+                             bool has_unlogged);
 
 }  // namespace pgpvac

@@ -30,6 +30,10 @@ void require_possible(const Options& options) {
   require(options.mode == Mode::vacuum || options.mode == Mode::check || options.dry_run ||
               !options.undo_file.empty(),
           "a repair and an undo need an undo file");
+  require(options.undo_file.empty() || !(options.recover || options.promote),
+          "the server's recovery cannot be undone, so it takes no undo file");
+  require(options.mode == Mode::vacuum || options.salvage_directory.empty(),
+          "only a vacuum salvages rows");
 }
 
 void dispatch(RunContext& context) {
@@ -49,7 +53,7 @@ void dispatch(RunContext& context) {
     case Mode::check:
       return run_check(context);
     case Mode::repair:
-      throw Error("this build cannot check or repair", "", "Use a later one.");
+      return run_repair(context);
   }
 }
 

@@ -40,7 +40,9 @@ void run_vacuum(RunContext& context) {
                                 context.problems};
   const vacuum::Plan plan = vacuum::make_plan(subject, tables, options);
   report.jobs = useful_jobs(plan, report.jobs);
-  commit::Policy policy = choose_policy(context, subject, plan);
+  commit::Policy policy = choose_policy(
+      context, subject,
+      std::ranges::any_of(plan.tables, [](const vacuum::TableJob& job) { return !job.logged(); }));
   fit_into_space(context, subject, plan, policy);
 
   WriteAccess access(context, directory);

@@ -1,0 +1,17 @@
+// Removing an index's dangling entries, and those of discarded rows.
+#pragma once
+
+#include "repair/workbench.hpp"
+
+namespace pgpvac::repair {
+
+struct IndexResult {
+  std::uint64_t entries_removed = 0;
+  std::uint64_t pages_written = 0;
+};
+
+// An index with lasting damage is only read. Emptied pages stay linked, for the next vacuum.
+IndexResult repair_index(const Workbench& bench, const check::Part& index,
+                         const check::HeapNotes& heap, TidsByBlock doomed);
+
+}  // namespace pgpvac::repair

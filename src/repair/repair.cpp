@@ -1,0 +1,171 @@
+#include "repair/repair.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "check/lost_log.hpp"
+#include "repair/heap_repair.hpp"
+#include "repair/horizons.hpp"
+#include "repair/index_repair.hpp"
+#include "repair/log_end.hpp"
+
+namespace pgpvac::repair {
+namespace {
+
+using catalog::Relation;
+using check::Part;
+using check::Table;
+
+bool has_code(std::span<const Problem> problems, ProblemCode code) {
+  return std::ranges::any_of(
+      problems, [&](const Problem& problem) { return problem.code == problem_kind(code).name; });
+}
+
+// ANALYZE makes the rows of the two statistics catalogs anew.
+bool is_vital(const Part& heap) {
+  constexpr Oid kPgStatistic{2619};
+  constexpr Oid kPgStatisticExtData{3429};
+  const Oid oid =
+      heap.relation->kind == catalog::Kind::toast ? heap.relation->owner : heap.relation->oid;
+  return oid < catalog::kFirstUserOid && oid != kPgStatistic && oid != kPgStatisticExtData;
+}
+
+class Repair {
+ public:
+  Repair(const check::Run& run, std::span<const Problem> mendable, commit::Session& session,
+         workers::ProblemLog& problems, Report& report)
+      : run_(run),
+        session_(session),
+        report_(report),
+        writer_(session, session.policy().workers),
+        bench_{run, writer_, problems},
+        has_unknown_(has_code(mendable, ProblemCode::xid_status_unknown)) {}
+
+  bool carry_out() {
+    const bool finished =
+        check::check_tables(
+            run_, damaged_tables(),
+            [&](const Table& table, const check::HeapNotes& notes) { mend(table, notes); }) &&
+        !bench_.stopping();
+    // The catalogs count on the unlogged tables' pages, so those must no longer be rolled back.
+    if (session_.has_unsynced_unlogged_pages()) session_.checkpoint();
+    lower_horizons(bench_, ceilings_);
+    writer_.settle();
+    if (finished) mend_log_end();
+    return finished;
+  }
+
+ private:
+  // A TOAST table comes before its owner, whose rows may lose their chunks with it.
+  std::vector<const Table*> damaged_tables() const {
+    const auto is_damaged = [&](const Part& part) { return run_.plan.tally(part).mendable.load(); };
+    std::vector<const Table*> tables;
+    for (auto table = run_.plan.tables.rbegin(); table != run_.plan.tables.rend(); ++table) {
+      const bool owns_last = !tables.empty() && tables.back()->heap.relation == toast_of(*table);
+      if (owns_last || is_damaged(table->heap) || std::ranges::any_of(table->others, is_damaged))
+        tables.push_back(&*table);
+    }
+    return tables;
+  }
+
+  static const Relation* toast_of(const Table& table) {
+    return table.heap.database->find(table.heap.relation->toast);
+  }
+
+  Permissions permissions_for(const Table& table) const {
+    const Options& options = run_.options;
+    const bool named = !options.selection.tables.empty() || !options.selection.relations.empty();
+    return {.discard = options.discard_damaged && (named || !is_vital(table.heap)),
+            .freeze = options.discard_damaged || !has_unknown_ ||
+                      !run_.subject.transactions.hinted().any_wiped()};
+  }
+
+  void mend(const Table& table, const check::HeapNotes& notes) {
+    const std::optional<HeapResult> heap = repair_heap(bench_, table, notes, permissions_for(table),
+                                                       lost_rows_.contains(toast_of(table)));
+    if (!heap) return;
+    if (!heap->killed.empty()) lost_rows_.insert(table.heap.relation);
+    damage_left_ |= heap->damage_left;
+    std::ranges::copy(heap->losses, std::back_inserter(report_.problems));
+    note_ceiling(table, heap->oldest);
+    TableReport& entry = entry_of(table);
+    entry.pages_written = heap->pages_written;
+
+    for (const Part& part : table.others) {
+      if (part.fork == Fork::free_space_map) {
+        check::check_free_space_map(run_.subject, part, map_mender(bench_, part, part));
+      } else if (part.method() != nullptr && part.method()->holds_tids() &&
+                 (heap->pages_written > 0 || run_.plan.tally(part).mendable)) {
+        const IndexResult result = repair_index(bench_, part, notes, heap->killed);
+        IndexReport& index =
+            *std::ranges::find(entry.indexes, part.relation->oid.value, &IndexReport::oid);
+        index.entries_removed = result.entries_removed;
+        index.pages_written = result.pages_written;
+      }
+    }
+    writer_.settle();
+  }
+
+  void note_ceiling(const Table& table, heap::Unfrozen ceiling) {
+    if (table.bad_horizon) {
+      ceiling.note(table.cutoffs.frozen_xid);
+      ceiling.note(table.cutoffs.min_multi);
+      check::report(bench_.problems, table.heap, *table.bad_horizon, true);
+    }
+    const Relation& relation = *table.heap.relation;
+    if (!ceiling.none()) ceilings_[{relation.locator.database, relation.oid}] = ceiling;
+  }
+
+  // A sequence has no entry, and no damage that could be mended.
+  TableReport& entry_of(const Table& table) {
+    return *std::ranges::find_if(report_.tables, [&](const TableReport& entry) {
+      return entry.oid == table.heap.relation->oid.value &&
+             entry.database == table.heap.database->name;
+    });
+  }
+
+  void mend_log_end() {
+    const std::optional<Damage> damage = check::check_commit_log_end(run_.subject);
+    if (!damage) return;
+    const bool mendable = !damage_left_ && saw_every_row();
+    bench_.problems.add("", "", *damage, mendable);
+    if (!mendable) return;
+    session_.checkpoint();
+    restore_log_end(run_.subject, session_);
+  }
+
+  bool saw_every_row() const {
+    const auto has_other_method = [](const catalog::Database& database) {
+      return std::ranges::any_of(database.relations, [](const auto& entry) {
+        return entry.second.has_rows() && !entry.second.is_heap();
+      });
+    };
+    const auto is_cut_short = [](const Table& table) {
+      return table.heap.relation->has_rows() && !table.heap.complete;
+    };
+    return catalog::selects_whole_databases(run_.options) &&
+           run_.options.selection.databases.empty() &&
+           !has_code(report_.problems, ProblemCode::catalog) &&
+           std::ranges::none_of(run_.subject.databases, has_other_method) &&
+           std::ranges::none_of(run_.plan.tables, is_cut_short);
+  }
+
+  const check::Run& run_;
+  commit::Session& session_;
+  Report& report_;
+  commit::PageWriter writer_;
+  Workbench bench_;
+  bool has_unknown_;
+  bool damage_left_ = false;
+  Ceilings ceilings_;
+  std::set<const Relation*> lost_rows_;
+};
+
+}  // namespace
+
+bool repair(const check::Run& run, std::span<const Problem> mendable, commit::Session& session,
+            workers::ProblemLog& problems, Report& report) {
+  return Repair(run, mendable, session, problems, report).carry_out();
+}
+
+}  // namespace pgpvac::repair

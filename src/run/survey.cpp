@@ -1,0 +1,93 @@
+#include "run/survey.hpp"
+
+#include <fmt/core.h>
+
+#include "check/lost_log.hpp"
+#include "run/opening.hpp"
+
+namespace pgpvac {
+
+Survey::Survey(RunContext& context, const datadir::DataDirectory& directory,
+               mvcc::Transactions& transactions, std::optional<Lsn> unreplayed_from)
+    : context_(context), subject_{directory, transactions, databases_, unreplayed_from} {
+  search();
+  // Hints may bring rows of pg_class to light, and so further tables with further hints.
+  for (std::size_t relations = 0; finished_ && met_log_gap() && relations < relation_count();) {
+    relations = relation_count();
+    check::learn_from_hints(subject_, context_.requests);
+    search();
+  }
+}
+
+void Survey::report() {
+  Report& report = context_.report;
+  report.ages = unchanged_ages(subject_.directory);
+  report.tables = check::table_reports(subject_, plan_);
+  report.problems = lasting();
+  if (!finished_) report.outcome = Outcome::stopped;
+}
+
+check::Run Survey::run(workers::ProblemLog& lasting, workers::ProblemLog& mendable) const {
+  return {subject_,          plan_,
+          context_.options,  context_.report.jobs,
+          context_.requests, context_.on_progress,
+          lasting,           mendable};
+}
+
+void Survey::search() {
+  lasting_ = {};
+  mendable_ = {};
+  plan_.tables.clear();
+  read_catalogs();
+  if (const auto damage = check::check_commit_log_end(subject_)) mendable_.add("", "", *damage);
+  for (const catalog::Database& database : databases_) {
+    if (const auto damage = check::check_database_horizons(subject_, database))
+      mendable_.add(database.name, "", *damage);
+  }
+  if (databases_.empty()) return;
+  plan_ = check::make_plan(subject_, context_.options, lasting_);
+  finished_ = check::check_all(run(lasting_, mendable_));
+}
+
+void Survey::read_catalogs() {
+  if (!subject_.unreplayed_from) return read_catalogs(subject_.transactions);
+  mvcc::Transactions ahead(subject_.directory, 0, [](const Damage&) {});
+  ahead.look_past_checkpoint();
+  read_catalogs(ahead);
+}
+
+// Whatever of them can be read.
+void Survey::read_catalogs(mvcc::Transactions& transactions) {
+  const auto report = [&](const std::string& database, const char* effect, const Damage& damage) {
+    lasting_.add(database, "",
+                 {ProblemCode::catalog, fmt::format("{}{}", effect, damage.what()), damage.offset(),
+                  damage.block()});
+  };
+  databases_.clear();
+  try {
+    catalog::read_databases({subject_.directory, transactions, [](const Damage&) {}});
+  } catch (const Damage& damage) {
+    return report("", "no database can be checked: ", damage);
+  }
+  databases_ = catalog::read_selected_databases(
+      {subject_.directory, transactions, [&](const Damage& damage) { report("", "", damage); }},
+      context_.options.selection, [&](const catalog::Database& database, const Damage& damage) {
+        report(database.name, "the database is skipped: ", damage);
+      });
+}
+
+// Before recovery, the commit log lags behind the hints anyway.
+bool Survey::met_log_gap() const {
+  return !subject_.unreplayed_from &&
+         std::ranges::any_of(plan_.tables, [&](const check::Table& table) {
+           return plan_.tally(table.heap).log_gap.load();
+         });
+}
+
+std::size_t Survey::relation_count() const {
+  std::size_t count = 0;
+  for (const catalog::Database& database : databases_) count += database.relations.size();
+  return count;
+}
+
+}  // namespace pgpvac
