@@ -82,12 +82,9 @@ class HeapTuple {
  public:
   // Damage unless the line pointer and the header's length are possible.
   HeapTuple(PageView page, OffsetNumber offset) : bytes_(page.item(offset, kMinTupleSize)) {
-    if (!has_possible_header(bytes_.data(), bytes_.size())) throw_bad_header(offset);
-  }
-
-  static bool has_possible_header(const std::byte* tuple, std::size_t length) {
-    const std::size_t header = load<std::uint8_t>(tuple + 22);
-    return header % kMaxAlign == 0 && header >= kMinTupleSize && header <= length;
+    const std::size_t header = header_length();
+    if (header % kMaxAlign != 0 || header < kMinTupleSize || header > bytes_.size())
+      throw_bad_header(offset);
   }
 
   Bytes bytes() const { return bytes_; }

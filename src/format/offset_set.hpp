@@ -12,6 +12,15 @@ namespace pgpvac {
 struct OffsetSet {
   std::array<std::uint64_t, kMaxHeapOffset / 64 + 1> words{};
 
+  // The offsets from 1 to `last`.
+  static OffsetSet up_to(OffsetNumber last) {
+    OffsetSet set;
+    for (std::size_t i = 0; i < last / 64; ++i) set.words[i] = UINT64_MAX;
+    set.words[last / 64] = UINT64_MAX >> (63 - last % 64);
+    set.erase(0);
+    return set;
+  }
+
   void insert(OffsetNumber offset) { words[offset / 64] |= std::uint64_t{1} << offset % 64; }
   void erase(OffsetNumber offset) { words[offset / 64] &= ~(std::uint64_t{1} << offset % 64); }
   bool contains(OffsetNumber offset) const {

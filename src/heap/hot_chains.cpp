@@ -86,10 +86,8 @@ class ChainPruner {
   }
 
   void remove(OffsetNumber offset) {
-    if (!plan_.survivors.contains(offset)) return;
     plan_.survivors.erase(offset);
     plan_.removed.insert(offset);
-    --plan_.groups[plan_.group_of[offset]].tuples;
   }
 
   PageView page_;

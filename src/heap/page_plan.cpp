@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/problem.hpp"
+#include "base/vectorised.hpp"
 #include "heap/freeze.hpp"
 #include "heap/hot_chains.hpp"
 
@@ -11,18 +12,80 @@ namespace {
 
 using mvcc::Fate;
 
-// A stamp as the two words that it is on disk.
-struct StampKey {
-  std::uint64_t xids;
-  std::uint32_t masks;
-
-  bool matches(const TupleStamp& stamp) const {
-    const std::byte* other = bytes_of(stamp).data();
-    return xids == load<std::uint64_t>(other) && masks == load<std::uint32_t>(other + 8);
-  }
-  std::size_t hash() const { return (xids + masks) * 0x9E3779B97F4A7C15 >> 58; }
+struct PointerSummary {
+  bool all_normal = true;
+  bool has_bad_tuple = false;
+  std::size_t tuple_bytes = 0;
 };
-static_assert(sizeof(TupleStamp) == 12);
+
+// Without a branch, so that it runs on vectors.
+PGPVAC_VECTORISED PointerSummary summarise_pointers(const std::byte* page) {
+  const PageView view(page);
+  const std::uint32_t upper = view.upper();
+  const std::uint32_t count = view.last_offset();
+  std::uint32_t other = 0;
+  std::uint32_t bad = 0;
+  std::uint32_t bytes = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto bits = load<std::uint32_t>(page + kPageHeaderSize + i * sizeof(LinePointer));
+    const std::uint32_t position = bits & 0x7FFF;
+    const std::uint32_t length = bits >> 17;
+    const std::uint32_t normal = (bits >> 15 & 3) == 1 ? UINT32_MAX : 0;
+    // A difference that is negative shows in the sign bit.
+    const std::uint32_t margins = (position - upper) | (length - std::uint32_t{kMinTupleSize}) |
+                                  (std::uint32_t{kPageSize} - position - length);
+    bad |= normal & (margins >> 31 | (position & 7));
+    bytes += normal & (length + 7) & ~7U;
+    other |= ~normal;
+  }
+  return {other == 0, bad != 0, bytes};
+}
+
+// Sorts the line pointers by state, and returns those that have tuples.
+OffsetSet sort_pointers(PageView page, PagePlan& plan) {
+  const PointerSummary summary = summarise_pointers(page.data());
+  OffsetSet tuples = OffsetSet::up_to(page.last_offset());
+  plan.redirects = plan.dead_pointers = {};
+  for (std::size_t word = 0; !summary.all_normal && word < tuples.words.size(); ++word) {
+    std::uint64_t odd = 0;   // normal or dead
+    std::uint64_t high = 0;  // redirect or dead
+    for (std::uint64_t rest = tuples.words[word]; rest != 0; rest &= rest - 1) {
+      const int bit = std::countr_zero(rest);
+      const auto state = static_cast<std::uint64_t>(
+          page.line_pointer(static_cast<OffsetNumber>(word * 64 + bit)).state());
+      odd |= (state & 1) << bit;
+      high |= state >> 1 << bit;
+    }
+    tuples.words[word] = odd & ~high;
+    plan.redirects.words[word] = high & ~odd;
+    plan.dead_pointers.words[word] = high & odd;
+  }
+  if (summary.has_bad_tuple)
+    tuples.for_each([&](OffsetNumber offset) { page.item(offset, kMinTupleSize); });
+  if (summary.tuple_bytes > kPageSize - page.upper()) {
+    throw Damage(ProblemCode::line_pointer, "the page's tuples overlap");
+  }
+  return tuples;
+}
+
+bool has_chains(const PagePlan& plan) {
+  const auto groups = std::span(plan.groups).first(plan.group_count);
+  return !plan.redirects.empty() ||
+         std::any_of(groups.begin(), groups.end(), [](const TupleGroup& group) {
+           return (group.stamp.mask2 & (infomask2::kHeapOnly | infomask2::kHotUpdated)) != 0;
+         });
+}
+
+void count_survivors(PagePlan& plan) {
+  const auto groups = std::span(plan.groups).first(plan.group_count);
+  const auto stays = [](const TupleGroup& group) { return !group.verdict.removable(); };
+  if (std::count_if(groups.begin(), groups.end(), stays) == 1) {
+    std::find_if(groups.begin(), groups.end(), stays)->survivors = plan.survivors.size();
+  } else {
+    plan.survivors.for_each(
+        [&](OffsetNumber offset) { ++groups[plan.group_of[offset]].survivors; });
+  }
+}
 
 void keep_newer(Xid& horizon, Xid xid) {
   horizon = newer(horizon, xid);
@@ -32,79 +95,61 @@ void keep_newer(Xid& horizon, Xid xid) {
 
 const PagePlan& PagePlanner::plan(PageView page) {
   verify_heap_page(page);
-  if (classify(page)) prune_hot_chains(page, plan_);
+  classify(page, sort_pointers(page, plan_));
+  if (has_chains(plan_)) prune_hot_chains(page, plan_);
+  count_survivors(plan_);
   sum_up();
   return plan_;
 }
 
-// The hottest loop of a vacuum. Whether a tuple is dead is not predictable, so nothing branches
-// on it. Returns whether the page has HOT chains.
-bool PagePlanner::classify(PageView page) {
-  plan_.survivors = plan_.redirects = plan_.dead_pointers = plan_.removed = {};
+// The hottest loop of a vacuum. Whether a tuple is dead is not predictable, so nothing branches on
+// it. Meanwhile the page that follows in memory is fetched, as a scan wants that one next.
+void PagePlanner::classify(PageView page, const OffsetSet& tuples) {
   plan_.group_count = 0;
-  const unsigned last = page.last_offset();
-  const std::size_t upper = page.upper();
-  std::size_t tuple_bytes = 0;
-  for (unsigned word = 0; word * 64 <= last; ++word) {
-    std::uint64_t tuples = 0;
+  if (++page_serial_ == 1U << 24) {
+    known_stamps_ = {};
+    page_serial_ = 1;
+  }
+  const std::uint64_t serial = std::uint64_t{page_serial_} << 40;
+  const std::byte* ahead = page.data() + kPageSize;
+  for (std::size_t word = 0; word < tuples.words.size(); ++word) {
     std::uint64_t removed = 0;
-    const unsigned end = std::min(last + 1, word * 64 + 64);
-    for (unsigned index = std::max(word * 64, 1U); index < end; ++index) {
-      const auto offset = static_cast<OffsetNumber>(index);
+    for (std::uint64_t rest = tuples.words[word]; rest != 0; rest &= rest - 1) {
+      const auto offset = static_cast<OffsetNumber>(word * 64 + std::countr_zero(rest));
       const LinePointer pointer = page.line_pointer(offset);
-      if (pointer.state() != LineState::normal) {
-        if (pointer.state() == LineState::dead) plan_.dead_pointers.insert(offset);
-        if (pointer.state() == LineState::redirect) plan_.redirects.insert(offset);
-        continue;
+      const std::byte* tuple = page.data() + pointer.position();
+      const auto xids = load<std::uint64_t>(tuple);
+      const std::uint64_t masks = load<std::uint64_t>(tuple + 15) >> 24 | serial;
+      KnownStamp& known = known_stamps_[(xids + masks) * 0x9E3779B97F4A7C15 >> 58];
+      if (known.xids != xids || known.masks != masks || known.header_length > pointer.length())
+          [[unlikely]] {
+        known = add_group(page, offset, xids, masks);
       }
-      const std::size_t position = pointer.position();
-      const std::size_t length = pointer.length();
-      const std::byte* tuple = page.data() + std::min(position, kPageSize - kMinTupleSize);
-      if (position < upper || position % kMaxAlign != 0 || position + length > kPageSize ||
-          !HeapTuple::has_possible_header(tuple, length)) [[unlikely]] {
-        static_cast<void>(HeapTuple(page, offset));  // says what is wrong
-      }
-      tuple_bytes += align_up(length, kMaxAlign);
-
-      const StampKey key{load<std::uint64_t>(tuple), load<std::uint32_t>(tuple + 18)};
-      std::uint16_t group = recent_groups_[key.hash()];
-      if (group >= plan_.group_count || !key.matches(plan_.groups[group].stamp)) [[unlikely]] {
-        group = add_group(page, offset);
-        // A moved tuple's fate also depends on xvac, which is not in the key.
-        const bool shareable = !plan_.groups[group].stamp.has(infomask::kMoved);
-        recent_groups_[key.hash()] = shareable ? group : UINT16_MAX;
-      }
-      plan_.group_of[offset] = group;
-      ++plan_.groups[group].tuples;
-      tuples |= std::uint64_t{1} << index % 64;
-      removed |= std::uint64_t{plan_.groups[group].removable} << index % 64;
+      plan_.group_of[offset] = known.group;
+      removed |= known.removable & rest & -rest;
+      __builtin_prefetch(ahead + (tuple - page.data()), 0, 2);
     }
-    plan_.survivors.words[word] = tuples & ~removed;
+    plan_.survivors.words[word] = tuples.words[word] & ~removed;
     plan_.removed.words[word] = removed;
     plan_.dead_pointers.words[word] |= removed;
   }
-  if (tuple_bytes > kPageSize - upper) {
-    throw Damage(ProblemCode::line_pointer, "the page's tuples overlap");
-  }
-  const auto groups = std::span(plan_.groups).first(plan_.group_count);
-  return !plan_.redirects.empty() ||
-         std::any_of(groups.begin(), groups.end(), [](const TupleGroup& group) {
-           return (group.stamp.mask2 & (infomask2::kHeapOnly | infomask2::kHotUpdated)) != 0;
-         });
 }
 
-std::uint16_t PagePlanner::add_group(PageView page, OffsetNumber offset) {
+PagePlanner::KnownStamp PagePlanner::add_group(PageView page, OffsetNumber offset,
+                                               std::uint64_t xids, std::uint64_t masks) {
   const HeapTuple tuple(page, offset);
   TupleGroup& group = plan_.groups[plan_.group_count];
   group.stamp = tuple.stamp();
+  group.survivors = 0;
   try {
     group.verdict = mvcc::judge(group.stamp, tuple.xvac(), rules_.cutoffs, transactions_);
   } catch (const Damage& damage) {
     throw damage.at_offset(offset);
   }
-  group.removable = group.verdict.removable();
-  group.tuples = 0;
-  return plan_.group_count++;
+  // A moved tuple's fate also depends on xvac, so no other tuple may match it.
+  return {xids, group.stamp.has(infomask::kMoved) ? 0 : masks,
+          group.verdict.removable() ? UINT64_MAX : 0,
+          static_cast<std::uint16_t>(tuple.header_length()), plan_.group_count++};
 }
 
 void PagePlanner::sum_up() {
@@ -117,13 +162,13 @@ void PagePlanner::sum_up() {
   for (TupleGroup& group : std::span(plan_.groups).first(plan_.group_count)) {
     const mvcc::Verdict& verdict = group.verdict;
     if (verdict.fate == Fate::dead) keep_newer(plan_.removal_horizon, verdict.updater);
-    if (group.removable || group.tuples == 0) continue;
+    if (group.survivors == 0) continue;
 
     group.rewritten = freeze(verdict, rules_.cutoffs.oldest_xmin);
     const bool xmin_settled = group.rewritten.xmin_frozen() || !group.stamp.xmin.normal();
-    if (verdict.visible()) plan_.live += group.tuples;
-    if (verdict.fate == Fate::recently_dead) plan_.not_removable += group.tuples;
-    if (group.rewritten != verdict.hinted) plan_.newly_frozen += group.tuples;
+    if (verdict.visible()) plan_.live += group.survivors;
+    if (verdict.fate == Fate::recently_dead) plan_.not_removable += group.survivors;
+    if (group.rewritten != verdict.hinted) plan_.newly_frozen += group.survivors;
     if (group.rewritten.xmin_frozen() && !group.stamp.xmin_frozen()) {
       keep_newer(plan_.visibility_horizon, group.stamp.xmin);
     }

@@ -39,8 +39,7 @@ struct Unfrozen {
 struct TupleGroup {
   TupleStamp stamp;
   TupleStamp rewritten;  // hinted and frozen
-  std::uint16_t tuples = 0;
-  bool removable = false;
+  unsigned survivors = 0;
   mvcc::Verdict verdict;
 };
 
@@ -84,14 +83,24 @@ class PagePlanner {
   const PagePlan& plan(PageView page);
 
  private:
-  bool classify(PageView page);
-  std::uint16_t add_group(PageView page, OffsetNumber offset);
+  // A stamp that the current page has shown before, as the words that it is on disk.
+  struct alignas(32) KnownStamp {
+    std::uint64_t xids = 0;
+    std::uint64_t masks = 0;      // both infomasks, the header's length, and the page's serial
+    std::uint64_t removable = 0;  // all bits or none
+    std::uint16_t header_length = 0;
+    std::uint16_t group = 0;
+  };
+
+  void classify(PageView page, const OffsetSet& tuples);
+  KnownStamp add_group(PageView page, OffsetNumber offset, std::uint64_t xids, std::uint64_t masks);
   void sum_up();
 
   Rules rules_;
   mvcc::Transactions& transactions_;
   PagePlan plan_;
-  std::array<std::uint16_t, 64> recent_groups_{};  // by the stamp's hash; may be stale
+  std::array<KnownStamp, 64> known_stamps_{};  // by hash
+  std::uint32_t page_serial_ = 0;
 };
 
 }  // namespace pgpvac::heap
