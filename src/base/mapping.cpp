@@ -33,6 +33,12 @@ Mapping::Mapping(Mapping&& other) noexcept = default;
 Mapping& Mapping::operator=(Mapping&& other) noexcept = default;
 Mapping::~Mapping() = default;
 
+bool Mapping::is_cached(std::size_t offset) const {
+  std::byte* page = bytes_.data() + offset - offset % ipc::mapped_region::get_page_size();
+  unsigned char state = 0;
+  return ::mincore(page, 1, &state) == 0 && (state & 1) != 0;
+}
+
 void Mapping::expect_sequential_reads() const {
   region_->mapped.advise(ipc::mapped_region::advice_sequential);
 }

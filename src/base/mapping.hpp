@@ -20,6 +20,9 @@ class Mapping {
 
   MutableBytes bytes() const { return bytes_; }
 
+  // Whether that byte can be read without waiting for storage.
+  bool is_cached(std::size_t offset) const;
+
   // Hints, which may have no effect.
   void expect_sequential_reads() const;
   // Maps a part in one call instead of a fault every few pages.

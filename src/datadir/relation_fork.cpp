@@ -63,11 +63,21 @@ void ForkReader::read(BlockNumber block, Page& into) {
   segment(block.value / kBlocksPerSegment).read(offset_in_segment(block), into.bytes);
 }
 
+// Cached pages are cheapest through a mapping. From storage, large reads measured twice as fast as
+// the read-ahead behind page faults.
 PageRun ForkReader::scan(BlockRange wanted) {
   const std::uint32_t to_boundary = kRunBlocks - wanted.first.value % kRunBlocks;
   const BlockRange blocks{wanted.first, wanted.first + std::min(wanted.size(), to_boundary)};
-  const bool in_window = mapping_ && blocks.first >= mapped_.first && blocks.end <= mapped_.end;
-  return wanted.size() <= kMostCopiedBlocks && !in_window ? copy(blocks) : map(blocks, wanted.end);
+  if (!mapping_ || blocks.first < mapped_.first || blocks.end > mapped_.end) {
+    if (wanted.size() <= kMostCopiedBlocks) return copy(blocks);
+    map_window_of(blocks.first);
+  }
+  const std::size_t start = std::size_t{blocks.first - mapped_.first} * kPageSize;
+  const std::size_t size = std::size_t{blocks.size()} * kPageSize;
+  // The start may be there only because the last read ran ahead.
+  if (!mapping_->is_cached(start + size - 1)) return copy(blocks);
+  mapping_->populate(start, size);
+  return {blocks, mapping_->bytes().data() + start};
 }
 
 PageRun ForkReader::copy(BlockRange blocks) {
@@ -78,19 +88,13 @@ PageRun ForkReader::copy(BlockRange blocks) {
   return {blocks, copies_.front().data()};
 }
 
-PageRun ForkReader::map(BlockRange blocks, BlockNumber /*wanted_end*/) {
-  if (!mapping_ || blocks.first < mapped_.first || blocks.end > mapped_.end) {
-    const BlockNumber first{blocks.first.value / kWindowBlocks * kWindowBlocks};
-    mapped_ = {first, first + std::min(kWindowBlocks, end_ - first)};
-    mapping_.reset();
-    mapping_ =
-        Mapping::read_only(segment(first.value / kBlocksPerSegment), offset_in_segment(first),
-                           std::size_t{mapped_.size()} * kPageSize);
-    mapping_->expect_sequential_reads();
-  }
-  const std::size_t start = std::size_t{blocks.first - mapped_.first} * kPageSize;
-  mapping_->populate(start, std::size_t{blocks.size()} * kPageSize);
-  return {blocks, mapping_->bytes().data() + start};
+void ForkReader::map_window_of(BlockNumber block) {
+  const BlockNumber first{block.value / kWindowBlocks * kWindowBlocks};
+  mapped_ = {first, first + std::min(kWindowBlocks, end_ - first)};
+  mapping_.reset();
+  mapping_ = Mapping::read_only(segment(first.value / kBlocksPerSegment), offset_in_segment(first),
+                                std::size_t{mapped_.size()} * kPageSize);
+  mapping_->expect_sequential_reads();
 }
 
 }  // namespace pgpvac::datadir

@@ -42,15 +42,14 @@ class ForkReader {
   // A copy, not verified yet. A failed read is an Error.
   void read(BlockNumber block, Page& into);
 
-  // The first pages of `wanted`: at least one, at most kRunBlocks, valid until the next call. The
-  // kernel is asked to fetch the pages after them. They may be mapped, so a failed read is a
-  // SIGBUS: use this in workers only.
+  // The first pages of `wanted`: at least one, at most kRunBlocks, valid until the next call.
+  // They may be mapped, so a failed read can be a SIGBUS: use this in workers only.
   PageRun scan(BlockRange wanted);
 
  private:
   const File& segment(std::uint32_t number);
   PageRun copy(BlockRange blocks);
-  PageRun map(BlockRange blocks, BlockNumber wanted_end);
+  void map_window_of(BlockNumber block);
 
   std::string path_;
   BlockNumber end_;
