@@ -13,9 +13,12 @@ constexpr std::string_view kRepair = "--repair mends this without losing a row."
 constexpr std::string_view kReindex = "Start the server and rebuild the index with REINDEX.";
 
 constexpr auto kKinds = std::to_array<ProblemKind>({
-    {page_checksum, "page_checksum", "A page does not match its checksum.", kRestoreOrDiscard},
+    {page_checksum, "page_checksum", "A page does not match its checksum.",
+     "Restore from a backup, or give the page up with --repair --discard-damaged. Before that, the "
+     "server's ignore_checksum_failure may let you read its rows from a copy."},
     {page_header, "page_header", "A page's header is impossible.", kRestoreOrDiscard},
-    {line_pointer, "line_pointer", "A line pointer leads outside its page's tuple area.",
+    {line_pointer, "line_pointer",
+     "A line pointer leads outside its page's tuple area, or into another tuple.",
      kRestoreOrDiscard},
     {tuple_header, "tuple_header", "A tuple's header is impossible.", kRestoreOrDiscard},
     {tuple_data, "tuple_data", "A tuple's values do not fit its length or its columns.",
@@ -32,7 +35,7 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "Restore the pg_xact segment from a backup, or give the rows up with --repair "
      "--discard-damaged."},
     {xid_status_lost, "xid_status_lost",
-     "The commit log has lost a transaction, but the tuple's hint bits say how it ended.",
+     "The commit log has lost a transaction, but hint bits say how it ended.",
      "Restore the pg_xact segment from a backup, or let --repair freeze the rows."},
     {hint_contradicts_log, "hint_contradicts_log",
      "A tuple's hint bits and the commit log disagree on how a transaction ended.",
@@ -49,11 +52,14 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {multixact_unreadable, "multixact_unreadable", "A multixact's members cannot be read.",
      "Restore pg_multixact from a backup, or give the rows up with --repair --discard-damaged."},
     {relation_horizon, "relation_horizon",
-     "A table's relfrozenxid or relminmxid lies in the future.", kRepair},
+     "The oldest XID or multixact on record for a table or a database is impossible.", kRepair},
     {file_missing, "file_missing", "A relation has no file.",
-     "Mount its tablespace, or restore the file from a backup. Rebuild an index with REINDEX."},
+     "Mount its tablespace, or restore the file from a backup. Rebuild an index with REINDEX. To "
+     "give a table's rows up, run TRUNCATE on it."},
     {segment_size, "segment_size", "A relation's segment file is missing or has a wrong size.",
-     "Restore the file from a backup; the server does not see the rows behind it."},
+     "Restore the file from a backup; the server does not see the rows behind it. Or give its lost "
+     "rows up: pad it with zeros, to 1 GB or, if it is the last, to a whole page, and run "
+     "--repair."},
     {visibility_map, "visibility_map",
      "The visibility map is missing or unreadable, or contradicts the table.", kRepair},
     {free_space_map, "free_space_map", "The free space map is unreadable.", kRepair},
@@ -61,8 +67,8 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {index_structure, "index_structure", "The links between an index's pages disagree.", kReindex},
     {index_entry_dangling, "index_entry_dangling",
      "An index entry leads to no row, and will lead to a wrong one once its place is reused.",
-     "--repair removes the entries, and so does REINDEX. If the table has lost pages, restore it "
-     "from a backup instead."},
+     "--repair removes the entries. If the table has lost pages, restore it from a backup "
+     "instead."},
     {index_method_unsupported, "index_method_unsupported",
      "An index belongs to an extension, so its table is frozen but keeps its dead pointers.",
      "Run VACUUM on the table in the server to free them."},

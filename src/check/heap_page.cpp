@@ -74,13 +74,19 @@ void HeapPageCheck::check_planned(PageView page, const heap::PagePlan& plan) {
   heap::Unfrozen unfrozen;
   const StampFinding* stamp = nullptr;
   const heap::TupleGroup* previous = nullptr;
+  // Tuples that lie in the order of their pointers, as most do, cannot overlap.
+  std::size_t ceiling = kPageSize;
+  bool in_order = true;
   for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
-    const LineState state = page.line_pointer(offset).state();
+    const LinePointer pointer = page.line_pointer(offset);
+    const LineState state = pointer.state();
     if (state != LineState::normal) {
       if (state != LineState::unused) found_.targets.insert(offset);
       all_live &= state != LineState::dead;
       continue;
     }
+    in_order &= std::size_t{pointer.position()} + pointer.length() <= ceiling;
+    ceiling = pointer.position();
     const heap::TupleGroup& group = plan.group(offset);
     if (&group != previous) {
       previous = &group;
@@ -92,6 +98,7 @@ void HeapPageCheck::check_planned(PageView page, const heap::PagePlan& plan) {
     if (stamp->damage) add(*stamp->damage, offset, stamp->remedy, stamp->unfrozen);
     if (stamp->is_visible()) found_.visible.insert(offset);
   }
+  if (!in_order) check_overlaps(page);
   if ((page.flags() & page_flag::kAllVisible) == 0 || found_.undecided()) return;
   if (all_live) {
     found_.notes |= kFlaggedVisible | kAllVisible;
@@ -118,22 +125,28 @@ void HeapPageCheck::check_one_by_one(PageView page) {
   }
 }
 
+// The line pointers have been verified one by one.
 void HeapPageCheck::check_overlaps(PageView page) {
-  std::vector<std::pair<std::size_t, OffsetNumber>> by_position;
+  const auto blame = [&](OffsetNumber offset) {
+    add({ProblemCode::line_pointer, "the tuple shares its bytes with another"}, offset);
+    found_.visible.erase(offset);
+  };
+  std::array<OffsetNumber, kPageSize / kMaxAlign> starting_at{};
   for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
-    if (has_tuple(page, offset))
-      by_position.emplace_back(page.line_pointer(offset).position(), offset);
-  }
-  std::ranges::sort(by_position);
-  for (std::size_t i = 1; i < by_position.size(); ++i) {
-    const auto [position, offset] = by_position[i - 1];
-    if (position + page.line_pointer(offset).length() <= by_position[i].first) continue;
+    if (!has_tuple(page, offset)) continue;
+    OffsetNumber& owner = starting_at[page.line_pointer(offset).position() / kMaxAlign];
     // Of two pointers to one tuple, its ctid tells the right one.
-    const bool twin_is_wrong =
-        position == by_position[i].first && HeapTuple(page, offset).ctid().offset == offset;
-    const OffsetNumber wrong = twin_is_wrong ? by_position[i].second : offset;
-    add({ProblemCode::line_pointer, "the tuple shares its bytes with another"}, wrong);
-    found_.visible.erase(wrong);
+    const bool takes_over = owner == 0 || HeapTuple(page, offset).ctid().offset == offset;
+    if (owner != 0) blame(takes_over ? owner : offset);
+    if (takes_over) owner = offset;
+  }
+  for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+    if (!has_tuple(page, offset)) continue;
+    const LinePointer pointer = page.line_pointer(offset);
+    const auto inside =
+        std::span(starting_at)
+            .subspan(pointer.position() / kMaxAlign + 1, (pointer.length() - 1U) / kMaxAlign);
+    if (!all_zero(std::as_bytes(inside))) blame(offset);
   }
 }
 
