@@ -1,8 +1,10 @@
 #include "commit/local_disk.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,7 +32,17 @@ bool filesystem_sync_reports_errors() {
   return major > 5 || (major == 5 && minor >= 8);
 }
 
-void sync_filesystems(std::span<const std::string> paths) {
+// Others, such as FUSE, may not pass a sync of the whole filesystem on to their storage.
+bool syncs_as_a_whole(const File& file) {
+  struct statfs filesystem {};
+  if (::fstatfs(file.descriptor(), &filesystem) != 0) return false;
+  const auto type = static_cast<std::uint32_t>(filesystem.f_type);
+  return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
+         type == TMPFS_MAGIC;
+}
+
+// Returns whether that covered them all.
+bool sync_filesystems(std::span<const std::string> paths) {
   std::vector<std::string> folders;
   std::vector<std::uint64_t> devices;
   for (const std::string& path : paths) {
@@ -40,9 +52,11 @@ void sync_filesystems(std::span<const std::string> paths) {
     const std::uint64_t device = filesystem_of(path).device;
     if (std::find(devices.begin(), devices.end(), device) != devices.end()) continue;
     devices.push_back(device);
-    if (::syncfs(File::open(path, O_RDONLY).descriptor()) != 0)
-      throw system_error("sync", path, errno);
+    const File file = File::open(path, O_RDONLY);
+    if (!syncs_as_a_whole(file)) return false;
+    if (::syncfs(file.descriptor()) != 0) throw system_error("sync", path, errno);
   }
+  return true;
 }
 
 }  // namespace
@@ -114,8 +128,8 @@ void LocalDisk::remove(const std::string& path) {
 
 void LocalDisk::sync(std::span<const std::string> paths) {
   if (!sync_) return;
-  if (paths.size() >= kManyFiles && filesystem_sync_reports_errors())
-    return sync_filesystems(paths);
+  if (paths.size() >= kManyFiles && filesystem_sync_reports_errors() && sync_filesystems(paths))
+    return;
   for (const std::string& path : paths) {
     // A descriptor that was open during the writes is sure to be told of their failure.
     const auto found = std::find_if(open_files_.begin(), open_files_.end(),

@@ -194,6 +194,7 @@ void PageWriter::apply_pending() {
   Lsn end;
   for (const std::unique_ptr<Batch>& batch : pending_) end = std::max(end, batch->end);
   session_.wal_.make_durable(end);
+  if (!pending_.empty()) session_.policy().guard();  // they may have waited long
   apply_durable();
 }
 

@@ -73,6 +73,22 @@ void roll_back_unlogged(const datadir::DataDirectory& directory, Disk& disk) {
   }
 }
 
+// Down to the files of a database in a tablespace, and no further.
+void list_tree(const std::string& path, int levels, std::vector<std::string>& paths) {
+  paths.push_back(path);
+  if (levels == 0 || !path_exists(path + "/.")) return;
+  for (const std::string& name : list_directory(path))
+    list_tree(fmt::format("{}/{}", path, name), levels - 1, paths);
+}
+
+// All that a run without WAL may have written.
+std::vector<std::string> relation_paths(const datadir::DataDirectory& directory) {
+  std::vector<std::string> paths;
+  for (const char* name : {"global", "base", "pg_tblspc"})
+    list_tree(directory.path(name), 4, paths);
+  return paths;
+}
+
 }  // namespace
 
 void finish_interrupted_run(const datadir::DataDirectory& directory, const Policy& policy,
@@ -82,13 +98,12 @@ void finish_interrupted_run(const datadir::DataDirectory& directory, const Polic
   WalReader reader = folder.read_from_checkpoint();
   roll_back_unlogged(directory, disk);
 
-  // After a kill, WAL can be read that is not durable yet.
-  std::vector<std::string> wal_files{folder.path()};
-  for (const std::uint64_t segment :
-       folder.segments_from(folder.layout().segment_of(reader.tail().last_record))) {
-    wal_files.push_back(folder.segment_path(segment));
+  // After a kill, what can be read may not be durable yet.
+  WalReader ahead = folder.read_from_checkpoint();
+  while (ahead.next()) {
   }
-  disk.sync(wal_files);
+  folder.write_again(disk, reader.tail().end, ahead.tail().end);
+  if (!policy.wal) disk.sync(relation_paths(directory));
 
   Replay replay(directory, disk);
   try {

@@ -37,12 +37,12 @@ Session::Session(const datadir::DataDirectory& directory, Policy policy, Disk& d
       disk_(disk),
       own_disk_(own_disk),
       folder_(directory),
-      wal_(folder_, disk, policy_, replayed ? *replayed : folder_.read_from_checkpoint().tail(),
+      wal_(folder_, disk, policy_, replayed ? *replayed : folder_.tail_at_shutdown(),
            directory.control().checkpoint_lsn()),
       first_lsn_(wal_.end()),
       dirty_files_(kDirtyFileSlots) {
   state_->checkpoint = directory.control().checkpoint();
-  state_->redo = state_->checkpoint.redo;
+  state_->budget_start = state_->checkpoint.redo;
 }
 
 void Session::begin() {
@@ -58,7 +58,7 @@ void Session::begin() {
   const Bytes text = text_bytes(policy_.wal ? kMarkerWithWal : kMarkerWithoutWal);
   own_disk_.write_at(marker, 0, text);
   own_disk_.resize(marker, text.size());
-  own_disk_.sync_one(directory_.root());
+  own_disk_.sync(std::array{marker, directory_.root()});
   if (policy_.wal && policy_.has_unlogged) {
     journal_.emplace(disk_, directory_.root(), own_disk_, journal,
                      JournalHeader{directory_.control().system_identifier(), policy_.run_id});
@@ -91,10 +91,17 @@ void Session::land() {
   state_->landed.notify_all();
 }
 
+bool Session::has_unsynced_unlogged_pages() const {
+  return policy_.wal ? journal_ && journal_->journal_bytes() > 0 : state_->dirty_count > 0;
+}
+
+bool Session::over_budget() const {
+  return wal_.end() - state_->budget_start.load() >= policy_.checkpoint_bytes;
+}
+
 bool Session::checkpoint_due() const {
   if (delayed_) return false;
-  return wal_.end() - state_->redo.load() >= policy_.checkpoint_bytes ||
-         (journal_ && journal_->journal_bytes() >= kMostJournalBytes) ||
+  return over_budget() || (journal_ && journal_->journal_bytes() >= kMostJournalBytes) ||
          state_->dirty_count >= kDirtyFileSlots / 2;
 }
 
@@ -117,11 +124,12 @@ void Session::checkpoint_behind_gate() {
   sync_dirty_files();
   if (!policy_.wal) return;
   if (journal_) journal_->forget();
-  const bool over_budget = wal_.end() - state_->redo.load() >= policy_.checkpoint_bytes;
   log_checkpoint();
   write_control(true);
   // Within max_wal_size all stays, for standbys that stream without a slot.
-  if (over_budget) wal_.recycle(state_->redo);
+  if (!over_budget()) return;
+  folder_.recycle(disk_, state_->checkpoint.redo, policy_.retention);
+  state_->budget_start = state_->checkpoint.redo;
 }
 
 void Session::note_dirty(const DataFile& file) {
@@ -167,7 +175,6 @@ void Session::log_checkpoint() {
   checkpoint.time = std::time(nullptr);
   log_alone(RecordForm(record_type::kShutdownCheckpoint).add(checkpoint));
   wal_.make_durable(wal_.end());
-  state_->redo = checkpoint.redo;
 }
 
 void Session::write_control(bool running) {

@@ -38,7 +38,7 @@ class Session {
   };
 
   // `disk` takes the cluster's files, and `own_disk` this tool's, which an undo does not restore.
-  // Nothing is written before begin(). An Error if the WAL lacks the last checkpoint.
+  // Nothing is written before begin(). An Error unless the WAL ends with the last checkpoint.
   Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, Disk& own_disk);
   // Takes over from an interrupted run whose WAL has been replayed, durably, up to `tail`.
   Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, WalTail tail);
@@ -58,15 +58,16 @@ class Session {
   // In a dry run, what would be written.
   std::uint64_t wal_bytes() const { return wal_.end() - first_lsn_ + state_->dry_wal_bytes; }
   bool short_of_space() const { return wal_.short_of_space(); }
-  bool has_unsynced_unlogged_pages() const { return journal_ && journal_->journal_bytes() > 0; }
+  // Pages that no WAL would bring back after a crash.
+  bool has_unsynced_unlogged_pages() const;
 
  private:
   friend class PageWriter;
 
   struct State {
     Checkpoint checkpoint;
-    std::atomic<Lsn> redo;
-    workers::Mutex gate;  // a checkpoint holds it
+    std::atomic<Lsn> budget_start;  // the last checkpoint that recycled segments
+    workers::Mutex gate;            // a checkpoint holds it
     std::atomic<unsigned> writers_in_flight;
     workers::Event landed;
     std::atomic<std::size_t> dirty_count;
@@ -80,6 +81,7 @@ class Session {
   // A writer is in flight from before it logs a page until that page is in its file.
   void take_off();
   void land();
+  bool over_budget() const;
   bool checkpoint_due() const;
   void checkpoint_if_due();
   void note_dirty(const DataFile& file);

@@ -7,15 +7,19 @@
 namespace pgpvac::commit {
 
 Wal::Wal(const WalFolder& folder, Disk& disk, const Policy& policy, WalTail tail, Lsn durable)
-    : folder_(folder), disk_(disk), policy_(policy) {
+    : folder_(folder),
+      disk_(disk),
+      policy_(policy),
+      first_segment_(folder.layout().segment_of(tail.last_record)) {
   state_->end = tail.end;
   state_->last_record = tail.last_record;
   state_->durable = durable;
-  state_->segments_end = folder.layout().segment_of(tail.last_record) + 1;
+  state_->segments_end = first_segment_ + 1;
 }
 
 std::uint64_t Wal::reserve_bytes(const WalLayout& layout, unsigned workers) {
-  return layout.segment_bytes() + (std::uint64_t{workers + 2} << 20);
+  return align_up(layout.segment_bytes() + (std::uint64_t{workers + 2} << 20),
+                  layout.segment_bytes());
 }
 
 Wal::Reservation Wal::reserve(unsigned writer, std::size_t bytes, std::size_t last_bytes,
@@ -56,11 +60,13 @@ void Wal::write(unsigned writer, Lsn start, Bytes bytes) {
 void Wal::provide_segment(std::uint64_t segment) {
   const workers::Lock lock(state_->creating);
   for (std::uint64_t next = state_->segments_end; next <= segment; state_->segments_end = ++next) {
-    if (folder_.has_segment(next)) continue;
-    // This one is needed now. The next may be needed for stopping.
+    // This one is needed now. A stop needs the reserve, and the maps of all pages done so far.
+    const WalLayout& layout = folder_.layout();
+    const std::uint64_t maps = (next - first_segment_) / 1024 * layout.segment_bytes();
     const std::uint64_t wanted =
-        folder_.layout().segment_bytes() + reserve_bytes(folder_.layout(), policy_.workers);
-    if (filesystem_of(folder_.path()).available_bytes < wanted) state_->short_of_space = true;
+        layout.segment_bytes() + reserve_bytes(layout, policy_.workers) + maps;
+    if (folder_.room_after(next - 1, wanted) < wanted) state_->short_of_space = true;
+    if (folder_.has_segment(next)) continue;
     folder_.create_segment(disk_, next);
     state_->names_changed = true;
   }
@@ -104,11 +110,6 @@ void Wal::sync_and_unlock() {
     state_->durable = end;
   }
   state_->syncing.unlock();
-}
-
-void Wal::recycle(Lsn redo) {
-  folder_.recycle(disk_, redo, policy_.retention);
-  state_->names_changed = true;
 }
 
 }  // namespace pgpvac::commit

@@ -37,8 +37,6 @@ class Wal {
   // Syncs what is written, unless another writer is doing so.
   void sync_if_idle();
 
-  // While nobody writes.
-  void recycle(Lsn redo);
   // Whether the disk has room for little more than a clean stop.
   bool short_of_space() const { return state_->short_of_space; }
   // The room that a clean stop needs.
@@ -71,6 +69,7 @@ class Wal {
   const WalFolder& folder_;
   Disk& disk_;
   const Policy& policy_;
+  std::uint64_t first_segment_;
   workers::Shared<State> state_;
   std::uint64_t named_segment_ = UINT64_MAX;
   std::string named_path_;

@@ -82,6 +82,25 @@ WalReader WalFolder::read_from_checkpoint() const {
   return reader;
 }
 
+WalTail WalFolder::tail_at_shutdown() const {
+  WalReader reader = read_from_checkpoint();
+  if (!reader.next()) return reader.tail();
+  throw Error(
+      "the WAL goes on after the shutdown checkpoint that pg_control names, so pg_wal may be newer "
+      "than the data, or belong to another copy",
+      segment_path(layout_.segment_of(reader.tail().last_record)),
+      "If pg_wal is this directory's own and its later records are of no use, start and stop the "
+      "server once.");
+}
+
+std::uint64_t WalFolder::room_after(std::uint64_t segment, std::uint64_t enough) const {
+  // Only whole segments can be made.
+  std::uint64_t room =
+      filesystem_of(path_).available_bytes / layout_.segment_bytes() * layout_.segment_bytes();
+  while (room < enough && has_segment(++segment)) room += layout_.segment_bytes();
+  return room;
+}
+
 void WalFolder::create_segment(Disk& disk, std::uint64_t segment) const {
   const std::string draft = fmt::format("{}/{}", path_, kDraftName);
   disk.allocate(draft, layout_.segment_bytes());
@@ -100,6 +119,7 @@ void WalFolder::recycle(Disk& disk, Lsn redo, const Retention& retention) const 
   const Lsn needed =
       std::min(retention.oldest_slot, Lsn{redo.value - std::min(redo.value, retention.keep_bytes)});
   std::uint64_t future = layout_.segment_of(redo) + 1;
+  std::vector<std::string> statuses;
   for (const std::uint64_t segment : segments_from(0)) {
     if (segment >= layout_.segment_of(needed)) break;
     const std::string name = layout_.segment_name(segment);
@@ -110,8 +130,27 @@ void WalFolder::recycle(Disk& disk, Lsn redo, const Retention& retention) const 
     }
     while (path_exists(segment_path(future))) ++future;
     disk.rename(segment_path(segment), segment_path(future));
-    if (archived) disk.remove(status_path(name, "done"));
+    if (archived) statuses.push_back(status_path(name, "done"));
   }
+  // Should an old name come back without its status, the server would archive that file again.
+  disk.sync_one(path_);
+  for (const std::string& status : statuses) disk.remove(status);
+}
+
+void WalFolder::write_again(Disk& disk, Lsn first, Lsn end) const {
+  std::vector<std::byte> buffer(std::size_t{1} << 20);  // the smallest segment
+  std::vector<std::string> changed{path_};
+  for (Lsn next = first; next < end;) {
+    const std::string path = segment_path(layout_.segment_of(next));
+    const std::uint64_t offset = next.value % layout_.segment_bytes();
+    const MutableBytes part =
+        MutableBytes(buffer).first(std::min(end - next, buffer.size() - offset % buffer.size()));
+    File::open(path, O_RDONLY).read(offset, part);
+    disk.write_at(path, offset, part);
+    if (changed.back() != path) changed.push_back(path);
+    next = next + part.size();
+  }
+  disk.sync(changed);
 }
 
 void WalFolder::wipe_after(Disk& disk, Lsn end) const {

@@ -24,14 +24,21 @@ class WalFolder {
 
   // Its first record is the control file's checkpoint; an Error if that one is not there.
   WalReader read_from_checkpoint() const;
+  // Of a cluster that is shut down. An Error unless the WAL ends with that checkpoint.
+  WalTail tail_at_shutdown() const;
+  // The bytes that can follow that segment, in ready segments and in free space. Counts no further
+  // than `enough`.
+  std::uint64_t room_after(std::uint64_t segment, std::uint64_t enough) const;
 
   // A new segment appears at full size or not at all. Its name is not synced.
   void create_segment(Disk& disk, std::uint64_t segment) const;
   // Asks the server's archiver for a segment that is complete and durable.
   void mark_ready(Disk& disk, std::uint64_t segment) const;
-  // Renames the segments before `redo` that nobody needs into future ones. The names are not
-  // synced.
+  // Renames the segments before `redo` that nobody needs into future ones, durably.
   void recycle(Disk& disk, Lsn redo, const Retention& retention) const;
+  // Makes WAL that can be read durable. A sync alone will not do: after a failed one, the kernel
+  // keeps the pages in its cache and takes them for clean.
+  void write_again(Disk& disk, Lsn first, Lsn end) const;
   // Zeroes what an interrupted run wrote beyond `end`, durably. A later crash could otherwise let
   // those records join up with new ones.
   void wipe_after(Disk& disk, Lsn end) const;

@@ -36,14 +36,11 @@ bool process_may_use(pid_t pid, const struct stat& root) {
   return working.st_dev == root.st_dev && working.st_ino == root.st_ino;
 }
 
-bool segment_in_use(int id, const struct stat& root) {
-  shmid_ds status{};
-  if (::shmctl(id, IPC_STAT, &status) != 0 || status.shm_nattch == 0 ||
-      status.shm_segsz < sizeof(InterlockHeader)) {
-    return false;
-  }
+// Whether the segment was made for this directory. Nothing if that cannot be found out.
+std::optional<bool> is_interlock_of(int id, const struct stat& root) {
   const void* address = ::shmat(id, nullptr, SHM_RDONLY);
-  if (reinterpret_cast<std::intptr_t>(address) == -1) return errno != EINVAL && errno != EIDRM;
+  if (reinterpret_cast<std::intptr_t>(address) == -1)
+    return errno == EINVAL || errno == EIDRM ? std::optional(false) : std::nullopt;
   const auto header = load<InterlockHeader>(static_cast<const std::byte*>(address));
   ::shmdt(address);
   return header.magic == InterlockHeader::kMagic && header.device == root.st_dev &&
@@ -51,6 +48,19 @@ bool segment_in_use(int id, const struct stat& root) {
 }
 
 }  // namespace
+
+bool require_segment_unused(int id, const std::string& root) {
+  struct stat directory {};
+  if (::stat(root.c_str(), &directory) != 0) throw system_error("examine", root, errno);
+  shmid_ds status{};
+  if (::shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz < sizeof(InterlockHeader))
+    return false;
+  const std::optional<bool> belongs = is_interlock_of(id, directory);
+  if (status.shm_nattch == 0 || !belongs.value_or(true)) return belongs.value_or(false);
+  throw Error(
+      "processes of an earlier server are still running on this data directory", root,
+      fmt::format("End the processes attached to shared memory segment {}, and run again.", id));
+}
 
 ToolLock::ToolLock(const std::string& root, bool to_write)
     : directory_(File::open(root, O_RDONLY | O_DIRECTORY)) {
@@ -85,11 +95,7 @@ void require_no_server(const std::string& root) {
   std::strtoul(interlock.c_str(), &after_key, 10);
   char* after_id = nullptr;
   const long id = std::strtol(after_key, &after_id, 10);
-  if (after_id != after_key && segment_in_use(static_cast<int>(id), status)) {
-    throw Error(
-        "processes of an earlier server are still running on this data directory", path,
-        fmt::format("End the processes attached to shared memory segment {}, and run again.", id));
-  }
+  if (after_id != after_key) require_segment_unused(static_cast<int>(id), root);
 }
 
 }  // namespace pgpvac::datadir

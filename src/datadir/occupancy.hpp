@@ -20,6 +20,10 @@ class ToolLock {
 // An Error if postmaster.pid names a process or a shared memory segment that still uses `root`.
 void require_no_server(const std::string& root);
 
+// An Error if processes use `root` through that System V segment. Returns whether it is one that
+// they have left behind.
+bool require_segment_unused(int id, const std::string& root);
+
 // The start of the System V segment by which a server knows that a directory is in use.
 struct InterlockHeader {
   static constexpr std::int32_t kMagic = 679834894;

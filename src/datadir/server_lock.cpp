@@ -29,13 +29,11 @@ class ServerLock::Interlock {
  public:
   explicit Interlock(const std::string& root) {
     const struct stat directory = status_of(root);
-    id_ = ::shmget(IPC_PRIVATE, sizeof(InterlockHeader), IPC_CREAT | 0600);
-    if (id_ < 0) throw system_error("create a System V shared memory segment", "", errno);
+    create(static_cast<std::uint32_t>(directory.st_ino), root);
     address_ = ::shmat(id_, nullptr, 0);
-    const int attach_error = errno;
-    // Linux keeps a removed segment, under its id, until the last process detaches.
-    ::shmctl(id_, IPC_RMID, nullptr);
     if (reinterpret_cast<std::intptr_t>(address_) == -1) {
+      const int attach_error = errno;
+      ::shmctl(id_, IPC_RMID, nullptr);
       throw system_error("attach a System V shared memory segment", "", attach_error);
     }
     store(static_cast<std::byte*>(address_), InterlockHeader{.magic = InterlockHeader::kMagic,
@@ -46,12 +44,32 @@ class ServerLock::Interlock {
   }
   Interlock(const Interlock&) = delete;
   Interlock& operator=(const Interlock&) = delete;
-  ~Interlock() { ::shmdt(address_); }
+  ~Interlock() {
+    ::shmctl(id_, IPC_RMID, nullptr);
+    ::shmdt(address_);
+  }
 
+  std::uint32_t key() const { return key_; }
   int id() const { return id_; }
 
  private:
-  int id_;
+  // A starting server tries the same keys in the same order, so it finds the segment even when
+  // someone has removed postmaster.pid.
+  void create(std::uint32_t first_key, const std::string& root) {
+    constexpr std::uint32_t kMostKeys = 1U << 16;
+    for (key_ = first_key; key_ - first_key < kMostKeys;) {
+      const auto key = static_cast<key_t>(key_);
+      id_ = ::shmget(key, sizeof(InterlockHeader), IPC_CREAT | IPC_EXCL | 0600);
+      if (id_ >= 0) return;
+      if (errno != EEXIST) break;
+      const int other = ::shmget(key, 0, 0);
+      if (!require_segment_unused(other, root) || ::shmctl(other, IPC_RMID, nullptr) != 0) ++key_;
+    }
+    throw system_error("create a System V shared memory segment", "", errno);
+  }
+
+  std::uint32_t key_ = 0;
+  int id_ = -1;
   void* address_;
 };
 
@@ -89,8 +107,9 @@ ServerLock::ServerLock(const std::string& root, bool sync)
   ::unlink(draft_path.c_str());
   const File draft = File::open(draft_path, O_WRONLY | O_CREAT | O_EXCL, file_mode(root));
   try {
-    draft.write(0, text_bytes(fmt::format("{}\n{}\n{}\n0\n\n\n{:9} {:9}\nstopping\n", ::getpid(),
-                                          root, std::time(nullptr), 0, interlock_->id())));
+    draft.write(0,
+                text_bytes(fmt::format("{}\n{}\n{}\n0\n\n\n{:9} {:9}\nstopping\n", ::getpid(), root,
+                                       std::time(nullptr), interlock_->key(), interlock_->id())));
     if (sync) draft.sync();
     inode_ = status_of(draft_path).st_ino;
     if (::link(draft_path.c_str(), path_.c_str()) != 0) {

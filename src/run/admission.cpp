@@ -123,7 +123,7 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
     directory = DataDirectory(context.root);
   }
   require_clean_primary(directory);
-  commit::WalFolder(directory).read_from_checkpoint();
+  commit::WalFolder(directory).tail_at_shutdown();
   return directory;
 }
 

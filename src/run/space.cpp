@@ -119,10 +119,14 @@ class WalSpace {
     const Lsn end = directory.control().checkpoint_lsn();
     const std::uint64_t segments = folder_.segments_from(folder_.layout().segment_of(end)).size();
     ready_ = segments * segment_ - end.value % segment_;
+    const std::uint64_t reserve = commit::Wal::reserve_bytes(folder_.layout(), policy.workers);
+    can_stop_ = folder_.room_after(folder_.layout().segment_of(end), reserve) >= reserve;
   }
 
   const std::string& folder() const { return folder_.path(); }
   std::uint64_t least_checkpoint_bytes() const { return 2 * segment_; }
+  // Whether a run that finds the disk filling up could still end cleanly.
+  bool can_stop() const { return can_stop_; }
 
   // New bytes, beyond the segments that lie ready.
   std::uint64_t need(std::uint64_t wal_bytes, std::uint64_t checkpoint_bytes) const {
@@ -143,6 +147,7 @@ class WalSpace {
   const commit::Policy& policy_;
   std::uint64_t segment_;
   std::uint64_t ready_;
+  bool can_stop_;
 };
 
 }  // namespace
@@ -161,7 +166,8 @@ void fit_into_space(const RunContext& context, const vacuum::Subject& subject,
     }
     for_wal.bytes += wal.need(volume.logged, policy.checkpoint_bytes);
     const Needs::Need* unmet = needs.first_unmet();
-    if (unmet == nullptr || (read_maps && context.options.force)) return;
+    const bool forceable = wal.can_stop() || !policy.wal;
+    if (unmet == nullptr || (read_maps && context.options.force && forceable)) return;
     if (!read_maps) continue;
     const bool kept = unmet == &for_wal && policy.wal &&
                       (policy.retention.keeps_all() || policy.retention.keep_bytes > 0);
@@ -172,9 +178,10 @@ void fit_into_space(const RunContext& context, const vacuum::Subject& subject,
             kept ? "; its WAL must be kept for an archive, a slot, summaries or wal_keep_size"
                  : ""),
         unmet == &for_wal ? wal.folder() : unmet->folder,
-        "Free some space, or select fewer tables. --dry-run gives the exact need, and --force goes "
-        "ahead "
-        "and stops cleanly before the WAL fills the disk.");
+        fmt::format("Free some space, or select fewer tables. --dry-run gives the exact need{}.",
+                    forceable
+                        ? ", and --force goes ahead and stops cleanly before the WAL fills the disk"
+                        : ""));
   }
 }
 

@@ -74,7 +74,7 @@ std::string WriteAccess::aftermath(const commit::Policy& policy, const std::exce
     if (policy.wal && !can_undo && dynamic_cast<const workers::WorkerDied*>(&error) != nullptr) {
       policy.guard();
       commit::finish_interrupted_run(now, policy, disk());
-      return "Nothing is lost: the data directory is shut down cleanly.";
+      return "The run has lost nothing, and the data directory is shut down cleanly.";
     }
   } catch (const std::exception& further) {
     log::warn(further.what());
@@ -86,8 +86,7 @@ std::string WriteAccess::aftermath(const commit::Policy& policy, const std::exce
   }
   return std::string(
              "Nothing is lost: the next run finishes this one, and so does the server's recovery, "
-             "which "
-             "empties unlogged tables.") +
+             "which empties unlogged tables.") +
          (can_undo ? " Or take it back with --undo." : "");
 }
 

@@ -46,6 +46,8 @@ void handle_signals() {
   on_signal(SIGUSR2, [](int) { request_failsafe(); });
   // The write fails instead, which is harmless for a message and an Error for a file.
   for (const int number : {SIGPIPE, SIGXFSZ}) on_signal(number, SIG_IGN);
+  // pg_ctl logrotate sends it to whoever holds postmaster.pid.
+  on_signal(SIGUSR1, SIG_IGN);
   // An ignored SIGCHLD is inherited, and would hide how the workers ended.
   on_signal(SIGCHLD, SIG_DFL);
 }

@@ -1,0 +1,263 @@
+// Power cuts, kills and failing storage at any point of a run, simulated from its trace.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "integration/crash/ordeal.hpp"
+#include "support/integration.hpp"
+#include "support/server/require.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+using Kind = Operation::Kind;
+
+Stage& usual_stage() {
+  static Stage stage;
+  return stage;
+}
+
+void try_points(Stage& stage, const char* name, std::uint64_t count,
+                const std::function<void(Ordeal&)>& script) {
+  const std::string stories = losses(stage, name, count, script);
+  INFO(stories);
+  CHECK(stories.empty());
+}
+
+Options with_undo_file(const Stage& stage, bool wal) {
+  Options options = stage.options();
+  options.undo_file = stage.undo_file();
+  options.wal = wal;
+  return options;
+}
+
+TEST_CASE("after a crash at any point, the server or a rerun finds every row") {
+  Stage& stage = usual_stage();
+  const Recording recording = record_whole(stage, stage.options());
+  Classes classes = classes_of(recording.trace);
+  for (const char* step : {"rename wal", "rename wal draft", "resize relation", "write map",
+                           "write journal", "write commit log", "remove multixact"}) {
+    INFO(step);
+    CHECK(classes.contains(step));
+  }
+  CHECK(classes["write control"].size() >= 5);
+  for (const char* method : {"btree", "gin", "gist", "hash"}) {
+    INFO(method);
+    CHECK(mentions(recording.methods_that_deleted_pages, fmt::format(" {} ", method)));
+  }
+  try_points(stage, "with WAL", percent_of_points(50), [&](Ordeal& ordeal) {
+    ordeal.crash(recording.trace);
+    ordeal.go_on();
+  });
+}
+
+// Only on request, by its tag.
+TEST_CASE("a power cut before each single operation loses nothing", "[.every]") {
+  Stage& stage = usual_stage();
+  const Trace trace = record_whole(stage, stage.options()).trace;
+  try_points(stage, "every operation", trace.size() + 1, [&](Ordeal& ordeal) {
+    ordeal.cut_power(trace, ordeal.seed() % (trace.size() + 1));
+    ordeal.one_in(2) ? ordeal.start_server() : ordeal.rerun();
+  });
+}
+
+TEST_CASE("a crash between several index passes loses nothing") {
+  Stage stage(R"(create table many as select generate_series(1, 400000) a;
+                 create index on many(a) where a % 50 = 0;
+                 delete from many where a % 200 <> 0;)");
+  Options options = stage.options();
+  options.memory_bytes = kMinMemoryBytes;
+  options.selection.tables = {"many"};
+  const Recording recording = record_whole(stage, options);
+  CHECK(recording.most_index_passes > 1);
+  try_points(stage, "several passes", percent_of_points(5), [&](Ordeal& ordeal) {
+    ordeal.crash(recording.trace);
+    ordeal.go_on();
+  });
+}
+
+// The archiver takes a segment that is marked ready at once, and an old one without a status later.
+void require_nothing_wrong_to_archive(const Stage& stage, const Files& at_end) {
+  for (const auto& [path, content] : stage.original()) {
+    if (!path.ends_with(".done") || path_exists(path)) continue;
+    require(!path_exists(segment_of_status(path)), "it would be archived again: " + path);
+  }
+  const std::string folder = stage.options().data_directory + "/pg_wal/archive_status/";
+  for (const std::string& name : list_directory(folder)) {
+    const std::string segment = segment_of_status(folder + name);
+    require(!name.ends_with(".ready") || content_of(segment) == at_end.at(segment),
+            "it is ready before it is complete: " + segment);
+  }
+}
+
+TEST_CASE("after a crash, the archiver is offered only whole segments that it has not seen") {
+  Stage stage("", Archive::on);
+  const Trace trace = record_whole(stage, stage.options()).trace;
+  const Files at_end = stage.files();
+  const Classes classes = classes_of(trace);
+  try_points(stage, "with an archive", percent_of_points(10), [&](Ordeal& ordeal) {
+    const std::vector<std::size_t>& places =
+        classes.at(ordeal.seed() % 2 == 0 ? "remove archive status" : "write archive status");
+    // The first check is cheap, so it gets many cuts.
+    for (std::uint64_t round = 0; round < 10; ++round) {
+      Ordeal(stage, ordeal.seed() * 10 + round)
+          .cut_power(trace, places[ordeal.below(places.size())] + 1);
+      require_nothing_wrong_to_archive(stage, at_end);
+    }
+    ordeal.crash(trace);
+    require_nothing_wrong_to_archive(stage, at_end);
+    ordeal.go_on();
+  });
+}
+
+TEST_CASE("after a crash without WAL, the server is fenced out or finds every row") {
+  Stage& stage = usual_stage();
+  Options options = stage.options();
+  options.wal = false;
+  const Trace trace = record_whole(stage, options).trace;
+  const std::size_t before_end = classes_of(trace).at("sync control").back() + 1;
+  try_points(stage, "without WAL", percent_of_points(5), [&](Ordeal& ordeal) {
+    ordeal.seed() % 4 == 0 ? ordeal.crash(trace, before_end) : ordeal.crash(trace);
+    stage.is_shut_down() ? ordeal.start_server() : stage.require_fenced();
+  });
+}
+
+TEST_CASE("lifting the fence makes durable what a killed run without WAL wrote") {
+  Stage& stage = usual_stage();
+  Options options = stage.options();
+  options.wal = false;
+  const Trace trace = record_whole(stage, options).trace;
+  const Classes classes = classes_of(trace);
+  // Horizons and truncation count on the vacuumed pages.
+  CHECK(classes.at("sync map").front() < classes.at("resize relation").front());
+
+  Ordeal ordeal(stage, 0);
+  ordeal.kill(trace, classes.at("sync map").front());
+  options.force = true;
+  const Trace lifting = record(options).trace;
+  ordeal.cut_power(lifting, classes_of(lifting).at("remove marker").front());
+  REQUIRE(stage.is_shut_down());
+  ordeal.start_server();
+}
+
+TEST_CASE("after a crash, an undo restores every byte, also when it crashes itself") {
+  Stage& stage = usual_stage();
+  const bool wal = GENERATE(true, false);
+  const Trace trace = record_whole(stage, with_undo_file(stage, wal)).trace;
+  const char* name = wal ? "undo with WAL" : "undo without WAL";
+  try_points(stage, name, percent_of_points(5), [&](Ordeal& ordeal) {
+    ordeal.crash(trace);
+    ordeal.undo(ordeal.seed() % 2 == 0);
+  });
+}
+
+// Whether a loss shows at some point after where a sync of that class would have been.
+bool is_missed(Stage& stage, const Trace& whole, const std::string& omitted,
+               const std::function<void(Ordeal&)>& go_on) {
+  constexpr std::uint64_t kMostTries = 300;
+  Trace trace = whole;
+  const std::vector<std::size_t> places = classes_of(trace).at(omitted);
+  for (const std::size_t place : places) trace[place].outcome = Operation::Outcome::left_out;
+  for (std::uint64_t seed = 0; seed < kMostTries; ++seed) {
+    Ordeal ordeal(stage, seed);
+    const std::size_t place = places[ordeal.below(places.size())];
+    ordeal.cut_power(trace, std::min(place + ordeal.below(40), trace.size()));
+    try {
+      go_on(ordeal);
+    } catch (const std::runtime_error&) {
+      fmt::print("without \"{}\": a loss at try {}\n", omitted, seed + 1);
+      return true;
+    }
+  }
+  return false;
+}
+
+TEST_CASE("the simulator finds the loss when a kind of sync is left out") {
+  Stage& stage = usual_stage();
+  // Without these, a crash costs a new map, an unused segment, some space or the marker's text.
+  std::set<std::string> accounted{"sync relation folder", "sync wal draft", "sync multixact",
+                                  "sync marker"};
+  const auto check = [&](const Trace& trace, const Words& needed,
+                         const std::function<void(Ordeal&)>& go_on) {
+    for (const std::string& omitted : needed) {
+      INFO(omitted);
+      CHECK(is_missed(stage, trace, omitted, go_on));
+      accounted.insert(omitted);
+    }
+  };
+  const Trace usual = record_whole(stage, stage.options()).trace;
+  check(usual,
+        {"sync wal", "sync wal folder", "sync relation", "sync map", "sync control",
+         "sync commit log"},
+        &Ordeal::start_server);
+  Options unlogged = stage.options();
+  unlogged.selection.tables = {"u"};
+  check(record_whole(stage, unlogged).trace, {"sync journal", "sync data folder"}, &Ordeal::rerun);
+  check(record_whole(stage, with_undo_file(stage, false)).trace,
+        {"sync undo file", "sync undo folder"}, [](Ordeal& ordeal) { ordeal.undo(false); });
+
+  for (const auto& [name, places] : classes_of(usual)) {
+    INFO(name);
+    CHECK((!name.starts_with("sync") || accounted.contains(name)));
+  }
+}
+
+// After a failed sync, the kernel may have dropped the pages and report success the next time.
+// Only a file that is made anew may be synced again.
+void require_no_second_try(const Trace& trace) {
+  const auto failed = std::find_if(trace.begin(), trace.end(), std::mem_fn(&Operation::failed));
+  const auto again = std::find_if(failed + 1, trace.end(), [&](const Operation& later) {
+    return later.path == failed->path && (later.kind == Kind::sync || later.kind == Kind::allocate);
+  });
+  require(failed->kind != Kind::sync || again == trace.end() || again->kind == Kind::allocate,
+          "a failed sync was tried again");
+}
+
+// How many operations there are of a class depends on timing, so the fault may have to come sooner.
+Trace record_failure(Stage& stage, Fault fault) {
+  for (bool last = false; !last; fault.after /= 2) {
+    last = fault.after == 0;
+    stage.show({});
+    Recording recording = record(stage.options(), fault);
+    const bool struck = std::ranges::any_of(recording.trace, &Operation::failed);
+    if (!struck && recording.failure.empty()) continue;
+    require(struck &&
+                mentions(recording.failure, std::generic_category().message(fault.error_number)) &&
+                mentions(recording.failure, "Nothing is lost"),
+            fault.operation_class + " failed, and the message is: " + recording.failure);
+    require_no_second_try(recording.trace);
+    return std::move(recording.trace);
+  }
+  throw std::runtime_error("there is no " + fault.operation_class);
+}
+
+TEST_CASE("any operation may fail: the run says so, tries nothing again, and loses nothing") {
+  Stage& stage = usual_stage();
+  const Classes classes = classes_of(record_whole(stage, stage.options()).trace);
+  // Each major starts with another class.
+  const std::uint64_t count = std::max<std::uint64_t>(classes.size() / 2, percent_of_points(20));
+  try_points(stage, "failed operations", count, [&](Ordeal& ordeal) {
+    const auto& [name, places] =
+        *std::next(classes.begin(), static_cast<std::ptrdiff_t>(ordeal.seed() % classes.size()));
+    const Trace trace =
+        record_failure(stage, {name, ordeal.below(places.size()), ordeal.one_in(2) ? ENOSPC : EIO});
+    ordeal.crash(trace, trace.size());
+    ordeal.one_in(2) ? ordeal.start_server() : ordeal.rerun();
+  });
+}
+
+TEST_CASE("a rerun does not count on WAL that is only in the cache after a failed sync") {
+  Stage& stage = usual_stage();
+  try_points(stage, "failed WAL sync", percent_of_points(5), [&](Ordeal& ordeal) {
+    const Trace trace = record_failure(stage, {"sync wal", ordeal.below(20), EIO});
+    ordeal.kill(trace, trace.size());
+    const Trace rerun = record(stage.options()).trace;
+    ordeal.cut_power(rerun, classes_of(rerun).at("remove marker").front());
+    ordeal.start_server();
+  });
+}
+
+}  // namespace
+}  // namespace pgpvac::test

@@ -1,0 +1,146 @@
+#include "integration/crash/ordeal.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "support/server/require.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoull(text) : fallback;
+}
+
+}  // namespace
+
+Classes classes_of(const Trace& trace) {
+  Classes classes;
+  for (std::size_t i = 0; i < trace.size(); ++i) classes[class_of(trace[i])].push_back(i);
+  return classes;
+}
+
+Recording record_whole(Stage& stage, const Options& options) {
+  stage.show({});
+  Recording recording = record(options);
+  require(recording.failure.empty(), recording.failure);
+  return recording;
+}
+
+void Ordeal::stop(const char* how, const Trace& trace, std::size_t point) {
+  for (const Operation& operation : std::span(trace).first(point)) storage_.apply(operation);
+  story_ += fmt::format("{} at {} of {}, before: {}\n", how, point, trace.size(),
+                        point < trace.size() ? class_of(trace[point]) : "the end");
+}
+
+void Ordeal::kill(const Trace& trace, std::size_t point) {
+  stop("kill", trace, point);
+  stage_.show(storage_.files());
+}
+
+void Ordeal::cut_power(const Trace& trace, std::size_t point) {
+  stop("power cut", trace, point);
+  storage_.cut_power(random_);
+  stage_.show(storage_.files());
+}
+
+void Ordeal::crash(const Trace& trace, std::size_t point) {
+  one_in(5) ? kill(trace, point) : cut_power(trace, point);
+}
+
+// Rare classes get as many turns as common ones.
+void Ordeal::crash(const Trace& trace) {
+  if (one_in(3)) return crash(trace, below(trace.size() + 1));
+  const Classes classes = classes_of(trace);
+  const std::vector<std::size_t>& places =
+      std::next(classes.begin(), static_cast<std::ptrdiff_t>(below(classes.size())))->second;
+  const std::size_t place = places[below(places.size())];
+  crash(trace, place + below(2));
+}
+
+void Ordeal::start_server() {
+  story_ += "the server starts\n";
+  stage_.require_nothing_lost(unlogged_emptied_ || !stage_.is_shut_down());
+}
+
+void Ordeal::rerun() {
+  run(stage_.options());
+  require(stage_.is_shut_down(), "the rerun did not shut down");
+  start_server();
+}
+
+void Ordeal::go_on() {
+  if (one_in(8)) {
+    let_server_recover();
+    crash_in_rerun();
+  } else if (one_in(3)) {
+    crash_in_rerun();
+  }
+  one_in(2) ? start_server() : rerun();
+}
+
+// It leaves the marker, a journal that is out of date, and perhaps WAL beyond a gap.
+void Ordeal::let_server_recover() {
+  story_ += "the server starts and stops\n";
+  unlogged_emptied_ |= !stage_.is_shut_down();
+  storage_.start_from(stage_.after_server_start());
+}
+
+void Ordeal::crash_in_rerun() {
+  Trace trace = run(stage_.options());
+  if (!one_in(3)) trace.resize(classes_of(trace).at("remove marker").front() + 1);
+  crash(trace);
+}
+
+void Ordeal::undo(bool crashes) {
+  Options options = stage_.options();
+  options.mode = Mode::undo;
+  options.undo_file = stage_.undo_file();
+  story_ += "the run is undone\n";
+  const Recording first = record(options);
+  // It may refuse an undo file that was not durable yet, since nothing else has changed then.
+  story_ += first.failure;
+  if (crashes && first.failure.empty()) {
+    crash(first.trace);
+    if (stage_.is_shut_down()) {
+      start_server();
+      stage_.show(storage_.files());
+    }
+    run(options);
+  }
+  stage_.require_original_bytes();
+}
+
+Trace Ordeal::run(const Options& options) {
+  story_ += "the tool runs\n";
+  Recording recording = record(options);
+  require(recording.failure.empty(), recording.failure);
+  return std::move(recording.trace);
+}
+
+std::uint64_t percent_of_points(unsigned percent) {
+  return divide_up(from_environment("PGPVAC_CRASH_POINTS", 40) * percent, 100);
+}
+
+std::string losses(Stage& stage, const char* name, std::uint64_t count,
+                   const std::function<void(Ordeal&)>& script) {
+  require(count > 0, "there is no point to try");
+  const std::uint64_t first = from_environment("PGPVAC_CRASH_SEED", server_major() * 10'000ULL);
+  std::uint64_t passed = 0;
+  std::string stories;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    Ordeal ordeal(stage, seed);
+    try {
+      script(ordeal);
+      ++passed;
+    } catch (const std::runtime_error& loss) {
+      stories += fmt::format("seed {}\n{}{}\n", seed, ordeal.story(), loss.what());
+    }
+  }
+  fmt::print("{}: nothing lost at {} of {} points\n", name, passed, count);
+  return stories;
+}
+
+}  // namespace pgpvac::test

@@ -1,0 +1,176 @@
+// How much WAL a run keeps, and disks that really fill up. The crash simulator injects ENOSPC into
+// every kind of operation, also where mounting is not allowed.
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "commit/local_disk.hpp"
+#include "commit/page_writer.hpp"
+#include "integration/faults/victim.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+constexpr std::int64_t kMegabyte = 1 << 20;
+
+// Mounts of this program's own, which no other sees and which go with it.
+bool may_mount() {
+  static const bool kMay = ::unshare(CLONE_NEWNS) == 0 &&
+                           ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
+  if (!kMay) WARN("mounting is not allowed here, so no real disk is filled");
+  return kMay;
+}
+
+// Puts a folder, with its files, on a filesystem of its own.
+class SmallDisk {
+ public:
+  explicit SmallDisk(std::string folder) : folder_(std::move(folder)) {
+    const Folder aside;
+    copy_folder(folder_, aside / "files");
+    REQUIRE(::mount("tmpfs", folder_.c_str(), "tmpfs", 0, "size=64m,mode=700") == 0);
+    give_to_owner(folder_);
+    copy_folder(aside / "files/.", folder_);
+  }
+  SmallDisk(const SmallDisk&) = delete;
+  SmallDisk& operator=(const SmallDisk&) = delete;
+  ~SmallDisk() { ::umount2(folder_.c_str(), MNT_DETACH); }
+
+  // A run may take some between the measuring and the shrinking, and then the kernel refuses.
+  void leave_free(std::uint64_t bytes) {
+    const auto shrink = [&] {
+      const std::uint64_t size = size_ - filesystem_of(folder_).available_bytes + bytes;
+      if (::mount(nullptr, folder_.c_str(), nullptr, MS_REMOUNT,
+                  fmt::format("size={}", size).c_str()) != 0)
+        return false;
+      size_ = size;
+      return true;
+    };
+    wait_until(shrink, "the filesystem is resized");
+  }
+
+ private:
+  std::string folder_;
+  std::uint64_t size_ = 64 * kMegabyte;
+};
+
+// A run removes no segment, so after it this is its peak.
+std::int64_t wal_size(const Cluster& cluster) {
+  std::int64_t bytes = 0;
+  for (const std::string& name : list_directory(cluster.path("pg_wal"))) {
+    if (name.size() == 24) bytes += kMegabyte;
+  }
+  return bytes;
+}
+
+Cluster victim_with_slot() {
+  Cluster cluster = victim();
+  cluster.sql("select pg_create_physical_replication_slot('s', true)");
+  return cluster;
+}
+
+TEST_CASE("WAL stays near max_wal_size, plus wal_keep_size") {
+  const std::int64_t keep = GENERATE(0, 3);
+  Cluster cluster = victim();
+  cluster.configure({{"max_wal_size", "3MB"}, {"wal_keep_size", std::to_string(keep)}});
+  const Json report = cluster.report(kVictimTables + Words{"-j", "2"});
+  CHECK(report["wal_bytes"].number() > 10 * kMegabyte);
+  CHECK(wal_size(cluster) >= (3 + keep) * kMegabyte);
+  CHECK(wal_size(cluster) <= (3 + keep + 2) * kMegabyte);
+  intact(cluster, victim_rows());
+}
+
+TEST_CASE("checkpoints that come early, as for unlogged tables, do not let the WAL grow") {
+  const Cluster cluster = victim();
+  const datadir::DataDirectory directory(cluster.data());
+  commit::LocalDisk disk(0600, false);
+  commit::Session session(directory, {.checkpoint_bytes = 3 * kMegabyte}, disk, disk);
+  session.begin();
+  commit::PageWriter writer(session, 0);
+  while (session.wal_bytes() < 10 * kMegabyte) {
+    for (int record = 0; record < 64; ++record) {
+      writer.log(plain_images_form());
+      writer.settle();
+    }
+    session.checkpoint();
+  }
+  session.finish();
+  CHECK(wal_size(cluster) <= 5 * kMegabyte);
+}
+
+TEST_CASE("WAL that others need is kept whole, and a dry run says how much that is") {
+  const std::string keeper = GENERATE("slot", "archive_mode", "wal_keep_size");
+  CAPTURE(keeper);
+  const Cluster cluster = keeper == "slot" ? victim_with_slot() : victim();
+  cluster.configure({{"max_wal_size", "2MB"}});
+  if (keeper != "slot") cluster.configure({{keeper, keeper == "archive_mode" ? "on" : "1GB"}});
+  const std::string start = cluster.control("Latest checkpoint location");
+  const std::int64_t before = wal_size(cluster);
+
+  const Words flags = kVictimTables + Words{"-j", "2"};
+  const std::int64_t estimate =
+      cluster.report(flags + Words{"--dry-run"})["space_needed_bytes"].number();
+  cluster.tool(flags);
+  const std::int64_t growth = wal_size(cluster) - before;
+  CHECK(growth >= 10 * kMegabyte);
+  CHECK(estimate >= growth);
+  CHECK(estimate <= growth + 8 * kMegabyte);
+  CHECK_NOTHROW(
+      output_of({server_program("pg_waldump"), "--quiet", "--path", cluster.path("pg_wal"),
+                 "--start", start, "--end", cluster.control("Latest checkpoint location")}));
+}
+
+TEST_CASE("on a small WAL disk, checkpoints come more often") {
+  if (!may_mount()) return;
+  Cluster cluster = victim();
+  SmallDisk disk(cluster.path("pg_wal"));
+  disk.leave_free(12 * kMegabyte);
+  cluster.tool(kVictimTables + Words{"-j", "2"});
+  CHECK(wal_size(cluster) < 8 * kMegabyte);
+  intact(cluster, victim_rows());
+}
+
+TEST_CASE("WAL that must be kept and does not fit is refused, or forced up to a clean stop") {
+  if (!may_mount()) return;
+  Cluster cluster = victim_with_slot();
+  SmallDisk disk(cluster.path("pg_wal"));
+  const Words forced = kVictimTables + Words{"-j", "2", "--force"};
+  disk.leave_free(2 * kMegabyte);
+  refused(cluster, "too little disk space", forced);
+
+  disk.leave_free(9 * kMegabyte);
+  refused(cluster, "its WAL must be kept", kVictimTables);
+  CHECK(mentions(cluster.tool(forced, 4).out, "nearly full"));
+  stopped_cleanly(cluster);
+  disk.leave_free(32 * kMegabyte);
+  intact(cluster, victim_rows());
+}
+
+TEST_CASE("a disk that fills up during the run is named, and loses nothing") {
+  if (!may_mount()) return;
+  const std::string folder = GENERATE("pg_wal", "base");
+  CAPTURE(folder);
+  Cluster cluster = victim();
+  SmallDisk disk(cluster.path(folder));
+  const auto run = run_midway(cluster);
+  disk.leave_free(0);
+  const Finished done = hurry(*run);
+  CHECK(done.exit_code == 1);
+  CHECK(mentions(done.err, "No space left on device"));
+  CHECK(mentions(done.err, cluster.path(folder)));
+  CHECK(mentions(done.err, "Nothing is lost"));
+
+  CHECK(mentions(cluster.tool(kVictimTables, 1).err, "space"));
+  disk.leave_free(32 * kMegabyte);
+  goes_on_both_ways(cluster);
+}
+
+TEST_CASE("a full data disk is refused where new maps are needed") {
+  if (!may_mount()) return;
+  const Cluster cluster = victim();
+  SmallDisk disk(cluster.path("base"));
+  disk.leave_free(0);
+  refused(cluster, "too little disk space", kVictimTables);
+}
+
+}  // namespace
+}  // namespace pgpvac::test

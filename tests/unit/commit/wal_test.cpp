@@ -1,0 +1,221 @@
+// Building WAL and reading it back. That a server accepts it is for the integration tests.
+#include "commit/wal.hpp"
+
+#include <random>
+
+#include "base/error.hpp"
+#include "base/problem.hpp"
+#include "commit/local_disk.hpp"
+#include "format/wal_record.hpp"
+#include "unit/commit/samples.hpp"
+#include "workers/pool.hpp"
+
+namespace pgpvac::commit {
+namespace {
+
+const BlockAddress kAddress{{{1663}, {5}, {16384}}, Fork::visibility_map, {7}};
+
+// With a hole of that many zeros, and bytes around it that compress somewhat.
+Page page_with_hole(std::size_t hole) {
+  std::mt19937 random(static_cast<unsigned>(hole));
+  Page page;
+  for (std::byte& byte : page.bytes) byte = static_cast<std::byte>(1 + random() % 2);
+  page.set_lower(kPageHeaderSize);
+  page.set_upper(kPageHeaderSize + hole);
+  std::fill_n(page.data() + kPageHeaderSize, hole, std::byte{0});
+  return page;
+}
+
+// A data directory that holds nothing but a shutdown checkpoint.
+class Bare {
+ public:
+  explicit Bare(int major = 18) : directory(make(*find_version(major))), folder(directory) {
+    disk.allocate(folder.segment_path(1), kSegment);
+    WalEncoder encoder(folder.layout());
+    encoder.start({kSegment}, {}, 120);
+    encoder.append(
+        RecordForm(record_type::kShutdownCheckpoint).add(directory.control().checkpoint()), {});
+    disk.write_at(folder.segment_path(1), 0, encoder.bytes());
+  }
+
+  Wal open_wal() { return {folder, disk, policy, folder.tail_at_shutdown(), kFirstRecord}; }
+
+  // One record and a filler, as a PageWriter logs them.
+  Wal::Reservation reserve(Wal& wal, unsigned writer, const Image& image) const {
+    const std::size_t bytes = align_up(record_length(form_, {&image, 1}), kMaxAlign);
+    return wal.reserve(writer, bytes, bytes, true);
+  }
+  void write(Wal& wal, unsigned writer, const Wal::Reservation& reserved,
+             const Image& image) const {
+    WalEncoder encoder(folder.layout());
+    encoder.start(reserved.start, reserved.previous_record, 2 * kPageSize);
+    encoder.append(form_, {&image, 1});
+    encoder.append_filler();
+    if (reserved.start + encoder.bytes().size() != reserved.end) throw std::logic_error("misfit");
+    wal.write(writer, reserved.start, encoder.bytes());
+  }
+  void log(Wal& wal, unsigned writer, const Page& page) const {
+    const Image image(kAddress, 0, page.view());
+    write(wal, writer, reserve(wal, writer, image), image);
+  }
+
+  std::vector<DecodedImage> read_images() const {
+    std::vector<DecodedImage> images;
+    WalReader reader = folder.read_from_checkpoint();
+    while (const std::optional<Bytes> record = reader.next()) {
+      for (const DecodedImage& image : decode_record(*record, directory.version()).images)
+        images.push_back(image);
+    }
+    return images;
+  }
+
+  Scratch scratch;
+  datadir::DataDirectory directory;
+  WalFolder folder;
+  LocalDisk disk{0600, false};
+  Policy policy{.workers = 4};
+
+ private:
+  std::string make(const Version& version) const {
+    scratch.write("PG_VERSION", std::to_string(version.major) + "\n");
+    scratch.write(ControlFile::kPath, as_text(sample_control(version).bytes()));
+    scratch.write("pg_wal/archive_status/other", "");
+    return scratch.root();
+  }
+
+  RecordForm form_ = heap_page_form(directory.version(), {100}, false);
+};
+
+TEST_CASE("records of every length are read back, wherever pages and segments end") {
+  Bare bare(GENERATE(13, 18));
+  Wal wal = bare.open_wal();
+  std::vector<Page> pages;
+  for (std::size_t hole = 0; hole <= kPageSize - kPageHeaderSize; hole += hole < 200 ? 1 : 24) {
+    bare.log(wal, 0, pages.emplace_back(page_with_hole(hole)));
+    REQUIRE(wal.end().value % kPageSize == 0);
+  }
+  CHECK(wal.end() - kFirstRecord > 4 * kSegment);
+  const std::vector<DecodedImage> images = bare.read_images();
+  REQUIRE(images.size() == pages.size());
+  for (std::size_t i = 0; i < pages.size(); ++i) REQUIRE((images[i].page.bytes == pages[i].bytes));
+  CHECK(images[0].address.relation == kAddress.relation);
+  CHECK(images[0].address.fork == kAddress.fork);
+  CHECK(images[0].address.block == kAddress.block);
+}
+
+TEST_CASE("an image keeps what lies between lower and upper, compressed or not") {
+  Bare bare;
+  Wal wal = bare.open_wal();
+  Page page = page_with_hole(4000);
+  page.bytes[1000] = std::byte{9};
+  Image image(kAddress, 0, page.view());
+  CHECK(image.hole_offset == 1008);
+  CHECK(image.hole_length == kPageHeaderSize + 4000 - 1008);
+  Page space;
+  if (GENERATE(false, true)) {
+    image.compress(space);
+    CHECK_FALSE(image.compressed.empty());
+  }
+  bare.write(wal, 0, bare.reserve(wal, 0, image), image);
+  CHECK((bare.read_images().at(0).page.bytes == page.bytes));
+}
+
+TEST_CASE("workers that log at once make one chain") {
+  Bare bare;
+  Wal wal = bare.open_wal();
+  workers::run_pool(bare.policy.workers, [&](unsigned rank) {
+    for (std::size_t i = 0; i < 100; ++i) {
+      bare.log(wal, rank, page_with_hole(i * 70 + rank));
+      if (i % 10 == 9) wal.make_durable(wal.end());
+    }
+  });
+  CHECK(wal.durable() == wal.end());
+  CHECK(bare.read_images().size() == 400);
+}
+
+TEST_CASE("nothing beyond a gap is durable or read, and once wiped it cannot join up again") {
+  Bare bare;
+  Wal wal = bare.open_wal();
+  const Page page = page_with_hole(100);
+  const Image image(kAddress, 0, page.view());
+  const Wal::Reservation gap = bare.reserve(wal, 0, image);
+  for (int i = 0; i < 200; ++i) bare.log(wal, 1, page);
+  wal.sync_if_idle();
+  CHECK(wal.durable() == gap.start);
+  CHECK(bare.read_images().empty());
+
+  const bool wipes = GENERATE(false, true);
+  if (wipes) bare.folder.wipe_after(bare.disk, gap.start);
+  bare.write(wal, 0, gap, image);
+  CHECK(bare.read_images().size() == (wipes ? 1 : 201));
+}
+
+TEST_CASE("reading ends before a record with a torn sector") {
+  Bare bare;
+  Wal wal = bare.open_wal();
+  const Page page = page_with_hole(0);
+  bare.log(wal, 0, page);
+  const Lsn second = wal.end();
+  bare.log(wal, 0, page);
+  bare.log(wal, 0, page);
+  const std::size_t sector = GENERATE(0, 1, 15, 16);
+  bare.disk.write_at(bare.folder.segment_path(1), second.value % kSegment + sector * 512,
+                     std::array<std::byte, 512>{});
+  CHECK(bare.read_images().size() == 1);
+  CHECK_THROWS_AS(bare.folder.tail_at_shutdown(), Error);
+}
+
+TEST_CASE("segments are marked ready once complete and durable, and recycled once needless") {
+  Bare bare;
+  Retention& retention = bare.policy.retention;
+  retention.archive = true;
+  Wal wal = bare.open_wal();
+  while (wal.end() < Lsn{4 * kSegment + 1}) bare.log(wal, 0, page_with_hole(0));
+  const auto status = [&](std::uint64_t segment, const char* suffix) {
+    return bare.scratch.path("pg_wal/archive_status/" + bare.folder.layout().segment_name(segment) +
+                             suffix);
+  };
+  CHECK_FALSE(path_exists(status(1, ".ready")));
+  wal.make_durable(wal.end());
+  CHECK_FALSE(path_exists(status(4, ".ready")));
+  for (const std::uint64_t segment : {1, 3})
+    bare.disk.rename(status(segment, ".ready"), status(segment, ".done"));
+
+  using Segments = std::vector<std::uint64_t>;
+  const auto after_recycling = [&] {
+    bare.folder.recycle(bare.disk, wal.end(), retention);
+    return bare.folder.segments_from(0);
+  };
+  retention.summaries = true;
+  CHECK(after_recycling() == Segments{1, 2, 3, 4});
+  retention = {.archive = true, .oldest_slot = {2 * kSegment - 8}};
+  CHECK(after_recycling() == Segments{1, 2, 3, 4});
+  retention = {.archive = true, .keep_bytes = kSegment};
+  CHECK(after_recycling() == Segments{2, 3, 4, 5});
+  retention = {.archive = true};
+  CHECK(after_recycling() == Segments{2, 4, 5, 6});
+  CHECK_FALSE(path_exists(status(3, ".done")));
+}
+
+TEST_CASE("a record that this tool cannot have written is not decoded") {
+  const Version& version = *find_version(18);
+  const WalLayout layout(version, sample_control(version));
+  const Page page = page_with_hole(8000);
+  const Image image(kAddress, 0, page.view());
+  WalEncoder encoder(layout);
+  encoder.start(kFirstRecord, {}, kPageSize);
+  encoder.append(plain_images_form(), {&image, 1});
+  const Bytes record = encoder.bytes().first(record_length(plain_images_form(), {&image, 1}));
+  CHECK(decode_record(record, version).images.size() == 1);
+
+  // The block's id, its flags, its data's length, its image's length and its hole's offset.
+  for (const std::size_t at : {24, 25, 26, 29, 31}) {
+    std::vector changed(record.begin(), record.end());
+    changed[at] ^= std::byte{0x40};
+    CHECK_THROWS_AS(decode_record(changed, version), Damage);
+  }
+  CHECK_THROWS_AS(decode_record(record.first(record.size() - 1), version), Damage);
+}
+
+}  // namespace
+}  // namespace pgpvac::commit
