@@ -26,6 +26,7 @@ install(FILES cmake/pgpvacConfig.cmake ${PROJECT_BINARY_DIR}/pgpvacConfigVersion
 install(DIRECTORY include/pgpvac TYPE INCLUDE)
 
 install(TARGETS pgpvac-offline COMPONENT program)
+install(PROGRAMS scripts/maintenance-window TYPE BIN RENAME pgpvac-maintenance-window)
 
 install(FILES docs/pgpvac-offline.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs tools/example TYPE DOC PATTERN pgpvac-offline.1 EXCLUDE)

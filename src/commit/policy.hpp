@@ -14,6 +14,7 @@ struct Retention {
   bool summaries = false;        // all stays until the server has summarised it
   Lsn oldest_slot{UINT64_MAX};   // the oldest restart_lsn
   std::uint64_t keep_bytes = 0;  // wal_keep_size
+  bool logical_slots = false;
 
   bool has_slots() const { return oldest_slot.value != UINT64_MAX; }
   bool keeps_all() const { return archive || summaries || has_slots(); }

@@ -70,9 +70,9 @@ void Session::finish() {
   if (policy_.dry_run) return;
   sync_dirty_files();
   // A standby or a backup that missed this run must stop here rather than go on with other pages.
-  // A logical slot could not read past such a record, and whoever has slots had to use --force.
+  // A logical slot could not read past such a record, and whoever has one had to use --force.
   if (!policy_.wal && directory_.control().wal_level() != WalLevel::minimal &&
-      !policy_.retention.has_slots()) {
+      !policy_.retention.logical_slots) {
     log_alone(minimal_wal_form(directory_.control()));
   }
   log_checkpoint();

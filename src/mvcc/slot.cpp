@@ -16,7 +16,7 @@ std::optional<Slot> parse_slot(Bytes file, const Version& version) {
   reader.skip(8);
   Slot slot;
   slot.name = terminated_text(reader.take(64));
-  reader.skip(sizeof(Oid));
+  slot.logical = reader.read<Oid>() != Oid{};  // only they belong to a database
   const bool persistent = reader.read<std::uint32_t>() == 0;
   slot.xmin = reader.read<Xid>();
   slot.catalog_xmin = reader.read<Xid>();

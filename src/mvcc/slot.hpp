@@ -18,6 +18,7 @@ struct Slot {
   Xid xmin;  // each is invalid, or zero, where the slot holds nothing back
   Xid catalog_xmin;
   Lsn restart_lsn;
+  bool logical = false;
 };
 
 // Nothing for a slot that is invalidated, or that the server drops when it starts.

@@ -37,19 +37,26 @@ void require_nobody_needs_wal(const commit::Retention& retention,
 
 }  // namespace
 
+bool archives_wal(const datadir::DataDirectory& directory,
+                  const datadir::Configuration& configuration) {
+  if (ascii_lower(configuration.text("archive_mode").value_or("off")) == "always" ||
+      configuration.boolean("archive_mode").value_or(false)) {
+    return true;
+  }
+  // Where the configuration was not found, the archiver's own traces still tell.
+  return configuration.file().empty() &&
+         !list_directory(directory.path("pg_wal/archive_status")).empty();
+}
+
 commit::Retention read_retention(const datadir::DataDirectory& directory,
                                  const datadir::Configuration& configuration,
                                  const mvcc::Transactions& transactions) {
-  const std::string archive_mode = ascii_lower(configuration.text("archive_mode").value_or("off"));
-  commit::Retention retention{
-      .archive = archive_mode == "always" || configuration.boolean("archive_mode").value_or(false),
-      .summaries = directory.version().has_wal_summaries() &&
-                   configuration.boolean("summarize_wal").value_or(false),
-      .keep_bytes = megabytes(configuration, "wal_keep_size", 0)};
-  // Where the configuration was not found, the archiver's own traces still tell.
-  if (configuration.file().empty())
-    retention.archive |= !list_directory(directory.path("pg_wal/archive_status")).empty();
+  commit::Retention retention{.archive = archives_wal(directory, configuration),
+                              .summaries = directory.version().has_wal_summaries() &&
+                                           configuration.boolean("summarize_wal").value_or(false),
+                              .keep_bytes = megabytes(configuration, "wal_keep_size", 0)};
   for (const mvcc::Slot& slot : transactions.slots()) {
+    retention.logical_slots |= slot.logical;
     if (slot.restart_lsn != Lsn{})
       retention.oldest_slot = std::min(retention.oldest_slot, slot.restart_lsn);
   }

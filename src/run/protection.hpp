@@ -7,6 +7,9 @@
 
 namespace pgpvac {
 
+bool archives_wal(const datadir::DataDirectory& directory,
+                  const datadir::Configuration& configuration);
+
 commit::Retention read_retention(const datadir::DataDirectory& directory,
                                  const datadir::Configuration& configuration,
                                  const mvcc::Transactions& transactions);

@@ -53,7 +53,8 @@ std::int64_t dead_pointers(Cluster& cluster, const std::string& table) {
 }
 
 void wait_for(Cluster& cluster, const std::string& condition) {
-  wait_until([&] { return cluster.sql("select " + condition) == "t"; }, condition);
+  const Session session = cluster.connect();
+  wait_until([&] { return session.sql("select " + condition) == "t"; }, condition);
 }
 
 void catch_up(Cluster& standby, Cluster& primary) {

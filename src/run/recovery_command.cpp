@@ -1,0 +1,186 @@
+#include "run/recovery_command.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/subprocess.hpp"
+#include "base/text.hpp"
+#include "datadir/postmaster_opts.hpp"
+#include "run/protection.hpp"
+
+namespace pgpvac {
+namespace {
+
+using datadir::Configuration;
+using datadir::DataDirectory;
+using Settings = std::map<std::string, std::string, std::less<>>;
+
+// The server is run from another working directory.
+std::string absolute(const std::string& path) {
+  return std::filesystem::absolute(path);
+}
+
+// Zero for anything but a postgres that runs.
+int major_of(const std::string& program) {
+  try {
+    const std::string version = line_after(run_program({program, "-V"}).output, "(PostgreSQL) ");
+    return static_cast<int>(std::strtol(version.c_str(), nullptr, 10));
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+std::string named_program(const std::string& bindir, int major) {
+  std::string program = absolute(bindir + "/postgres");
+  const int found = major_of(program);
+  if (found == major) return program;
+  throw Error(found == 0 ? "--pg-bindir holds no postgres that the data directory's owner can run"
+                         : fmt::format("--pg-bindir holds PostgreSQL {}, but this cluster is of {}",
+                                       found, major),
+              bindir, fmt::format("Give the folder of PostgreSQL {}'s programs.", major));
+}
+
+std::string found_program(const DataDirectory& directory) {
+  const int major = directory.version().major;
+  std::vector<std::string> paths{datadir::PostmasterOpts::load(directory.root()).binary};
+  const char* search_path = std::getenv("PATH");
+  for (std::string_view rest = search_path != nullptr ? search_path : ""; !rest.empty();) {
+    const std::string_view folder = rest.substr(0, rest.find(':'));
+    paths.push_back(fmt::format("{}/postgres", folder));
+    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
+  }
+  paths.push_back(fmt::format("/usr/lib/postgresql/{}/bin/postgres", major));
+  paths.push_back(fmt::format("/usr/pgsql-{}/bin/postgres", major));
+  paths.emplace_back("/usr/local/pgsql/bin/postgres");
+  for (const std::string& path : paths) {
+    if (path.starts_with('/') && path.ends_with("/postgres") && major_of(path) == major)
+      return path;
+  }
+  throw Error(fmt::format("found no postgres program of version {} to finish recovery with", major),
+              "", "Install it, and give its folder with --pg-bindir.");
+}
+
+// A base backup of a Debian cluster has no configuration. The server's defaults would drop the
+// commit timestamps, reject logical slots, and remove WAL that the archive or a standby needs.
+Settings stand_in_for_configuration(const DataDirectory& directory,
+                                    const Configuration& configuration) {
+  const ControlFile& control = directory.control();
+  const auto on = [](bool holds) { return holds ? "on" : "off"; };
+  const char* above_minimal = control.wal_level() == WalLevel::logical ? "logical" : "replica";
+  Settings settings{
+      {"wal_level", control.wal_level() == WalLevel::minimal ? "minimal" : above_minimal},
+      {"wal_log_hints", on(control.logs_hints())},
+      {"track_commit_timestamp", on(control.tracks_commit_timestamps())},
+      {"archive_mode", on(archives_wal(directory, configuration))},
+      {"wal_keep_size", "1024TB"},
+      {"max_replication_slots", "1024"}};
+  const std::array names{"max_connections", "max_worker_processes", "max_wal_senders",
+                         "max_prepared_transactions", "max_locks_per_transaction"};
+  for (std::size_t i = 0; i < names.size(); ++i)
+    settings[names[i]] = std::to_string(control.capacities()[i]);
+  std::erase_if(settings, [&](const auto& setting) { return configuration.text(setting.first); });
+  return settings;
+}
+
+// archive_mode stays as it is: nothing is sent, but WAL is kept and marked for the archiver, so
+// that the archive gets no hole and learns of a new timeline once the server runs again.
+Settings recovery_settings(const Options& options, const DataDirectory& directory,
+                           const Configuration& configuration) {
+  const std::int64_t prepared = std::max<std::int64_t>(
+      directory.control().max_prepared_transactions(),
+      configuration.integer("max_prepared_transactions", 0, INT_MAX).value_or(0));
+  Settings settings{
+      // A copy's configuration may name the original.
+      {"data_directory", directory.root()},
+      {"config_file", configuration.file().empty() ? "/dev/null" : absolute(configuration.file())},
+      {"fsync", options.sync ? "on" : "off"},
+      {"max_prepared_transactions", std::to_string(prepared)},
+      {"hot_standby", "off"},
+      {"restore_command", "false"},
+      {"recovery_min_apply_delay", "0"},
+      // This machine may be smaller than the server's.
+      {"shared_buffers", "512MB"},
+      {"huge_pages", "off"},
+      {"lc_messages", "C"},
+      {"log_destination", "stderr"},
+      {"log_min_messages", "warning"},
+      {"log_error_verbosity", "default"},
+      {"log_line_prefix", ""}};
+  for (const char* name :
+       {"archive_cleanup_command", "recovery_end_command", "shared_preload_libraries",
+        "session_preload_libraries", "local_preload_libraries"}) {
+    settings[name] = "";
+  }
+  // Recovery empties this folder. Debian's is the original's, and does not outlive a reboot.
+  if (configuration.text("stats_temp_directory")) settings["stats_temp_directory"] = "pg_stat_tmp";
+  // Each merge adds only what is not set yet.
+  settings.merge(datadir::PostmasterOpts::load(directory.root()).settings);
+  if (configuration.file().empty())
+    settings.merge(stand_in_for_configuration(directory, configuration));
+  return settings;
+}
+
+}  // namespace
+
+RecoveryCommand::RecoveryCommand(const Options& options, const DataDirectory& directory,
+                                 const Configuration& configuration)
+    : program_(options.pg_bindir.empty()
+                   ? found_program(directory)
+                   : named_program(options.pg_bindir, directory.version().major)),
+      root_(directory.root()),
+      libraries_(configuration.text("shared_preload_libraries").value_or("")),
+      settings_(recovery_settings(options, directory, configuration)) {
+  const ProgramResult trial = run_program(words({"-C", "port"}, settings_));
+  if (trial.succeeded) return;
+  log::debug(trial.output);
+  const std::string complaint = line_after(trial.output, "LOG:  ");
+  throw Error(fmt::format("postgres rejects the configuration: {}",
+                          complaint.empty() ? reason_in(trial.output) : printable(complaint)),
+              configuration.file(), "Correct it, or give another with --config-file.");
+}
+
+std::vector<std::string> RecoveryCommand::words(std::vector<std::string> mode,
+                                                const Settings& settings) const {
+  mode.insert(mode.begin(), program_);
+  mode.insert(mode.end(), {"-D", root_});
+  for (const auto& [name, value] : settings)
+    mode.insert(mode.end(), {"-c", fmt::format("{}={}", name, value)});
+  return mode;
+}
+
+std::string RecoveryCommand::run() const {
+  const auto run_with = [&](const Settings& settings) {
+    std::vector<std::string> command = words({"--single"}, settings);
+    command.emplace_back("template1");
+    return run_program(command).output;
+  };
+  std::string output = run_with(settings_);
+  if (libraries_.empty() || reason_in(output).find("resource manager") == std::string::npos)
+    return output;
+  // The libraries may not be installed here, so they are loaded only when a record needs one.
+  Settings with_libraries = settings_;
+  with_libraries["shared_preload_libraries"] = libraries_;
+  return run_with(with_libraries);
+}
+
+std::string line_after(const std::string& output, std::string_view words) {
+  const std::size_t found = output.find(words);
+  if (found == std::string::npos) return "";
+  const std::size_t start = found + words.size();
+  return output.substr(start, output.find('\n', start) - start);
+}
+
+std::string reason_in(const std::string& output) {
+  for (const char* level : {"FATAL:  ", "PANIC:  "}) {
+    if (const std::string line = line_after(output, level); !line.empty()) return printable(line);
+  }
+  return "it ended without a reason";
+}
+
+}  // namespace pgpvac

@@ -1,0 +1,41 @@
+// The command that finishes a recovery: which postgres, and with which settings.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "datadir/configuration.hpp"
+#include "datadir/data_directory.hpp"
+#include "pgpvac/options.hpp"
+
+namespace pgpvac {
+
+class RecoveryCommand {
+ public:
+  // An Error if there is no postgres of the directory's major, or if it rejects the configuration.
+  // It changes nothing.
+  RecoveryCommand(const Options& options, const datadir::DataDirectory& directory,
+                  const datadir::Configuration& configuration);
+
+  const std::string& program() const { return program_; }
+  // Returns the end of what the server printed.
+  std::string run() const;
+
+ private:
+  using Settings = std::map<std::string, std::string, std::less<>>;
+
+  std::vector<std::string> words(std::vector<std::string> mode, const Settings& settings) const;
+
+  std::string program_;
+  std::string root_;
+  std::string libraries_;
+  Settings settings_;
+};
+
+// The rest of the first line of a server's output that holds `words`; empty if there is none.
+std::string line_after(const std::string& output, std::string_view words);
+// Why a server gave up, in its own words.
+std::string reason_in(const std::string& output);
+
+}  // namespace pgpvac

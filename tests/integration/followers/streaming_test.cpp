@@ -1,0 +1,125 @@
+// Standbys replay a run, however the cluster writes its WAL.
+#include "followers.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+void standby_follows_a_run(Cluster& primary) {
+  Cluster standby = running_standby(primary);
+  const Json table = table_in(vacuum_between_starts(primary));
+  CHECK(table["tuples_removed"].number() > kRowsRemoved / 2);
+  CHECK(table["pages_truncated"].number() > 0);
+  follows(standby, primary);
+}
+
+// pg_waldump's account of a run on t.
+std::string wal_of_a_run(Cluster& primary) {
+  primary.stop();
+  const std::string start = primary.control("Latest checkpoint location");
+  primary.tool(kTableT + kThorough);
+  std::string wal =
+      output_of({server_program("pg_waldump"), "--bkp-details", "-p", primary.path("pg_wal"), "-s",
+                 start, "-e", primary.control("Latest checkpoint location")});
+  primary.start();
+  return wal;
+}
+
+}  // namespace
+
+TEST_CASE("a streaming standby follows a run on the whole cluster") {
+  Cluster primary = busy_primary(Cluster({.settings = kFollowed}));
+  install_inspectors(primary.connect());
+  standby_follows_a_run(primary);
+}
+
+TEST_CASE("a standby follows with logical WAL and no checksums") {
+  Cluster primary = busy_primary(lean_cluster({{"wal_level", "logical"}}, false));
+  standby_follows_a_run(primary);
+}
+
+TEST_CASE("a standby follows a run on a later timeline") {
+  Cluster first = busy_primary();
+  Cluster second = running_standby(first);
+  first.stop();
+  promote(second);
+  standby_follows_a_run(second);
+  second.stop();
+  CHECK(second.control("Latest checkpoint's TimeLineID") == "2");
+}
+
+TEST_CASE("a slot keeps the WAL of a run that outgrows max_wal_size") {
+  Cluster primary = busy_primary();
+  primary.sql(kBulk + "select pg_create_physical_replication_slot('standby', true)");
+  Cluster standby = primary.standby();
+  standby.configure({{"primary_slot_name", "standby"}});
+  primary.configure(kLittleWal);
+  CHECK(vacuum_between_starts(primary)["wal_bytes"].number() > 5 << 20);
+  standby.start();
+  follows(standby, primary);
+}
+
+TEST_CASE("images are compressed only where wal_compression is lz4") {
+  Cluster primary = busy_primary(lean_cluster({{"wal_compression", "on"}}));
+  primary.stop();
+  Cluster plain = primary.clone();
+  plain.start();
+  CHECK_FALSE(mentions(wal_of_a_run(plain), "compression saved"));
+
+  if (plain.number(R"(select count(*) from pg_settings
+                      where name = 'wal_compression' and 'lz4' = any(enumvals))") == 0) {
+    return;
+  }
+  primary.configure({{"wal_compression", "lz4"}});
+  primary.start();
+  Cluster standby = running_standby(primary);
+  CHECK(mentions(wal_of_a_run(primary), "method: lz4"));
+  follows(standby, primary);
+}
+
+TEST_CASE("with minimal WAL, crash recovery replays a run that has nothing for standbys") {
+  Cluster cluster =
+      busy_primary(lean_cluster({{"wal_level", "minimal"}, {"max_wal_senders", "0"}}));
+  cluster.stop();
+  Cluster replayer = cluster.clone();
+  cluster.start();
+  const std::string wal = wal_of_a_run(cluster);
+  CHECK(mentions(wal, "TRUNCATE"));
+  CHECK_FALSE(mentions(wal, "LOCK xid"));
+  const std::string wanted = state_of(cluster);
+  cluster.stop();
+
+  // The files of before the run, as after a crash, with all WAL since.
+  replayer.start();
+  replayer.stop(Shutdown::immediate);
+  remove_path(replayer.path("pg_wal"));
+  copy_folder(cluster.path("pg_wal"), replayer.path("pg_wal"));
+  replayer.start();
+  CHECK(state_of(replayer) == wanted);
+  sound(replayer);
+}
+
+TEST_CASE("a standby stops loudly at a run with --no-wal, and a new one follows") {
+  const bool has_slot = GENERATE(false, true);
+  CAPTURE(has_slot);
+  Cluster primary = busy_primary();
+  if (has_slot) primary.sql("select pg_create_physical_replication_slot('standby', true)");
+  Cluster standby = primary.standby();
+  vacuum_between_starts(primary, kTableT + kThorough + Words{"--no-wal", "--force"});
+  const std::string end = primary.sql("select pg_current_wal_flush_lsn()");
+
+  Process server({{server_program("postgres"), "-D", standby.data(), "-p", standby.address()[3]}});
+  const Session watcher = primary.connect();
+  const auto has_passed = [&] {
+    return watcher.sql("select replay_lsn >= '" + end + "' from pg_stat_replication") == "t";
+  };
+  wait_until([&] { return !server.running() || has_passed(); }, "the standby stops");
+  REQUIRE_FALSE(server.running());
+  CHECK(mentions(server.err(), "WAL was generated with"));
+  CHECK_THROWS(standby.start());
+  CHECK(mentions(standby.log(), "wal_level"));
+
+  Cluster fresh = running_standby(primary);
+  follows(fresh, primary);
+}
+
+}  // namespace pgpvac::test
