@@ -97,7 +97,7 @@ Bucket read_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
   Bucket bucket{number};
   Page page;
   // No chain can loop: a page that is met again would have to link back to two pages.
-  for (BlockNumber block = meta.primary_block(number); block != kNoBlock;) {
+  for (BlockNumber block = meta.primary_block(number); bucket.chain.empty() || block != kNoBlock;) {
     Special special;
     try {
       pages.read(block, page);

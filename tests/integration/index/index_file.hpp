@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/integration.hpp"
-#include "unit/index/memory_store.hpp"
+#include "unit/index/index_checks.hpp"
 
 namespace pgpvac::test {
 

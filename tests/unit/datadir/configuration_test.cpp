@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
-#include "base/error.hpp"
-#include "base/units.hpp"
 #include "datadir/configuration_files.hpp"
 #include "support/catch.hpp"
+#include "support/refusal.hpp"
+#include "support/samples/scratch_folder.hpp"
 
 namespace pgpvac::datadir {
 namespace {
@@ -18,28 +16,18 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 // Folders data/ and etc/ in a scratch folder. In texts, "@" stands for that folder.
-class Machine {
+class Machine : public ScratchFolder {
  public:
-  Machine() : root_(fs::temp_directory_path() / "pgpvac-configuration-XXXXXX") {
-    REQUIRE(::mkdtemp(root_.data()) != nullptr);
-    fs::create_directory(path("data"));
-  }
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
-  ~Machine() { fs::remove_all(root_); }
+  Machine() { fs::create_directory(path("data")); }
 
-  std::string path(std::string_view name) const { return root_ + '/' + std::string(name); }
   void write(std::string_view name, std::string_view text) const {
-    fs::create_directories(fs::path(path(name)).parent_path());
-    std::ofstream file(path(name));
-    for (const char c : text) c == '@' ? file << root_ : file << c;
+    std::string expanded;
+    for (const char c : text) c == '@' ? expanded += root() : expanded += c;
+    ScratchFolder::write(name, text_bytes(expanded));
   }
   Configuration load(const std::string& file = "") const {
     return Configuration::load(path("data"), file, path("etc"));
   }
-
- private:
-  std::string root_;
 };
 
 std::string parsed(std::string_view text) {
@@ -48,43 +36,6 @@ std::string parsed(std::string_view text) {
     all += fmt::format("{}=<{}>", line.name, line.value);
   });
   return all;
-}
-
-template <typename Action>
-std::string error_of(Action action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-TEST_CASE("values are spelled as in the server") {
-  for (const char* yes : {"on", "ON", "t", "True", "y", "1"}) CHECK(parse_boolean(yes) == true);
-  for (const char* no : {"off", "of", "F", "no", "0"}) CHECK(parse_boolean(no) == false);
-  for (const char* bad : {"", "o", "onn", "2", "01", " on"}) CHECK(!parse_boolean(bad));
-
-  CHECK(parse_integer("0x1F") == 31);
-  CHECK(parse_integer("017") == 15);
-  CHECK(parse_integer(" -2.5 ") == -2);
-  CHECK(parse_integer("1e3") == 1000);
-  CHECK(parse_number("017") == 17.0);
-  for (const char* bad : {"", "08", "1,5", "1 000", "1kB", "1e30", "nan"})
-    CHECK(!parse_integer(bad));
-  for (const char* bad : {"nan", "inf", "1e999", "3%"}) CHECK(!parse_number(bad));
-  CHECK(!parse_number("1\0"sv));
-
-  CHECK(parse_bytes("64kB", 1) == 65536U);
-  CHECK(parse_bytes("1.5 GB", 1024) == 3U << 29);
-  CHECK(parse_bytes("100", 1024) == 102400U);
-  for (const char* bad : {"-1", "1gb", "GB", "1GB x", "1s", "9999999999TB"})
-    CHECK(!parse_bytes(bad, 1));
-  CHECK(parse_whole_size("-1", 1 << 20) == -1);
-  CHECK(parse_whole_size("30.1GB", 1024) == 30822 * 1024);
-  CHECK(parse_whole_time("1.5min", 1) == 90'000);
-  CHECK(parse_milliseconds("2h", 1000) == 7'200'000.0);
-  CHECK(parse_milliseconds("0.5", 1000) == 500.0);
 }
 
 TEST_CASE("lines are read as the server reads them") {

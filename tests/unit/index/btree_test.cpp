@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "btree_fixture.hpp"
 #include "index/edit_group.hpp"
+#include "index_checks.hpp"
+#include "support/samples/btree.hpp"
 
 namespace pgpvac::index::btree {
 namespace {

@@ -2,50 +2,13 @@
 
 #include "index/gin/page.hpp"
 #include "index/gin/posting_list.hpp"
-#include "sample_pages.hpp"
+#include "index_checks.hpp"
+#include "support/samples/gin.hpp"
 
 namespace pgpvac::index::gin {
 namespace {
 
-using Tids = std::vector<Tid>;
 using Blocks = std::vector<std::uint32_t>;
-
-Tid row(std::uint32_t number) {
-  return {{number}, 1};
-}
-
-Item encoded(const Tids& tids, ListForm form = ListForm::compressed) {
-  Item list(kPageSize);
-  list.resize(encode_list(tids, form, list.data()));
-  return list;
-}
-
-// The key takes four bytes, as a column number and a null category do.
-Item entry(const Tids& tids, ListForm form = ListForm::compressed) {
-  const Item list = encoded(tids, form);
-  const auto size = static_cast<std::uint16_t>(align_up(12 + list.size(), kMaxAlign));
-  const BlockNumber start{form == ListForm::compressed ? 0x8000000C : 12};
-  Item item = pack(on_disk({start, static_cast<OffsetNumber>(tids.size())}),
-                   static_cast<std::uint16_t>(0x8000 | size), std::uint32_t{0x030002});
-  item.resize(size);
-  std::ranges::copy(list, item.begin() + 12);
-  return item;
-}
-
-Page posting_page(Special special, const std::vector<Item>& parts) {
-  special.flags |= flag::kData;
-  Page page = page_of(special);
-  std::byte* end = page.data() + kPostingDataStart;
-  for (const Item& part : parts) end = std::ranges::copy(part, end).out;
-  if (special.flags != (flag::kData | flag::kLeaf)) page.set_lower(end - page.data());
-  return page;
-}
-
-Page meta_page(const Meta& meta) {
-  Page page = page_of(Special{.flags = flag::kMeta});
-  store_meta(page, meta);
-  return page;
-}
 
 Meta meta_of(MemoryStore& store) {
   Page page;
@@ -60,43 +23,6 @@ void change(MemoryStore& store, std::size_t block, const std::function<void(Spec
   Special special = special_of(store, block);
   edit(special);
   store_special(store.pages[block], special);
-}
-
-// One key with a posting tree: its root is block 2, and the leaf in block n holds row(n).
-MemoryStore posting_tree(std::uint16_t leaves) {
-  MemoryStore store;
-  std::vector<Item> downlinks;
-  store.pages = {meta_page({}), page_of(Special{.flags = flag::kLeaf}, {tuple_of({{2}, 0xFFFF})}),
-                 Page{}};
-  for (std::uint32_t block = 3; block < leaves + 3U; ++block) {
-    downlinks.push_back(pack(std::rotl(block, 16), on_disk(row(block))));
-    const BlockNumber right = block == leaves + 2U ? kNoBlock : BlockNumber{block + 1};
-    store.pages.push_back(
-        posting_page({right, 0, flag::kLeaf | flag::kCompressed}, {encoded({row(block)})}));
-  }
-  store.pages[2] = posting_page({.count = leaves}, downlinks);
-  return store;
-}
-
-// From block 2 on. Rows 1, 4 and 7 span pages.
-MemoryStore pending_list() {
-  const std::vector<std::vector<std::uint32_t>> pages{{1, 1}, {1, 2, 2, 3}, {4}, {4, 4},
-                                                      {4, 5}, {6},          {7}, {7, 8}};
-  MemoryStore store;
-  store.pages = {Page{}, page_of(Special{.flags = flag::kLeaf})};
-  for (std::uint32_t i = 0; i < pages.size(); ++i) {
-    const bool last = i + 1 == pages.size();
-    std::vector<Item> items;
-    for (const std::uint32_t number : pages[i]) items.push_back(tuple_of(row(number)));
-    Special special{last ? kNoBlock : BlockNumber{i + 3}, 0, flag::kList};
-    if (last || pages[i + 1].front() != pages[i].back()) {
-      special.flags |= flag::kFullRow;
-      special.count = static_cast<std::uint16_t>(pages[i].back() - pages[i].front() + 1);
-    }
-    store.pages.push_back(page_of(special, items));
-  }
-  store.pages[0] = meta_page({{2}, {9}, 8160 - 2 * 20, 8, 8});
-  return store;
 }
 
 // What the server's scan of the pending list sees. It fails on a row that lacks its end.
@@ -116,29 +42,6 @@ Tids scan_pending(MemoryStore& store) {
   }
   REQUIRE(!row_is_open);
   return tids;
-}
-
-Tids without(Tids tids, const Tids& dead) {
-  std::erase_if(tids, [&](Tid tid) { return std::ranges::count(dead, tid) > 0; });
-  return tids;
-}
-
-const Tids kSpread{{{0}, 1}, {{0}, 2}, {{0}, 200}, {{70000}, 3}, {{0xFFFFFFFE}, 291}};
-
-MemoryStore leaves_of_every_form(const Tids& dead) {
-  const Tids some = without(kSpread, dead);
-  const Tids others = without({row(5), row(6)}, dead);
-  MemoryStore store;
-  store.pages = {
-      meta_page({}),
-      page_of(Special{.flags = flag::kLeaf}, {entry(some), entry({}), tuple_of({{2}, 0xFFFF}),
-                                              entry(some, ListForm::plain), entry(others)}),
-      posting_page({.flags = flag::kLeaf | flag::kCompressed},
-                   {encoded(without({{{0}, 1}, {{0}, 2}}, dead)), encoded(others),
-                    encoded(without({row(7), row(9)}, dead))}),
-      posting_page({kNoBlock, static_cast<std::uint16_t>(some.size()), flag::kLeaf},
-                   {encoded(some, ListForm::plain)})};
-  return store;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "memory_store.hpp"
+#include "index_checks.hpp"
 
 namespace pgpvac::index {
 

@@ -1,56 +1,10 @@
 #include "index/spgist/spgist.hpp"
 
 #include "index/spgist/page.hpp"
-#include "sample_pages.hpp"
+#include "index_checks.hpp"
+#include "support/samples/spgist.hpp"
 
 namespace pgpvac::index::spgist {
-namespace {
-
-using std::uint16_t;
-using std::uint32_t;
-
-constexpr uint16_t kHasNullMask = 0x8000;
-
-Tid row(uint32_t number) {
-  return {{number}, 1};
-}
-
-Item live(uint32_t number, int next = 0) {
-  return pack(uint32_t{24 << 2}, static_cast<uint16_t>(next), on_disk(row(number)), uint32_t{0},
-              std::uint64_t{number});
-}
-
-Item redirect(uint32_t xid) {
-  return pack(uint32_t{16 << 2 | 1}, uint16_t{0}, on_disk({{3}, 1}), xid);
-}
-
-const Item kDead = pack(uint32_t{16 << 2 | 2}, uint16_t{0}, on_disk({kNoBlock}), uint32_t{0});
-const Item kPlaceholder =
-    pack(uint32_t{16 << 2 | 3}, uint16_t{0}, on_disk({kNoBlock}), uint32_t{0});
-
-// With a prefix, and a third node that leads nowhere.
-Item inner(Tid first, Tid second) {
-  return pack(uint32_t{8 << 16 | 3 << 3}, uint32_t{40}, std::uint64_t{7}, on_disk(first),
-              uint16_t{8}, on_disk(second), uint16_t{8}, on_disk({kNoBlock}), uint16_t{8});
-}
-
-Page leaf(const std::vector<Item>& items, uint16_t redirects = 0, uint16_t placeholders = 0) {
-  return page_of(Special{flag::kLeaf, redirects, placeholders}, items);
-}
-
-// Block 3 has the chains 1, 4, 2, 6 and 5. The tree of nulls is a root leaf.
-MemoryStore tree() {
-  MemoryStore store;
-  store.pages = {
-      page_of(Special{flag::kMeta}), page_of(Special{}, {inner({{3}, 1}, {{3}, 5})}),
-      page_of(Special{flag::kLeaf | flag::kNulls}, {live(10), live(11)}),
-      leaf({live(1, 4), live(2, 6), kPlaceholder, live(4, 2 | kHasNullMask), live(5), live(6)}, 0,
-           1)};
-  pgpvac::store(store.pages[0].data() + kPageHeaderSize, kMagic);
-  return store;
-}
-
-}  // namespace
 
 TEST_CASE("spgist: chains keep their heads' offsets") {
   MemoryStore store = tree();

@@ -1,46 +1,23 @@
-// Builds small indexes by hand, and feeds mangled copies of them to an access method.
+// What the tests of all access methods ask of an index in memory.
 #pragma once
 
 #include <algorithm>
 #include <random>
 #include <set>
 
-#include "index/index_tuple.hpp"
-#include "index/page_builder.hpp"
-#include "memory_store.hpp"
+#include "support/catch.hpp"
+#include "support/samples/memory_store.hpp"
 
 namespace pgpvac::index {
 
-using Item = std::vector<std::byte>;
-
-template <typename... Fields>
-Item pack(const Fields&... fields) {
-  Item item((sizeof fields + ...));
-  std::size_t size = 0;
-  ((store(item.data() + size, fields), size += sizeof fields), ...);
-  return item;
-}
-
-inline std::array<std::byte, kTidSize> on_disk(Tid tid) {
-  std::array<std::byte, kTidSize> bytes{};
-  store_tid(bytes.data(), tid);
-  return bytes;
-}
-
-inline Item tuple_of(Tid tid) {
-  return pack(on_disk(tid), std::uint16_t{16}, std::uint64_t{0x6b6579});
-}
-
-template <typename Special>
-Page page_of(const Special& special, const std::vector<Item>& items = {}) {
-  Page empty;
-  empty.initialise(sizeof special);
-  store_special(empty, special);
-  Page page;
-  PageBuilder builder(empty.view(), page);
-  for (const Item& item : items) builder.add(item);
-  builder.finish();
-  return page;
+// The blocks about which verify_structure() complains.
+inline std::vector<std::uint32_t> unsound_blocks(const AccessMethod& method, MemoryStore& store) {
+  std::vector<std::uint32_t> blocks;
+  method.verify_structure(store.context(), store, [&](const Damage& damage) {
+    UNSCOPED_INFO(damage.what());
+    blocks.push_back(damage.block().value_or(kNoBlock.value));
+  });
+  return blocks;
 }
 
 struct Vacuumed : Swept {

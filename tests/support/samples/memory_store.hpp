@@ -6,9 +6,23 @@
 #include <vector>
 
 #include "index/access_method.hpp"
-#include "support/catch.hpp"
+#include "index/index_tuple.hpp"
+#include "support/samples/ensure.hpp"
+#include "support/samples/items.hpp"
 
 namespace pgpvac::index {
+
+inline Item tuple_of(Tid tid) {
+  return pack(on_disk(tid), std::uint16_t{16}, std::uint64_t{0x6b6579});
+}
+
+template <typename Special>
+Page page_of(const Special& special, const std::vector<Item>& items = {}) {
+  Page empty;
+  empty.initialise(sizeof special);
+  store_special(empty, special);
+  return filled(empty, items);
+}
 
 class MemoryStore final : public PageStore {
  public:
@@ -34,17 +48,19 @@ class MemoryStore final : public PageStore {
   }
 
   void commit(const RecordForm& form, std::span<const PageEdit> edits) override {
-    REQUIRE(edits.size() <= kMaxImagesPerRecord);
+    ensure(edits.size() <= kMaxImagesPerRecord, "the images fit a record");
     for (std::size_t i = 0; i < edits.size(); ++i) {
       for (const PageEdit& earlier : edits.first(i)) {
-        REQUIRE((earlier.id < edits[i].id && earlier.block != edits[i].block));
+        ensure(earlier.id < edits[i].id && earlier.block != edits[i].block,
+               "ids rise, and blocks differ");
       }
       verify_page(edits[i].page->view(), edits[i].block, false);
       pages.at(edits[i].block.value) = *edits[i].page;
       if (form.type() != locked_images_form().type()) after_image();
     }
     if (form.type() == locked_images_form().type()) {
-      REQUIRE((edits.back().id == edits.size() - 1 && edits.size() <= kMaxLockedImages));
+      ensure(edits.back().id == edits.size() - 1 && edits.size() <= kMaxLockedImages,
+             "replay can lock all the pages");
       after_image();
     }
     images += edits.size();
@@ -62,14 +78,15 @@ class DeadTids {
     for (const Tid tid : tids) blocks[tid.block].insert(tid.offset);
     set_.clear();
     tidset::Builder builder(set_);
-    for (const auto& [block, offsets] : blocks) REQUIRE(builder.add(block, offsets));
+    for (const auto& [block, offsets] : blocks)
+      ensure(builder.add(block, offsets), "the dead TIDs fit");
     builder.flush();
   }
 
   tidset::Reader reader() const { return tidset::Reader(set_); }
 
  private:
-  std::vector<Page> memory_ = std::vector<Page>(128);
+  std::vector<Page> memory_ = std::vector<Page>(32);
   tidset::TidSet set_{std::as_writable_bytes(std::span(memory_))};
 };
 
@@ -102,16 +119,6 @@ inline std::uint32_t sweep_and_restructure(const AccessMethod& method, const Con
                                            MemoryStore& store, const std::vector<Tid>& dead_tids) {
   Swept swept = sweep_all(method, context, store, dead_tids);
   return method.restructure(context, store, swept.states, swept.totals);
-}
-
-// The blocks about which verify_structure() complains.
-inline std::vector<std::uint32_t> unsound_blocks(const AccessMethod& method, MemoryStore& store) {
-  std::vector<std::uint32_t> blocks;
-  method.verify_structure(store.context(), store, [&](const Damage& damage) {
-    UNSCOPED_INFO(damage.what());
-    blocks.push_back(damage.block().value_or(kNoBlock.value));
-  });
-  return blocks;
 }
 
 // The heap TIDs of all pages, in the order of blocks and offsets.

@@ -3,7 +3,7 @@
 
 #include "index/btree/meta.hpp"
 #include "index/btree/node.hpp"
-#include "sample_pages.hpp"
+#include "support/samples/memory_store.hpp"
 
 namespace pgpvac::index::btree {
 

@@ -1,0 +1,306 @@
+// Heap pages, their maps and their values, as vacuum, check and salvage read them.
+#include "support/samples/heap.hpp"
+
+#include "base/text.hpp"
+#include "check/heap_page.hpp"
+#include "check/maps.hpp"
+#include "format/maps.hpp"
+#include "heap/rewrite.hpp"
+#include "salvage/row.hpp"
+#include "target.hpp"
+
+namespace pgpvac::fuzz {
+namespace {
+
+using namespace infomask;
+using heap::DeadPointers;
+using Seeds = std::vector<Item>;
+
+const std::vector<catalog::Database> kNoDatabases;
+
+heap::Rules rules_of(const History& past) {
+  return {{past.xid(prepared), past.xid(50), {1}},
+          past.xid(200),
+          {update_aborted},
+          past.directory.version().may_shorten_line_pointer_array()};
+}
+
+// All but xmax and the masks, which freezing changes.
+Item content_of(const HeapTuple& tuple) {
+  Item bytes = pack(tuple.bytes());
+  TupleStamp{}.write(bytes.data());
+  return bytes;
+}
+
+void expect_same_rows(PageView before, PageView after, History& past) {
+  const auto verdict_of = [&](const HeapTuple& tuple) {
+    return mvcc::judge(tuple.stamp(), tuple.xvac(), rules_of(past).cutoffs, past.transactions);
+  };
+  const auto has_tuple = [](PageView page, OffsetNumber offset) {
+    return offset <= page.last_offset() && page.line_pointer(offset).state() == LineState::normal;
+  };
+  for (OffsetNumber offset = 1; offset <= before.last_offset(); ++offset) {
+    if (!has_tuple(before, offset)) {
+      ensure(!has_tuple(after, offset), "no tuple appears");
+      continue;
+    }
+    const HeapTuple old(before, offset);
+    const mvcc::Verdict verdict = verdict_of(old);
+    if (!has_tuple(after, offset)) {
+      ensure(verdict.removable() || verdict.fate == mvcc::Fate::recently_dead, "only the dead go");
+      continue;
+    }
+    const HeapTuple kept(after, offset);
+    const mvcc::Verdict now = verdict_of(kept);
+    ensure(content_of(kept) == content_of(old), "a survivor keeps its bytes");
+    ensure(now.fate == verdict.fate && now.updater == verdict.updater &&
+               now.xmax_open == verdict.xmax_open,
+           "a survivor keeps its fate and its locks");
+  }
+}
+
+void expect_sound_rewrite(PageView page, const heap::PagePlan& plan, DeadPointers dead_pointers,
+                          History& past) {
+  Page result;
+  heap::rewrite(page, plan, rules_of(past), dead_pointers, result);
+  verify_page(result.view(), {}, false);
+  expect_same_rows(page, result.view(), past);
+
+  heap::PagePlanner planner(rules_of(past), past.transactions);
+  const heap::PagePlan& next = planner.plan(result.view());
+  ensure(next.survivors == plan.survivors && next.redirects == plan.redirects,
+         "the chains of a rewritten page hold");
+  ensure(next.dead_pointers ==
+             (dead_pointers == DeadPointers::keep ? plan.dead_pointers : OffsetSet{}),
+         "dead pointers stay until they may be freed");
+  ensure(!heap::needs_rewrite(result.view(), next, dead_pointers), "nothing is left to do");
+  ensure(next.unfrozen_now.xid == plan.unfrozen_when_written.xid &&
+             next.unfrozen_now.multi == plan.unfrozen_when_written.multi,
+         "a plan foretells the page's horizons");
+}
+
+void vacuum_page(Input& input) {
+  History& past = history(input.version());
+  const Page page = input.page();
+  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const check::Table table{.cutoffs = rules_of(past).cutoffs};
+  check::HeapPageCheck examiner(subject, table);
+  const check::PageFindings found = examiner.check({}, page.view());
+
+  heap::PagePlanner planner(rules_of(past), past.transactions);
+  const heap::PagePlan* plan = nullptr;
+  try {
+    verify_page(page.view(), {}, true);
+    if (page.view().is_new()) return;
+    plan = &planner.plan(page.view());
+  } catch (const Damage&) {
+    ensure(!found.flaws.empty(), "a check reports every page that a vacuum refuses");
+    throw;
+  }
+  ensure((found.visible | plan->survivors) == plan->survivors, "what a check sees, a vacuum keeps");
+  for (const DeadPointers dead_pointers : {DeadPointers::keep, DeadPointers::free}) {
+    must_accept([&] { expect_sound_rewrite(page.view(), *plan, dead_pointers, past); });
+  }
+  if (!found.flaws.empty()) throw Damage(found.flaws.front().damage);
+}
+
+Seeds heap_pages(const Version& version) {
+  using namespace infomask2;
+  const auto xid = [&](Step step) { return history(version).xid(step); };
+  const auto shared = [&](Multi multi, std::uint16_t lock) {
+    return heap_tuple({xid(long_ago), {multi}, 0, static_cast<std::uint16_t>(kXmaxIsMulti | lock)});
+  };
+  Item moved = heap_tuple({xid(long_ago), {}, 0, kMovedIn});
+  put(moved, 8, xid(lately));
+  const Page plain = heap_page(
+      {heap_tuple({xid(long_ago)}), heap_tuple({xid(long_ago), xid(lately)}),
+       heap_tuple({xid(aborted)}), heap_tuple({xid(prepared)}), bare_pointer(LineState::dead),
+       heap_tuple({xid(lately), xid(recent)}), moved, bare_pointer(LineState::unused)});
+  const Page chains =
+      heap_page({heap_tuple({xid(long_ago), xid(lately), kHotUpdated}, pack(1), 2),
+                 heap_tuple({xid(lately), xid(recent), kHotUpdated | kHeapOnly}, pack(2), 3),
+                 heap_tuple({xid(recent), {}, kHeapOnly}), bare_pointer(LineState::redirect, 5),
+                 heap_tuple({xid(long_ago), xid(aborted), kHotUpdated | kHeapOnly}, pack(3), 6),
+                 heap_tuple({xid(aborted), {}, kHeapOnly})});
+  const Page multixacts =
+      heap_page({shared(finished_lockers, kLockOnly | kKeyShareLock), shared(updated_lately, 0),
+                 shared(update_aborted, 0), shared(open_locker, kLockOnly | kKeyShareLock),
+                 shared(open_locker_and_recent_update, 0)});
+  Page frozen = heap_page({heap_tuple(kFrozen), heap_tuple(kFrozen)});
+  frozen.set_flags(page_flag::kAllVisible);
+  return {spelled(plain), spelled(chains), spelled(multixacts), spelled(frozen)};
+}
+
+// The input is what four heap pages allow, then a map's page.
+void read_maps(Input& input) {
+  History& past = history(input.version());
+  auto notes = input.number<std::array<std::uint8_t, 4>>();
+  Page page = input.page();
+  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const check::Table table{
+      .visibility = {.path = past.folder.path("map"), .end = {1}, .exists = true}};
+  const auto is_mended = [&] {
+    bool mended = false;
+    past.folder.write("map", page.bytes);
+    check::check_visibility_map(subject, table, {.notes = notes, .end_is_certain = true},
+                                {[](const Damage&) {},
+                                 [&](BlockNumber block, const Page& better) {
+                                   page = better;
+                                   page.set_checksum(page_checksum(page.view(), block));
+                                   mended = true;
+                                 }});
+    return mended;
+  };
+
+  std::array<std::uint8_t, free_space_map::kSlotsPerPage> slots{};
+  free_space_map::decode(page.view(), slots);
+  Page rebuilt;
+  free_space_map::encode(slots, rebuilt);
+  ensure(load<std::uint8_t>(rebuilt.data() + 28) == *std::ranges::max_element(slots),
+         "the root of a free space tree is its largest slot");
+  if (is_mended()) ensure(!is_mended(), "a mended map is sound");
+}
+
+Seeds map_pages(const Version& /*version*/) {
+  Page page;
+  visibility_map::encode(std::array<std::uint8_t, 4>{3, 1, 0, 3}, page);
+  return {pack(0x03000103, spelled(page)), pack(0x01000003, spelled(page))};
+}
+
+struct Sample {
+  Oid type;
+  ColumnLayout layout;
+  Item value;
+};
+
+constexpr ColumnLayout kVarlena{ColumnLayout::kVarlena, 4};
+constexpr Oid kTextArray{1009};
+constexpr Oid kSquareArray{1007};
+
+// One of each type that has a decoder of its own.
+const std::vector<Sample> kSamples = {
+    {{23}, {4, 4}, pack(7)},
+    {{25}, kVarlena, pack('a', '\t')},
+    {{17}, kVarlena, pack(1)},
+    {{1700}, kVarlena, pack(std::array<std::uint16_t, 4>{0xA181, 1, 2345, 6700})},
+    {{3802},
+     kVarlena,
+     pack(0x20000001, 0x80000001, 0x50000017, int{'k'}, 0x40000002, 0x90000008, 0x30000000, 8 << 2,
+          0x18000)},
+    {kTextArray, kVarlena, text_array("a b")},
+    {{1186}, {16, 8}, pack(std::int64_t{1'000'000}, 3, -14)},
+    {{19}, {64, 1}, padded(pack('n'), 64)},
+    {kSquareArray, kVarlena, pack(2, 40, 23, 2, 2, 0, 5, 0b1101, 0, 1, 3, 4)},
+    {{16}, {}, pack(true)},
+    {{18}, {}, pack('c')},
+    {{700}, {}, pack(0.1F)},
+    {{701}, {}, pack(0.1)},
+    {{829}, {}, Item(6)},
+    {{869}, {}, pack('\2', '\40', 0x100007F)},
+    {{1082}, {}, pack(59)},
+    {{1083}, {}, pack(std::int64_t{500'000})},
+    {{1114}, {}, pack(std::int64_t{-1})},
+    {{1184}, {}, pack(std::int64_t{1})},
+    {{1266}, {}, pack(std::int64_t{500'000}, -19800)},
+    {{1562}, {}, pack(9, 'a', '\0')},
+    {{2950}, {}, Item(16)}};
+
+salvage::Decoder decoder_of(Oid type, const Version& version) {
+  if (type != kTextArray && type != kSquareArray) return salvage::built_in_decoder(type, version);
+  const Sample& element = kSamples[type == kTextArray ? 1 : 0];
+  return salvage::array_decoder(element.type, element.layout,
+                                salvage::built_in_decoder(element.type, version));
+}
+
+void decode_value(Input& input) {
+  const Sample& sample = kSamples[input.number<std::uint8_t>() % kSamples.size()];
+  const std::string text = decoder_of(sample.type, input.version())(input.rest());
+  ensure(text.find('\0') == std::string::npos, "no text has a zero byte, which COPY refuses");
+}
+
+Seeds values(const Version& /*version*/) {
+  Seeds seeds;
+  for (const Sample& sample : kSamples) {
+    seeds.push_back(pack(static_cast<std::uint8_t>(seeds.size()), sample.value));
+  }
+  return seeds;
+}
+
+void expand(Input& input) {
+  const Item payload = input.rest();
+  const Item plain = decompress(payload);
+  ensure(plain.size() == (load<std::uint32_t>(payload.data()) & 0x3FFFFFFF),
+         "a value expands to its stated size");
+}
+
+constexpr std::size_t kColumns = 8;  // the first samples
+constexpr Oid kToastTable{16400};
+
+// The input is a page of a table, then one of its TOAST table.
+void export_rows(Input& input) {
+  History& past = history(input.version());
+  const Page page = input.page();
+  past.folder.write("base/5/16400", input.page().bytes);
+  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  catalog::ToastIndex toast(
+      subject.lenient_source(),
+      {.oid = kToastTable, .locator = {kDefaultTablespace, History::kDatabase, kToastTable}},
+      catalog::Chunks::live);
+
+  check::Table table{.cutoffs = rules_of(past).cutoffs, .columns = std::vector<check::Column>{}};
+  std::vector<salvage::RowDecoder::Field> fields;
+  for (const Sample& sample : std::span(kSamples).first(kColumns)) {
+    table.columns->push_back({sample.layout});
+    fields.push_back({{.layout = sample.layout}, decoder_of(sample.type, input.version())});
+  }
+  check::HeapPageCheck examiner(subject, table, check::Blanks::aborted, &toast);
+  const check::PageFindings& found = examiner.check({}, page.view());
+
+  const salvage::RowDecoder decoder(
+      fields, [&](const ToastPointer& pointer) { return toast.fetch(pointer); });
+  bool all_text = true;
+  found.visible.for_each([&](OffsetNumber offset) {
+    must_accept([&] {
+      const salvage::Row row = decoder.decode(HeapTuple(page.view(), offset));
+      ensure(std::ranges::count(row.line, '\t') == kColumns - 1 && row.line.back() == '\n' &&
+                 std::ranges::count_if(row.line, is_control) == kColumns,
+             "a row is one line, with every field");
+      all_text &= row.raw_values.empty();
+    });
+  });
+  if (!found.flaws.empty()) throw Damage(found.flaws.front().damage);
+  if (!all_text) throw salvage::bad_value("a value stays raw");
+}
+
+Seeds rows(const Version& /*version*/) {
+  Item whole;
+  for (const auto& [type, layout, value] : std::span(kSamples).first(kColumns)) {
+    whole = pack(padded(whole, layout.alignment), layout.length < 0 ? varlena(value) : value);
+  }
+  const Item packed = pglz_sample();
+  const ToastPointer pointer{28, static_cast<std::uint32_t>(packed.size()), {9}, kToastTable};
+  const auto chunk = [](int number, Bytes data) {
+    return frozen_row(3, pack(9, number, varlena(pack(data))));
+  };
+  const Page table =
+      heap_page({frozen_row(kColumns, whole), frozen_row(2, pack(1, varlena(lz4_sample(), true))),
+                 heap_tuple({{2}, {}, 3, kXminFrozen | kHasNulls},
+                            pack('\1', '\22', pointer, '\5', 'b'), 0, 0b110)});
+  const Page toast =
+      heap_page({chunk(0, Bytes(packed).first(4)), chunk(1, Bytes(packed).subspan(4))});
+  return {pack(spelled(table), spelled(toast))};
+}
+
+}  // namespace
+
+std::vector<Parser> parsers() {
+  return {{"page", vacuum_page, heap_pages},
+          {"map", read_maps, map_pages},
+          {"row", export_rows, rows},
+          {"value", decode_value, values},
+          {"compressed", expand, [](const Version&) {
+             return Seeds{pglz_sample(), lz4_sample()};
+           }}};
+}
+
+}  // namespace pgpvac::fuzz
