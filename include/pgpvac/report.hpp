@@ -63,6 +63,7 @@ struct TableReport {
   std::uint64_t pages_scanned = 0;
   std::uint64_t pages_eager_scanned = 0;
   std::uint64_t pages_written = 0;
+  std::uint64_t map_pages_written = 0;  // of its maps, and its indexes'
   std::uint64_t pages_truncated = 0;
   std::uint64_t pages_all_visible = 0;
   std::uint64_t pages_all_frozen = 0;
@@ -80,7 +81,7 @@ struct TableReport {
   std::uint32_t mxid_age_before = 0;
   std::uint32_t mxid_age_after = 0;
   PhaseTimes seconds;
-  std::vector<Slice> slices;  // in a dry run only
+  std::vector<Slice> slices;  // in a dry run only; none is empty
   std::vector<IndexReport> indexes;
 };
 

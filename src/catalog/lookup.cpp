@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/nearest_names.hpp"
 #include "catalog/names.hpp"
 
 namespace pgpvac::catalog {
@@ -21,9 +22,16 @@ std::vector<TableRef> find_all(const std::vector<Database>& databases, Predicate
   return found;
 }
 
+std::string as_argument(std::string_view schema, std::string_view name) {
+  return for_shell(as_typed(schema) + "." + as_typed(name));
+}
+
+std::string as_flags(const std::string& database, std::string_view schema, std::string_view name) {
+  return fmt::format("-d {} -t {}", for_shell(database), as_argument(schema, name));
+}
+
 std::string as_flags(TableRef ref) {
-  return fmt::format("-d {} -t {}.{}", ref.database->name, as_typed(ref.table->schema),
-                     as_typed(ref.table->name));
+  return as_flags(ref.database->name, ref.table->schema, ref.table->name);
 }
 
 void require_vacuumable(TableRef ref) {
@@ -89,7 +97,11 @@ std::vector<TableRef> find_by_number(const std::vector<Database>& databases, Oid
 
 std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const std::string& typed,
                                    bool in_each_database) {
-  const std::vector<std::string> parts = parse_qualified_name(typed, 2);
+  const std::vector<std::string> parts = parse_qualified_name(typed, 3);
+  if (parts.size() == 3) {  // as reports spell it
+    throw Error("a table's name does not include its database", typed,
+                fmt::format("Use {}.", as_flags(parts[0], parts[1], parts[2])));
+  }
   auto found = find_all(databases, [&](const Relation& relation) {
     return relation.name == parts.back() && (parts.size() == 1 || relation.schema == parts.front());
   });
@@ -106,8 +118,7 @@ std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const
   NearestNames nearest(parts.back());
   for (const TableRef ref : find_all(databases, [](const Relation&) { return true; })) {
     if (is_table(ref))
-      nearest.consider(ref.table->name,
-                       as_typed(ref.table->schema) + "." + as_typed(ref.table->name));
+      nearest.consider(ref.table->name, as_argument(ref.table->schema, ref.table->name));
   }
   throw Error(fmt::format("there is no table {}", typed), "",
               nearest.suggestion("Check the name and -d; --dry-run -v lists every table."));
@@ -123,7 +134,7 @@ std::vector<std::string> find_schemas(const std::vector<Database>& databases,
     for (const Database& database : databases) {
       for (const std::string& schema : database.schemas) {
         found |= schema == name;
-        nearest.consider(schema, as_typed(schema));
+        nearest.consider(schema, for_shell(as_typed(schema)));
       }
     }
     if (!found)

@@ -1,7 +1,6 @@
 #include "catalog/names.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -40,20 +39,6 @@ void cut_to_length(std::string& name) {
   name.resize(size);
 }
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts) {
@@ -72,29 +57,17 @@ std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t
               R"(Put a name with spaces, dots or capitals in double quotes, as in '"My Table"'.)");
 }
 
-NearestNames::NearestNames(std::string_view typed) : typed_(ascii_lower(typed)) {}
-
-void NearestNames::consider(std::string_view name, const std::string& shown) {
-  const std::size_t distance = edit_distance(typed_, ascii_lower(name));
-  if (distance <= std::max<std::size_t>(2, typed_.size() / 3)) close_.emplace_back(distance, shown);
-}
-
-std::string NearestNames::suggestion(std::string_view otherwise) const {
-  if (close_.empty()) return std::string(otherwise);
-  auto best = close_;
-  std::sort(best.begin(), best.end());
-  best.erase(std::unique(best.begin(), best.end()), best.end());
-  best.resize(std::min<std::size_t>(best.size(), 3));
-  std::string text = "Did you mean " + best.front().second;
-  for (std::size_t i = 1; i < best.size(); ++i)
-    text += (i + 1 == best.size() ? " or " : ", ") + best[i].second;
-  return text + "?";
-}
-
 std::string as_typed(std::string_view name) {
   const bool bare =
       name == ascii_lower(name) && name.find_first_of(". \t\"") == std::string_view::npos;
   return bare ? std::string(name) : sql_identifier(name);
+}
+
+std::string for_shell(const std::string& word) {
+  if (word.find_first_of(" \t\"'$`\\;&|<>()*?[{!#~") == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
 }
 
 }  // namespace pgpvac::catalog

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/nearest_names.hpp"
 #include "catalog/lookup.hpp"
 #include "catalog/names.hpp"
 
@@ -25,7 +26,7 @@ void require_databases(const std::vector<Database>& databases,
     for (const Database& database : databases) {
       if (database.half_dropped) continue;
       found |= database.name == name;
-      nearest.consider(database.name, database.name);
+      nearest.consider(database.name, for_shell(database.name));
       all += (all.empty() ? "" : ", ") + database.name;
     }
     if (!found) {

@@ -48,6 +48,31 @@ void remove_multixacts(Session& session, PageWriter& writer, const MultiXactSpan
   session.disk().sync(std::array{members, offsets});
 }
 
+// A server gives no status or timestamp for an XID that seems to precede its oldest. After a rescue
+// new XIDs soon would, and a running standby learns the oldest from these records alone.
+void advance_oldest_xid(Session& session, PageWriter& writer, Xid oldest, Oid database) {
+  const Version& version = session.directory().version();
+  const auto is_worth_a_record = [&](Xid former, std::uint32_t per_page) {
+    const std::uint32_t per_segment = per_page * mvcc::kSlruPagesPerSegment;
+    return former.value / per_segment != oldest.value / per_segment &&
+           session.directory().control().wal_level() != WalLevel::minimal;
+  };
+  Checkpoint& checkpoint = session.next_checkpoint();
+  if (is_worth_a_record(checkpoint.oldest_xid, mvcc::kXidsPerCommitLogPage)) {
+    writer.log(commit_log_truncate_form(version, oldest.value / mvcc::kXidsPerCommitLogPage, oldest,
+                                        database));
+  }
+  Xid& timestamped = checkpoint.oldest_timestamped_xid;
+  const bool passes_timestamps = timestamped.valid() && timestamped.precedes(oldest);
+  if (passes_timestamps && is_worth_a_record(timestamped, mvcc::kXidsPerTimestampPage)) {
+    writer.log(
+        timestamp_truncate_form(version, oldest.value / mvcc::kXidsPerTimestampPage, oldest));
+  }
+  if (passes_timestamps) timestamped = oldest;
+  checkpoint.oldest_xid = oldest;
+  checkpoint.oldest_xid_database = database;
+}
+
 }  // namespace
 
 void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizons& horizons,
@@ -56,8 +81,7 @@ void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizon
   writer.settle();
   Checkpoint& checkpoint = session.next_checkpoint();
   if (checkpoint.oldest_xid.precedes(horizons.oldest_xid)) {
-    checkpoint.oldest_xid = horizons.oldest_xid;
-    checkpoint.oldest_xid_database = horizons.oldest_xid_database;
+    advance_oldest_xid(session, writer, horizons.oldest_xid, horizons.oldest_xid_database);
   }
   const MultiXactId former = checkpoint.oldest_multi.or_first();
   if (!former.precedes(horizons.oldest_multi)) return;

@@ -14,7 +14,7 @@ struct ClusterHorizons {
 };
 
 // Every database's row must already say so. A horizon never moves back. Multixact files that
-// nothing needs any more are removed; the server trims pg_xact by itself.
+// nothing needs any more are removed; the server trims pg_xact and pg_commit_ts by itself.
 void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizons& horizons,
                       mvcc::MultiXactLog& multixacts);
 

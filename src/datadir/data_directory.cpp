@@ -39,10 +39,23 @@ ControlFile read_control(const std::string& root, const Version& version) {
   return {*bytes, version, path};
 }
 
-// A data directory one or two levels down, for the hint.
+bool can_be_given(const std::string& folder) {
+  return ::access((folder + "/global/pg_control").c_str(), F_OK) == 0 ||
+         ::access((folder + "/postgresql.conf").c_str(), F_OK) == 0;
+}
+
+// For the hint, as is the next.
+std::optional<std::string> find_above(std::string path) {
+  while (path != "/") {
+    path = parent_path(path);
+    if (can_be_given(path)) return path;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> find_below(const std::string& folder, int depth) {
   if (::access(folder.c_str(), R_OK | X_OK) != 0) return std::nullopt;
-  if (::access((folder + "/global/pg_control").c_str(), F_OK) == 0) return folder;
+  if (can_be_given(folder)) return folder;
   constexpr std::size_t kMostEntries = 64;
   const auto names = depth > 0 && ::access((folder + "/.").c_str(), F_OK) == 0
                          ? list_directory(folder)
@@ -61,15 +74,27 @@ std::string locate(const std::string& given) {
                 "Give the folder that holds PG_VERSION; SHOW data_directory prints it.");
   }
   std::string root = canonical_path(given);
+  // A database's folder has a PG_VERSION too.
+  if (const std::string base = parent_path(root);
+      base.ends_with("/base") && can_be_given(parent_path(base)) && !can_be_given(root)) {
+    throw Error("this is inside a data directory, among its databases", root,
+                fmt::format("Did you mean {}? Select a database with -d.", parent_path(base)));
+  }
   if (path_exists(root + "/PG_VERSION")) return root;
   if (path_exists(root + "/postgresql.conf")) {
     const auto named = Configuration::load(root, root + "/postgresql.conf").text("data_directory");
     if (named && path_exists(*named + "/PG_VERSION")) return canonical_path(*named);
+    if (named) {
+      throw Error(fmt::format("data_directory is \"{}\", which holds no PG_VERSION", *named),
+                  root + "/postgresql.conf", "Mount it, or give the data directory itself.");
+    }
   }
-  const std::optional<std::string> nearby = find_below(root, 2);
+  std::optional<std::string> nearby = find_below(root, 2);
+  if (!nearby) nearby = find_above(root);
   throw Error("this is not a PostgreSQL data directory: it has no PG_VERSION", root,
-              nearby ? fmt::format("Did you mean {}?", *nearby)
-                     : "Give the folder that holds PG_VERSION; SHOW data_directory prints it.");
+              nearby && nearby != root
+                  ? fmt::format("Did you mean {}?", *nearby)
+                  : "Give the folder that holds PG_VERSION; SHOW data_directory prints it.");
 }
 
 void become_owner(const std::string& root, bool to_write) {

@@ -10,6 +10,15 @@ using std::uint16_t;
 using std::uint32_t;
 using std::uint8_t;
 
+namespace {
+
+RecordForm log_page_form(const Version& version, RecordType type, uint32_t page) {
+  RecordForm form(type);
+  return version.log_page_numbers_are_64_bit() ? form.add(std::uint64_t{page}) : form.add(page);
+}
+
+}  // namespace
+
 RecordForm plain_images_form() {
   return RecordForm({ResourceManager::xlog, 0xB0});
 }
@@ -67,8 +76,17 @@ RecordForm abort_form(Xid xid, std::int64_t unix_seconds) {
 }
 
 RecordForm zero_page_form(const Version& version, ResourceManager log, uint32_t page) {
-  RecordForm form({log, 0x00});
-  return version.log_page_numbers_are_64_bit() ? form.add(std::uint64_t{page}) : form.add(page);
+  return log_page_form(version, {log, 0x00}, page);
+}
+
+RecordForm commit_log_truncate_form(const Version& version, uint32_t page, Xid oldest,
+                                    Oid oldest_database) {
+  return log_page_form(version, {ResourceManager::commit_log, 0x10}, page)
+      .add(oldest, oldest_database);
+}
+
+RecordForm timestamp_truncate_form(const Version& version, uint32_t page, Xid oldest) {
+  return log_page_form(version, {ResourceManager::commit_timestamp, 0x10}, page).add(oldest);
 }
 
 RecordForm multixact_truncate_form(Oid oldest_database, const MultiXactSpan& removed) {

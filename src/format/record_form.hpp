@@ -101,6 +101,11 @@ Truncation parse_truncation(Bytes main_data);
 // Starts a page of the commit log, or of the commit timestamps.
 RecordForm zero_page_form(const Version& version, ResourceManager log, std::uint32_t page);
 
+// Each says that its log is no longer needed before `oldest`, which lies on `page`.
+RecordForm commit_log_truncate_form(const Version& version, std::uint32_t page, Xid oldest,
+                                    Oid oldest_database);
+RecordForm timestamp_truncate_form(const Version& version, std::uint32_t page, Xid oldest);
+
 struct MultiXactSpan {
   MultiXactId first;
   MultiXactId end;

@@ -24,10 +24,18 @@ void read_lock(Bytes record, PreparedTransaction& transaction) {
   if (on_relation) transaction.locks.push_back({database, relation, mode});
 }
 
+void read_predicate_lock(Bytes record, PreparedTransaction& transaction) {
+  ByteReader reader(record, ProblemCode::state_file);
+  const bool describes_transaction = reader.read<std::uint32_t>() == 0;
+  reader.skip(sizeof(Oid));  // the database
+  if (!describes_transaction) transaction.predicate_locked.push_back(reader.read<Oid>());
+}
+
 void read_records(ByteReader& reader, PreparedTransaction& transaction) {
   constexpr std::uint8_t kEnd = 0;
   constexpr std::uint8_t kLock = 1;
   constexpr std::uint8_t kMultiXact = 3;
+  constexpr std::uint8_t kPredicateLock = 4;
   while (true) {
     const auto size = reader.read<std::uint32_t>();
     const auto kind = reader.read<std::uint8_t>();
@@ -35,6 +43,7 @@ void read_records(ByteReader& reader, PreparedTransaction& transaction) {
     reader.align(kMaxAlign);
     const Bytes record = take_padded(reader, size);
     if (kind == kLock) read_lock(record, transaction);
+    if (kind == kPredicateLock) read_predicate_lock(record, transaction);
     if (kind == kMultiXact) {
       transaction.oldest_multi = ByteReader(record, ProblemCode::state_file).read<MultiXactId>();
     }

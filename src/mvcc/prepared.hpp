@@ -26,7 +26,8 @@ struct PreparedTransaction {
   Oid database;
   std::vector<Xid> subtransactions;
   std::vector<RelationLock> locks;
-  MultiXactId oldest_multi;  // that it may be a member of; invalid if there is none
+  std::vector<Oid> predicate_locked;  // what it has read, if it is serializable
+  MultiXactId oldest_multi;           // that it may be a member of; invalid if there is none
 };
 
 // Damage unless the file is whole.

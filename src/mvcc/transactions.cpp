@@ -135,4 +135,11 @@ const PreparedTransaction* Transactions::lock_holder(Oid database, Oid relation,
   return nullptr;
 }
 
+bool Transactions::is_predicate_locked(Oid database, Oid relation) const {
+  return std::ranges::any_of(prepared_, [&](const PreparedTransaction& transaction) {
+    return transaction.database == database &&
+           std::ranges::count(transaction.predicate_locked, relation) > 0;
+  });
+}
+
 }  // namespace pgpvac::mvcc

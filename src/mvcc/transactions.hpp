@@ -54,6 +54,8 @@ class Transactions {
 
   // A prepared transaction that holds `mode`, or a stronger one, on a relation; or null.
   const PreparedTransaction* lock_holder(Oid database, Oid relation, LockMode mode) const;
+  // Whether a prepared serializable transaction has read the relation.
+  bool is_predicate_locked(Oid database, Oid relation) const;
 
  private:
   Checkpoint checkpoint_;

@@ -53,7 +53,8 @@ void add_costs(View& view) {
                   size_of_pages(heap.pages), counted(report.jobs, "worker"), report.major));
   const std::string written =
       fmt::format("{} of pages and {} WAL",
-                  size_of_pages(heap.pages_written + view.totals.indexes.pages_written),
+                  size_of_pages(heap.pages_written + heap.map_pages_written +
+                                view.totals.indexes.pages_written),
                   report.wal_bytes == 0 ? "no" : human_bytes(report.wal_bytes) + " of");
   view.sheet.fact(report.dry_run ? "To write" : "Written", written);
   if (!report.dry_run) return;

@@ -96,6 +96,7 @@ Json as_json(const TableReport& table) {
   json["pages_scanned"] = table.pages_scanned;
   json["pages_eager_scanned"] = table.pages_eager_scanned;
   json["pages_written"] = table.pages_written;
+  json["map_pages_written"] = table.map_pages_written;
   json["pages_truncated"] = table.pages_truncated;
   json["pages_all_visible"] = table.pages_all_visible;
   json["pages_all_frozen"] = table.pages_all_frozen;

@@ -34,8 +34,7 @@ std::size_t shade_of(std::span<const Slice> slices) {
 
 // Every table gets the same number of cells, so slices are merged or stretched.
 std::string strip(const TableReport& table, std::size_t cells, const Shades& shades) {
-  std::vector<Slice> slices = table.slices;
-  std::erase_if(slices, [](const Slice& slice) { return slice.pages == 0; });
+  const std::vector<Slice>& slices = table.slices;
   std::string text;
   for (std::size_t cell = 0; cell < cells && !slices.empty(); ++cell) {
     const std::size_t first = cell * slices.size() / cells;

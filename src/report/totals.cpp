@@ -11,7 +11,8 @@ namespace {
 void add(TableReport& sum, const TableReport& table) {
   for (const auto counter :
        {&TableReport::pages, &TableReport::pages_scanned, &TableReport::pages_written,
-        &TableReport::pages_truncated, &TableReport::tuples_removed, &TableReport::tuples_frozen,
+        &TableReport::map_pages_written, &TableReport::pages_truncated,
+        &TableReport::tuples_removed, &TableReport::tuples_frozen,
         &TableReport::tuples_not_removable, &TableReport::tuples_salvaged,
         &TableReport::dead_pointers_kept, &TableReport::bytes_freed}) {
     sum.*counter += table.*counter;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "datadir/data_directory.hpp"
 #include "datadir/occupancy.hpp"
 #include "run/context.hpp"
@@ -36,11 +37,16 @@ void require_possible(const Options& options) {
           "only a vacuum salvages rows");
 }
 
-void dispatch(RunContext& context) {
-  const Options& options = context.options;
+// `options` are the context's.
+void dispatch(RunContext& context, Options& options) {
   require_possible(options);
   const bool writes = !options.dry_run && options.mode != Mode::check;
   context.report.data_directory = context.root = datadir::locate(options.data_directory);
+  // A configuration folder was given, and its settings count as they would for the server.
+  if (const std::string given = canonical_path(options.data_directory);
+      given != context.root && options.config_file.empty()) {
+    options.config_file = given + "/postgresql.conf";
+  }
   datadir::become_owner(context.root, writes);
   const datadir::ToolLock lock(context.root, writes);
   datadir::require_no_server(context.root);
@@ -66,9 +72,10 @@ Report run(const Options& options, const ProgressCallback& on_progress,
   bool has_written = false;
   try {
     const workers::Requests requests(options.time_limit);
-    RunContext context{options, on_progress, wrap_disk, report, requests};
+    Options completed = options;
+    RunContext context{completed, on_progress, wrap_disk, report, requests};
     try {
-      dispatch(context);
+      dispatch(context, completed);
     } catch (const std::exception& error) {
       report.failure = describe(error);
     }

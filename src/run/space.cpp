@@ -204,7 +204,7 @@ void report_space(RunContext& context, const vacuum::Subject& subject, const vac
   Volume volume;
   for (const TableJob& job : plan.tables) {
     const TableReport& table = report.tables.at(job.number);
-    volume.add(job, table.pages_written);
+    volume.add(job, table.pages_written + table.map_pages_written);
     for (const IndexReport& index : table.indexes) volume.add(job, index.pages_written);
   }
   report.space_needed_bytes =

@@ -107,16 +107,21 @@ Progress snapshot(const Run& run, Progress totals) {
 void run_crew(Run& run, unsigned jobs, const ProgressCallback& on_progress) {
   Progress totals;
   for (const TableJob& job : run.plan.tables) {
-    totals.tables += job.skipped ? 0 : 1;
+    totals.tables += run.plan.counts(job) ? 1 : 0;
     totals.run_pages += job.skipped ? 0 : job.weight();
   }
-  if (totals.tables == 0) return;
+  if (std::ranges::all_of(run.plan.tables, &TableJob::skipped)) return;
   Crew crew(run, jobs);
+  bool shown = false;
   workers::run_pool(
       jobs, [&](unsigned rank) { crew.work(rank); },
       [&] {
-        if (on_progress) on_progress(snapshot(run, totals));
+        shown = static_cast<bool>(on_progress);
+        if (shown) on_progress(snapshot(run, totals));
       });
+  // The last sync can take long, and nothing ticks during it.
+  run.progress->begin_phase(run.progress->table, "finishing", 0);
+  if (shown) on_progress(snapshot(run, totals));
 }
 
 }  // namespace pgpvac::vacuum

@@ -119,10 +119,22 @@ void conclude(const Assignment& work, const IndexJob& index, bool last_pass) {
   if (!last_pass) return;
 
   tally.cleaned = true;
-  if (work.run.options.dry_run) return;  // the emptied pages are not there to be read
   const std::span<PageState> states = states_of(work, index);
-  if (index.method->always_restructures() ||
-      std::find(states.begin(), states.end(), PageState::removable) != states.end()) {
+  // The server hands a deleted page's predicate locks to its sibling. Those in a state file stay
+  // where they are, so their pages must too.
+  if (work.run.subject.transactions.is_predicate_locked(index.relation->locator.database,
+                                                        index.relation->oid)) {
+    std::ranges::replace(states, PageState::removable, PageState::in_use);
+  }
+  if (work.run.options.dry_run) {
+    // The emptied pages are not there to be read, so all are taken to go.
+    if (index.method->uses_free_space_map()) {
+      tally.pages_deleted =
+          static_cast<std::uint32_t>(std::ranges::count(states, PageState::removable));
+    }
+    std::ranges::replace(states, PageState::removable, PageState::reusable);
+  } else if (index.method->always_restructures() ||
+             std::find(states.begin(), states.end(), PageState::removable) != states.end()) {
     tally.pages_deleted =
         index.method->restructure(context, pages, states, {tally.removed, tally.remaining});
   }

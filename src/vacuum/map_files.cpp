@@ -61,6 +61,7 @@ void MapFile::update(BlockNumber block, const Page& page) {
   draft = page;
   draft.set_lsn(page_.view().lsn());  // what stays without WAL
   work_.writer.commit_draft(work_.target(relation_, fork_), block, plain_images_form());
+  ++work_.tally().map_pages_written;
 }
 
 void load_visibility(MapFile& map, std::span<std::uint8_t> bits) {

@@ -31,6 +31,7 @@ class Planner {
   void add(catalog::TableRef ref) {
     TableJob& job = plan_.tables.emplace_back(
         TableJob{.database = ref.database, .relation = ref.table, .number = plan_.tables.size()});
+    plan_.only_toast &= ref.table->kind == catalog::Kind::toast;
     try {
       job.path = subject_.directory.fork_path(ref.table->locator, Fork::main);
       require_unlocked(job);

@@ -46,6 +46,12 @@ struct Plan {
   std::vector<TableJob> tables;
   std::size_t index_count = 0;
   PageCosts costs;
+  bool only_toast = true;
+
+  // To the user, a TOAST table is part of its owner.
+  bool counts(const TableJob& job) const {
+    return only_toast || job.relation->kind != catalog::Kind::toast;
+  }
 };
 
 // The cluster that a vacuum works on.

@@ -63,6 +63,7 @@ TableReport table_report(const Run& run, const TableJob& job, const catalog::Sta
                      .pages_scanned = tally.heap.pages_scanned,
                      .pages_eager_scanned = tally.heap.pages_eager_scanned,
                      .pages_written = tally.heap.pages_written,
+                     .map_pages_written = tally.map_pages_written,
                      .pages_truncated = tally.finished ? job.end - tally.new_end : 0,
                      .pages_all_visible = tally.all_visible,
                      .pages_all_frozen = tally.all_frozen,
@@ -79,8 +80,9 @@ TableReport table_report(const Run& run, const TableJob& job, const catalog::Sta
                      .mxid_age_before = old.min_multi.age_at(next_multi),
                      .mxid_age_after = newer(old.min_multi, updated.min_multi).age_at(next_multi),
                      .seconds = tally.seconds};
-  if (run.options.dry_run && tally.started)
-    report.slices.assign(tally.slices.begin(), tally.slices.end());
+  for (const Slice& slice : tally.slices) {
+    if (slice.pages > 0) report.slices.push_back(slice);
+  }
   for (const IndexJob& index : job.indexes)
     report.indexes.push_back(index_report(index, run.indexes[index.number]));
   return report;

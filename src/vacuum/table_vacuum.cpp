@@ -64,7 +64,6 @@ class TableVacuum {
     state_.stopped = work_.poll();
     if (state_.stopped) return;
     end_phase(nullptr);
-    tally_.started = true;
     open_table(work_);
     work_.space.tree.clear();
     state_.tree_full = state_.left_early = false;
@@ -117,6 +116,7 @@ class TableVacuum {
       const bool swept = !state_.left_early.exchange(false);
       if (!swept) state_.keep_dead = true;
       state_.pass_cursor.reset(swept ? job_.indexes.size() : 0, 1, work_.active_workers());
+      work_.run.progress->begin_phase(job_.number, "unlinking pages", 0);
     });
     conclude_indexes(work_, state_.scan_complete);
     meet([&] {
@@ -136,7 +136,7 @@ class TableVacuum {
     }
     close_table(work_, !state_.stopped);
     end_phase(&PhaseTimes::maps);
-    work_.run.progress->finish_table(job_.weight());
+    work_.run.progress->finish_table(job_.weight(), work_.run.plan.counts(job_));
   }
 
   const Assignment& work_;

@@ -43,13 +43,13 @@ struct HeapCounts {
 
 struct TableTally {
   HeapCounts heap;
-  bool started;
   bool finished;  // every page that it wanted was seen to, or found damaged
   bool covered;   // no page is left unread that may hold an unfrozen XID
   bool failsafe;
   BlockNumber new_end;
   std::uint32_t all_visible;
   std::uint32_t all_frozen;
+  std::atomic<std::uint64_t> map_pages_written;  // its indexes' too
   std::uint64_t index_passes;
   std::uint64_t tree_bytes;
   PhaseTimes seconds;

@@ -26,10 +26,10 @@ struct ProgressCounters {
     phase_pages_done.fetch_add(pages, std::memory_order_relaxed);
     table_pages_done.fetch_add(pages, std::memory_order_relaxed);
   }
-  void finish_table(std::uint64_t pages) {
+  void finish_table(std::uint64_t pages, bool counts) {
     table_pages_done = 0;
     pages_of_tables_done += pages;
-    ++tables_done;
+    if (counts) ++tables_done;
   }
 };
 

@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "base/error.hpp"
+#include "base/nearest_names.hpp"
 #include "cli/conflicts.hpp"
 #include "cli/flags.hpp"
 
@@ -63,6 +64,22 @@ std::string version() {
                      kNewestMajor);
 }
 
+// Those who know vacuumdb will try its flags.
+std::string advice_on_unknown(const CLI::App& app, const std::string& word) {
+  const std::string flag = word.substr(0, word.find('='));
+  if (flag == "-a" || flag == "--all")
+    return "Leave it out: with no selection, every database is vacuumed.";
+  if (flag == "-f" || flag == "--full") return "VACUUM FULL needs the server.";
+  if (flag == "-z" || flag == "-Z" || flag.starts_with("--analyze")) {
+    return "ANALYZE needs the server. Once it runs again: vacuumdb -a --analyze-only";
+  }
+  if (!flag.starts_with("--")) return kSeeHelp;
+  NearestNames nearest(flag.substr(2));
+  for (const CLI::Option* option : app.get_options())
+    nearest.consider(option->get_single_name(), option->get_name());
+  return nearest.suggestion(kSeeHelp);
+}
+
 // What CLI11 leaves over is the data directory, or a mistake.
 void take_leftovers(const CLI::App& app, Options& options) {
   bool flags_ended = false;
@@ -70,7 +87,7 @@ void take_leftovers(const CLI::App& app, Options& options) {
     if (word == "--" && !flags_ended) {
       flags_ended = true;
     } else if (word.starts_with('-') && !flags_ended) {
-      throw Error(fmt::format("unknown option {}", word), "", kSeeHelp);
+      throw Error(fmt::format("unknown option {}", word), "", advice_on_unknown(app, word));
     } else {
       set_data_directory(options, Value("DATADIR", word));
     }

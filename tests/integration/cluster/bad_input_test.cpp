@@ -66,6 +66,35 @@ TEST_CASE("a folder that is no data directory is refused") {
   refused(nothing, "data directory");
 }
 
+TEST_CASE("a path near the data directory gets a hint, and a configuration folder counts") {
+  const Cluster cluster = cluster_with(bloated(100) + spend_xids(100));
+  const auto given = [](const std::string& path) {
+    return attempt({Words{tool_path(), path, "--dry-run", "--json"} + kTableT});
+  };
+  for (const char* inside : {"base", "base/1", "PG_VERSION"}) {
+    CHECK(mentions(given(cluster.path(inside)).err, "Did you mean " + cluster.data() + "?"));
+  }
+  const std::string etc = cluster.folder("etc");
+  const std::string main = cluster.folder("etc/main");
+  write_file(main + "/postgresql.conf", "data_directory = '" + etc + "/gone'");
+  CHECK(mentions(given(main).err, "data_directory is \"" + etc + "/gone\""));
+
+  write_file(main + "/postgresql.conf",
+             "vacuum_freeze_table_age = 50\ndata_directory = '" + cluster.data() + "'");
+  CHECK(mentions(given(etc).err, "Did you mean " + main + "?"));
+  CHECK(table_in(Json::parse(given(main).out))["aggressive"].flag());
+  CHECK_FALSE(table_in(Json::parse(given(cluster.data() + "/").out))["aggressive"].flag());
+}
+
+TEST_CASE("a suggested name can be pasted into a shell") {
+  const Cluster cluster =
+      cluster_with(R"(create table "Kim's Orders"(); create table order_items_2024())");
+  refused(cluster, R"('public."Kim'\''s Orders"')", {"-t", "orders"});
+  refused(cluster, "Did you mean public.order_items_2024?", {"-t", "order_items"});
+  refused(cluster, "Use -d postgres -t public.order_items_2024.",
+          {"-t", "postgres.public.order_items_2024"});
+}
+
 TEST_CASE("an unknown or ambiguous selection is refused") {
   Cluster cluster = cluster_with(bloated(100) + R"(
       create schema one; create table one.twice(); create schema two; create table two.twice();

@@ -67,6 +67,21 @@ TEST_CASE("a prepared transaction keeps its row locks, in multixacts too") {
   CHECK(cluster.number("commit prepared 'locker'; vacuum freeze;" + lockable) == 100);
 }
 
+TEST_CASE("the index pages that a prepared serializable transaction has read stay") {
+  Cluster cluster = cluster_with(bloated(8000) + R"(
+      delete from t where a between 2000 and 6000;
+      set enable_seqscan = off; set enable_bitmapscan = off;
+      begin isolation level serializable; select from t where a = 4001; prepare transaction 'reader')");
+  const Json indexes = table_in(cluster.report(kTableT + kThorough))["indexes"];
+  CHECK(indexes.find("name", "t_a_idx")["entries_removed"].number() == 6000);
+  CHECK(indexes.find("name", "t_a_idx")["pages_deleted"].number() == 0);
+
+  const Running server(cluster);
+  sound(cluster);
+  CHECK(cluster.sql(R"(select type from pg_locks, bt_page_stats('t_a_idx', page)
+                       where mode = 'SIReadLock' and relation = 't_a_idx'::regclass)") == "l");
+}
+
 TEST_CASE("a table is skipped while a prepared transaction holds a lock that keeps VACUUM out") {
   const std::string work = GENERATE("create index late on t(b, a)",
                                     "lock t in share update exclusive mode", "truncate t");

@@ -45,6 +45,41 @@ TEST_CASE("a cluster that refuses writes accepts them the moment it starts again
   CHECK_FALSE(mentions(cluster.log(), "must be vacuumed"));
 }
 
+TEST_CASE("after a rescue, new transactions keep their commit timestamps") {
+  Cluster cluster =
+      cluster_with("create table t(a int)", {.settings = {{"track_commit_timestamp", "on"}}});
+  const std::uint32_t wrap = oldest_xid(cluster) + (1U << 31);
+  jump_to_xid(cluster, wrap - 20'000'000);
+  cluster.sql("insert into t values (1)");
+  cluster.tool();
+
+  jump_to_xid(cluster, wrap + 1'000'000);
+  CHECK(cluster.number(R"(insert into t values (2);
+      select count(pg_xact_commit_timestamp(xmin)) from t where a = 2)") == 1);
+}
+
+TEST_CASE("a running standby learns the new oldest XID of both logs") {
+  Cluster primary = cluster_with(bloated(1000), {.settings = {{"track_commit_timestamp", "on"}}});
+  const std::string old = primary.sql("select txid_current()");
+  const std::string recalled = "select txid_status(" + old +
+                               ") is not null, pg_xact_commit_timestamp('" + old + "') is not null";
+  jump_to_xid(primary, 3 << 20);
+  primary.start();
+  Cluster standby = primary.standby();
+  const Running follower(standby);
+  REQUIRE(standby.sql(recalled) == "t|t");
+  primary.stop();
+  primary.tool({"--freeze"});
+
+  const Running server(primary);
+  primary.sql(kRefill);
+  catch_up(standby, primary);
+  CHECK(primary.sql(recalled) == "f|f");
+  CHECK(standby.sql(recalled) == "f|f");
+  CHECK(list_directory(standby.path("pg_xact")) == Words{"0003"});
+  CHECK(rows(standby) == rows(primary));
+}
+
 TEST_CASE("a rescue from multixact wraparound removes the old files") {
   // The last multixact before a jump has no end, so a table that goes gets it.
   Cluster cluster = cluster_with(bloated(2000) + kMakeMultixacts + R"(
