@@ -41,7 +41,6 @@ class Service {
     return index_hits(cluster.connect(), "select * from t where b >= 0") == 500;
   }
 
-  
   Command window(const Words& arguments) const {
     return {.words = Words{script(), "-D", cluster.data()} + arguments, .as_owner = as_owner};
   }
