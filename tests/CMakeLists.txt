@@ -12,6 +12,7 @@ foreach(module IN LISTS unit_folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/${module}/*.cpp)
   add_executable(unit_${module} ${sources})
   target_link_libraries(unit_${module} PRIVATE catch_main pgpvac_${module})
+  target_compile_options(unit_${module} PRIVATE -O0)
   add_test(NAME unit_${module} COMMAND unit_${module})
 endforeach()
 

@@ -119,10 +119,11 @@ void PageMender::apply(Remedy remedy, Page& page, Mending& mending) {
   }
 }
 
-// As a vacuum would, were the table's horizons right.
+// As a vacuum would, were the table's horizons right. Only one that writes the map flags a page.
 void PageMender::freeze(Page& page) {
   const Page old = page;
   heap::rewrite(old.view(), planner_.plan(old.view()), rules_, heap::DeadPointers::keep, page);
+  if ((old.view().flags() & page_flag::kAllVisible) == 0) clear_all_visible(page);
 }
 
 }  // namespace pgpvac::repair

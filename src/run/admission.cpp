@@ -49,8 +49,7 @@ void require_clean_primary(const DataDirectory& directory) {
         "replay further",
         directory.root(),
         "Either vacuum the stopped primary and let this standby replay the result, or use "
-        "--promote, which "
-        "finishes its recovery and makes it a primary on a new timeline.");
+        "--promote, which finishes its recovery and makes it a primary on a new timeline.");
   }
   if (path_exists(directory.path("backup_label"))) {
     throw Error("this is a base backup that has not been recovered", directory.root(),
@@ -61,8 +60,7 @@ void require_clean_primary(const DataDirectory& directory) {
         "the server was not shut down cleanly, so its files lack changes that are only in the WAL",
         directory.root(),
         "Make sure that it is not running elsewhere. Then use --recover, or start it and stop it "
-        "with "
-        "pg_ctl stop -m fast.");
+        "with pg_ctl stop -m fast.");
   }
 }
 
@@ -85,8 +83,7 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
         "fenced out",
         directory.root(),
         "Make this copy again, or use --undo if that run had an --undo-file. As a last resort, "
-        "--force "
-        "lifts the fence; run --check after it.");
+        "--force lifts the fence; run --check after it.");
   }
   if (context.options.dry_run) {
     throw Error("an earlier run was interrupted here, and a dry run cannot finish it",

@@ -57,6 +57,7 @@ class History {
                                          kDatabase,
                                          {xid(prepared + 1)},
                                          {{kDatabase, kLockedTable, mvcc::LockMode::share}},
+                                         {},
                                          {open_locker}}));
     write_commit_log();
     return folder.root();

@@ -6,6 +6,8 @@
 
 namespace pgpvac {
 
+using namespace std::string_view_literals;
+
 TEST_CASE("values are spelled as in the server") {
   for (const char* yes : {"on", "ON", "t", "True", "y", "1"}) CHECK(parse_boolean(yes) == true);
   for (const char* no : {"off", "of", "F", "no", "0"}) CHECK(parse_boolean(no) == false);

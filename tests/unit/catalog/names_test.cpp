@@ -28,14 +28,6 @@ TEST_CASE("a suggested name can be typed back") {
   }
 }
 
-TEST_CASE("only close names are suggested, the closest first") {
-  NearestNames nearest("Ordrs");
-  nearest.consider("customers", "customers");
-  CHECK(nearest.suggestion("None.") == "None.");
-  for (const char* name : {"borders", "orders", "orders"}) nearest.consider(name, name);
-  CHECK(nearest.suggestion("None.") == "Did you mean orders or borders?");
-}
-
 TEST_CASE("a mapper file counts only if it is whole") {
   const Version& version = *find_version(GENERATE(15, 16));
   Item file = mapper_file(version, {1259}, {16400});

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Vacuum, "a full page is compacted, and its hole is zero") {
   std::vector<Item> items;
   std::string expected;
   for (int i = 1; i <= 226; ++i) {
-    items.push_back(row(long_ago + i, i % 2 == 0 ? 0 : lately, i));
+    items.push_back(row(long_ago + i, i % 2 == 0 ? 0 : int{lately}, i));
     expected += i % 2 == 0 ? std::to_string(i) + ' ' : "- ";
   }
   CHECK(run(items, DeadPointers::free) + ' ' == expected);
