@@ -29,6 +29,11 @@ set(PGPVAC_TEST_BINDIRS "${installed_bindirs}" CACHE STRING
     "The bin folders of the PostgreSQL installations to test against")
 get_property(modules DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)
 
+# scripts/fuzz builds these. Here they only get compile commands, for clang-tidy and editors.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(fuzz_sources PRIVATE catch_main ${modules})
+
 # Each folder integration/GROUP is one program, which runs once for each installation.
 file(GLOB groups CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/integration integration/*)
 foreach(group IN LISTS groups)
@@ -46,7 +51,7 @@ foreach(group IN LISTS groups)
     string(REGEX MATCH "[0-9]+" major "${version}")
     add_test(NAME ${program}_${major} COMMAND ${program})
     set_tests_properties(${program}_${major} PROPERTIES ENVIRONMENT PGPVAC_TEST_BINDIR=${bindir}
-                                                        COST 100)
+                                                        COST 100 TIMEOUT 600)
   endforeach()
   if(NOT PGPVAC_TEST_BINDIRS)
     # It fails, and says what is missing.

@@ -60,10 +60,11 @@ class Repair {
   std::vector<const Table*> damaged_tables() const {
     const auto is_damaged = [&](const Part& part) { return run_.plan.tally(part).mendable.load(); };
     std::vector<const Table*> tables;
-    for (auto table = run_.plan.tables.rbegin(); table != run_.plan.tables.rend(); ++table) {
-      const bool owns_last = !tables.empty() && tables.back()->heap.relation == toast_of(*table);
-      if (owns_last || is_damaged(table->heap) || std::ranges::any_of(table->others, is_damaged))
-        tables.push_back(&*table);
+    for (std::size_t i = run_.plan.tables.size(); i-- > 0;) {
+      const Table& table = run_.plan.tables[i];
+      const bool owns_last = !tables.empty() && tables.back()->heap.relation == toast_of(table);
+      if (owns_last || is_damaged(table.heap) || std::ranges::any_of(table.others, is_damaged))
+        tables.push_back(&table);
     }
     return tables;
   }

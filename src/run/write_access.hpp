@@ -21,7 +21,7 @@ class WriteAccess {
 
   // Begins a session, with the undo file if there is one, calls `change`, and shuts down cleanly.
   // An Error from in between says what state the directory is left in.
-  void in_session(const commit::Policy& policy,
+  void in_session(const commit::Policy& unguarded,
                   const std::function<void(commit::Session&)>& change);
 
  private:

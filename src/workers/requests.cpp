@@ -4,28 +4,28 @@
 
 namespace pgpvac::workers {
 
-Requests::Flags Requests::early_flags_;
-std::atomic<Requests::Flags*> Requests::current_flags_{&early_flags_};
+Requests::Flags Requests::early_flags;
+std::atomic<Requests::Flags*> Requests::current_flags{&early_flags};
 
 Requests::Requests(std::optional<std::chrono::milliseconds> time_limit) {
   using std::chrono::milliseconds;
   constexpr milliseconds kTimeToStop{2000};
   if (time_limit) deadline_ = Clock::now() + *time_limit - std::min(kTimeToStop, *time_limit / 10);
-  current_flags_ = &*flags_;
-  if (early_flags_.stop.exchange(false)) stop();
-  if (early_flags_.failsafe.exchange(false)) failsafe();
+  current_flags = &*flags_;
+  if (early_flags.stop.exchange(false)) stop();
+  if (early_flags.failsafe.exchange(false)) failsafe();
 }
 
 Requests::~Requests() {
-  current_flags_ = &early_flags_;
+  current_flags = &early_flags;
 }
 
 void Requests::stop() noexcept {
-  current_flags_.load()->stop = true;
+  current_flags.load()->stop = true;
 }
 
 void Requests::failsafe() noexcept {
-  current_flags_.load()->failsafe = true;
+  current_flags.load()->failsafe = true;
 }
 
 bool Requests::poll() const {

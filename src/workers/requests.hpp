@@ -35,8 +35,8 @@ class Requests {
     std::atomic<bool> failsafe;
   };
 
-  static Flags early_flags_;
-  static std::atomic<Flags*> current_flags_;
+  static Flags early_flags;
+  static std::atomic<Flags*> current_flags;
 
   Shared<Flags> flags_;
   std::optional<Clock::time_point> deadline_;

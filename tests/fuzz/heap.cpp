@@ -79,11 +79,16 @@ void expect_sound_rewrite(PageView page, const heap::PagePlan& plan, DeadPointer
          "a plan foretells the page's horizons");
 }
 
+check::Table table_of(const History& past) {
+  static const catalog::Relation kRelation{};
+  return {.heap = {.relation = &kRelation}, .cutoffs = rules_of(past).cutoffs};
+}
+
 void vacuum_page(Input& input) {
   History& past = history(input.version());
   const Page page = input.page();
   const check::Subject subject{past.directory, past.transactions, kNoDatabases};
-  const check::Table table{.cutoffs = rules_of(past).cutoffs};
+  const check::Table table = table_of(past);
   check::HeapPageCheck examiner(subject, table);
   const check::PageFindings found = examiner.check({}, page.view());
 
@@ -247,13 +252,14 @@ void export_rows(Input& input) {
       {.oid = kToastTable, .locator = {kDefaultTablespace, History::kDatabase, kToastTable}},
       catalog::Chunks::live);
 
-  check::Table table{.cutoffs = rules_of(past).cutoffs, .columns = std::vector<check::Column>{}};
+  check::Table table = table_of(past);
+  table.columns.emplace();
   std::vector<salvage::RowDecoder::Field> fields;
   for (const Sample& sample : std::span(kSamples).first(kColumns)) {
     table.columns->push_back({sample.layout});
     fields.push_back({{.layout = sample.layout}, decoder_of(sample.type, input.version())});
   }
-  check::HeapPageCheck examiner(subject, table, check::Blanks::aborted, &toast);
+  check::HeapPageCheck examiner(subject, table, &toast);
   const check::PageFindings& found = examiner.check({}, page.view());
 
   const salvage::RowDecoder decoder(

@@ -130,11 +130,17 @@ TEST_CASE("lifting the fence makes durable what a killed run without WAL wrote")
   options.wal = false;
   const Trace trace = record_whole(stage, options).trace;
   const Classes classes = classes_of(trace);
+  // Any earlier, a worker may be amid a step that spans pages, which nothing then mends.
+  const std::size_t truncation = classes.at("resize relation").front();
+  const auto last_before = [&](const char* name) {
+    return *std::prev(std::ranges::lower_bound(classes.at(name), truncation));
+  };
+  const std::size_t written = std::max(last_before("write relation"), last_before("write map"));
   // Horizons and truncation count on the vacuumed pages.
-  CHECK(classes.at("sync map").front() < classes.at("resize relation").front());
+  CHECK(last_before("sync map") > written);
 
   Ordeal ordeal(stage, 0);
-  ordeal.kill(trace, classes.at("sync map").front());
+  ordeal.kill(trace, written + 1);
   options.force = true;
   const Trace lifting = record(options).trace;
   ordeal.cut_power(lifting, classes_of(lifting).at("remove marker").front());

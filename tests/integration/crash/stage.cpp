@@ -76,6 +76,17 @@ constexpr const char* kExamination =
 // What no write leaves behind, so that a file that still has it is unchanged.
 constexpr timespec kUntouched{1, 0};
 
+// Replaying a heap page notes its free space, perhaps on a torn map page whose own image comes
+// later. The server then warns twice, and starts that page anew.
+bool warns(const std::string& log) {
+  const auto count = [&](const char* words) {
+    std::size_t found = 0;
+    for (std::size_t at = 0; (at = log.find(words, at)) != std::string::npos; ++at) ++found;
+    return found;
+  };
+  return count("WARNING") > 2 * std::min(count("_fsm; zeroing"), count("verification failed"));
+}
+
 // Nothing is really archived.
 void leave_archived_segments(Cluster& cluster) {
   cluster.configure({{"archive_mode", "on"}});
@@ -100,6 +111,7 @@ Cluster make_cluster(const std::string& more, Archive archive) {
       drop database template0; drop database template1;
       vacuum freeze;)") +
               kTables + kJudges + more + kMultiXact);
+  cluster.sql("vacuum freeze m");  // after the jump, 13 could not read that multixact
   // Whole multixact files become needless, and the run's own XID starts a commit log file.
   jump_to_multixact(cluster, 70'000);
   jump_to_member_offset(cluster, 60'000);
@@ -203,8 +215,7 @@ Finished Stage::single_user(const std::string& commands) const {
 
 std::string Stage::verdict(const std::string& first) const {
   const Finished done = single_user(first + kExamination);
-  require(done.exit_code == 0 && done.err.find("WARNING") == std::string::npos,
-          "the server objects:\n" + done.err);
+  require(done.exit_code == 0 && !warns(done.err), "the server objects:\n" + done.err);
   output_of({server_program("pg_checksums"), "--check", cluster_.data()});
   std::string values;
   for (std::size_t at = 0; (at = done.out.find(" = \"", at)) != std::string::npos; ++at) {

@@ -78,7 +78,7 @@ TEST_CASE("a logical slot decodes on across a vacuum of the catalogs") {
 
   const Json attributes =
       table_in(vacuum_between_starts(cluster, kThorough + Words{"-d", "postgres"}), "pg_attribute");
-  CHECK(attributes["tuples_removed"].number() > 0);
+  CHECK(attributes["indexes"].items().at(0)["entries_removed"].number() > 0);
   CHECK(attributes["tuples_not_removable"].number() > 0);
   CHECK(changes_in(cluster, "reader") == pending);
   cluster.sql(kChangingSchema);

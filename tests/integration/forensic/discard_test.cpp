@@ -103,7 +103,7 @@ TEST_CASE("unreadable tuples and pages are given up with their index entries, on
   const Fingerprint tables = fingerprint_of(cluster.path("base"));
   CHECK(codes_left(repair(cluster, {}, 3)) == codes_left(found));
   const Json planned = cluster.report({"--repair", "--discard-damaged", "--dry-run"});
-  CHECK(differences(tables, fingerprint_of(cluster.path("base"))) == "");
+  CHECK(differences(tables, fingerprint_of(cluster.path("base"))).empty());
 
   const Json repaired = repair(cluster, {"--discard-damaged"});
   CHECK(repaired["problems"].dump() == planned["problems"].dump());

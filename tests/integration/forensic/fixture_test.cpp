@@ -46,9 +46,10 @@ TEST_CASE("an undo file of format 1 still works") {
   const Cluster cluster = Cluster::blank();
   for (const char* folder : {"data", "data/base", "data/base/5", "data/global", "data/pg_wal"})
     cluster.folder(folder);
+  const std::string after_folder = sample + "/after/";
   const Fingerprint after = fingerprint_of(sample + "/after");
   for (const auto& [name, hash] : after)
-    write_file(cluster.path(name), content_of(sample + "/after/" + name));
+    write_file(cluster.path(name), content_of(after_folder + name));
   const std::string undo = cluster.folder("out") + "/undo";
   write_file(undo, content_of(sample + "/undo"));
 
@@ -56,7 +57,7 @@ TEST_CASE("an undo file of format 1 still works") {
   // The sample leaves the WAL and the catalogs out.
   Fingerprint restored = cluster.fingerprint();
   std::erase_if(restored, [&](const auto& file) { return !after.contains(file.first); });
-  CHECK(differences(fingerprint_of(sample + "/before"), restored) == "");
+  CHECK(differences(fingerprint_of(sample + "/before"), restored).empty());
   CHECK(restored != after);
 }
 

@@ -48,7 +48,7 @@ TEST_CASE("a healthy cluster gives no finding, before and after either vacuum") 
   CHECK(table_in(report)["pages_scanned"].number() == table_in(report)["pages"].number());
   CHECK(table_in(report)["indexes"].size() == 9);
   CHECK(repair(cluster, {"--discard-damaged"})["problems"].dump() == "[]");
-  CHECK(differences(before, cluster.fingerprint()) == "");
+  CHECK(differences(before, cluster.fingerprint()).empty());
 
   cluster.tool(checksums ? Words{} : Words{"--index-cleanup", "off"});
   checks_clean(cluster);
@@ -70,7 +70,7 @@ TEST_CASE("crashed copies, backups and standbys are checked as they are") {
     const Json report = cluster.report({"--check"});
     CHECK(report["problems"].dump() == "[]");
     CHECK(mentions(report["notes"].dump(), "Unreplayed WAL"));
-    CHECK(differences(before, cluster.fingerprint()) == "");
+    CHECK(differences(before, cluster.fingerprint()).empty());
   };
   checks_with_note(standby);  // still a base backup
   standby.start();

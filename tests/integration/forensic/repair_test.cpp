@@ -200,7 +200,7 @@ TEST_CASE("a broken index gets its REINDEX, and a lost file or segment is named"
 
   const Fingerprint before = fingerprint_of(cluster.path("base"));
   const Json report = repair(cluster, {"--discard-damaged"}, 3);
-  CHECK(differences(before, fingerprint_of(cluster.path("base"))) == "");
+  CHECK(differences(before, fingerprint_of(cluster.path("base"))).empty());
   CHECK(codes_of(problems_of(report, "link")) == Codes{"index_structure"});
   CHECK(codes_of(problems_of(report, "lost")) == Codes{"file_missing"});
   CHECK(codes_of(problems_of(report, "gone")) == Codes{"file_missing"});

@@ -29,11 +29,11 @@ TEST_CASE("undo puts every byte back") {
     const Fingerprint changed = cluster.fingerprint();
     REQUIRE(changed != before);
     cluster.tool({"--undo", out / name, "--dry-run"});
-    CHECK(differences(changed, cluster.fingerprint()) == "");
+    CHECK(differences(changed, cluster.fingerprint()).empty());
     cluster.tool({"--undo", out / name});
-    CHECK(differences(before, cluster.fingerprint()) == "");
+    CHECK(differences(before, cluster.fingerprint()).empty());
     cluster.tool({"--undo", out / name});
-    CHECK(differences(before, cluster.fingerprint()) == "");
+    CHECK(differences(before, cluster.fingerprint()).empty());
   };
   undone("vacuum", kThorough);
   undone("without-wal", {"--no-wal"});
@@ -54,7 +54,7 @@ TEST_CASE("undo takes back a run that was killed, and can itself be interrupted"
              "some pages to be written");
   REQUIRE(crawling.kill().exit_code != 0);
   cluster.tool({"--undo", out / "killed"});
-  CHECK(differences(before, cluster.fingerprint()) == "");
+  CHECK(differences(before, cluster.fingerprint()).empty());
 
   cluster.tool({"--undo-file", out / "whole"});
   fs::permissions(table, fs::perms::owner_write, fs::perm_options::remove);
@@ -64,7 +64,7 @@ TEST_CASE("undo takes back a run that was killed, and can itself be interrupted"
   CHECK(attempt({{server_program("postgres"), "--single", "-D", cluster.data(), "postgres"}})
             .exit_code != 0);
   cluster.tool({"--undo", out / "whole"});
-  CHECK(differences(before, cluster.fingerprint()) == "");
+  CHECK(differences(before, cluster.fingerprint()).empty());
 }
 
 TEST_CASE("undo refuses a damaged file, another cluster, and one that has moved on") {

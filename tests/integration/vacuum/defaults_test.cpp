@@ -18,8 +18,9 @@ TEST_CASE("the configuration is read as people write it") {
   write_file(cluster.path("conf.d/10.conf"), high);
   write_file(cluster.path("conf.d/20.conf"), "include '../low.conf'");
   write_file(cluster.path("conf.d/30.off"), high);
+  const std::string commented_out = low + "#" + high;
   for (const std::string& text :
-       Words{"Vacuum_Freeze_TABLE_Age '50' # it's low\r\n", high + low, low + "#" + high,
+       Words{"Vacuum_Freeze_TABLE_Age '50' # it's low\r\n", high + low, commented_out,
              "include_if_exists 'none.conf'\ninclude = 'low.conf'\n", "include_dir 'conf.d'\n"}) {
     CAPTURE(text);
     write_file(conf, text);
