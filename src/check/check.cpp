@@ -101,7 +101,14 @@ class Batch {
 
   void mendable(const Part& part, const Damage& damage, std::uint64_t count = 1) const {
     run_.plan.tally(part).mendable = true;
+    run_.plan.tally(part).without_loss = true;
     report(run_.mendable, part, damage, false, count);
+  }
+
+  void mendable(const Part& heap, BlockNumber block, const Flaw& flaw) const {
+    run_.plan.tally(heap).mendable = true;
+    if (flaw.remedy != Remedy::discard) run_.plan.tally(heap).without_loss = true;
+    report(run_.mendable, heap, flaw.damage.in_block(block.value), false, flaw.count());
   }
 
   void pass(const char* phase, std::uint64_t pages,
@@ -183,8 +190,7 @@ class Batch {
       const PageFindings& found = pages.check(block, page);
       task.heap->record(block, found);
       if ((found.notes & block_note::kLogGap) != 0) run_.plan.tally(*task.part).log_gap = true;
-      for (const Flaw& flaw : found.flaws)
-        mendable(*task.part, flaw.damage.in_block(block.value), flaw.count());
+      for (const Flaw& flaw : found.flaws) mendable(*task.part, block, flaw);
     });
   }
 
@@ -238,7 +244,7 @@ class Batch {
       for (const Flaw& flaw : pages.check(block, page.view()).flaws) {
         if (flaw.damage.code() != ProblemCode::toast_value) continue;
         note |= block_note::kFlawed;
-        mendable(*task.part, flaw.damage.in_block(block.value), flaw.count());
+        mendable(*task.part, block, flaw);
       }
     }
   }

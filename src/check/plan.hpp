@@ -47,11 +47,12 @@ struct Table {
 
 struct PartTally {
   std::atomic<std::uint64_t> pages_read;
-  std::atomic<bool> recent;    // see Subject::is_recent()
-  std::atomic<bool> broken;    // it has lasting damage
-  std::atomic<bool> mendable;  // it has damage that a repair looks at
-  std::atomic<bool> log_gap;   // of a heap: the commit log has lost some of its transactions
-  std::atomic<bool> finished;  // of a heap: its table was checked to the end
+  std::atomic<bool> recent;        // see Subject::is_recent()
+  std::atomic<bool> broken;        // it has lasting damage
+  std::atomic<bool> mendable;      // it has damage that a repair looks at
+  std::atomic<bool> without_loss;  // and some of that can be mended with every row kept
+  std::atomic<bool> log_gap;       // of a heap: the commit log has lost some of its transactions
+  std::atomic<bool> finished;      // of a heap: its table was checked to the end
 };
 
 struct Plan {

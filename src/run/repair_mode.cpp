@@ -31,7 +31,9 @@ void run_repair(RunContext& context) {
   Survey survey(context, directory, transactions, std::nullopt);
   survey.report();
   const std::vector<Problem> mendable = survey.mendable();
-  if (!survey.finished() || mendable.empty()) {
+  const bool has_work =
+      options.discard_damaged ? !mendable.empty() : survey.can_mend_without_loss();
+  if (!survey.finished() || !has_work) {
     std::ranges::copy(mendable, std::back_inserter(report.problems));
     if (!options.dry_run)
       report.notes.emplace_back("Nothing was changed, so there is no undo file.");

@@ -34,6 +34,13 @@ check::Run Survey::run(workers::ProblemLog& lasting, workers::ProblemLog& mendab
           lasting,           mendable};
 }
 
+bool Survey::can_mend_without_loss() const {
+  const auto can = [&](const check::Part& part) { return plan_.tally(part).without_loss.load(); };
+  return cluster_is_mendable_ || std::ranges::any_of(plan_.tables, [&](const check::Table& table) {
+           return can(table.heap) || std::ranges::any_of(table.others, can);
+         });
+}
+
 void Survey::search() {
   lasting_ = {};
   mendable_ = {};
@@ -44,6 +51,7 @@ void Survey::search() {
     if (const auto damage = check::check_database_horizons(subject_, database))
       mendable_.add(database.name, "", *damage);
   }
+  cluster_is_mendable_ = !mendable().empty();
   if (databases_.empty()) return;
   plan_ = check::make_plan(subject_, context_.options, lasting_);
   finished_ = check::check_all(run(lasting_, mendable_));

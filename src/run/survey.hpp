@@ -23,6 +23,8 @@ class Survey {
   bool finished() const { return finished_; }
   std::vector<Problem> lasting() const { return lasting_.problems(); }
   std::vector<Problem> mendable() const { return mendable_.problems(); }
+  // Whether a repair has anything to do without --discard-damaged.
+  bool can_mend_without_loss() const;
 
  private:
   void search();
@@ -37,6 +39,7 @@ class Survey {
   check::Plan plan_{{}, workers::SharedArray<check::PartTally>(0)};
   workers::ProblemLog lasting_;
   workers::ProblemLog mendable_;
+  bool cluster_is_mendable_ = false;
   bool finished_ = true;
 };
 

@@ -100,10 +100,13 @@ TEST_CASE("unreadable tuples and pages are given up with their index entries, on
   }
   witness.stop();
 
-  const Fingerprint tables = fingerprint_of(cluster.path("base"));
-  CHECK(codes_left(repair(cluster, {}, 3)) == codes_left(found));
+  const Fingerprint before = cluster.fingerprint();
+  const Folder folder;
+  CHECK(codes_left(cluster.report({"--repair", "--undo-file", folder / "undo"}, 3)) ==
+        codes_left(found));
+  CHECK(!path_exists(folder / "undo"));
   const Json planned = cluster.report({"--repair", "--discard-damaged", "--dry-run"});
-  CHECK(differences(tables, fingerprint_of(cluster.path("base"))).empty());
+  CHECK(differences(before, cluster.fingerprint()).empty());
 
   const Json repaired = repair(cluster, {"--discard-damaged"});
   CHECK(repaired["problems"].dump() == planned["problems"].dump());
