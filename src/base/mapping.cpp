@@ -13,6 +13,18 @@ namespace {
 
 namespace ipc = boost::interprocess;
 
+constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
+
+// Where a mapping of that size could start on a huge page. Null leaves it to the kernel.
+void* place_for_huge_pages(std::size_t size) {
+  if (size < kHugePageSize) return nullptr;
+  std::size_t room = size + kHugePageSize;
+  void* place = ::mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (place == MAP_FAILED) return nullptr;
+  ::munmap(place, room);
+  return std::align(kHugePageSize, size, place, room);
+}
+
 // Lets Boost map a file that is already open.
 struct OpenFile {
   int descriptor;
@@ -59,11 +71,19 @@ Mapping Mapping::read_only(const File& file, std::uint64_t offset, std::size_t s
 
 Mapping Mapping::shared_memory(std::size_t size) {
   try {
-    return Mapping(std::make_unique<Region>(
-        Region{ipc::anonymous_shared_memory(std::max<std::size_t>(size, 1))}));
+    return Mapping(std::make_unique<Region>(Region{
+        ipc::anonymous_shared_memory(std::max<std::size_t>(size, 1), place_for_huge_pages(size))}));
   } catch (const ipc::interprocess_exception& error) {
     throw system_error("reserve shared memory", "", error.get_native_error());
   }
+}
+
+void use_huge_pages(MutableBytes memory) {
+  constexpr int kCollapse = 25;  // Linux 6.1. Unlike MADV_HUGEPAGE, it needs no system setting
+  void* start = memory.data();
+  std::size_t size = memory.size();
+  if (std::align(kHugePageSize, kHugePageSize, start, size) != nullptr)
+    ::madvise(start, size - size % kHugePageSize, kCollapse);
 }
 
 }  // namespace pgpvac

@@ -36,4 +36,7 @@ class Mapping {
   MutableBytes bytes_;
 };
 
+// Moves the whole huge pages within some shared memory onto real ones, for this process. A hint.
+void use_huge_pages(MutableBytes memory);
+
 }  // namespace pgpvac

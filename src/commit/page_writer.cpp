@@ -2,6 +2,7 @@
 
 #include <cassert>
 #include <map>
+#include <utility>
 
 #include "format/checksum.hpp"
 
@@ -22,6 +23,7 @@ struct PageWriter::Batch {
     Target target;
     BlockNumber block;
     std::uint8_t id;
+    bool written = false;
   };
   struct Record {
     RecordForm form;
@@ -104,15 +106,26 @@ void PageWriter::settle() {
   apply_pending();
 }
 
+const Page* PageWriter::unwritten(const Target& target, BlockNumber block) const {
+  if (session_.policy().dry_run) return nullptr;
+  const auto newest_in = [&](const Batch& batch) -> const Page* {
+    for (std::size_t i = batch.places.size(); i-- > 0;) {
+      const Batch::Place& place = batch.places[i];
+      if (place.target.relation == target.relation && place.target.fork == target.fork &&
+          place.block == block)
+        return &batch.pages[i];
+    }
+    return nullptr;
+  };
+  const Page* page = open_ ? newest_in(*open_) : nullptr;
+  for (std::size_t i = pending_.size(); page == nullptr && i-- > 0;) page = newest_in(*pending_[i]);
+  return page;
+}
+
 void PageWriter::order(RelFileLocator relation) {
-  if (session_.policy().wal) return;
-  settle();
-  std::vector<std::string> paths;
-  for (auto file = files_->paths.lower_bound({relation});
-       file != files_->paths.end() && file->first.relation == relation; ++file) {
-    paths.push_back(file->second);
-  }
-  session_.disk().sync(paths);
+  const Policy& policy = session_.policy();
+  if (policy.wal || policy.dry_run) return;
+  ordered_.insert(relation);
 }
 
 void PageWriter::poll() {
@@ -182,8 +195,9 @@ void PageWriter::log_batch(Batch& batch) {
 }
 
 void PageWriter::apply_durable() {
-  while (!pending_.empty() && pending_.front()->end <= session_.wal_.durable()) {
-    apply(*pending_.front());
+  while (ordered_.empty() && !pending_.empty() &&
+         pending_.front()->end <= session_.wal_.durable()) {
+    apply(*pending_.front(), false);
     spare_.push_back(std::move(pending_.front()));
     pending_.pop_front();
     if (pending_.empty()) session_.land();
@@ -195,10 +209,26 @@ void PageWriter::apply_pending() {
   for (const std::unique_ptr<Batch>& batch : pending_) end = std::max(end, batch->end);
   session_.wal_.make_durable(end);
   if (!pending_.empty()) session_.policy().guard();  // they may have waited long
+  if (!ordered_.empty()) apply_ordered();
+  std::set<RelFileLocator> ordered = std::exchange(ordered_, {});
   apply_durable();
+  // The open batch may hold more of their pages.
+  if (open_ && !open_->places.empty()) ordered_ = std::move(ordered);
 }
 
-void PageWriter::apply(const Batch& batch) {
+void PageWriter::apply_ordered() {
+  for (const std::unique_ptr<Batch>& batch : pending_) apply(*batch, true);
+  std::vector<std::string> paths;
+  for (const RelFileLocator relation : ordered_) {
+    for (auto file = files_->paths.lower_bound({relation});
+         file != files_->paths.end() && file->first.relation == relation; ++file) {
+      paths.push_back(file->second);
+    }
+  }
+  session_.disk().sync(paths);
+}
+
+void PageWriter::apply(Batch& batch, bool only_ordered) {
   if (files_->epoch != session_.state_->epoch) {
     files_->paths.clear();
     files_->epoch = session_.state_->epoch;
@@ -207,7 +237,9 @@ void PageWriter::apply(const Batch& batch) {
   direct.clear();
   journaled.clear();
   for (std::size_t i = 0; i < batch.places.size(); ++i) {
-    const auto& [target, block, id] = batch.places[i];
+    auto& [target, block, id, written] = batch.places[i];
+    if (written || (only_ordered && !ordered_.contains(target.relation))) continue;
+    written = true;
     std::vector<Extent>& extents = !target.logged && session_.journal_ ? journaled : direct;
     const std::string& path =
         dirty_path({target.relation, target.fork, block.value / kBlocksPerSegment});

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 
 #include "commit/session.hpp"
 
@@ -41,8 +42,11 @@ class PageWriter {
 
   // Returns once all commits are in their files, and their WAL is durable.
   void settle();
-  // Without WAL, syncs this writer's commits to a relation, so that they survive any crash that
-  // later ones survive. WAL orders them by itself.
+  // The newest commit of that page, unless it is in its file; valid until any other call. It may
+  // lack its checksum. A dry run keeps none.
+  const Page* unwritten(const Target& target, BlockNumber block) const;
+  // Without WAL, has this writer's commits to a relation synced before any later ones are written,
+  // and by the next settle(). WAL orders them by itself.
   void order(RelFileLocator relation);
   // Lets a checkpoint go ahead. Call it now and then while busy with anything else.
   void poll();
@@ -56,7 +60,8 @@ class PageWriter {
   void log_batch(Batch& batch);
   void apply_durable();
   void apply_pending();
-  void apply(const Batch& batch);
+  void apply_ordered();
+  void apply(Batch& batch, bool only_ordered);
   const std::string& dirty_path(const DataFile& file);
 
   Session& session_;
@@ -66,6 +71,8 @@ class PageWriter {
   WalEncoder encoder_;
   std::unique_ptr<Batch> open_;
   std::deque<std::unique_ptr<Batch>> pending_;  // logged, and not yet in their files
+  // See order(). Batches wait behind these, so that one sync serves many small tables.
+  std::set<RelFileLocator> ordered_;
   std::vector<std::unique_ptr<Batch>> spare_;
   std::vector<Image> images_;
   std::vector<Page> compressed_;

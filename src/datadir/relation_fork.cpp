@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "datadir/data_directory.hpp"
+#include "datadir/file_listing.hpp"
 
 namespace pgpvac::datadir {
 namespace {
@@ -24,7 +25,7 @@ std::uint64_t offset_in_segment(BlockNumber block) {
 
 }  // namespace
 
-ForkSize measure_fork(const std::string& fork_path) {
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing) {
   ForkSize fork;
   const auto damaged = [&](const std::string& message) {
     fork.damage.emplace(ProblemCode::segment_size, message);
@@ -33,7 +34,8 @@ ForkSize measure_fork(const std::string& fork_path) {
   std::optional<std::uint32_t> last;  // the first segment that is not full
   for (std::uint32_t number = 0; number < kMostSegments; ++number) {
     const std::string path = segment_path(fork_path, number);
-    const std::optional<std::uint64_t> size = file_size(path);
+    const std::optional<std::uint64_t> size =
+        listing == nullptr || listing->may_hold(path) ? file_size(path) : std::nullopt;
     if (!size && (last || number == 0)) return fork;
     fork.exists = true;
     if (last && size > 0U) {

@@ -12,12 +12,14 @@
 
 namespace pgpvac::datadir {
 
+class FileListing;
+
 struct ForkSize {
   bool exists = false;
   BlockNumber end;               // as the server would count
   std::optional<Damage> damage;  // a segment is missing, short or too long
 };
-ForkSize measure_fork(const std::string& fork_path);
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing = nullptr);
 
 // Consecutive pages, not verified yet.
 struct PageRun {

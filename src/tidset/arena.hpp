@@ -41,6 +41,11 @@ class alignas(64) Arena {
   std::uint64_t tid_count() const { return tid_count_; }
   std::uint64_t block_count() const { return block_count_; }
   std::uint64_t bytes_used() const { return nodes_end_ + (size_ - bitmaps_start_.load()); }
+  // The nodes, and the bitmaps.
+  std::array<MutableBytes, 2> used_parts() {
+    const MutableBytes all(base(), size_);
+    return {all.first(nodes_end_), all.subspan(bitmaps_start_)};
+  }
   double seconds_waited() const { return seconds_waited_; }
 
  private:

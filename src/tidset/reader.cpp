@@ -1,3 +1,4 @@
+#include "base/mapping.hpp"
 #include "tidset/tid_set.hpp"
 
 namespace pgpvac::tidset {
@@ -5,6 +6,11 @@ namespace {
 
 // Enough to keep the memory system busy; few enough that prefetched lines stay in the first cache.
 constexpr std::size_t kBatch = 128;
+
+// In a larger tree, scattered lookups mostly wait for address translation. Moving it to huge pages
+// is a copy, so that is put off until the lookups have cost about as much.
+constexpr std::uint64_t kLargeTree = std::uint64_t{16} << 20;
+constexpr std::uint64_t kBytesPerLookup = 64;
 
 [[gnu::always_inline]] inline NodeRef leaf_of(std::byte* arena, NodeRef root, BlockNumber block) {
   NodeRef node = root;
@@ -40,6 +46,8 @@ bool in_heap_order(std::span<const Tid> tids) {
 
 Reader::Reader(TidSet set)
     : arena_(set.arena()->base()),
+      lookups_until_huge_pages_(
+          static_cast<std::int64_t>(std::max(set.bytes_used(), kLargeTree) / kBytesPerLookup)),
       root_(set.arena()->root()),
       leaf_(leaf_of(arena_, root_, block_)) {}
 
@@ -53,10 +61,20 @@ std::size_t Reader::find(std::span<const Tid> tids, bool* found) {
   std::size_t count = 0;
   for (std::size_t done = 0; done < tids.size(); done += kBatch) {
     const auto batch = tids.subspan(done, std::min(kBatch, tids.size() - done));
-    count += in_heap_order(batch) ? find_nearby(batch, found + done)
-                                  : find_scattered(batch, found + done);
+    const bool nearby = in_heap_order(batch);
+    if (!nearby) note_scattered(batch.size());
+    count += nearby ? find_nearby(batch, found + done) : find_scattered(batch, found + done);
   }
   return count;
+}
+
+void Reader::note_scattered(std::size_t lookups) {
+  lookups_until_huge_pages_ -= static_cast<std::int64_t>(lookups);
+  if (lookups_until_huge_pages_ > 0) return;
+  lookups_until_huge_pages_ = INT64_MAX;
+  Arena& arena = *reinterpret_cast<Arena*>(arena_);
+  if (arena.bytes_used() < kLargeTree) return;
+  for (const MutableBytes part : arena.used_parts()) use_huge_pages(part);
 }
 
 std::size_t Reader::find_nearby(std::span<const Tid> tids, bool* found) {

@@ -89,8 +89,10 @@ class Reader {
   void move_to(BlockNumber block);
   std::size_t find_nearby(std::span<const Tid> tids, bool* found);
   std::size_t find_scattered(std::span<const Tid> tids, bool* found) const;
+  void note_scattered(std::size_t lookups);
 
   std::byte* arena_;
+  std::int64_t lookups_until_huge_pages_;
   NodeRef root_;
 
   // The block last asked about.

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 namespace pgpvac::vacuum {
 
 IndexPages::IndexPages(const Assignment& work, const IndexJob& index, bool unsettled)
@@ -19,7 +17,11 @@ void IndexPages::read(BlockNumber block, Page& into) {
     into = found->second;
     return;
   }
-  if (std::exchange(unsettled_, false)) work_.writer.settle();
+  if (const Page* swept =
+          unsettled_ ? work_.writer.unwritten(work_.target(*index_.relation), block) : nullptr) {
+    into = *swept;
+    return;
+  }
   work_.writer.poll();
   reader_.read(block, into);
   verify_page(into.view(), block, work_.checksums());

@@ -151,7 +151,8 @@ bool choose_indexes(const Assignment& work, bool has_dead) {
   bool any = false;
   for (const IndexJob& index : work.job.indexes) {
     IndexTally& tally = work.run.indexes[index.number];
-    IndexPages pages(work, index, tally.pages_written > 0);
+    if (tally.pages_written > 0) work.writer.settle();  // the sweep reads the file itself
+    IndexPages pages(work, index, false);
     tally.in_pass = false;
     tally.remaining = 0;
     try {

@@ -22,7 +22,7 @@ MapFile::MapFile(const Assignment& work, const catalog::Relation& relation, Fork
       relation_(relation),
       fork_(fork),
       path_(work.directory().fork_path(relation.locator, fork)),
-      size_(datadir::measure_fork(path_)),
+      size_(datadir::measure_fork(path_, &work.run.plan.files)),
       reader_(path_, size_.end) {}
 
 std::optional<Damage> MapFile::load(BlockNumber block) {

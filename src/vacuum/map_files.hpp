@@ -6,7 +6,8 @@
 
 namespace pgpvac::vacuum {
 
-// A damaged map page reads as empty, as it does for the server, and is written anew.
+// A damaged map page reads as empty, as it does for the server, and is written anew. A run
+// stores each map at most once, so the plan still knows whether its file exists.
 class MapFile {
  public:
   MapFile(const Assignment& work, const catalog::Relation& relation, Fork fork);

@@ -18,9 +18,10 @@ using mvcc::LockMode;
 
 class Planner {
  public:
-  Planner(const Subject& subject, const Options& options)
+  Planner(const Subject& subject, const Options& options, bool lists_folders)
       : subject_(subject),
         options_(options),
+        lists_folders_(lists_folders),
         control_(subject.directory.control()),
         cluster_(subject.configuration, subject.directory.version(), subject.transactions,
                  control_.checkpoint().oldest_multi.or_first()) {
@@ -71,6 +72,7 @@ class Planner {
   }
 
   void require_access(const std::string& path, bool may_be_missing) const {
+    if (may_be_missing && !plan_.files.may_hold(path)) return;
     if (::access(path.c_str(), options_.dry_run ? R_OK : R_OK | W_OK) == 0 ||
         (may_be_missing && errno == ENOENT))
       return;
@@ -78,7 +80,8 @@ class Planner {
   }
 
   BlockNumber measure(const Relation& relation, const std::string& path) {
-    const datadir::ForkSize size = datadir::measure_fork(path);
+    if (lists_folders_) plan_.files.add_folder(parent_path(path));
+    const datadir::ForkSize size = datadir::measure_fork(path, &plan_.files);
     if (!size.exists) throw Damage(ProblemCode::file_missing, path + " is missing");
     if (size.damage) throw Damage(*size.damage);
     if (size.end.value == 0) return size.end;
@@ -160,6 +163,7 @@ class Planner {
 
   const Subject& subject_;
   const Options& options_;
+  bool lists_folders_;
   const ControlFile& control_;
   ClusterSettings cluster_;
   std::set<std::pair<Oid, Oid>> folders_;  // whose permissions are checked
@@ -170,7 +174,8 @@ class Planner {
 
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
                const Options& options) {
-  Planner planner(subject, options);
+  constexpr std::size_t kManyTables = 100;
+  Planner planner(subject, options, tables.size() >= kManyTables);
   for (const catalog::TableRef ref : tables) planner.add(ref);
   return planner.take();
 }

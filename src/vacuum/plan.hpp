@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit/page_writer.hpp"
+#include "datadir/file_listing.hpp"
 #include "index/access_method.hpp"
 #include "vacuum/settings.hpp"
 #include "workers/problem_log.hpp"
@@ -45,6 +46,7 @@ struct TableJob {
 struct Plan {
   std::vector<TableJob> tables;
   std::size_t index_count = 0;
+  datadir::FileListing files;  // as before the run
   PageCosts costs;
   bool only_toast = true;
 

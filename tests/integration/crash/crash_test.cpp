@@ -124,6 +124,33 @@ TEST_CASE("after a crash without WAL, the server is fenced out or finds every ro
   });
 }
 
+TEST_CASE("without WAL, a table's indexes are synced before its pointers are freed") {
+  Stage& stage = usual_stage();
+  Options options = stage.options();
+  options.wal = false;
+  options.process_toast = false;
+  options.selection.tables = {"t"};
+  options.chunk_blocks = GENERATE(32, 32768);  // shared by the workers, and done by one
+  const Trace trace = record_whole(stage, options).trace;
+
+  // Each of its pages has dead rows, so none is written during the scan.
+  constexpr const char* kHeapFile = "/16384";
+  const auto heap = std::ranges::find_if(
+      trace, [&](const Operation& operation) { return operation.path.ends_with(kHeapFile); });
+  REQUIRE(heap != trace.end());
+  std::map<std::string, Kind> last_of_index;
+  for (const Operation& operation : std::span(trace.begin(), heap)) {
+    if (role_of(operation.path) == "relation") last_of_index[operation.path] = operation.kind;
+  }
+  CHECK(last_of_index.size() == 5);
+  for (const auto& [path, kind] : last_of_index) {
+    CHECK(kind == Kind::sync);
+    CHECK(std::none_of(heap, trace.end(), [&, index = path](const Operation& later) {
+      return later.path == index && later.kind == Kind::write;
+    }));
+  }
+}
+
 TEST_CASE("lifting the fence makes durable what a killed run without WAL wrote") {
   Stage& stage = usual_stage();
   Options options = stage.options();

@@ -77,14 +77,15 @@ constexpr const char* kExamination =
 constexpr timespec kUntouched{1, 0};
 
 // Replaying a heap page notes its free space, perhaps on a torn map page whose own image comes
-// later. The server then warns twice, and starts that page anew.
+// later. The server then warns once or twice, and starts that page anew.
 bool warns(const std::string& log) {
   const auto count = [&](const char* words) {
     std::size_t found = 0;
     for (std::size_t at = 0; (at = log.find(words, at)) != std::string::npos; ++at) ++found;
     return found;
   };
-  return count("WARNING") > 2 * std::min(count("_fsm; zeroing"), count("verification failed"));
+  const std::size_t torn = count("_fsm; zeroing");
+  return count("WARNING") > torn + std::min(torn, count("verification failed"));
 }
 
 // Nothing is really archived.

@@ -1,3 +1,4 @@
+#include "datadir/file_listing.hpp"
 #include "datadir/relation_fork.hpp"
 #include "support/catch.hpp"
 #include "support/samples/scratch_folder.hpp"
@@ -20,6 +21,18 @@ TEST_CASE("a fork's segments are full up to the last that has data") {
   CHECK(measure({kFull + kPageSize}).damage);
   const ForkSize too_large = measure(std::vector(32768, kFull));
   CHECK(std::string_view(too_large.damage.value().what()).ends_with("has more than 32 TB"));
+}
+
+TEST_CASE("a listing rules out only the files that a listed folder lacks") {
+  const ScratchFolder folder;
+  folder.create("1").resize(kPageSize);
+  folder.create("1.1").resize(kPageSize);
+  FileListing listing;
+  CHECK(listing.may_hold(folder.path("2")));
+  listing.add_folder(folder.root());
+  CHECK(!listing.may_hold(folder.path("2")));
+  CHECK(listing.may_hold(folder.path("other/2")));
+  CHECK(measure_fork(folder.path("1"), &listing).damage);
 }
 
 }  // namespace pgpvac::datadir
