@@ -162,15 +162,20 @@ void measure_vacuum(Lab& lab) {
 void measure_scale(Lab& lab) {
   const Storage& storage = lab.storages().front();
   Table table{"Ten times the size (narrow1) on the " + storage.name,
-              Row{"Rows", "Seconds", "Growth"} + kPhaseHeader};
-  double smaller = 0;
+              Row{"Rows", "`--no-wal` s", "Growth", "With WAL s", "Growth"} + kPhaseHeader};
+  Timings smaller;
   for (const std::uint64_t rows : {large_rows(lab.plan()) / 10, large_rows(lab.plan())}) {
     const Cluster& source = lab.loaded(workload_script("narrow1", rows));
-    const Timing timing = compete(source, storage, {{"", tool(lab.plan().jobs, kFreezeT)}})[""];
-    if (smaller == 0) smaller = timing.seconds;
-    table.rows.push_back(Row{std::to_string(rows), seconds_cell(timing.seconds),
-                             ratio_cell(timing.seconds / smaller)} +
-                         phase_cells(timing, private_bytes_on(lab, source)));
+    Timings timings = compete(source, storage,
+                              {{"no-wal", tool(lab.plan().jobs, kFreezeT + Words{"--no-wal"})},
+                               {"wal", tool(lab.plan().jobs, kFreezeT)}});
+    if (smaller.empty()) smaller = timings;
+    Row row{std::to_string(rows)};
+    for (const char* side : {"no-wal", "wal"}) {
+      row.push_back(seconds_cell(timings[side].seconds));
+      row.push_back(ratio_cell(timings[side].seconds / smaller[side].seconds));
+    }
+    table.rows.push_back(row + phase_cells(timings["wal"], private_bytes_on(lab, source)));
   }
   lab.publish(table, storage.runs);
 }
