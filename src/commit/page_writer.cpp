@@ -1,8 +1,8 @@
 #include "commit/page_writer.hpp"
 
+#include <algorithm>
 #include <cassert>
 #include <map>
-#include <utility>
 
 #include "format/checksum.hpp"
 
@@ -153,7 +153,7 @@ void PageWriter::submit() {
   }
   if (syncs_are_free_ && batch.end != Lsn{}) session_.wal_.sync_if_idle();
   if (pending_.size() == kMostPendingBatches) return apply_pending();
-  apply_durable();
+  apply_if_cheap();
 }
 
 // An image needs neither its LSN nor its checksum, as replay sets both.
@@ -194,14 +194,31 @@ void PageWriter::log_batch(Batch& batch) {
   batch.end = reserved.end;
 }
 
+// Pages stay pending for a while where that spares a wait.
+void PageWriter::apply_if_cheap() {
+  if (!ordered_.empty() || pending_.front()->end > session_.wal_.durable()) return;
+  const std::vector<Batch::Place>& places = pending_.front()->places;
+  if (places.empty()) return apply_durable();
+  // Each write through a journal takes a sync.
+  if (!syncs_are_free_ && session_.journals(places.front().target.logged)) return;
+  // The kernel lets one process at a time write to a file, and the others spin.
+  const auto& [target, block, id, written] = places.front();
+  std::atomic<bool>& busy =
+      session_.busy_flag({target.relation, target.fork, block.value / kBlocksPerSegment});
+  if (busy.exchange(true)) return;
+  apply_durable();
+  busy = false;
+}
+
 void PageWriter::apply_durable() {
-  while (ordered_.empty() && !pending_.empty() &&
-         pending_.front()->end <= session_.wal_.durable()) {
-    apply(*pending_.front(), false);
-    spare_.push_back(std::move(pending_.front()));
-    pending_.pop_front();
-    if (pending_.empty()) session_.land();
-  }
+  const Lsn durable = session_.wal_.durable();
+  const auto end =
+      std::ranges::find_if(pending_, [&](const auto& batch) { return batch->end > durable; });
+  if (end == pending_.begin()) return;
+  apply(end - pending_.begin(), false);
+  std::move(pending_.begin(), end, std::back_inserter(spare_));
+  pending_.erase(pending_.begin(), end);
+  if (pending_.empty()) session_.land();
 }
 
 void PageWriter::apply_pending() {
@@ -210,14 +227,13 @@ void PageWriter::apply_pending() {
   session_.wal_.make_durable(end);
   if (!pending_.empty()) session_.policy().guard();  // they may have waited long
   if (!ordered_.empty()) apply_ordered();
-  std::set<RelFileLocator> ordered = std::exchange(ordered_, {});
   apply_durable();
   // The open batch may hold more of their pages.
-  if (open_ && !open_->places.empty()) ordered_ = std::move(ordered);
+  if (!open_ || open_->places.empty()) ordered_.clear();
 }
 
 void PageWriter::apply_ordered() {
-  for (const std::unique_ptr<Batch>& batch : pending_) apply(*batch, true);
+  apply(pending_.size(), true);
   std::vector<std::string> paths;
   for (const RelFileLocator relation : ordered_) {
     for (auto file = files_->paths.lower_bound({relation});
@@ -228,7 +244,7 @@ void PageWriter::apply_ordered() {
   session_.disk().sync(paths);
 }
 
-void PageWriter::apply(Batch& batch, bool only_ordered) {
+void PageWriter::apply(std::size_t batches, bool only_ordered) {
   if (files_->epoch != session_.state_->epoch) {
     files_->paths.clear();
     files_->epoch = session_.state_->epoch;
@@ -236,6 +252,13 @@ void PageWriter::apply(Batch& batch, bool only_ordered) {
   auto& [direct, journaled] = files_->extents;
   direct.clear();
   journaled.clear();
+  for (std::size_t i = 0; i < batches; ++i) gather_extents(*pending_[i], only_ordered);
+  if (!direct.empty()) session_.disk().write(direct);
+  if (!journaled.empty()) session_.journal_->write(journaled);
+}
+
+void PageWriter::gather_extents(Batch& batch, bool only_ordered) {
+  auto& [direct, journaled] = files_->extents;
   for (std::size_t i = 0; i < batch.places.size(); ++i) {
     auto& [target, block, id, written] = batch.places[i];
     if (written || (only_ordered && !ordered_.contains(target.relation))) continue;
@@ -252,8 +275,6 @@ void PageWriter::apply(Batch& batch, bool only_ordered) {
       extents.push_back({&path, offset, batch.pages[i].bytes});
     }
   }
-  if (!direct.empty()) session_.disk().write(direct);
-  if (!journaled.empty()) session_.journal_->write(journaled);
 }
 
 const std::string& PageWriter::dirty_path(const DataFile& file) {

@@ -58,10 +58,12 @@ class PageWriter {
   void add_record(Batch& batch, const Target& target, const RecordForm& form, std::size_t pages);
   void submit();
   void log_batch(Batch& batch);
+  void apply_if_cheap();
   void apply_durable();
   void apply_pending();
   void apply_ordered();
-  void apply(Batch& batch, bool only_ordered);
+  void apply(std::size_t batches, bool only_ordered);
+  void gather_extents(Batch& batch, bool only_ordered);
   const std::string& dirty_path(const DataFile& file);
 
   Session& session_;
