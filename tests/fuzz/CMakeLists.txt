@@ -18,12 +18,9 @@ link_libraries(Boost::headers fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig:
 
 # Only the parsers and what they call, to keep the build short.
 set(patterns
-    base/error base/file base/log base/mapping base/nearest_names base/problem base/text base/units
-    format/* workers/sync tidset/* datadir/configuration* datadir/data_directory
-    datadir/postmaster_opts
-    datadir/relation_fork mvcc/* catalog/* heap/* index/* commit/journal_format check/heap_page
-    check/maps check/stamps check/subject check/values salvage/decode/* salvage/escape salvage/row
-    salvage/types)
+    base/* format/* workers/sync tidset/* datadir/* mvcc/* catalog/* heap/* index/*
+    commit/journal_format check/heap_page check/maps check/stamps check/subject check/values
+    salvage/decode/* salvage/escape salvage/row salvage/types)
 list(TRANSFORM patterns REPLACE ".+" "${top}/src/\\0.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 add_library(parsers STATIC ${sources} target.cpp)
