@@ -73,24 +73,28 @@ void advance_oldest_xid(Session& session, PageWriter& writer, Xid oldest, Oid da
   checkpoint.oldest_xid_database = database;
 }
 
+void advance_oldest_multi(Session& session, PageWriter& writer, MultiXactId oldest, Oid database,
+                          mvcc::MultiXactLog& multixacts) {
+  Checkpoint& checkpoint = session.next_checkpoint();
+  const MultiXactId former = checkpoint.oldest_multi.or_first();
+  if (!former.precedes(oldest)) return;
+  checkpoint.oldest_multi = oldest;
+  checkpoint.oldest_multi_database = database;
+  if (session.policy().dry_run) return;
+  if (const auto span = span_between(former, oldest, multixacts))
+    remove_multixacts(session, writer, *span);
+}
+
 }  // namespace
 
 void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizons& horizons,
                       mvcc::MultiXactLog& multixacts) {
-  // The catalogs' records come first, whatever checkpoint is next.
-  writer.settle();
-  Checkpoint& checkpoint = session.next_checkpoint();
-  if (checkpoint.oldest_xid.precedes(horizons.oldest_xid)) {
-    advance_oldest_xid(session, writer, horizons.oldest_xid, horizons.oldest_xid_database);
-  }
-  const MultiXactId former = checkpoint.oldest_multi.or_first();
-  if (!former.precedes(horizons.oldest_multi)) return;
-  checkpoint.oldest_multi = horizons.oldest_multi;
-  checkpoint.oldest_multi_database = horizons.oldest_multi_database;
-  if (session.policy().dry_run) return;
-  if (const auto span = span_between(former, horizons.oldest_multi, multixacts)) {
-    remove_multixacts(session, writer, *span);
-  }
+  writer.without_checkpoint([&] {
+    if (session.next_checkpoint().oldest_xid.precedes(horizons.oldest_xid))
+      advance_oldest_xid(session, writer, horizons.oldest_xid, horizons.oldest_xid_database);
+    advance_oldest_multi(session, writer, horizons.oldest_multi, horizons.oldest_multi_database,
+                         multixacts);
+  });
 }
 
 }  // namespace pgpvac::commit

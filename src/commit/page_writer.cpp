@@ -132,6 +132,14 @@ void PageWriter::poll() {
   if (!pending_.empty() && session_.checkpoint_due()) apply_pending();
 }
 
+void PageWriter::without_checkpoint(const std::function<void()>& step) {
+  settle();
+  session_.delayed_ = true;
+  step();
+  settle();
+  session_.delayed_ = false;
+}
+
 void PageWriter::submit() {
   if (!open_ || (open_->places.empty() && open_->records.empty())) return;
   if (session_.policy().dry_run) {

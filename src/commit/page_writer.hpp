@@ -50,6 +50,9 @@ class PageWriter {
   void order(RelFileLocator relation);
   // Lets a checkpoint go ahead. Call it now and then while busy with anything else.
   void poll();
+  // Settles before and after `step`, and lets no checkpoint come due in between. So none passes a
+  // record before its effect, or tells of an effect before its record. Only while no worker runs.
+  void without_checkpoint(const std::function<void()>& step);
 
  private:
   struct Batch;

@@ -25,18 +25,6 @@ struct DataFile {
 // Make it before forking. Pages are written through a PageWriter.
 class Session {
  public:
-  // While it lives, no checkpoint comes due. Only for the leader, while no worker runs.
-  class CheckpointDelay {
-   public:
-    explicit CheckpointDelay(Session& session) : session_(session) { session_.delayed_ = true; }
-    CheckpointDelay(const CheckpointDelay&) = delete;
-    CheckpointDelay& operator=(const CheckpointDelay&) = delete;
-    ~CheckpointDelay() { session_.delayed_ = false; }
-
-   private:
-    Session& session_;
-  };
-
   // `disk` takes the cluster's files, and `own_disk` this tool's, which an undo does not restore.
   // Nothing is written before begin(). An Error unless the WAL ends with the last checkpoint.
   Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, Disk& own_disk);
@@ -49,7 +37,7 @@ class Session {
   // After the workers have ended.
   void finish();
 
-  // What the next checkpoint will say. Change it only while no worker runs.
+  // What the next checkpoint will say. Change it only inside PageWriter::without_checkpoint().
   Checkpoint& next_checkpoint() { return state_->checkpoint; }
 
   const datadir::DataDirectory& directory() const { return directory_; }

@@ -84,22 +84,22 @@ bool cut_needs_xid(const ControlFile& control, bool wal, bool logged) {
 
 void truncate_tables(Session& session, PageWriter& writer, std::span<const Cut> cuts) {
   if (session.policy().dry_run || cuts.empty()) return;
-  // A checkpoint must not pass a truncation's record before its files are cut.
-  writer.settle();
-  const Session::CheckpointDelay delay(session);
-  for (std::size_t first = 0; first < cuts.size(); first += kLocksPerTransaction) {
-    log_cuts(session, writer,
-             cuts.subspan(first, std::min(kLocksPerTransaction, cuts.size() - first)));
-  }
-  writer.settle();
   std::vector<Truncation> tables;
   for (const Cut& cut : cuts) tables.push_back({cut.relation, cut.new_end});
-  cut_files(session.directory(), session.disk(), tables);
+  writer.without_checkpoint([&] {
+    for (std::size_t first = 0; first < cuts.size(); first += kLocksPerTransaction) {
+      log_cuts(session, writer,
+               cuts.subspan(first, std::min(kLocksPerTransaction, cuts.size() - first)));
+    }
+    writer.settle();
+    cut_files(session.directory(), session.disk(), tables);
+  });
 }
 
 void pass_one_xid(Session& session, PageWriter& writer) {
   if (session.policy().dry_run) return;
-  writer.log(abort_form(take_xid(session, writer), std::time(nullptr)));
+  writer.without_checkpoint(
+      [&] { writer.log(abort_form(take_xid(session, writer), std::time(nullptr))); });
 }
 
 void cut_files(const datadir::DataDirectory& directory, Disk& disk,

@@ -80,7 +80,11 @@ const heap::PagePlan* HeapPass::plan(BlockNumber block, PageView page) {
 
 void HeapPass::finish(BlockNumber block, PageView page, const heap::PagePlan& plan,
                       DeadPointers dead_pointers) {
-  const bool rewrites = heap::needs_rewrite(page, plan, dead_pointers);
+  std::uint8_t& flags = flags_[block.value];
+  const bool all_visible = heap::becomes_all_visible(plan, dead_pointers);
+  // A crash can leave the page's flag here and not on a standby, so a new map bit brings its page.
+  const bool rewrites =
+      heap::needs_rewrite(page, plan, dead_pointers) || (all_visible && (flags & kAllVisible) == 0);
   const heap::Unfrozen& unfrozen = rewrites ? plan.unfrozen_when_written : plan.unfrozen_now;
   std::size_t free_bytes = heap::free_space(page);
   std::uint16_t page_flags = page.flags();
@@ -100,9 +104,8 @@ void HeapPass::finish(BlockNumber block, PageView page, const heap::PagePlan& pl
     counts_.frozen += plan.newly_frozen;
   }
 
-  std::uint8_t& flags = flags_[block.value];
   std::uint8_t map_bits = 0;
-  if (heap::becomes_all_visible(plan, dead_pointers)) {
+  if (all_visible) {
     map_bits = unfrozen.none() ? kBothBits : kAllVisible;
     if ((map_bits & ~flags) != 0)
       counts_.visibility_horizon = newer(counts_.visibility_horizon, plan.visibility_horizon);

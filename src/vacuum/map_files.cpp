@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "format/maps.hpp"
 
 namespace pgpvac::vacuum {
@@ -45,6 +47,20 @@ PageView MapFile::read(BlockNumber block) {
   return page_.view();
 }
 
+// The server extends a file without WAL, so a standby's may be shorter. Once promoted, an older
+// server fails on a block that its map offers and its file lacks.
+void MapFile::log_if_new(BlockNumber block) {
+  const commit::Target main = work_.target(relation_);
+  if (!main.logged || !work_.run.options.wal || work_.writer.unwritten(main, block) != nullptr)
+    return;
+  Page& draft = work_.writer.draft();
+  datadir::ForkReader(work_.directory().fork_path(relation_.locator, Fork::main), block + 1)
+      .read(block, draft);
+  if (!all_zero(draft.bytes)) return;
+  work_.writer.commit_draft(main, block, plain_images_form());
+  ++work_.tally().map_pages_written;
+}
+
 void MapFile::update(BlockNumber block, const Page& page) {
   const bool is_visibility = fork_ == Fork::visibility_map;
   if (const std::optional<Damage> damage = load(block)) {
@@ -57,6 +73,7 @@ void MapFile::update(BlockNumber block, const Page& page) {
                             : free_space_map::same_tree(page_.view(), page.view()))) {
     return;
   }
+  if (const auto offered = std::exchange(last_offered_, {})) log_if_new(*offered);
   Page& draft = work_.writer.draft();
   draft = page;
   draft.set_lsn(page_.view().lsn());  // what stays without WAL
@@ -92,6 +109,10 @@ void load_free_space(MapFile& map, std::span<std::uint8_t> categories) {
 void store_free_space(MapFile& map, std::span<const std::uint8_t> categories, BlockNumber new_end) {
   using namespace free_space_map;
   const std::uint32_t kept = std::max(new_end.value > 0 ? page_count(new_end) : 0, map.end().value);
+  const auto last = std::find_if(categories.rbegin(), categories.rend(),
+                                 [](std::uint8_t category) { return category != 0; });
+  if (last != categories.rend() && *last == kWholePage)
+    map.offers_up_to({static_cast<std::uint32_t>(categories.rend() - last - 1)});
   // Upper levels first, as that is the order of the file.
   std::array<std::vector<std::uint8_t>, kLevels> roots;
   const auto slots_of = [&](unsigned level) {

@@ -16,11 +16,14 @@ class MapFile {
   BlockNumber end() const { return size_.end; }
   // All zero if it is past the end or damaged.
   PageView read(BlockNumber block);
+  // The map is about to offer this block of the relation as wholly free, and none after it.
+  void offers_up_to(BlockNumber block) { last_offered_ = block; }
   // Writes it unless the file already says the same.
   void update(BlockNumber block, const Page& page);
 
  private:
   std::optional<Damage> load(BlockNumber block);
+  void log_if_new(BlockNumber block);
 
   const Assignment& work_;
   const catalog::Relation& relation_;
@@ -28,6 +31,7 @@ class MapFile {
   std::string path_;
   datadir::ForkSize size_;
   datadir::ForkReader reader_;
+  std::optional<BlockNumber> last_offered_;
   Page page_;
 };
 
