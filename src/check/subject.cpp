@@ -40,13 +40,8 @@ Horizons Subject::oldest() const {
   return {checkpoint.oldest_xid, checkpoint.oldest_multi.or_first()};
 }
 
-bool Subject::is_possible(Horizons horizons) const {
-  return horizons.xid.normal() && !transactions.next_xid().xid().precedes(horizons.xid) &&
-         horizons.multi.valid() && !transactions.next_multi().precedes(horizons.multi);
-}
-
 std::optional<Damage> Subject::check_horizons(Horizons horizons, const char* prefix) const {
-  if (is_possible(horizons)) return std::nullopt;
+  if (transactions.is_possible(horizons)) return std::nullopt;
   return Damage(ProblemCode::relation_horizon,
                 fmt::format("{0}frozenxid {1} or {0}minmxid {2} is impossible: the next XID is "
                             "{3}, and the next multixact {4}",

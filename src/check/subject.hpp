@@ -5,11 +5,7 @@
 
 namespace pgpvac::check {
 
-// Of a table, a database or the cluster: nothing before them is left unfrozen.
-struct Horizons {
-  Xid xid;
-  MultiXactId multi;
-};
+using mvcc::Horizons;
 
 struct Subject {
   const datadir::DataDirectory& directory;
@@ -28,7 +24,6 @@ struct Subject {
   bool has_recent_pages(const catalog::Relation& table) const;
   // The cluster's. The logs cover all from there on.
   Horizons oldest() const;
-  bool is_possible(Horizons horizons) const;
   // `prefix` starts the names of their columns.
   std::optional<Damage> check_horizons(Horizons horizons, const char* prefix) const;
   // A source that passes over damage, for a table whose own check reports it.

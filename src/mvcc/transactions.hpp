@@ -22,6 +22,12 @@ struct Audience {
   bool catalog = false;  // logical decoding reads it with old snapshots
 };
 
+// Of a table, a database or the cluster: nothing before them is left unfrozen.
+struct Horizons {
+  Xid xid;
+  MultiXactId multi;
+};
+
 // It caches what it reads, so each process has its own copy; forking makes one.
 class Transactions {
  public:
@@ -51,6 +57,10 @@ class Transactions {
   Xid oldest_xmin(Audience audience) const;
   // No transaction that is still open is a member of an earlier multixact.
   MultiXactId oldest_multi() const;
+  bool is_possible(Horizons horizons) const {
+    return horizons.xid.normal() && !next_xid().xid().precedes(horizons.xid) &&
+           horizons.multi.valid() && !next_multi().precedes(horizons.multi);
+  }
 
   // A prepared transaction that holds `mode`, or a stronger one, on a relation; or null.
   const PreparedTransaction* lock_holder(Oid database, Oid relation, LockMode mode) const;

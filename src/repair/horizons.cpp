@@ -6,10 +6,10 @@
 namespace pgpvac::repair {
 namespace {
 
-using check::Horizons;
+using mvcc::Horizons;
 
 Horizons lowered(const check::Subject& subject, Horizons old, heap::Unfrozen ceiling) {
-  if (!subject.is_possible(old)) return subject.oldest();
+  if (!subject.transactions.is_possible(old)) return subject.oldest();
   ceiling.note(old.xid);
   ceiling.note(old.multi);
   return {ceiling.xid, ceiling.multi};

@@ -63,25 +63,23 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
   return retention;
 }
 
-commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& subject,
-                             bool has_unlogged) {
+commit::Policy choose_policy(const RunContext& context, const datadir::DataDirectory& directory,
+                             const datadir::Configuration& configuration,
+                             const mvcc::Transactions& transactions) {
   const Options& options = context.options;
-  const datadir::DataDirectory& directory = subject.directory;
   commit::Policy policy{
       .dry_run = options.dry_run,
       .wal = options.wal,
       .sync = options.sync,
       // The setting proves that this build, and its standbys, can replay such images.
       .compress = directory.version().has_lz4_images() &&
-                  ascii_lower(subject.configuration.text("wal_compression").value_or("")) == "lz4",
-      .has_unlogged = has_unlogged,
+                  ascii_lower(configuration.text("wal_compression").value_or("")) == "lz4",
       .workers = context.report.jobs,
       .checkpoint_bytes =
-          std::max<std::uint64_t>(megabytes(subject.configuration, "max_wal_size", 1024),
+          std::max<std::uint64_t>(megabytes(configuration, "max_wal_size", 1024),
                                   std::uint64_t{2} * directory.control().wal_segment_bytes()),
-      .retention = read_retention(directory, subject.configuration, subject.transactions)};
-  if (!options.wal && !options.force)
-    require_nobody_needs_wal(policy.retention, subject.transactions);
+      .retention = read_retention(directory, configuration, transactions)};
+  if (!options.wal && !options.force) require_nobody_needs_wal(policy.retention, transactions);
   if (!options.undo_file.empty()) commit::vet_new_undo_file(directory, options.undo_file);
   return policy;
 }

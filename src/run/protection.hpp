@@ -2,8 +2,9 @@
 #pragma once
 
 #include "commit/policy.hpp"
+#include "datadir/configuration.hpp"
+#include "mvcc/transactions.hpp"
 #include "run/context.hpp"
-#include "vacuum/plan.hpp"
 
 namespace pgpvac {
 
@@ -15,7 +16,8 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
                                  const mvcc::Transactions& transactions);
 
 // An Error for --no-wal where others depend on the WAL, and for an undo file that cannot be made.
-commit::Policy choose_policy(const RunContext& context, const vacuum::Subject& subject,
-                             bool has_unlogged);
+commit::Policy choose_policy(const RunContext& context, const datadir::DataDirectory& directory,
+                             const datadir::Configuration& configuration,
+                             const mvcc::Transactions& transactions);
 
 }  // namespace pgpvac

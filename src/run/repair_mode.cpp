@@ -24,9 +24,7 @@ void run_repair(RunContext& context) {
   const datadir::DataDirectory directory = admit(context, configuration);
   mvcc::Transactions transactions = read_transactions(directory, configuration);
   // A refusal should not wait for the search.
-  const std::vector<catalog::Database> unread;
-  commit::Policy policy = choose_policy(
-      context, {directory, configuration, transactions, unread, context.problems}, false);
+  commit::Policy policy = choose_policy(context, directory, configuration, transactions);
 
   Survey survey(context, directory, transactions, std::nullopt);
   survey.report();

@@ -40,9 +40,8 @@ void run_vacuum(RunContext& context) {
                                 context.problems};
   const vacuum::Plan plan = vacuum::make_plan(subject, tables, options);
   report.jobs = useful_jobs(plan, report.jobs);
-  commit::Policy policy = choose_policy(
-      context, subject,
-      std::ranges::any_of(plan.tables, [](const vacuum::TableJob& job) { return !job.logged(); }));
+  commit::Policy policy = choose_policy(context, directory, configuration, transactions);
+  policy.has_unlogged = !std::ranges::all_of(plan.tables, &vacuum::TableJob::logged);
   fit_into_space(context, subject, plan, policy);
 
   WriteAccess access(context, directory);

@@ -10,11 +10,7 @@ namespace {
 
 using catalog::Database;
 using catalog::Statistics;
-
-struct Horizons {
-  Xid frozen_xid;
-  MultiXactId min_multi;
-};
+using mvcc::Horizons;
 
 // Returns what the database's rows allow, or nothing if one of them is impossible.
 std::optional<Horizons> update_classes(const catalog::Source& source, commit::PageWriter& writer,
@@ -37,9 +33,8 @@ std::optional<Horizons> update_classes(const catalog::Source& source, commit::Pa
               now.min_multi = newer(old.min_multi, now.min_multi);
               if (!version.has_relallfrozen()) now.all_frozen = 0;
 
-              if (now.frozen_xid.normal())
-                oldest.frozen_xid = older(oldest.frozen_xid, now.frozen_xid);
-              if (now.min_multi.valid()) oldest.min_multi = older(oldest.min_multi, now.min_multi);
+              if (now.frozen_xid.normal()) oldest.xid = older(oldest.xid, now.frozen_xid);
+              if (now.min_multi.valid()) oldest.multi = older(oldest.multi, now.min_multi);
               possible &= !transactions.next_xid().xid().precedes(now.frozen_xid) &&
                           !transactions.next_multi().precedes(now.min_multi);
               catalog::write_statistics(values, now, version);
@@ -52,33 +47,30 @@ commit::ClusterHorizons update_databases(const catalog::Source& source, commit::
                                          const std::map<Oid, Horizons>& allowed) {
   const Version& version = source.directory.version();
   commit::ClusterHorizons cluster;
-  edit_rows(
-      source, writer, catalog::locate_pg_database(source), catalog::kPgDatabase,
-      [&](const HeapTuple& row, MutableBytes values) {
-        const Database old = catalog::read_database_row(row, version);
-        if (old.half_dropped) return false;
-        Horizons now{old.frozen_xid, old.min_multi};
-        if (const auto found = allowed.find(old.oid); found != allowed.end()) {
-          now = {newer(now.frozen_xid, found->second.frozen_xid),
-                 newer(now.min_multi, found->second.min_multi)};
-        }
-        if (!now.frozen_xid.normal() ||
-            source.transactions.next_xid().xid().precedes(now.frozen_xid) ||
-            !now.min_multi.valid() || source.transactions.next_multi().precedes(now.min_multi)) {
-          throw Damage(ProblemCode::catalog,
-                       "database " + old.name + " has an impossible datfrozenxid or datminmxid");
-        }
-        if (!cluster.oldest_xid.valid() || now.frozen_xid.precedes(cluster.oldest_xid)) {
-          cluster.oldest_xid = now.frozen_xid;
-          cluster.oldest_xid_database = old.oid;
-        }
-        if (!cluster.oldest_multi.valid() || now.min_multi.precedes(cluster.oldest_multi)) {
-          cluster.oldest_multi = now.min_multi;
-          cluster.oldest_multi_database = old.oid;
-        }
-        catalog::write_database_horizons(values, now.frozen_xid, now.min_multi, version);
-        return now.frozen_xid != old.frozen_xid || now.min_multi != old.min_multi;
-      });
+  edit_rows(source, writer, catalog::locate_pg_database(source), catalog::kPgDatabase,
+            [&](const HeapTuple& row, MutableBytes values) {
+              const Database old = catalog::read_database_row(row, version);
+              if (old.half_dropped) return false;
+              Horizons now{old.frozen_xid, old.min_multi};
+              if (const auto found = allowed.find(old.oid); found != allowed.end()) {
+                now = {newer(now.xid, found->second.xid), newer(now.multi, found->second.multi)};
+              }
+              if (!source.transactions.is_possible(now)) {
+                throw Damage(
+                    ProblemCode::catalog,
+                    "database " + old.name + " has an impossible datfrozenxid or datminmxid");
+              }
+              if (!cluster.oldest_xid.valid() || now.xid.precedes(cluster.oldest_xid)) {
+                cluster.oldest_xid = now.xid;
+                cluster.oldest_xid_database = old.oid;
+              }
+              if (!cluster.oldest_multi.valid() || now.multi.precedes(cluster.oldest_multi)) {
+                cluster.oldest_multi = now.multi;
+                cluster.oldest_multi_database = old.oid;
+              }
+              catalog::write_database_horizons(values, now.xid, now.multi, version);
+              return now.xid != old.frozen_xid || now.multi != old.min_multi;
+            });
   return cluster;
 }
 

@@ -107,8 +107,9 @@ Progress snapshot(const Run& run, Progress totals) {
 void run_crew(Run& run, unsigned jobs, const ProgressCallback& on_progress) {
   Progress totals;
   for (const TableJob& job : run.plan.tables) {
+    if (job.skipped) continue;
     totals.tables += run.plan.counts(job) ? 1 : 0;
-    totals.run_pages += job.skipped ? 0 : job.weight();
+    totals.run_pages += job.weight();
   }
   if (std::ranges::all_of(run.plan.tables, &TableJob::skipped)) return;
   Crew crew(run, jobs);

@@ -110,9 +110,7 @@ class Planner {
         cutoffs.min_multi = older(cutoffs.min_multi, row->statistics.min_multi);
       }
     }
-    if (!cutoffs.frozen_xid.normal() ||
-        transactions.next_xid().xid().precedes(cutoffs.frozen_xid) || !cutoffs.min_multi.valid() ||
-        transactions.next_multi().precedes(cutoffs.min_multi)) {
+    if (!transactions.is_possible({cutoffs.frozen_xid, cutoffs.min_multi})) {
       throw Damage(
           ProblemCode::relation_horizon,
           fmt::format("relfrozenxid is {} and relminmxid {}, but the next XID is {} and the next "
