@@ -113,6 +113,9 @@ class AccessMethod {
   // It updates `states`, which has one element per block, and returns how many pages it unlinked.
   virtual std::uint32_t restructure(const Context& context, PageStore& pages,
                                     std::span<PageState> states, const Totals& totals) const = 0;
+  // Whether the server reuses an unlinked page without cancelling the standby queries that may
+  // still be on it.
+  virtual bool reuses_pages_unannounced() const { return false; }
   // Whether restructure() has anything to do although no page is removable.
   virtual bool always_restructures() const { return false; }
 

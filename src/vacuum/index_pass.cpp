@@ -137,6 +137,8 @@ void conclude(const Assignment& work, const IndexJob& index, bool last_pass) {
              std::find(states.begin(), states.end(), PageState::removable) != states.end()) {
     tally.pages_deleted =
         index.method->restructure(context, pages, states, {tally.removed, tally.remaining});
+    if (tally.pages_deleted > 0 && index.method->reuses_pages_unannounced())
+      work.log_conflict(context.next_xid.xid());
   }
   if (index.method->uses_free_space_map()) record_reusable_pages(work, index, states);
 }

@@ -97,6 +97,7 @@ class Gin final : public AccessMethod {
     return true;
   }
   bool always_restructures() const override { return true; }
+  bool reuses_pages_unannounced() const override { return true; }
   bool leaves_pages_unlinked() const override { return true; }
 
   Sweep sweep(const Context& context, BlockNumber block, PageView page, tidset::Reader& dead,

@@ -165,6 +165,16 @@ TEST_CASE("a cursor crosses deleted index pages, and is cancelled before they ar
   overlap.conflicts("RecoveryConflictSnapshot");
 }
 
+TEST_CASE("no query outlasts the unlinking of GIN pages, which are reused without a warning") {
+  Overlap overlap(R"(
+      insert into t select generate_series(20001, 100000);
+      create index tags on t using gin((array[a * 0]));
+      delete from t where a between 300 and 90000;)");
+  overlap.open(kSnapshot, "select count(*), sum(a) from t");
+  CHECK(run_on_t(overlap)["indexes"][1]["pages_deleted"].number() > 0);
+  overlap.conflicts("RecoveryConflictSnapshot");
+}
+
 TEST_CASE("a table is not truncated under a cursor") {
   Overlap overlap("delete from t where a > 5000");
   overlap.open(kByTable + cursor_on("select * from t", 10), "fetch all c");
