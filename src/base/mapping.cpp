@@ -55,11 +55,6 @@ void Mapping::expect_sequential_reads() const {
   region_->mapped.advise(ipc::mapped_region::advice_sequential);
 }
 
-void Mapping::populate(std::size_t offset, std::size_t size) const {
-  constexpr int kPopulateRead = 22;  // Linux 5.14; older headers lack the name
-  ::madvise(bytes_.data() + offset, size, kPopulateRead);
-}
-
 Mapping Mapping::read_only(const File& file, std::uint64_t offset, std::size_t size) {
   try {
     return Mapping(std::make_unique<Region>(Region{ipc::mapped_region(

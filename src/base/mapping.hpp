@@ -25,8 +25,6 @@ class Mapping {
 
   // Hints, which may have no effect.
   void expect_sequential_reads() const;
-  // Maps a part in one call instead of a fault every few pages.
-  void populate(std::size_t offset, std::size_t size) const;
 
  private:
   struct Region;

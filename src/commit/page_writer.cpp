@@ -14,6 +14,8 @@ constexpr std::size_t kBatchPages = 32;
 constexpr std::size_t kBatchRecords = 64;
 // 16 MB, which is also how much WAL one sync covers for each worker.
 constexpr std::size_t kMostPendingBatches = 64;
+// Where no sync is worth sparing, waiting for another worker beats running ahead of it.
+constexpr std::size_t kMostCachedBatches = 3;
 static_assert(kBatchPages >= kMaxImagesPerRecord);
 
 }  // namespace
@@ -160,7 +162,8 @@ void PageWriter::submit() {
     if (!page.view().is_new()) page.set_checksum(page_checksum(page.view(), batch.places[i].block));
   }
   if (syncs_are_free_ && batch.end != Lsn{}) session_.wal_.sync_if_idle();
-  if (pending_.size() == kMostPendingBatches) return apply_pending();
+  if (pending_.size() == (syncs_are_free_ ? kMostCachedBatches : kMostPendingBatches))
+    return apply_pending();
   apply_if_cheap();
 }
 
@@ -202,20 +205,12 @@ void PageWriter::log_batch(Batch& batch) {
   batch.end = reserved.end;
 }
 
-// Pages stay pending for a while where that spares a wait.
+// Pages stay pending for a while where that spares a sync.
 void PageWriter::apply_if_cheap() {
-  if (!ordered_.empty() || pending_.front()->end > session_.wal_.durable()) return;
-  const std::vector<Batch::Place>& places = pending_.front()->places;
-  if (places.empty()) return apply_durable();
-  // Each write through a journal takes a sync.
-  if (!syncs_are_free_ && session_.journals(places.front().target.logged)) return;
-  // The kernel lets one process at a time write to a file, and the others spin.
-  const auto& [target, block, id, written] = places.front();
-  std::atomic<bool>& busy =
-      session_.busy_flag({target.relation, target.fork, block.value / kBlocksPerSegment});
-  if (busy.exchange(true)) return;
-  apply_durable();
-  busy = false;
+  const Batch& oldest = *pending_.front();
+  const bool needs_journal =
+      !oldest.places.empty() && session_.journals(oldest.places.front().target.logged);
+  if (ordered_.empty() && (syncs_are_free_ || !needs_journal)) apply_durable();
 }
 
 void PageWriter::apply_durable() {

@@ -132,11 +132,6 @@ void Session::checkpoint_behind_gate() {
   state_->budget_start = state_->checkpoint.redo;
 }
 
-std::atomic<bool>& Session::busy_flag(const DataFile& file) {
-  return state_->busy_files[(file.relation.file_number.value * 31 + file.segment) %
-                            state_->busy_files.size()];
-}
-
 void Session::note_dirty(const DataFile& file) {
   dirty_files_[state_->dirty_count++] = file;
 }

@@ -61,7 +61,6 @@ class Session {
     std::atomic<std::size_t> dirty_count;
     std::atomic<std::uint64_t> epoch;  // counts the times that the dirty files were synced
     std::atomic<std::uint64_t> dry_wal_bytes;
-    std::array<std::atomic<bool>, 256> busy_files;
   };
 
   Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, Disk& own_disk,
@@ -74,8 +73,6 @@ class Session {
   bool checkpoint_due() const;
   void checkpoint_if_due();
   bool journals(bool logged) const { return &disk_ != &own_disk_ || (!logged && journal_); }
-  // Set while a worker writes to that file, or to one with the same hash. Only a hint.
-  std::atomic<bool>& busy_flag(const DataFile& file);
   void note_dirty(const DataFile& file);
   std::string path_of(const DataFile& file) const;
 

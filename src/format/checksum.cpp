@@ -28,6 +28,9 @@ constexpr Row kSeeds = {
   // The stored checksum counts as zero. Putting it into the seed cancels it out of the first row.
   sums[2] ^= load<std::uint16_t>(page + 8);
   for (const std::byte* row = page; row != page + kPageSize; row += kRowBytes) {
+    // A scan wants the page that follows next, and begins with its checksum.
+    for (std::size_t line = 0; line < kRowBytes; line += 64)
+      __builtin_prefetch(row + kPageSize + line, 0, 2);
     for (std::size_t i = 0; i < kColumns; ++i) {
       sums[i] = stir(sums[i] ^ load<std::uint32_t>(row + i * sizeof(std::uint32_t)));
     }

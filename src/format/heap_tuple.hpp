@@ -56,8 +56,7 @@ struct TupleStamp {
   // Leaves xmin alone: freezing only sets bits.
   void write(std::byte* tuple) const {
     store(tuple + 4, xmax);
-    store(tuple + 18, mask2);
-    store(tuple + 20, mask);
+    store(tuple + 18, std::array{mask2, mask});
   }
 
   bool has(std::uint16_t bits) const { return (mask & bits) != 0; }

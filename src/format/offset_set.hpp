@@ -10,7 +10,9 @@ namespace pgpvac {
 
 // Offset n is bit n % 64 of word n / 64.
 struct OffsetSet {
-  std::array<std::uint64_t, kMaxHeapOffset / 64 + 1> words{};
+  static constexpr std::size_t kBits = align_up(kMaxHeapOffset + 1, 64);
+
+  std::array<std::uint64_t, kBits / 64> words{};
 
   // The offsets from 1 to `last`.
   static OffsetSet up_to(OffsetNumber last) {
@@ -31,9 +33,19 @@ struct OffsetSet {
     for (const std::uint64_t word : words) count += std::popcount(word);
     return count;
   }
-  bool empty() const { return *this == OffsetSet{}; }
+  bool empty() const {
+    std::uint64_t any = 0;
+    for (const std::uint64_t word : words) any |= word;
+    return any == 0;
+  }
 
-  // Zero if it is empty.
+  // Both are zero if it is empty.
+  OffsetNumber first() const {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i] != 0) return static_cast<OffsetNumber>(i * 64 + std::countr_zero(words[i]));
+    }
+    return 0;
+  }
   OffsetNumber last() const {
     for (std::size_t i = words.size(); i-- > 0;) {
       if (words[i] != 0) return static_cast<OffsetNumber>(i * 64 + 63 - std::countl_zero(words[i]));
@@ -53,6 +65,14 @@ struct OffsetSet {
 
   friend OffsetSet operator|(OffsetSet a, const OffsetSet& b) {
     for (std::size_t i = 0; i < a.words.size(); ++i) a.words[i] |= b.words[i];
+    return a;
+  }
+  friend OffsetSet operator&(OffsetSet a, const OffsetSet& b) {
+    for (std::size_t i = 0; i < a.words.size(); ++i) a.words[i] &= b.words[i];
+    return a;
+  }
+  friend OffsetSet operator-(OffsetSet a, const OffsetSet& b) {
+    for (std::size_t i = 0; i < a.words.size(); ++i) a.words[i] &= ~b.words[i];
     return a;
   }
   friend bool operator==(const OffsetSet&, const OffsetSet&) = default;

@@ -37,7 +37,27 @@ struct LinePointer {
   constexpr std::uint16_t position() const { return bits & 0x7FFF; }
   constexpr LineState state() const { return static_cast<LineState>(bits >> 15 & 3); }
   constexpr std::uint16_t length() const { return static_cast<std::uint16_t>(bits >> 17); }
+  constexpr std::size_t aligned_length() const { return ((bits >> 17) + 7) & ~7U; }
+  constexpr LinePointer moved_to(std::size_t place) const {
+    return {(bits & ~0x7FFFU) | static_cast<std::uint32_t>(place)};
+  }
 };
+
+// Copies an item from one page to another without a call. It goes backward in whole steps, and so
+// touches up to kStep - 8 bytes before both places as well. The page's header keeps those inside.
+template <std::ptrdiff_t kStep>
+void copy_item(std::byte* to, const std::byte* from, std::size_t aligned_length) {
+  static_assert(kStep - kMaxAlign <= kPageHeaderSize);
+  using Step [[gnu::vector_size(kStep)]] = char;
+  const auto step_at = [&](std::ptrdiff_t place) {
+    Step step;
+    std::memcpy(&step, from + place, kStep);
+    std::memcpy(to + place, &step, kStep);
+  };
+  auto left = static_cast<std::ptrdiff_t>(aligned_length) - kStep;
+  step_at(left);
+  while (left > 0) step_at(left -= kStep);
+}
 
 // A TID on disk: the block's high half, its low half, the offset.
 inline constexpr std::size_t kTidSize = 6;

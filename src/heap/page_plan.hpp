@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "format/offset_set.hpp"
+#include "heap/page_columns.hpp"
 #include "mvcc/visibility.hpp"
 
 namespace pgpvac::heap {
@@ -36,7 +36,7 @@ struct Unfrozen {
 };
 
 // Tuples of a page with the same stamp. Most pages have very few groups.
-struct TupleGroup {
+struct alignas(64) TupleGroup {
   TupleStamp stamp;
   TupleStamp rewritten;  // hinted and frozen
   unsigned survivors = 0;
@@ -51,7 +51,7 @@ struct PagePlan {
   OffsetSet removed;        // have a tuple now, and lose it
 
   std::array<OffsetNumber, kMaxHeapOffset + 1> redirect_target;
-  std::array<std::uint16_t, kMaxHeapOffset + 1> group_of;
+  Column<std::uint16_t> group_of{};
   std::array<TupleGroup, kMaxHeapOffset> groups;
   std::uint16_t group_count = 0;
 
@@ -83,24 +83,16 @@ class PagePlanner {
   const PagePlan& plan(PageView page);
 
  private:
-  // A stamp that the current page has shown before, as the words that it is on disk.
-  struct alignas(32) KnownStamp {
-    std::uint64_t xids = 0;
-    std::uint64_t masks = 0;      // both infomasks, the header's length, and the page's serial
-    std::uint64_t removable = 0;  // all bits or none
-    std::uint16_t header_length = 0;
-    std::uint16_t group = 0;
-  };
-
-  void classify(PageView page, const OffsetSet& tuples);
-  KnownStamp add_group(PageView page, OffsetNumber offset, std::uint64_t xids, std::uint64_t masks);
+  void classify(PageView page);
+  OffsetSet take_common_stamps(PageView page);
+  const TupleGroup& add_group(PageView page, OffsetNumber offset);
+  bool stands_for_others(PageView page, OffsetNumber offset) const;
   void sum_up();
 
   Rules rules_;
   mvcc::Transactions& transactions_;
   PagePlan plan_;
-  std::array<KnownStamp, 64> known_stamps_{};  // by hash
-  std::uint32_t page_serial_ = 0;
+  PageColumns columns_;
 };
 
 }  // namespace pgpvac::heap

@@ -2,18 +2,30 @@
 
 #include <algorithm>
 
+#include "base/vectorised.hpp"
+
 namespace pgpvac::heap {
 namespace {
 
-// Copies backward in whole steps, so up to 24 bytes before both places are touched as well. In the
-// source they exist, as a tuple lies after the page header; in the result they are written later.
-void copy_tuple(std::byte* to, const std::byte* from, std::size_t aligned_length) {
-  constexpr std::ptrdiff_t kStep = 32;
-  auto left = static_cast<std::ptrdiff_t>(aligned_length);
-  do {
-    left -= kStep;
-    std::memcpy(to + left, from + left, kStep);
-  } while (left > 0);
+// Packs the survivors at the end of `result`, and returns where they start.
+PGPVAC_VECTORISED std::size_t pack_survivors(PageView page, const PagePlan& plan,
+                                             std::byte* __restrict result,
+                                             LinePointer* __restrict pointers) {
+  std::size_t upper = kPageSize;
+  for (std::size_t first = 0; first < OffsetSet::kBits; first += 64) {
+    const std::byte* old_pointers =
+        page.data() + kPageHeaderSize + (first - 1) * sizeof(LinePointer);
+    for (std::uint64_t rest = plan.survivors.words[first / 64]; rest != 0; rest &= rest - 1) {
+      const auto bit = static_cast<std::size_t>(std::countr_zero(rest));
+      const auto old = load<LinePointer>(old_pointers + bit * sizeof(LinePointer));
+      upper -= old.aligned_length();
+      std::byte* tuple = result + upper;
+      copy_item<32>(tuple, page.data() + old.position(), old.aligned_length());
+      plan.groups[plan.group_of[first + bit]].rewritten.write(tuple);
+      pointers[first + bit] = old.moved_to(upper);
+    }
+  }
+  return upper;
 }
 
 // A flag that is set stays, unless the page is plainly not all-visible: a slot may have moved the
@@ -41,15 +53,7 @@ bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointe
 void rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
              Page& result) {
   std::array<LinePointer, kMaxHeapOffset + 1> pointers{};
-  std::size_t upper = kPageSize;
-  plan.survivors.for_each([&](OffsetNumber offset) {
-    const LinePointer old = page.line_pointer(offset);
-    const std::size_t aligned_length = align_up(old.length(), kMaxAlign);
-    upper -= aligned_length;
-    copy_tuple(result.data() + upper, page.data() + old.position(), aligned_length);
-    plan.group(offset).rewritten.write(result.data() + upper);
-    pointers[offset] = LinePointer::make(LineState::normal, upper, old.length());
-  });
+  const std::size_t upper = pack_survivors(page, plan, result.data(), pointers.data());
   plan.redirects.for_each([&](OffsetNumber offset) {
     pointers[offset] = LinePointer::make(LineState::redirect, plan.redirect_target[offset]);
   });

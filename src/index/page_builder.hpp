@@ -31,14 +31,20 @@ class PageBuilder {
   }
 
   void add(Bytes item, LineState state = LineState::normal) {
-    std::byte* to = allocate(item.size(), state);
-    // Most index tuples are this small, and a copy of known size needs no call.
-    if (item.size() >= 16 && item.size() <= 32) {
-      std::memcpy(to, item.data(), 16);
-      std::memcpy(to + item.size() - 16, item.data() + item.size() - 16, 16);
-    } else {
-      std::memcpy(to, item.data(), item.size());
-    }
+    std::memcpy(allocate(item.size(), state), item.data(), item.size());
+  }
+
+  // The same, and faster, for an item of the source that item() has accepted and that is not empty.
+  void keep(PageView source, LinePointer pointer) {
+    constexpr std::size_t kStep = 16;
+    const std::size_t length = pointer.length();
+    const std::byte* item = source.data() + pointer.position();
+    if (length % kMaxAlign != 0 || lower_ + kStep + length > upper_) [[unlikely]]
+      return add({item, length}, pointer.state());
+    upper_ -= length;
+    copy_item<kStep>(page_->data() + upper_, item, length);
+    store(page_->data() + lower_, pointer.moved_to(upper_));
+    lower_ += sizeof(LinePointer);
   }
 
   // The page is whole only after this.

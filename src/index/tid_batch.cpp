@@ -51,20 +51,17 @@ bool TidBatch::take_plain_items(PageView page, OffsetNumber first) {
 }
 
 void TidBatch::copy_live_items(PageView page, OffsetNumber first, PageBuilder& builder) const {
-  // Choosing first and copying later leaves no branch that depends on which TIDs are dead.
-  std::array<std::uint32_t, kMaxIndexItems> live;
-  std::size_t count = 0;
-  const std::byte* pointers = page.data() + kPageHeaderSize + (first - 1) * sizeof(LinePointer);
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < size_; ++i) {
-    live[count] = load<std::uint32_t>(pointers + i * sizeof(LinePointer));
-    count += dead_[i] ? 0 : 1;
-  }
   // Unlike the caller's builder, a local one can live in registers.
   PageBuilder local = builder;
-  for (const std::uint32_t bits : std::span(live).first(count)) {
-    const LinePointer pointer{bits};
-    local.add({page.data() + pointer.position(), pointer.length()}, pointer.state());
+  // Going by bits leaves no branch that depends on which TIDs are dead.
+  for (std::size_t start = 0; start < size_; start += 64) {
+    const std::byte* pointers =
+        page.data() + kPageHeaderSize + (first - 1 + start) * sizeof(LinePointer);
+    std::uint64_t live =
+        ~(pack_bits(&dead_[start], 0) | std::uint64_t{pack_bits(&dead_[start + 32], 0)} << 32);
+    if (size_ - start < 64) live &= (std::uint64_t{1} << (size_ - start)) - 1;
+    for (; live != 0; live &= live - 1)
+      local.keep(page, load<LinePointer>(pointers + std::countr_zero(live) * sizeof(LinePointer)));
   }
   builder = local;
 }

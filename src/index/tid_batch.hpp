@@ -42,7 +42,7 @@ class TidBatch {
   union {
     std::array<Tid, kCapacity> tids_;  // NOLINT(readability-identifier-naming): it is private
   };
-  std::array<bool, kCapacity> dead_;
+  std::array<bool, align_up(kCapacity, 64)> dead_;
 };
 
 }  // namespace pgpvac::index

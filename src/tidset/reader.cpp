@@ -1,4 +1,7 @@
+#include <numeric>
+
 #include "base/mapping.hpp"
+#include "base/vectorised.hpp"
 #include "tidset/tid_set.hpp"
 
 namespace pgpvac::tidset {
@@ -42,6 +45,16 @@ bool in_heap_order(std::span<const Tid> tids) {
          tids[tids.size() / 2].block - first <= tids.size() / 2;
 }
 
+// Goes on while the block stays the same, and returns how far it got.
+PGPVAC_VECTORISED std::size_t find_in_block(std::span<const Tid> tids, const OffsetSet& offsets,
+                                            bool* __restrict found) {
+  const BlockNumber block = tids.front().block;
+  std::size_t i = 0;
+  for (; i < tids.size() && tids[i].block == block; ++i)
+    found[i] = offsets.contains(tids[i].offset);
+  return i;
+}
+
 }  // namespace
 
 Reader::Reader(TidSet set)
@@ -58,14 +71,17 @@ void Reader::move_to(BlockNumber block) {
 }
 
 std::size_t Reader::find(std::span<const Tid> tids, bool* found) {
-  std::size_t count = 0;
   for (std::size_t done = 0; done < tids.size(); done += kBatch) {
     const auto batch = tids.subspan(done, std::min(kBatch, tids.size() - done));
-    const bool nearby = in_heap_order(batch);
-    if (!nearby) note_scattered(batch.size());
-    count += nearby ? find_nearby(batch, found + done) : find_scattered(batch, found + done);
+    if (in_heap_order(batch)) {
+      find_nearby(batch, found + done);
+    } else {
+      note_scattered(batch.size());
+      find_scattered(batch, found + done);
+    }
   }
-  return count;
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(found);
+  return std::accumulate(bytes, bytes + tids.size(), 0U);
 }
 
 void Reader::note_scattered(std::size_t lookups) {
@@ -77,17 +93,15 @@ void Reader::note_scattered(std::size_t lookups) {
   for (const MutableBytes part : arena.used_parts()) use_huge_pages(part);
 }
 
-std::size_t Reader::find_nearby(std::span<const Tid> tids, bool* found) {
-  std::size_t count = 0;
-  for (const Tid tid : tids) {
-    *found = contains(tid);
-    count += static_cast<std::size_t>(*found++);
+void Reader::find_nearby(std::span<const Tid> tids, bool* found) {
+  for (std::size_t done = 0; done < tids.size();) {
+    if (tids[done].block != block_) move_to(tids[done].block);
+    done += find_in_block(tids.subspan(done), offsets_, found + done);
   }
-  return count;
 }
 
 // Each loop starts the loads that the next one needs. Inner nodes are few, and stay in cache.
-std::size_t Reader::find_scattered(std::span<const Tid> tids, bool* found) const {
+void Reader::find_scattered(std::span<const Tid> tids, bool* found) const {
   std::array<Slot, kBatch> slots;
   for (std::size_t i = 0; i < tids.size(); ++i) {
     const NodeRef leaf = leaf_of(arena_, root_, tids[i].block);
@@ -112,7 +126,6 @@ std::size_t Reader::find_scattered(std::span<const Tid> tids, bool* found) const
   }
   for (const std::uint32_t i : pending)
     found[i] = bitmap_contains(bitmap_at(arena_, slots[i]), tids[i].offset);
-  return std::count(found, found + tids.size(), true);
 }
 
 OffsetSet Reader::offsets(BlockNumber block) {

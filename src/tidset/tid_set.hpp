@@ -87,8 +87,8 @@ class Reader {
 
  private:
   void move_to(BlockNumber block);
-  std::size_t find_nearby(std::span<const Tid> tids, bool* found);
-  std::size_t find_scattered(std::span<const Tid> tids, bool* found) const;
+  void find_nearby(std::span<const Tid> tids, bool* found);
+  void find_scattered(std::span<const Tid> tids, bool* found) const;
   void note_scattered(std::size_t lookups);
 
   std::byte* arena_;

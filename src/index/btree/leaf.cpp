@@ -80,7 +80,7 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
       count += batch.is_dead(index++) ? 0 : 1;
     }
     if (count == tids.count) {
-      builder.add(tuple.bytes(), state);
+      builder.keep(leaf.page(), leaf.page().line_pointer(offset));
     } else if (count != 0) {
       add_shortened(tuple, tids.position, Bytes(live).first(count * kTidSize), state, builder);
     }

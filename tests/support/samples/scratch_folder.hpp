@@ -13,7 +13,9 @@ namespace pgpvac {
 
 class ScratchFolder {
  public:
-  ScratchFolder() : root_(std::filesystem::temp_directory_path() / "pgpvac-scratch-XXXXXX") {
+  explicit ScratchFolder(
+      const std::filesystem::path& parent = std::filesystem::temp_directory_path())
+      : root_(parent / "pgpvac-scratch-XXXXXX") {
     ensure(::mkdtemp(root_.data()) != nullptr, "a temporary folder can be made");
   }
   ScratchFolder(const ScratchFolder&) = delete;

@@ -23,6 +23,31 @@ TEST_CASE("a fork's segments are full up to the last that has data") {
   CHECK(std::string_view(too_large.damage.value().what()).ends_with("has more than 32 TB"));
 }
 
+TEST_CASE("a scan gives each page once, whether it is mapped, read from storage or in memory") {
+  const ScratchFolder folder(GENERATE("/var/tmp", "/dev/shm"));
+  const bool evicted = GENERATE(false, true);
+  const BlockRange range{{kBlocksPerSegment - 1500}, {kBlocksPerSegment + 301}};
+  const std::array segments{folder.create("1"), folder.create("1.1")};
+  Page page{};
+  for (BlockNumber block = range.first; block < range.end; ++block) {
+    page.set_lsn({block.value});
+    segments.at(block.value / kBlocksPerSegment)
+        .write(block.value % kBlocksPerSegment * kPageSize, page.bytes);
+  }
+  for (const File& segment : std::span(segments).first(evicted ? 2 : 0)) {
+    segment.sync();
+    ::posix_fadvise(segment.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+
+  ForkReader reader(folder.path("1"), range.end);
+  std::uint32_t right = 0;
+  for (BlockRange rest = range; !rest.empty();) {
+    for (const PageRun run = reader.scan(rest); rest.first < run.blocks.end; ++rest.first)
+      right += run[rest.first].lsn().value == rest.first.value ? 1 : 0;
+  }
+  CHECK(right == range.size());
+}
+
 TEST_CASE("a listing rules out only the files that a listed folder lacks") {
   const ScratchFolder folder;
   folder.create("1").resize(kPageSize);

@@ -105,6 +105,23 @@ TEST_CASE_METHOD(Vacuum, "a full page is compacted, and its hole is zero") {
   CHECK(free_space(page.view()) == 0);
 }
 
+TEST_CASE_METHOD(Vacuum, "each row gets its own verdict, however common its stamp") {
+  const int stamps = GENERATE(1, 2, 7, 100, 226);
+  const int run_length = GENERATE(1, 3, 64);
+  std::vector<Item> items;
+  std::string expected;
+  for (int i = 1; i <= 226; ++i) {
+    const int stamp = i / run_length % stamps;
+    const bool dead = stamp % 3 == 1;
+    const bool unused = i % 31 == 0;
+    items.push_back(unused ? bare_pointer(LineState::unused)
+                           : row(long_ago + stamp, dead ? int{lately} : 0, i));
+    expected += unused ? "- " : dead ? "dead " : std::to_string(i) + ' ';
+  }
+  CHECK(run(items) + ' ' == expected);
+  CHECK(plan.live == plan.survivors.size());
+}
+
 TEST_CASE_METHOD(Vacuum, "a HOT chain loses its dead start") {
   CHECK(run({root(long_ago, 200, 2), version(200, lately, 3), version(lately)}) == ">3 - 2");
   CHECK(run({root(long_ago, 200, 2), version(200, recent, 3), version(recent)}) == ">2 2 2");
@@ -178,6 +195,9 @@ TEST_CASE_METHOD(Vacuum, "impossible pointers, headers and XIDs are damage") {
   Item long_header = row(lately);
   put(long_header, 22, std::uint8_t{32});
   CHECK(damage({long_header}) == "tuple_header at 1");
+  Item long_enough = long_header;
+  long_enough.resize(40);
+  CHECK(damage({long_enough, long_header}) == "tuple_header at 2");
   CHECK(damage({row(lately), row(upcoming)}) == "xid_in_future at 2");
   CHECK(damage(std::vector(kMaxHeapOffset + 1, bare_pointer(LineState::dead))) == "page_header");
 }

@@ -1,0 +1,125 @@
+#include "heap/page_columns.hpp"
+
+#include <algorithm>
+
+#include "base/problem.hpp"
+#include "base/vectorised.hpp"
+
+namespace pgpvac::heap {
+namespace {
+
+constexpr std::size_t kVectorBytes = 32;
+
+struct Pointers {
+  Column<std::uint8_t> states;
+  Column<std::uint16_t> positions;  // zero where there is no tuple
+  bool all_normal;
+  bool has_bad_tuple;
+  std::uint32_t tuple_bytes;
+  std::uint32_t shortest_tuple;
+};
+
+// In halves of 16 bits, of which a vector holds twice as many.
+PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
+                                       Pointers& __restrict pointers) {
+  using Half = std::uint16_t;
+  const std::byte* first = page.data() + kPageHeaderSize - sizeof(LinePointer);
+  const Half count = page.last_offset();
+  Half index = UINT16_MAX;  // the offset less one
+  Half other = 0;
+  Half position_bits = 0;
+  Half lowest = UINT16_MAX;
+  Half highest = 0;
+  Half shortest = UINT16_MAX;
+  std::uint32_t bytes = 0;
+  for (std::size_t i = 0; i < end; ++i, ++index) {
+    const Half exists = index < count ? UINT16_MAX : 0;
+    const Half low = load<Half>(first + i * sizeof(LinePointer));
+    const Half high = load<Half>(first + i * sizeof(LinePointer) + sizeof(Half));
+    const Half state = (low >> 15 | (high << 1 & 2)) & exists;
+    const Half normal = state == 1 ? UINT16_MAX : 0;
+    const Half position = low & 0x7FFF & normal;
+    const Half length = high >> 1 & normal;
+    other |= exists ^ normal;
+    position_bits |= position;
+    lowest = std::min(lowest, static_cast<Half>(position | ~normal));
+    highest = std::max(highest, static_cast<Half>(position + length));
+    shortest = std::min(shortest, static_cast<Half>(length | ~normal));
+    bytes += static_cast<Half>((length + 7) & ~7);
+    pointers.states[i] = static_cast<std::uint8_t>(state);
+    pointers.positions[i] = position;
+  }
+  pointers.all_normal = other == 0;
+  pointers.has_bad_tuple = position_bits % kMaxAlign != 0 || lowest < page.upper() ||
+                           highest > kPageSize || shortest < kMinTupleSize;
+  pointers.tuple_bytes = bytes;
+  pointers.shortest_tuple = shortest;
+}
+
+// The offsets before `end` whose byte has that bit.
+OffsetSet with_bit(const Column<std::uint8_t>& bytes, unsigned bit, std::size_t end) {
+  OffsetSet set;
+  for (std::size_t first = 0; first < end; first += kVectorBytes) {
+    set.words[first / 64] |= std::uint64_t{pack_bits(&bytes[first], bit)} << first % 64;
+  }
+  return set;
+}
+
+struct Model {
+  std::uint64_t xids;
+  std::uint64_t masks;
+  std::uint64_t compared_bits;
+  std::uint16_t label;
+};
+
+PGPVAC_VECTORISED void compare(const std::uint64_t* xids, const std::uint64_t* masks,
+                               std::size_t end, Model model, std::uint8_t* __restrict matches,
+                               std::uint16_t* __restrict labels) {
+  for (std::size_t i = 0; i < end; ++i) {
+    const bool same =
+        ((xids[i] ^ model.xids) | ((masks[i] ^ model.masks) & model.compared_bits)) == 0;
+    matches[i] = same ? 1 : 0;
+  }
+  for (std::size_t i = 0; i < end; ++i) labels[i] = matches[i] != 0 ? model.label : labels[i];
+}
+
+}  // namespace
+
+void PageColumns::load(PageView page) {
+  const std::size_t last = page.last_offset();
+  end_ = align_up(last + 1, kVectorBytes);
+  Pointers pointers;
+  unpack_pointers(page, end_, pointers);
+  if (pointers.all_normal) {
+    tuples_ = OffsetSet::up_to(page.last_offset());
+    redirects_ = dead_pointers_ = {};
+  } else {
+    const OffsetSet odd = with_bit(pointers.states, 0, end_);
+    const OffsetSet high = with_bit(pointers.states, 1, end_);
+    tuples_ = odd - high;
+    redirects_ = high - odd;
+    dead_pointers_ = odd & high;
+  }
+  if (pointers.has_bad_tuple)
+    tuples_.for_each([&](OffsetNumber offset) { page.item(offset, kMinTupleSize); });
+  if (pointers.tuple_bytes > kPageSize - page.upper())
+    throw Damage(ProblemCode::line_pointer, "the page's tuples overlap");
+  shortest_tuple_ = pointers.shortest_tuple;
+
+#pragma GCC unroll 4
+  for (std::size_t offset = 1; offset <= last; ++offset) {
+    const std::byte* tuple = page.data() + pointers.positions[offset];
+    xids_[offset] = pgpvac::load<std::uint64_t>(tuple);
+    masks_[offset] = pgpvac::load<std::uint64_t>(tuple + 16);
+  }
+}
+
+OffsetSet PageColumns::label_alike(OffsetNumber model, std::uint16_t label,
+                                   Column<std::uint16_t>& labels) const {
+  Column<std::uint8_t> matches;
+  compare(xids_.data(), masks_.data(), end_, {xids_[model], masks_[model], kComparedBits, label},
+          matches.data(), labels.data());
+  return with_bit(matches, 0, end_) & tuples_;
+}
+
+}  // namespace pgpvac::heap
