@@ -91,11 +91,23 @@ void File::sync() const {
   if (::fdatasync(descriptor_) != 0) throw system_error("sync", path_, errno);
 }
 
+std::optional<FileStatus> file_status(const std::string& path) {
+  constexpr unsigned kReadWrite = S_IRUSR | S_IWUSR;
+  constexpr std::uint64_t kMountRoot = 0x2000;  // Linux 5.8; older headers lack the name
+  struct statx status {};
+  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_SIZE | STATX_MODE | STATX_UID, &status) != 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    throw system_error("examine", path, errno);
+  }
+  return FileStatus{
+      status.stx_size,
+      status.stx_uid == ::geteuid() && (status.stx_mode & kReadWrite) == kReadWrite &&
+          (status.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | kMountRoot)) == 0};
+}
+
 std::optional<std::uint64_t> file_size(const std::string& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) == 0) return status.st_size;
-  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
-  throw system_error("examine", path, errno);
+  const std::optional<FileStatus> status = file_status(path);
+  return status ? std::optional(status->size) : std::nullopt;
 }
 
 bool path_exists(const std::string& path) {
@@ -116,20 +128,24 @@ std::optional<std::vector<std::byte>> read_file(const std::string& path, std::si
   return bytes;
 }
 
-std::vector<std::string> list_directory(const std::string& path) {
+void for_each_name(const std::string& path, const std::function<void(std::string_view)>& visit) {
   const auto close = [](DIR* open) { ::closedir(open); };
   const std::unique_ptr<DIR, decltype(close)> directory(::opendir(path.c_str()), close);
-  if (!directory && errno == ENOENT) return {};
+  if (!directory && errno == ENOENT) return;
   if (!directory) throw system_error("list", path, errno);
-  std::vector<std::string> names;
   while (true) {
     errno = 0;
     const dirent* entry = ::readdir(directory.get());
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+    if (name != "." && name != "..") visit(name);
   }
   if (errno != 0) throw system_error("list", path, errno);
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  for_each_name(path, [&](std::string_view name) { names.emplace_back(name); });
   std::sort(names.begin(), names.end());
   return names;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,14 +41,23 @@ class File {
   std::string path_;
 };
 
+struct FileStatus {
+  std::uint64_t size = 0;
+  // It is this user's to read and write, and nothing in its own attributes stands against that.
+  bool plainly_writable = false;
+};
+
 // Nothing, if there is no such file.
+std::optional<FileStatus> file_status(const std::string& path);
 std::optional<std::uint64_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
 
 // A whole file, or nothing if it does not exist. One above `most_bytes` is an Error.
 std::optional<std::vector<std::byte>> read_file(const std::string& path, std::size_t most_bytes);
 
-// The sorted names in a directory; none if it does not exist.
+// The names in a directory, in any order; none if it does not exist.
+void for_each_name(const std::string& path, const std::function<void(std::string_view)>& visit);
+// The same, sorted.
 std::vector<std::string> list_directory(const std::string& path);
 
 // Absolute, with links resolved.

@@ -78,8 +78,8 @@ void JournalingDisk::save(const std::string& path, std::uint64_t first, std::uin
   end = std::min(end, size);
   for (std::uint64_t offset = first; offset < end; offset += JournalEntry::kMostBytes) {
     const std::size_t count = std::min(end - offset, JournalEntry::kMostBytes);
-    if (before_image_.size() < count) before_image_.resize(count);
-    const MutableBytes image = MutableBytes(before_image_).first(count);
+    before_image_.resize(std::max(before_image_.size(), divide_up(count, kPageSize)));
+    const MutableBytes image = std::as_writable_bytes(std::span(before_image_)).first(count);
     file->read(offset, image);
     add(all_zero(image) ? JournalEntry{.kind = Kind::zeros, .offset = offset, .size = count}
                         : JournalEntry{.kind = Kind::bytes, .offset = offset, .data = image},

@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "commit/disk.hpp"
 #include "commit/journal_format.hpp"
+#include "format/page.hpp"
 #include "workers/shared.hpp"
 #include "workers/sync.hpp"
 
@@ -55,7 +56,8 @@ class JournalingDisk final : public Disk {
   workers::Shared<State> state_;
   std::uint64_t appended_end_ = 0;
   std::vector<std::byte> entries_;
-  std::vector<std::byte> before_image_;
+  // Some processors copy from the kernel four times slower to an address that is not aligned.
+  std::vector<Page> before_image_;
 };
 
 // Applies a journal, apart from its entries for `spared`, and syncs what it changed.

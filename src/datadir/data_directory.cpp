@@ -127,19 +127,25 @@ std::string DataDirectory::path(std::string_view relative) const {
 
 std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
   if (tablespace == kGlobalTablespace) return path("global");
-  if (tablespace == kDefaultTablespace) return fmt::format("{}/base/{}", root_, database.value);
+  if (tablespace == kDefaultTablespace) return root_ + "/base/" + std::to_string(database.value);
   return fmt::format("{}/pg_tblspc/{}/PG_{}_{}/{}", root_, tablespace.value, version_->major,
                      version_->catalog_version, database.value);
 }
 
 std::string DataDirectory::fork_path(RelFileLocator relation, Fork fork) const {
+  return datadir::fork_path(database_path(relation.tablespace, relation.database) + '/' +
+                                std::to_string(relation.file_number.value),
+                            fork);
+}
+
+std::string fork_path(std::string main_path, Fork fork) {
   constexpr std::array kSuffixes = {"", "_fsm", "_vm", "_init"};
-  return fmt::format("{}/{}{}", database_path(relation.tablespace, relation.database),
-                     relation.file_number.value, kSuffixes.at(static_cast<std::size_t>(fork)));
+  main_path += kSuffixes.at(static_cast<std::size_t>(fork));
+  return main_path;
 }
 
 std::string segment_path(const std::string& fork_path, std::uint32_t segment) {
-  return segment == 0 ? fork_path : fmt::format("{}.{}", fork_path, segment);
+  return segment == 0 ? fork_path : fork_path + '.' + std::to_string(segment);
 }
 
 }  // namespace pgpvac::datadir

@@ -37,6 +37,7 @@ class DataDirectory {
   ControlFile control_;
 };
 
+std::string fork_path(std::string main_path, Fork fork);
 std::string segment_path(const std::string& fork_path, std::uint32_t segment);
 
 }  // namespace pgpvac::datadir

@@ -11,12 +11,12 @@ namespace pgpvac::datadir {
 class FileListing {
  public:
   void add_folder(const std::string& folder);
-  // False only if its folder was listed without it.
+  // False only for a map or a later segment, whose folder was listed without it.
   bool may_hold(std::string_view path) const;
 
  private:
-  // The names' hashes, sorted.
-  std::map<std::string, std::vector<std::size_t>, std::less<>> folders_;
+  // Sorted.
+  std::map<std::string, std::vector<std::string>, std::less<>> folders_;
 };
 
 }  // namespace pgpvac::datadir

@@ -35,17 +35,19 @@ ForkSize measure_fork(const std::string& fork_path, const FileListing* listing) 
   std::optional<std::uint32_t> last;  // the first segment that is not full
   for (std::uint32_t number = 0; number < kMostSegments; ++number) {
     const std::string path = segment_path(fork_path, number);
-    const std::optional<std::uint64_t> size =
-        listing == nullptr || listing->may_hold(path) ? file_size(path) : std::nullopt;
-    if (!size && (last || number == 0)) return fork;
+    const std::optional<FileStatus> status =
+        listing == nullptr || listing->may_hold(path) ? file_status(path) : std::nullopt;
+    if (!status && (last || number == 0)) return fork;
     fork.exists = true;
-    if (last && size > 0U) {
+    fork.plainly_writable &= status && status->plainly_writable;
+    const std::uint64_t size = status ? status->size : 0;
+    if (last && size > 0) {
       return damaged(fmt::format("{} is missing or short, although {} has data",
                                  segment_path(fork_path, *last), path));
     }
     if (size > kSegmentBytes) return damaged(fmt::format("{} is larger than 1 GB", path));
     if (number == kMostSegments - 1 && size == kSegmentBytes) break;
-    fork.end.value += static_cast<std::uint32_t>(size.value_or(0) / kPageSize);
+    fork.end.value += static_cast<std::uint32_t>(size / kPageSize);
     if (!last && size != kSegmentBytes) last = number;
   }
   return last ? fork : damaged(fmt::format("{} has more than 32 TB", fork_path));

@@ -115,8 +115,11 @@ Image::Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes)
   if (lower < kPageHeaderSize || lower >= upper || upper > kPageSize) return;
   std::size_t first = lower;
   if (!all_zero(page.bytes().subspan(lower, upper - lower))) {
-    for (first = upper; first >= lower + 8 && load<std::uint64_t>(page.data() + first - 8) == 0;)
-      first -= 8;
+    first = upper;
+    for (const std::size_t step : {512, 64, 8}) {
+      while (first >= lower + step && all_zero(page.bytes().subspan(first - step, step)))
+        first -= step;
+    }
   }
   if (first == upper) return;
   hole_offset = static_cast<std::uint16_t>(first);

@@ -1,210 +1,138 @@
 #include "report/json.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "report/json_writer.hpp"
 
 namespace pgpvac::report {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 constexpr std::array kOutcomeNames = {"done", "partial", "stopped", "refused", "failed"};
 constexpr std::array kModeNames = {"vacuum", "check", "repair", "undo"};
 
-std::string dump(const Json& value) {
-  return value.dump(-1, ' ', /*ensure_ascii=*/true);
-}
-
-// JSON holds only Unicode. Other bytes are spelt \xNN, so that different names stay different.
-Json as_json(const std::string& text) {
-  Json value = text;
-  if (std::none_of(text.begin(), text.end(), [](char byte) { return (byte & 0x80) != 0; })) {
-    return value;
-  }
-  try {
-    dump(value);
-    return value;
-  } catch (const Json::type_error&) {
-    return printable(text);
-  }
-}
-
-template <typename Number>
-Json number_or_null(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
-
-double to_microseconds(double seconds) {
-  return std::round(seconds * 1e6) / 1e6;
-}
-
-Json as_json(const PhaseTimes& seconds) {
-  Json json;
-  json["scan"] = to_microseconds(seconds.scan);
-  json["indexes"] = to_microseconds(seconds.indexes);
-  json["heap"] = to_microseconds(seconds.heap);
-  json["maps"] = to_microseconds(seconds.maps);
-  return json;
-}
-
-Json as_json(const Slice& slice) {
-  Json json;
-  json["pages"] = slice.pages;
-  json["pages_with_dead"] = slice.pages_with_dead;
-  json["pages_unfrozen"] = slice.pages_unfrozen;
-  return json;
-}
-
-Json as_json(const IndexReport& index) {
-  Json json;
-  json["name"] = as_json(index.name);
-  json["oid"] = index.oid;
-  json["method"] = as_json(index.method);
-  json["cleaned"] = index.cleaned;
-  json["pages"] = index.pages;
-  json["pages_written"] = index.pages_written;
-  json["pages_deleted"] = index.pages_deleted;
-  json["entries_removed"] = index.entries_removed;
-  json["entries_remaining"] = index.entries_remaining;
-  return json;
-}
-
-template <typename Item>
-Json array_of(const std::vector<Item>& items) {
-  Json json = Json::array();
-  for (const Item& item : items) json.push_back(as_json(item));
-  return json;
-}
-
-Json as_json(const TableReport& table) {
-  Json json = Json::object();
-  // Growing would copy every member, because keys are const.
-  json.get_ref<Json::object_t&>().reserve(32);
-  json["database"] = as_json(table.database);
-  json["schema"] = as_json(table.schema);
-  json["name"] = as_json(table.name);
-  json["oid"] = table.oid;
-  json["finished"] = table.finished;
-  json["aggressive"] = table.aggressive;
-  json["failsafe"] = table.failsafe;
-  json["pages"] = table.pages;
-  json["pages_scanned"] = table.pages_scanned;
-  json["pages_eager_scanned"] = table.pages_eager_scanned;
-  json["pages_written"] = table.pages_written;
-  json["map_pages_written"] = table.map_pages_written;
-  json["pages_truncated"] = table.pages_truncated;
-  json["pages_all_visible"] = table.pages_all_visible;
-  json["pages_all_frozen"] = table.pages_all_frozen;
-  json["tuples_removed"] = table.tuples_removed;
-  json["tuples_frozen"] = table.tuples_frozen;
-  json["tuples_live"] = table.tuples_live;
-  json["tuples_not_removable"] = table.tuples_not_removable;
-  json["tuples_salvaged"] = table.tuples_salvaged;
-  json["dead_pointers_kept"] = table.dead_pointers_kept;
-  json["bytes_freed"] = table.bytes_freed;
-  json["index_passes"] = table.index_passes;
-  json["tree_bytes"] = table.tree_bytes;
-  json["xid_age_before"] = table.xid_age_before;
-  json["xid_age_after"] = table.xid_age_after;
-  json["mxid_age_before"] = table.mxid_age_before;
-  json["mxid_age_after"] = table.mxid_age_after;
-  json["seconds"] = as_json(table.seconds);
-  json["slices"] = array_of(table.slices);
-  json["indexes"] = array_of(table.indexes);
-  return json;
-}
-
-Json as_json(const Blocker& blocker) {
-  Json json;
-  json["kind"] = as_json(blocker.kind);
-  json["name"] = as_json(blocker.name);
-  json["database"] = as_json(blocker.database);
-  json["xid_age"] = blocker.xid_age;
-  json["hint"] = as_json(blocker.hint);
-  return json;
-}
-
-Json as_json(const Problem& problem) {
-  Json json;
-  json["code"] = as_json(problem.code);
-  json["database"] = as_json(problem.database);
-  json["relation"] = as_json(problem.relation);
-  json["block"] = number_or_null(problem.block);
-  json["offset"] = number_or_null(problem.offset);
-  json["message"] = as_json(problem.message);
-  json["advice"] = as_json(problem.advice);
-  json["count"] = problem.count;
-  json["repaired"] = problem.repaired;
-  json["discarded"] = problem.discarded;
-  return json;
-}
-
-Json as_json(const Failure& failure) {
-  Json json;
-  json["cause"] = as_json(failure.cause);
-  json["place"] = as_json(failure.place);
-  json["next_step"] = as_json(failure.next_step);
-  return json;
-}
-
-Json as_json(const ClusterAges& ages) {
-  Json json;
-  json["xid_before"] = ages.xid_before;
-  json["xid_after"] = ages.xid_after;
-  json["mxid_before"] = ages.mxid_before;
-  json["mxid_after"] = ages.mxid_after;
-  return json;
-}
-
-Json head_of(const Report& report) {
-  Json json;
-  json["schema"] = kSchema;
-  json["outcome"] = kOutcomeNames.at(static_cast<std::size_t>(report.outcome));
-  json["mode"] = kModeNames.at(static_cast<std::size_t>(report.mode));
-  json["dry_run"] = report.dry_run;
-  json["error"] = report.failure ? as_json(*report.failure) : Json();
-  json["data_directory"] = as_json(report.data_directory);
-  json["major"] = report.major;
-  json["jobs"] = report.jobs;
-  json["ages"] = as_json(report.ages);
-  json["wal_bytes"] = report.wal_bytes;
-  json["space_needed_bytes"] = report.space_needed_bytes;
-  json["estimated_seconds"] = to_microseconds(report.estimated_seconds);
-  json["seconds"] = to_microseconds(report.seconds);
-  json["seconds_opening"] = to_microseconds(report.seconds_opening);
-  json["seconds_finishing"] = to_microseconds(report.seconds_finishing);
-  json["seconds_delayed"] = to_microseconds(report.seconds_delayed);
-  json["notes"] = array_of(report.notes);
-  return json;
-}
-
-// Item by item, so that a long list is never held as a tree.
-template <typename Item>
-void append_list(std::string& text, const char* key, const std::vector<Item>& items) {
-  text += ",\n" + dump(key) + ":[";
-  const char* separator = "\n";
-  for (const Item& item : items) {
-    text += separator + dump(as_json(item));
-    separator = ",\n";
-  }
-  text += ']';
-}
-
 }  // namespace
 
+void write_members(JsonWriter& json, const PhaseTimes& seconds) {
+  json.member("scan", seconds.scan);
+  json.member("indexes", seconds.indexes);
+  json.member("heap", seconds.heap);
+  json.member("maps", seconds.maps);
+}
+
+void write_members(JsonWriter& json, const Slice& slice) {
+  json.member("pages", slice.pages);
+  json.member("pages_with_dead", slice.pages_with_dead);
+  json.member("pages_unfrozen", slice.pages_unfrozen);
+}
+
+void write_members(JsonWriter& json, const IndexReport& index) {
+  json.member("name", index.name);
+  json.member("oid", index.oid);
+  json.member("method", index.method);
+  json.member("cleaned", index.cleaned);
+  json.member("pages", index.pages);
+  json.member("pages_written", index.pages_written);
+  json.member("pages_deleted", index.pages_deleted);
+  json.member("entries_removed", index.entries_removed);
+  json.member("entries_remaining", index.entries_remaining);
+}
+
+void write_members(JsonWriter& json, const TableReport& table) {
+  json.member("database", table.database);
+  json.member("schema", table.schema);
+  json.member("name", table.name);
+  json.member("oid", table.oid);
+  json.member("finished", table.finished);
+  json.member("aggressive", table.aggressive);
+  json.member("failsafe", table.failsafe);
+  json.member("pages", table.pages);
+  json.member("pages_scanned", table.pages_scanned);
+  json.member("pages_eager_scanned", table.pages_eager_scanned);
+  json.member("pages_written", table.pages_written);
+  json.member("map_pages_written", table.map_pages_written);
+  json.member("pages_truncated", table.pages_truncated);
+  json.member("pages_all_visible", table.pages_all_visible);
+  json.member("pages_all_frozen", table.pages_all_frozen);
+  json.member("tuples_removed", table.tuples_removed);
+  json.member("tuples_frozen", table.tuples_frozen);
+  json.member("tuples_live", table.tuples_live);
+  json.member("tuples_not_removable", table.tuples_not_removable);
+  json.member("tuples_salvaged", table.tuples_salvaged);
+  json.member("dead_pointers_kept", table.dead_pointers_kept);
+  json.member("bytes_freed", table.bytes_freed);
+  json.member("index_passes", table.index_passes);
+  json.member("tree_bytes", table.tree_bytes);
+  json.member("xid_age_before", table.xid_age_before);
+  json.member("xid_age_after", table.xid_age_after);
+  json.member("mxid_age_before", table.mxid_age_before);
+  json.member("mxid_age_after", table.mxid_age_after);
+  json.member("seconds", table.seconds);
+  json.member("slices", table.slices);
+  json.member("indexes", table.indexes);
+}
+
+void write_members(JsonWriter& json, const Blocker& blocker) {
+  json.member("kind", blocker.kind);
+  json.member("name", blocker.name);
+  json.member("database", blocker.database);
+  json.member("xid_age", blocker.xid_age);
+  json.member("hint", blocker.hint);
+}
+
+void write_members(JsonWriter& json, const Problem& problem) {
+  json.member("code", problem.code);
+  json.member("database", problem.database);
+  json.member("relation", problem.relation);
+  json.member("block", problem.block);
+  json.member("offset", problem.offset);
+  json.member("message", problem.message);
+  json.member("advice", problem.advice);
+  json.member("count", problem.count);
+  json.member("repaired", problem.repaired);
+  json.member("discarded", problem.discarded);
+}
+
+void write_members(JsonWriter& json, const Failure& failure) {
+  json.member("cause", failure.cause);
+  json.member("place", failure.place);
+  json.member("next_step", failure.next_step);
+}
+
+void write_members(JsonWriter& json, const ClusterAges& ages) {
+  json.member("xid_before", ages.xid_before);
+  json.member("xid_after", ages.xid_after);
+  json.member("mxid_before", ages.mxid_before);
+  json.member("mxid_after", ages.mxid_after);
+}
+
+void write_members(JsonWriter& json, const Report& report) {
+  json.member("schema", kSchema);
+  json.member("outcome", kOutcomeNames.at(static_cast<std::size_t>(report.outcome)));
+  json.member("mode", kModeNames.at(static_cast<std::size_t>(report.mode)));
+  json.member("dry_run", report.dry_run);
+  json.member("error", report.failure);
+  json.member("data_directory", report.data_directory);
+  json.member("major", report.major);
+  json.member("jobs", report.jobs);
+  json.member("ages", report.ages);
+  json.member("wal_bytes", report.wal_bytes);
+  json.member("space_needed_bytes", report.space_needed_bytes);
+  json.member("estimated_seconds", report.estimated_seconds);
+  json.member("seconds", report.seconds);
+  json.member("seconds_opening", report.seconds_opening);
+  json.member("seconds_finishing", report.seconds_finishing);
+  json.member("seconds_delayed", report.seconds_delayed);
+  json.member("notes", report.notes);
+  json.long_member("tables", report.tables);
+  json.long_member("blockers", report.blockers);
+  json.long_member("problems", report.problems);
+}
+
 std::string render_json(const Report& report) {
-  std::string text = dump(head_of(report));
-  text.pop_back();  // reopens the object
-  append_list(text, "tables", report.tables);
-  append_list(text, "blockers", report.blockers);
-  append_list(text, "problems", report.problems);
-  text += "}\n";
-  return text;
+  JsonWriter json;
+  json.write(report);
+  return json.take_text() + '\n';
 }
 
 }  // namespace pgpvac::report

@@ -5,7 +5,7 @@
 namespace pgpvac::vacuum {
 
 IndexPages::IndexPages(const Assignment& work, const IndexJob& index, bool unsettled)
-    : work_(work), index_(index), reader_(index.path, index.end), unsettled_(unsettled) {}
+    : work_(work), index_(index), reader_(work.reader_of(index)), unsettled_(unsettled) {}
 
 void IndexPages::read(BlockNumber block, Page& into) {
   if (block >= index_.end) {

@@ -20,7 +20,7 @@ class IndexPages final : public index::PageStore {
  private:
   const Assignment& work_;
   const IndexJob& index_;
-  datadir::ForkReader reader_;
+  datadir::ForkReader& reader_;
   bool unsettled_;
   std::map<BlockNumber, Page> recent_;  // committed, and perhaps not in the file yet
 };

@@ -35,7 +35,7 @@ class Sweeper {
         index_(index),
         context_(context_of(work, index)),
         states_(states_of(work, index)),
-        reader_(index.path, index.end),
+        reader_(work.reader_of(index)),
         dead_(dead) {}
 
   // Returns whether it got to the end.
@@ -79,7 +79,7 @@ class Sweeper {
   const IndexJob& index_;
   index::Context context_;
   std::span<PageState> states_;
-  datadir::ForkReader reader_;
+  datadir::ForkReader& reader_;
   tidset::Reader& dead_;
   index::Totals totals_;
   std::uint64_t pages_written_ = 0;
@@ -104,7 +104,7 @@ void record_reusable_pages(const Assignment& work, const IndexJob& index,
   for (std::uint8_t& slot : slots) {
     slot = slot == static_cast<std::uint8_t>(PageState::reusable) ? free_space_map::kWholePage : 0;
   }
-  MapFile map(work, *index.relation, Fork::free_space_map);
+  MapFile map(work, index, Fork::free_space_map);
   if (map.exists() || !all_zero(std::as_bytes(slots))) store_free_space(map, slots, index.end);
 }
 

@@ -9,6 +9,8 @@
 namespace pgpvac::vacuum {
 namespace {
 
+constexpr Page kZeroPage{};
+
 // The part of `all` that the `index`th page covers.
 template <typename Element>
 std::span<Element> share_of_page(std::span<Element> all, std::uint32_t index,
@@ -19,43 +21,38 @@ std::span<Element> share_of_page(std::span<Element> all, std::uint32_t index,
 
 }  // namespace
 
-MapFile::MapFile(const Assignment& work, const catalog::Relation& relation, Fork fork)
-    : work_(work),
-      relation_(relation),
-      fork_(fork),
-      path_(work.directory().fork_path(relation.locator, fork)),
-      size_(datadir::measure_fork(path_, &work.run.plan.files)),
-      reader_(path_, size_.end) {}
+MapFile::MapFile(const Assignment& work, const RelationFiles& files, Fork fork)
+    : work_(work), files_(files), fork_(fork) {
+  if (!(fork == Fork::visibility_map ? files.may_have_visibility_map
+                                     : files.may_have_free_space_map))
+    return;
+  const std::string path = datadir::fork_path(files.path, fork);
+  size_ = datadir::measure_fork(path);
+  reader_.emplace(path, size_.end);
+}
 
 std::optional<Damage> MapFile::load(BlockNumber block) {
-  std::optional<Damage> found;
-  if (block < size_.end) {
-    reader_.read(block, page_);
-    try {
-      verify_page(page_.view(), block, work_.checksums());
-      return std::nullopt;
-    } catch (const Damage& damage) {
-      found = damage;
-    }
+  reader_.value().read(block, page_);
+  try {
+    verify_page(page_.view(), block, work_.checksums());
+    return std::nullopt;
+  } catch (const Damage& damage) {
+    return damage;
   }
-  page_ = {};
-  return found;
 }
 
 PageView MapFile::read(BlockNumber block) {
-  load(block);
-  return page_.view();
+  return block >= size_.end || load(block) ? kZeroPage.view() : page_.view();
 }
 
 // The server extends a file without WAL, so a standby's may be shorter. Once promoted, an older
 // server fails on a block that its map offers and its file lacks.
 void MapFile::log_if_new(BlockNumber block) {
-  const commit::Target main = work_.target(relation_);
+  const commit::Target main = work_.target(*files_.relation);
   if (!main.logged || !work_.run.options.wal || work_.writer.unwritten(main, block) != nullptr)
     return;
   Page& draft = work_.writer.draft();
-  datadir::ForkReader(work_.directory().fork_path(relation_.locator, Fork::main), block + 1)
-      .read(block, draft);
+  datadir::ForkReader(files_.path, block + 1).read(block, draft);
   if (!all_zero(draft.bytes)) return;
   work_.writer.commit_draft(main, block, plain_images_form());
   ++work_.tally().map_pages_written;
@@ -63,21 +60,23 @@ void MapFile::log_if_new(BlockNumber block) {
 
 void MapFile::update(BlockNumber block, const Page& page) {
   const bool is_visibility = fork_ == Fork::visibility_map;
-  if (const std::optional<Damage> damage = load(block)) {
-    work_.report(relation_,
+  Lsn lsn;  // what stays without WAL
+  if (const auto damage = block < size_.end ? load(block) : std::nullopt) {
+    work_.report(*files_.relation,
                  {is_visibility ? ProblemCode::visibility_map : ProblemCode::free_space_map,
                   fmt::format("map page {} is built anew: {}", block.value, damage->what())},
                  !work_.run.options.dry_run);
-  } else if (block < size_.end &&
-             (is_visibility ? visibility_map::same_bits(page_.view(), page.view())
-                            : free_space_map::same_tree(page_.view(), page.view()))) {
-    return;
+  } else if (block < size_.end) {
+    if (is_visibility ? visibility_map::same_bits(page_.view(), page.view())
+                      : free_space_map::same_tree(page_.view(), page.view()))
+      return;
+    lsn = page_.view().lsn();
   }
   if (const auto offered = std::exchange(last_offered_, {})) log_if_new(*offered);
   Page& draft = work_.writer.draft();
   draft = page;
-  draft.set_lsn(page_.view().lsn());  // what stays without WAL
-  work_.writer.commit_draft(work_.target(relation_, fork_), block, plain_images_form());
+  draft.set_lsn(lsn);
+  work_.writer.commit_draft(work_.target(*files_.relation, fork_), block, plain_images_form());
   ++work_.tally().map_pages_written;
 }
 

@@ -10,7 +10,7 @@ namespace pgpvac::vacuum {
 // stores each map at most once, so the plan still knows whether its file exists.
 class MapFile {
  public:
-  MapFile(const Assignment& work, const catalog::Relation& relation, Fork fork);
+  MapFile(const Assignment& work, const RelationFiles& files, Fork fork);
 
   bool exists() const { return size_.exists; }
   BlockNumber end() const { return size_.end; }
@@ -26,11 +26,10 @@ class MapFile {
   void log_if_new(BlockNumber block);
 
   const Assignment& work_;
-  const catalog::Relation& relation_;
+  const RelationFiles& files_;
   Fork fork_;
-  std::string path_;
   datadir::ForkSize size_;
-  datadir::ForkReader reader_;
+  std::optional<datadir::ForkReader> reader_;
   std::optional<BlockNumber> last_offered_;
   Page page_;
 };

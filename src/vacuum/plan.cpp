@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "commit/truncate.hpp"
+#include "datadir/file_listing.hpp"
 #include "datadir/relation_fork.hpp"
 
 namespace pgpvac::vacuum {
@@ -16,27 +17,29 @@ namespace {
 using catalog::Relation;
 using mvcc::LockMode;
 
+constexpr std::size_t kManyTables = 100;
+
 class Planner {
  public:
-  Planner(const Subject& subject, const Options& options, bool lists_folders)
+  Planner(const Subject& subject, const Options& options, std::size_t tables)
       : subject_(subject),
         options_(options),
-        lists_folders_(lists_folders),
+        lists_folders_(tables >= kManyTables),
         control_(subject.directory.control()),
         cluster_(subject.configuration, subject.directory.version(), subject.transactions,
                  control_.checkpoint().oldest_multi.or_first()) {
+    plan_.tables.reserve(tables);
     plan_.costs = cluster_.costs;
     plan_.costs.limit = options.cost_limit.value_or(cluster_.costs.limit);
   }
 
   void add(catalog::TableRef ref) {
     TableJob& job = plan_.tables.emplace_back(
-        TableJob{.database = ref.database, .relation = ref.table, .number = plan_.tables.size()});
+        TableJob{files_of(*ref.table), ref.database, plan_.tables.size()});
     plan_.only_toast &= ref.table->kind == catalog::Kind::toast;
     try {
-      job.path = subject_.directory.fork_path(ref.table->locator, Fork::main);
       require_unlocked(job);
-      job.end = measure(*ref.table, job.path);
+      measure(job);
       settle(job);
     } catch (const Damage& damage) {
       subject_.problems.add(ref.database->name, ref.table->qualified_name(), damage);
@@ -71,31 +74,46 @@ class Planner {
                              blocker->name));
   }
 
-  void require_access(const std::string& path, bool may_be_missing) const {
-    if (may_be_missing && !plan_.files.may_hold(path)) return;
-    if (::access(path.c_str(), options_.dry_run ? R_OK : R_OK | W_OK) == 0 ||
-        (may_be_missing && errno == ENOENT))
-      return;
-    throw system_error(options_.dry_run ? "read" : "write", path, errno);
+  RelationFiles files_of(const Relation& relation) const {
+    return {&relation, subject_.directory.fork_path(relation.locator, Fork::main)};
   }
 
-  BlockNumber measure(const Relation& relation, const std::string& path) {
-    if (lists_folders_) plan_.files.add_folder(parent_path(path));
-    const datadir::ForkSize size = datadir::measure_fork(path, &plan_.files);
-    if (!size.exists) throw Damage(ProblemCode::file_missing, path + " is missing");
+  void require_access(const std::string& path) const {
+    if (::access(path.c_str(), options_.dry_run ? R_OK : R_OK | W_OK) != 0)
+      throw system_error(options_.dry_run ? "read" : "write", path, errno);
+  }
+
+  bool has_map(const RelationFiles& files, Fork fork) const {
+    const std::string path = datadir::fork_path(files.path, fork);
+    if (!listing_.may_hold(path)) return false;
+    try {
+      require_access(path);
+    } catch (const Error& error) {
+      if (error.error_number() != ENOENT) throw;
+      return false;
+    }
+    return true;
+  }
+
+  void measure(RelationFiles& files) {
+    const RelFileLocator place = files.relation->locator;
+    if (lists_folders_ && listed_.emplace(place.tablespace, place.database).second)
+      listing_.add_folder(parent_path(files.path));
+    const datadir::ForkSize size = datadir::measure_fork(files.path, &listing_);
+    if (!size.exists) throw Damage(ProblemCode::file_missing, files.path + " is missing");
     if (size.damage) throw Damage(*size.damage);
-    if (size.end.value == 0) return size.end;
-    if (folders_.emplace(relation.locator.tablespace, relation.locator.database).second) {
-      require_access(parent_path(path), false);
-    }
-    for (std::uint32_t segment = 0; segment <= (size.end.value - 1) / kBlocksPerSegment;
-         ++segment) {
-      require_access(datadir::segment_path(path, segment), false);
-    }
-    require_access(subject_.directory.fork_path(relation.locator, Fork::free_space_map), true);
-    if (relation.has_rows())
-      require_access(subject_.directory.fork_path(relation.locator, Fork::visibility_map), true);
-    return size.end;
+    files.end = size.end;
+    if (size.end.value == 0) return;
+    if (permitted_.emplace(place.tablespace, place.database).second)
+      require_access(parent_path(files.path));
+    // With many tables, the folder's permission and the file's mode have to do.
+    const bool trusted = lists_folders_ && size.plainly_writable;
+    for (std::uint32_t segment = 0; !trusted && segment <= (size.end.value - 1) / kBlocksPerSegment;
+         ++segment)
+      require_access(datadir::segment_path(files.path, segment));
+    files.may_have_free_space_map = has_map(files, Fork::free_space_map);
+    files.may_have_visibility_map =
+        files.relation->has_rows() && has_map(files, Fork::visibility_map);
   }
 
   // Each database has a row for a shared catalog, and the oldest must be brought forward.
@@ -139,12 +157,9 @@ class Planner {
 
   void add_index(TableJob& job, const Relation& relation) {
     IndexJob& index = job.indexes.emplace_back(
-        IndexJob{.relation = &relation,
-                 .path = subject_.directory.fork_path(relation.locator, Fork::main),
-                 .first_block = job.index_blocks,
-                 .number = plan_.index_count++});
+        IndexJob{files_of(relation), nullptr, job.index_blocks, plan_.index_count++});
     try {
-      index.end = measure(relation, index.path);
+      measure(index);
       index.method = index::find_access_method(relation.method);
       if (index.method == nullptr && job.settings.index_cleanup != IndexCleanup::off) {
         throw Damage(
@@ -164,7 +179,10 @@ class Planner {
   bool lists_folders_;
   const ControlFile& control_;
   ClusterSettings cluster_;
-  std::set<std::pair<Oid, Oid>> folders_;  // whose permissions are checked
+  datadir::FileListing listing_;
+  // Folders, by tablespace and database.
+  std::set<std::pair<Oid, Oid>> listed_;
+  std::set<std::pair<Oid, Oid>> permitted_;
   Plan plan_;
 };
 
@@ -172,8 +190,7 @@ class Planner {
 
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
                const Options& options) {
-  constexpr std::size_t kManyTables = 100;
-  Planner planner(subject, options, tables.size() >= kManyTables);
+  Planner planner(subject, options, tables.size());
   for (const catalog::TableRef ref : tables) planner.add(ref);
   return planner.take();
 }

@@ -2,18 +2,23 @@
 #pragma once
 
 #include "commit/page_writer.hpp"
-#include "datadir/file_listing.hpp"
 #include "index/access_method.hpp"
 #include "vacuum/settings.hpp"
 #include "workers/problem_log.hpp"
 
 namespace pgpvac::vacuum {
 
-struct IndexJob {
+// A relation's files, as before the run.
+struct RelationFiles {
   const catalog::Relation* relation = nullptr;
-  const index::AccessMethod* method = nullptr;  // null if it cannot be cleaned
   std::string path;
   BlockNumber end;
+  bool may_have_free_space_map = true;
+  bool may_have_visibility_map = true;
+};
+
+struct IndexJob : RelationFiles {
+  const index::AccessMethod* method = nullptr;  // null if it cannot be cleaned
   // The blocks of a table's indexes are numbered through, so that one cursor deals them all out.
   std::uint64_t first_block = 0;
   std::size_t number = 0;  // among all indexes of the run
@@ -23,13 +28,10 @@ struct IndexJob {
   }
 };
 
-struct TableJob {
+struct TableJob : RelationFiles {
   const catalog::Database* database = nullptr;
-  const catalog::Relation* relation = nullptr;
   std::size_t number = 0;  // its place in the plan
   bool skipped = false;    // a problem says why
-  std::string path;
-  BlockNumber end;
   TableSettings settings;
   bool decodable = false;   // logical decoding reads it
   bool keeps_dead = false;  // some index cannot be cleaned, or must not be
@@ -46,7 +48,6 @@ struct TableJob {
 struct Plan {
   std::vector<TableJob> tables;
   std::size_t index_count = 0;
-  datadir::FileListing files;  // as before the run
   PageCosts costs;
   bool only_toast = true;
 

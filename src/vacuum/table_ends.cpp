@@ -89,8 +89,8 @@ std::uint32_t count_with(std::span<const std::uint8_t> flags, std::uint8_t flag)
 void open_table(const Assignment& work) {
   const std::uint32_t blocks = work.job.end.value;
   if (blocks == 0) return;
-  MapFile visibility(work, *work.job.relation, Fork::visibility_map);
-  MapFile free_space(work, *work.job.relation, Fork::free_space_map);
+  MapFile visibility(work, work.job, Fork::visibility_map);
+  MapFile free_space(work, work.job, Fork::free_space_map);
   load_visibility(visibility, work.space.block_flags.span().first(blocks));
   load_free_space(free_space, work.space.free_space.span().first(blocks));
   mark_wanted(work.space.block_flags.span().first(blocks), work.job.settings);
@@ -117,8 +117,8 @@ void close_table(const Assignment& work, bool finished) {
   if (flags.empty()) return;
 
   work.log_conflict(tally.heap.visibility_horizon);
-  MapFile visibility(work, *work.job.relation, Fork::visibility_map);
-  MapFile free_space(work, *work.job.relation, Fork::free_space_map);
+  MapFile visibility(work, work.job, Fork::visibility_map);
+  MapFile free_space(work, work.job, Fork::free_space_map);
   store_visibility(visibility, flags, tally.new_end);
   store_free_space(free_space, categories, tally.new_end);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit/page_writer.hpp"
+#include "datadir/relation_fork.hpp"
 #include "vacuum/plan.hpp"
 #include "vacuum/tally.hpp"
 #include "vacuum/workspace.hpp"
@@ -41,6 +42,7 @@ struct Assignment {
   const TableJob& job;
   Workspace& space;
   bool active;  // false for a worker beyond the table's parallel_workers: it only attends barriers
+  mutable std::optional<datadir::ForkReader> index_reader;
 
   const datadir::DataDirectory& directory() const { return run.subject.directory; }
   bool checksums() const { return directory().control().has_checksums(); }
@@ -55,6 +57,13 @@ struct Assignment {
   void report(const catalog::Relation& relation, const Damage& damage,
               bool repaired = false) const {
     run.subject.problems.add(job.database->name, relation.qualified_name(), damage, repaired);
+  }
+
+  // Valid until it is asked for another index. A small index is so opened once for all its steps.
+  datadir::ForkReader& reader_of(const IndexJob& index) const {
+    if (!index_reader || index_reader->path() != index.path)
+      index_reader.emplace(index.path, index.end);
+    return *index_reader;
   }
 
   // Sleeps when the cost budget says so.

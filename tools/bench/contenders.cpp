@@ -9,6 +9,7 @@
 #include <chrono>
 #include <fstream>
 
+#include "format/page.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac::bench {
@@ -29,10 +30,11 @@ Timing vacuum_by_server(Cluster& cluster, std::string options, bool tuned) {
 }
 
 void rewrite_share(const std::string& path, unsigned rank, unsigned jobs) {
-  std::vector<std::byte> piece(1 << 20);
+  std::vector<Page> pages(128);  // aligned, for the fastest copy
+  const MutableBytes piece = std::as_writable_bytes(std::span(pages));
   const File file = File::open(path, O_RDWR);
   for (std::uint64_t at = rank * piece.size(); at < file.size(); at += jobs * piece.size())
-    file.write(at, Bytes(piece).first(file.read_some(at, piece)));
+    file.write(at, piece.first(file.read_some(at, piece)));
   file.sync();
 }
 

@@ -23,6 +23,16 @@ TEST_CASE("a fork's segments are full up to the last that has data") {
   CHECK(std::string_view(too_large.damage.value().what()).ends_with("has more than 32 TB"));
 }
 
+TEST_CASE("a fork is plainly writable only if each of its segments is") {
+  const ScratchFolder folder;
+  folder.create("1").resize(std::uint64_t{1} << 30);
+  folder.create("1.1").resize(kPageSize);
+  CHECK(measure_fork(folder.path("1")).plainly_writable);
+  std::filesystem::permissions(folder.path(GENERATE("1", "1.1")),
+                               std::filesystem::perms::owner_read);
+  CHECK(!measure_fork(folder.path("1")).plainly_writable);
+}
+
 TEST_CASE("a scan gives each page once, whether it is mapped, read from storage or in memory") {
   const ScratchFolder folder(GENERATE("/var/tmp", "/dev/shm"));
   const bool evicted = GENERATE(false, true);
@@ -53,10 +63,10 @@ TEST_CASE("a listing rules out only the files that a listed folder lacks") {
   folder.create("1").resize(kPageSize);
   folder.create("1.1").resize(kPageSize);
   FileListing listing;
-  CHECK(listing.may_hold(folder.path("2")));
+  CHECK(listing.may_hold(folder.path("1_vm")));
   listing.add_folder(folder.root());
-  CHECK(!listing.may_hold(folder.path("2")));
-  CHECK(listing.may_hold(folder.path("other/2")));
+  CHECK(!listing.may_hold(folder.path("1_vm")));
+  CHECK(listing.may_hold(folder.path("other/1_vm")));
   CHECK(measure_fork(folder.path("1"), &listing).damage);
 }
 
