@@ -95,13 +95,19 @@ std::optional<FileStatus> file_status(const std::string& path) {
   constexpr unsigned kReadWrite = S_IRUSR | S_IWUSR;
   constexpr std::uint64_t kMountRoot = 0x2000;  // Linux 5.8; older headers lack the name
   struct statx status {};
-  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_SIZE | STATX_MODE | STATX_UID, &status) != 0) {
-    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+  const auto examine = [&](int flags) {
+    constexpr unsigned kWanted = STATX_TYPE | STATX_SIZE | STATX_MODE | STATX_UID;
+    if (::statx(AT_FDCWD, path.c_str(), flags, kWanted, &status) == 0) return true;
+    if (errno == ENOENT || errno == ENOTDIR) return false;
     throw system_error("examine", path, errno);
-  }
+  };
+  if (!examine(AT_SYMLINK_NOFOLLOW)) return std::nullopt;
+  // A link may lead to another mount, of which its folder's permissions say nothing.
+  const bool is_link = S_ISLNK(status.stx_mode);
+  if (is_link && !examine(0)) return std::nullopt;
   return FileStatus{
       status.stx_size,
-      status.stx_uid == ::geteuid() && (status.stx_mode & kReadWrite) == kReadWrite &&
+      !is_link && status.stx_uid == ::geteuid() && (status.stx_mode & kReadWrite) == kReadWrite &&
           (status.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | kMountRoot)) == 0};
 }
 

@@ -43,7 +43,8 @@ class File {
 
 struct FileStatus {
   std::uint64_t size = 0;
-  // It is this user's to read and write, and nothing in its own attributes stands against that.
+  // It is this user's to read and write, is no link, and none of its attributes stands against
+  // that.
   bool plainly_writable = false;
 };
 

@@ -33,6 +33,17 @@ TEST_CASE("a fork is plainly writable only if each of its segments is") {
   CHECK(!measure_fork(folder.path("1")).plainly_writable);
 }
 
+TEST_CASE("a link is measured by its target, which may lie on a read-only mount") {
+  const ScratchFolder folder;
+  folder.create("target").resize(3 * kPageSize);
+  std::filesystem::create_symlink(folder.path("target"), folder.path("1"));
+  std::filesystem::create_symlink(folder.path("nothing"), folder.path("2"));
+  const ForkSize linked = measure_fork(folder.path("1"));
+  CHECK(linked.end.value == 3);
+  CHECK(!linked.plainly_writable);
+  CHECK(!measure_fork(folder.path("2")).exists);
+}
+
 TEST_CASE("a scan gives each page once, whether it is mapped, read from storage or in memory") {
   const ScratchFolder folder(GENERATE("/var/tmp", "/dev/shm"));
   const bool evicted = GENERATE(false, true);
