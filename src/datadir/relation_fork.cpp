@@ -16,7 +16,6 @@ constexpr std::uint32_t kMostSegments = 32768;
 
 // Setting up a mapping costs more than copying this many pages.
 constexpr std::uint32_t kMostCopiedBlocks = 8;
-constexpr std::uint32_t kBlocksInCoreCache = 16;
 // Bounds the page tables and the resident memory of a scan.
 constexpr std::uint32_t kWindowBlocks = 1024;
 
@@ -68,18 +67,14 @@ void ForkReader::read(BlockNumber block, Page& into) {
   segment(block.value / kBlocksPerSegment).read(offset_in_segment(block), into.bytes);
 }
 
-// Cached pages are cheapest through a mapping, except on a RAM disk, whose pages are mapped one by
-// one. From storage, large reads measured twice as fast as the read-ahead behind page faults.
+// Cached pages are cheapest through a mapping. From storage, large reads measured twice as fast as
+// the read-ahead behind page faults.
 PageRun ForkReader::scan(BlockRange wanted) {
-  const auto up_to_multiple = [&](std::uint32_t run) {
-    return BlockRange{wanted.first,
-                      wanted.first + std::min(wanted.size(), run - wanted.first.value % run)};
-  };
-  const BlockRange blocks = up_to_multiple(kRunBlocks);
+  const BlockRange blocks{
+      wanted.first,
+      wanted.first + std::min(wanted.size(), kRunBlocks - wanted.first.value % kRunBlocks)};
   if (!mapping_ || blocks.first < mapped_.first || blocks.end > mapped_.end) {
     if (wanted.size() <= kMostCopiedBlocks) return copy(blocks);
-    if (!in_memory_) in_memory_ = filesystem_of(path_).in_memory;
-    if (*in_memory_) return copy(up_to_multiple(kBlocksInCoreCache));
     map_window_of(blocks.first);
   }
   const std::size_t start = std::size_t{blocks.first - mapped_.first} * kPageSize;

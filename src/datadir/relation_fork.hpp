@@ -58,7 +58,6 @@ class ForkReader {
   BlockNumber end_;
   std::optional<File> file_;
   std::uint32_t file_number_ = 0;
-  std::optional<bool> in_memory_;
   std::optional<Mapping> mapping_;  // of a window of one segment
   BlockRange mapped_;
   std::vector<Page> copies_;

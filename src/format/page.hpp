@@ -47,6 +47,8 @@ struct LinePointer {
 // touches up to kStep - 8 bytes before both places as well. The page's header keeps those inside.
 template <std::ptrdiff_t kStep>
 void copy_item(std::byte* to, const std::byte* from, std::size_t aligned_length) {
+  // Memory is idle while a page is rebuilt. The checksum has asked for the next page already.
+  __builtin_prefetch(from + 2 * kPageSize, 0, 2);
   static_assert(kStep - kMaxAlign <= kPageHeaderSize);
   using Step [[gnu::vector_size(kStep)]] = char;
   const auto step_at = [&](std::ptrdiff_t place) {

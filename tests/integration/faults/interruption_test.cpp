@@ -54,7 +54,7 @@ TEST_CASE("when a worker is killed, the leader shuts the directory down cleanly"
   goes_on_both_ways(cluster);
 }
 
-TEST_CASE("a file that shrinks during the run is named, and the other tables are whole") {
+TEST_CASE("a file that shrinks under its mapping is named, and the other tables are whole") {
   Cluster cluster = victim();
   const std::string slow = victim_file(cluster, "slow");
   const std::string content = content_of(slow);
@@ -62,8 +62,7 @@ TEST_CASE("a file that shrinks during the run is named, and the other tables are
   File::open(slow, O_WRONLY).resize(0);
   const Finished done = run->wait();
   CHECK(done.exit_code == 1);
-  const bool is_mapped = !filesystem_of(slow).in_memory;
-  CHECK(mentions(done.err, is_mapped ? "the file shrank (SIGBUS)" : "the file ends before"));
+  CHECK(mentions(done.err, "the file shrank (SIGBUS)"));
   CHECK(mentions(done.err, slow));
 
   write_file(slow, content);
