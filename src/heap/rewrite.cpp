@@ -14,7 +14,7 @@ PGPVAC_VECTORISED std::size_t pack_survivors(PageView page, const PagePlan& plan
   std::size_t upper = kPageSize;
   for (std::size_t first = 0; first < OffsetSet::kBits; first += 64) {
     const std::byte* old_pointers =
-        page.data() + kPageHeaderSize + (first - 1) * sizeof(LinePointer);
+        page.data() + kPageHeaderSize - sizeof(LinePointer) + first * sizeof(LinePointer);
     for (std::uint64_t rest = plan.survivors.words[first / 64]; rest != 0; rest &= rest - 1) {
       const auto bit = static_cast<std::size_t>(std::countr_zero(rest));
       const auto old = load<LinePointer>(old_pointers + bit * sizeof(LinePointer));
