@@ -55,7 +55,7 @@ class alignas(64) Arena {
   void add_entries(Slot& node, std::span<const Entry> entries);
   void insert(Slot& node, unsigned level, std::uint32_t group, std::span<const Entry> blocks);
 
-  [[maybe_unused]] TinyNode empty_node_{};  // what NodeRef{} refers to
+  [[maybe_unused]] DirectNode empty_node_{};  // what NodeRef{} refers to
   std::uint64_t size_;
   std::atomic<std::uint64_t> unreserved_;
   std::atomic<std::uint64_t> bitmaps_start_;

@@ -107,13 +107,14 @@ inline constexpr unsigned kNodeKinds = 4;
 
 // A node's place in the arena and its kind, so that a lookup reads no node header. Zero refers to
 // an empty node that the arena keeps at its start, so that a lookup need not test for it either.
+// That one is direct, as most are, so a gap in the set leaves a lookup's branches predictable.
 struct NodeRef {
   Slot slot = 0;
 
   static NodeRef at(std::uint64_t position, unsigned kind) {
-    return {static_cast<Slot>(position / kNodeAlignment * kNodeKinds + kind)};
+    return {static_cast<Slot>(position / kNodeAlignment * kNodeKinds + (kind + 1) % kNodeKinds)};
   }
-  unsigned kind() const { return slot % kNodeKinds; }
+  unsigned kind() const { return (slot - 1) % kNodeKinds; }
   std::uint64_t position() const { return std::uint64_t{slot / kNodeKinds} * kNodeAlignment; }
 
   // Calls `action` with the node as its own type. Kinds are numbered by rising size.
