@@ -17,7 +17,8 @@
 namespace pgpvac::commit {
 namespace {
 
-constexpr std::size_t kMostOpenFiles = 16;
+// More than a batch of small tables touches, so that the WAL stays open between batches.
+constexpr std::size_t kMostOpenFiles = 40;
 // Write-back starts early, so that it overlaps with computing and little is left for a sync.
 constexpr std::uint64_t kWriteBackBytes = std::uint64_t{2} << 20;
 // From here on, one sync of the filesystem is cheaper than one of each file.

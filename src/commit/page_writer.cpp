@@ -53,7 +53,7 @@ PageWriter::PageWriter(Session& session, unsigned slot)
       checksums_(session.directory().control().has_checksums()),
       syncs_are_free_(!session.policy().sync || filesystem_of(session.folder_.path()).in_memory),
       encoder_(session.folder_.layout()),
-      compressed_(session.policy().compress ? kBatchPages : 0),
+      compressed_(session.policy().wal ? kBatchPages : 0),
       files_(std::make_unique<Files>()) {}
 
 PageWriter::~PageWriter() = default;
@@ -180,7 +180,7 @@ void PageWriter::log_batch(Batch& batch) {
       Image& image =
           images_.emplace_back(BlockAddress{place.target.relation, place.target.fork, place.block},
                                place.id, batch.pages[i].view());
-      if (!compressed_.empty()) image.compress(compressed_[i]);
+      image.compress(compressed_[i], session_.policy().compress);
     }
     last_bytes =
         align_up(record_length(record.form, std::span(images_).last(record.pages)), kMaxAlign);

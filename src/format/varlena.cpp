@@ -3,6 +3,7 @@
 #include <lz4.h>
 
 #include "base/byte_reader.hpp"
+#include "format/pglz.hpp"
 
 namespace pgpvac {
 namespace {
@@ -11,29 +12,9 @@ Damage bad_compression() {
   return {ProblemCode::toast_value, "a compressed value does not expand to its stated size"};
 }
 
-// Each bit of a control byte announces a literal byte (0) or a back reference (1).
-std::vector<std::byte> expand_pglz(ByteReader input, std::size_t raw_size) {
-  std::vector<std::byte> output;
-  output.reserve(raw_size);
-  unsigned control = 1;  // the bits still to use, below a marker bit
-  while (output.size() < raw_size) {
-    if (control == 1) control = input.read<std::uint8_t>() | 0x100U;
-    const bool is_reference = (control & 1) != 0;
-    control >>= 1;
-    if (!is_reference) {
-      output.push_back(input.read<std::byte>());
-      continue;
-    }
-    const unsigned first = input.read<std::uint8_t>();
-    const std::size_t distance = (first & 0xF0) << 4 | input.read<std::uint8_t>();
-    std::size_t length = (first & 0x0F) + 3;
-    if (length == 18) length += input.read<std::uint8_t>();
-    if (distance == 0 || distance > output.size()) throw bad_compression();
-    for (length = std::min(length, raw_size - output.size()); length > 0; --length) {
-      output.push_back(output[output.size() - distance]);
-    }
-  }
-  if (input.remaining() != 0) throw bad_compression();
+std::vector<std::byte> expand_pglz(Bytes input, std::size_t raw_size) {
+  std::vector<std::byte> output(raw_size);
+  if (!pglz::expand(input, output)) throw bad_compression();
   return output;
 }
 
@@ -91,7 +72,7 @@ std::vector<std::byte> decompress(Bytes payload) {
   if (raw_size > payload.size() * kBestRatio) throw bad_compression();
   switch (size_and_method >> 30) {
     case 0:
-      return expand_pglz(reader, raw_size);
+      return expand_pglz(reader.rest(), raw_size);
     case 1:
       return expand_lz4(reader.rest(), raw_size);
     default:

@@ -41,6 +41,7 @@ struct Version {
 
   // WAL.
   constexpr std::uint8_t image_apply_flag() const { return major >= 15 ? 0x02 : 0x04; }
+  constexpr std::uint8_t image_pglz_flag() const { return major >= 15 ? 0x04 : 0x02; }
   constexpr bool has_lz4_images() const { return major >= 15; }
   constexpr bool records_flag_catalog_relations() const { return major >= 16; }
   constexpr bool has_combined_prune_record() const { return major >= 17; }

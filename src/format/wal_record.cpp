@@ -6,6 +6,7 @@
 
 #include "base/byte_reader.hpp"
 #include "format/checksum.hpp"
+#include "format/pglz.hpp"
 
 namespace pgpvac {
 namespace {
@@ -20,6 +21,17 @@ constexpr std::size_t kCrcOffset = 20;
 constexpr std::size_t kLeastFiller = 32;
 
 constexpr std::array<std::byte, kPageSize + kLeastFiller> kZeros{};
+
+std::uint8_t flag_of(Compression compression, const Version& version) {
+  if (compression == Compression::none) return 0;
+  return compression == Compression::pglz ? version.image_pglz_flag() : kLz4;
+}
+
+Compression compression_of(std::uint8_t image_flags, const Version& version) {
+  if ((image_flags & version.image_pglz_flag()) != 0) return Compression::pglz;
+  return version.has_lz4_images() && (image_flags & kLz4) != 0 ? Compression::lz4
+                                                               : Compression::none;
+}
 
 bool states_hole_length(const Image& image) {
   return !image.compressed.empty() && image.hole_length != 0;
@@ -43,7 +55,7 @@ class Headers {
         std::uint16_t{0}, static_cast<std::uint16_t>(stored_length(image)), image.hole_offset,
         static_cast<std::uint8_t>(version.image_apply_flag() |
                                   (image.hole_length != 0 ? kHasHole : 0) |
-                                  (image.compressed.empty() ? 0 : kLz4)));
+                                  flag_of(image.compression, version)));
     if (states_hole_length(image)) add(image.hole_length);
     add(image.address.relation, image.address.block);
   }
@@ -60,7 +72,7 @@ struct StoredImage {
   std::size_t length = 0;
   std::size_t hole_offset = 0;
   std::size_t hole_length = 0;
-  bool compressed = false;
+  Compression compression = Compression::none;
 };
 
 Damage foreign_record() {
@@ -74,34 +86,50 @@ StoredImage read_block_header(ByteReader& reader, const Version& version) {
   image.length = reader.read<std::uint16_t>();
   image.hole_offset = reader.read<std::uint16_t>();
   const auto image_flags = reader.read<std::uint8_t>();
-  image.compressed = version.has_lz4_images() && (image_flags & kLz4) != 0;
+  image.compression = compression_of(image_flags, version);
+  const bool compressed = image.compression != Compression::none;
   if ((image_flags & kHasHole) != 0) {
-    image.hole_length = image.compressed ? reader.read<std::uint16_t>() : kPageSize - image.length;
+    image.hole_length = compressed ? reader.read<std::uint16_t>() : kPageSize - image.length;
   }
   image.address.relation = reader.read<RelFileLocator>();
   image.address.fork = static_cast<Fork>(flags & 3);
   image.address.block = reader.read<BlockNumber>();
   if (image.length > kPageSize || image.hole_offset + image.hole_length > kPageSize ||
-      (!image.compressed && image.length + image.hole_length != kPageSize)) {
+      (!compressed && image.length + image.hole_length != kPageSize)) {
     throw foreign_record();
   }
   return image;
 }
 
+bool expand(Compression compression, Bytes input, MutableBytes output) {
+  if (compression == Compression::pglz) return pglz::expand(input, output);
+  const auto size = static_cast<int>(output.size());
+  return LZ4_decompress_safe(as_text(input).data(), reinterpret_cast<char*>(output.data()),
+                             static_cast<int>(input.size()), size) == size;
+}
+
 void restore(const StoredImage& image, Bytes stored, Page& page) {
-  Page expanded;
-  const auto size = static_cast<int>(kPageSize - image.hole_length);
-  if (image.compressed) {
-    if (LZ4_decompress_safe(as_text(stored).data(), reinterpret_cast<char*>(expanded.data()),
-                            static_cast<int>(stored.size()), size) != size) {
-      throw foreign_record();
-    }
-    stored = Bytes(expanded.bytes).first(size);
+  Page space;
+  if (image.compression != Compression::none) {
+    const MutableBytes expanded = MutableBytes(space.bytes).first(kPageSize - image.hole_length);
+    if (!expand(image.compression, stored, expanded)) throw foreign_record();
+    stored = expanded;
   }
   const Bytes after_hole = stored.subspan(image.hole_offset);
   std::byte* hole = std::copy_n(stored.begin(), image.hole_offset, page.data());
   std::copy(after_hole.begin(), after_hole.end(),
             std::fill_n(hole, image.hole_length, std::byte{0}));
+}
+
+// Empty unless it gets smaller, with the two bytes for the hole's length.
+Bytes pack_lz4(const Image& image, Page& space) {
+  Page joined;
+  std::byte* end = joined.data();
+  for (const Bytes part : image.around_hole()) end = std::copy(part.begin(), part.end(), end);
+  const auto size = static_cast<int>(end - joined.data());
+  return Bytes(space.bytes)
+      .first(LZ4_compress_default(as_text(joined.bytes).data(),
+                                  reinterpret_cast<char*>(space.data()), size, size - 3));
 }
 
 }  // namespace
@@ -126,15 +154,17 @@ Image::Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes)
   hole_length = static_cast<std::uint16_t>(upper - first);
 }
 
-void Image::compress(Page& space) {
-  Page joined;
-  const Bytes after_hole = page.bytes().subspan(hole_offset + hole_length);
-  std::copy(after_hole.begin(), after_hole.end(),
-            std::copy_n(page.data(), hole_offset, joined.data()));
-  const auto size = static_cast<int>(kPageSize - hole_length);
-  const int packed = LZ4_compress_default(as_text(joined.bytes).data(),
-                                          reinterpret_cast<char*>(space.data()), size, size - 3);
-  compressed = Bytes(space.bytes).first(packed);
+// The three pages of a small table's free space map would otherwise be most of its WAL.
+void Image::compress(Page& space, bool may_use_lz4) {
+  if (address.fork != Fork::main) {
+    const std::size_t worthwhile = (kPageSize - hole_length) / 4;
+    compressed = pglz::pack_runs(around_hole(), MutableBytes(space.bytes).first(worthwhile));
+    if (!compressed.empty()) compression = Compression::pglz;
+  }
+  if (compressed.empty() && may_use_lz4) {
+    compressed = pack_lz4(*this, space);
+    if (!compressed.empty()) compression = Compression::lz4;
+  }
 }
 
 std::size_t record_length(const RecordForm& form, std::span<const Image> images) {
@@ -167,8 +197,7 @@ void WalEncoder::append(const RecordForm& form, std::span<const Image> images) {
   for (const Image& image : images) {
     headers.add_block(image, layout_.version());
     if (image.compressed.empty()) {
-      parts[count++] = image.page.bytes().first(image.hole_offset);
-      parts[count++] = image.page.bytes().subspan(image.hole_offset + image.hole_length);
+      for (const Bytes part : image.around_hole()) parts[count++] = part;
     } else {
       parts[count++] = image.compressed;
     }

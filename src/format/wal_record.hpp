@@ -6,6 +6,7 @@
 //   then the main data's length, the images, the main data
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -22,18 +23,25 @@ struct BlockAddress {
   BlockNumber block;
 };
 
+enum class Compression : std::uint8_t { none, pglz, lz4 };
+
 // A page as it goes into a record: without a run of zeros, and perhaps compressed.
 struct Image {
   Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes);
 
-  // Compresses with lz4 into `space`, if that makes it smaller.
-  void compress(Page& space);
+  // Compresses into `space`, where that pays: a map page that is mostly runs with pglz, and any
+  // other with lz4.
+  void compress(Page& space, bool may_use_lz4);
+  std::array<Bytes, 2> around_hole() const {
+    return {page.bytes().first(hole_offset), page.bytes().subspan(hole_offset + hole_length)};
+  }
 
   BlockAddress address;
   std::uint8_t id;
   PageView page;
   std::uint16_t hole_offset = 0;
   std::uint16_t hole_length = 0;
+  Compression compression = Compression::none;
   Bytes compressed;
 };
 

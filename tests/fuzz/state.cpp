@@ -140,8 +140,8 @@ Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const 
   std::vector<Image> images;
   for (const auto& [address, page] : pages) {
     images.emplace_back(address, static_cast<std::uint8_t>(images.size()), page.view());
-    if (compress && layout.version().has_lz4_images())
-      images.back().compress(space[images.size() - 1]);
+    if (compress)
+      images.back().compress(space[images.size() - 1], layout.version().has_lz4_images());
   }
   WalEncoder encoder(layout);
   encoder.start(kWalStart, {}, record_length(form, images) + 2 * kPageSize);
@@ -222,9 +222,11 @@ Seeds wals(const Version& version) {
   const std::vector<DecodedImage> pages{{{table}, heap_page({heap_tuple(kFrozen)})},
                                         {{table, Fork::visibility_map, {1}}, heap_page({})}};
   const std::vector<DecodedImage> blank{{{table}, Page{}}};
+  const std::vector<DecodedImage> blank_map{{{table, Fork::free_space_map}, Page{}}};
   return {spelled_file(encode(layout, pages, plain_images_form(), false)),
           spelled_file(encode(layout, pages, heap_page_form(version, {9}, true), true)),
           spelled_file(encode(layout, blank, plain_images_form(), false)),
+          spelled_file(encode(layout, blank_map, plain_images_form(), true)),
           spelled_file(encode(layout, {}, truncate_form(table, {3}), false))};
 }
 

@@ -58,12 +58,30 @@ TEST_CASE("a slot keeps the WAL of a run that outgrows max_wal_size") {
   follows(standby, primary);
 }
 
-TEST_CASE("images are compressed only where wal_compression is lz4") {
+TEST_CASE("the maps of small tables take little WAL, and reach a standby whole") {
+  Cluster primary = busy_primary();
+  primary.sql(R"(create schema small;
+      create table small.one as select generate_series(1, 100) a;
+      create table small.some as select generate_series(1, 9000) a;
+      delete from small.some where a % 7 = 0 and a / 500 % 2 = 0)");
+  Cluster standby = running_standby(primary);
+  const Json report = vacuum_between_starts(primary, {"--table", "small.one"});
+  CHECK(report["tables"][0]["map_pages_written"].number() == 4);
+  CHECK(report["wal_bytes"].number() < 28'000);
+  vacuum_between_starts(primary, {"--table", "small.some"});
+  catch_up(standby, primary);
+  const std::string maps = R"(
+      select md5(substr(get_raw_page(name, 'fsm', block), 29))
+      from unnest('{small.one, small.some}'::text[]) name, generate_series(0, 2) block)";
+  CHECK(standby.sql(maps) == primary.sql(maps));
+}
+
+TEST_CASE("images get lz4 only where wal_compression says so") {
   Cluster primary = busy_primary(lean_cluster({{"wal_compression", "on"}}));
   primary.stop();
   Cluster plain = primary.clone();
   plain.start();
-  CHECK_FALSE(mentions(wal_of_a_run(plain), "compression saved"));
+  CHECK_FALSE(mentions(wal_of_a_run(plain), "lz4"));
 
   if (plain.number(R"(select count(*) from pg_settings
                       where name = 'wal_compression' and 'lz4' = any(enumvals))") == 0) {

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/problem.hpp"
 #include "commit/local_disk.hpp"
+#include "format/maps.hpp"
 #include "format/wal_record.hpp"
 #include "unit/commit/samples.hpp"
 #include "workers/pool.hpp"
@@ -113,9 +114,27 @@ TEST_CASE("an image keeps what lies between lower and upper, compressed or not")
   CHECK(image.hole_length == kPageHeaderSize + 4000 - 1008);
   Page space;
   if (GENERATE(false, true)) {
-    image.compress(space);
-    CHECK_FALSE(image.compressed.empty());
+    image.compress(space, true);
+    CHECK(image.compression == Compression::lz4);
   }
+  bare.write(wal, 0, bare.reserve(wal, 0, image), image);
+  CHECK((bare.read_images().at(0).page.bytes == page.bytes));
+}
+
+TEST_CASE("the image of a sparse map page is packed, for every major") {
+  Bare bare(GENERATE(13, 14, 15, 18));
+  Wal wal = bare.open_wal();
+  Page page;
+  free_space_map::encode(std::vector<std::uint8_t>(GENERATE(1, 300, 4069), 7), page);
+  Page space;
+  Image in_table({kAddress.relation, Fork::main}, 0, page.view());
+  in_table.compress(space, false);
+  CHECK(in_table.compression == Compression::none);
+
+  Image image({kAddress.relation, Fork::free_space_map}, 0, page.view());
+  image.compress(space, false);
+  CHECK(image.compression == Compression::pglz);
+  CHECK(image.compressed.size() < 200);
   bare.write(wal, 0, bare.reserve(wal, 0, image), image);
   CHECK((bare.read_images().at(0).page.bytes == page.bytes));
 }
