@@ -129,10 +129,8 @@ void write_members(JsonWriter& json, const Report& report) {
   json.long_member("problems", report.problems);
 }
 
-std::string render_json(const Report& report) {
-  JsonWriter json;
-  json.write(report);
-  return json.take_text() + '\n';
+void write_json(const Report& report, const std::function<void(std::string_view)>& output) {
+  JsonWriter(output).document(report);
 }
 
 }  // namespace pgpvac::report

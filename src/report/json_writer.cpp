@@ -1,9 +1,11 @@
 #include "report/json_writer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -18,43 +20,46 @@ std::string escaped(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true);
 }
 
-template <typename... Arguments>
-void append_number(std::string& text, Arguments... arguments) {
-  std::array<char, 320> digits;  // the largest double fits
-  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), arguments...).ptr);
-}
-
 }  // namespace
 
-void JsonWriter::begin_member(std::string_view key, std::string_view before) {
-  if (text_.back() != '{') text_ += ',';
-  text_.append(before) += '"';
-  text_.append(key).append("\":");
+void JsonWriter::put_beyond_buffer(std::string_view text) {
+  flush();
+  output_(text);
+}
+
+void JsonWriter::flush() {
+  output_({buffer_.data(), std::exchange(size_, 0)});
 }
 
 // JSON holds only Unicode. Other bytes are spelt \xNN, so that different names stay different.
 void JsonWriter::write(std::string_view text) {
   if (std::ranges::all_of(text, is_plain)) {
-    (text_ += '"').append(text) += '"';
+    put("\"");
+    put(text);
+    put("\"");
     return;
   }
   try {
-    text_ += escaped(text);
+    put(escaped(text));
   } catch (const nlohmann::json::type_error&) {
-    text_ += escaped(printable(text));
+    put(escaped(printable(text)));
   }
 }
 
 void JsonWriter::write(double seconds) {
-  append_number(text_, seconds, std::chars_format::fixed, 6);
+  std::array<char, 320> digits;  // the largest double fits
+  put({digits.data(),
+       std::to_chars(digits.begin(), digits.end(), seconds, std::chars_format::fixed, 6).ptr});
 }
 
 void JsonWriter::write_integer(std::int64_t number) {
-  append_number(text_, number);
+  const fmt::format_int digits(number);
+  put({digits.data(), digits.size()});
 }
 
 void JsonWriter::write_integer(std::uint64_t number) {
-  append_number(text_, number);
+  const fmt::format_int digits(number);
+  put({digits.data(), digits.size()});
 }
 
 }  // namespace pgpvac::report

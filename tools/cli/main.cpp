@@ -47,14 +47,26 @@ void print_failure(const Failure& failure) {
   print(stderr, report::render_failure(failure, Terminal::of(STDERR_FILENO)));
 }
 
-// A reader that has seen enough, such as head, is no failure.
-bool print_output(std::string_view text) {
-  if (print(stdout, text) || errno == EPIPE) return true;
-  Failure failure = system_error("write the output", "standard output", errno).failure();
-  failure.next_step = "Only the output is lost. Send it somewhere else next time.";
-  print_failure(failure);
-  return false;
-}
+// Nothing more is written after a failure.
+class Output {
+ public:
+  void write(std::string_view text) {
+    if (error_number_ == 0 && !print(stdout, text)) error_number_ = errno;
+  }
+
+  // Tells of a failure, and returns whether there was none. A reader that has seen enough, such as
+  // head, is no failure.
+  bool finish() const {
+    if (error_number_ == 0 || error_number_ == EPIPE) return true;
+    Failure failure = system_error("write the output", "standard output", error_number_).failure();
+    failure.next_step = "Only the output is lost. Send it somewhere else next time.";
+    print_failure(failure);
+    return false;
+  }
+
+ private:
+  int error_number_ = 0;
+};
 
 // A background job must not draw over the shell's prompt.
 bool in_background() {
@@ -91,9 +103,13 @@ int run_and_report(const Invocation& invocation) {
   log::set_level(level);
   handle_signals();
   const Report result = run_with_progress(invocation);
-  const bool printed = print_output(
-      invocation.json ? report::render_json(result)
-                      : report::render_summary(result, Terminal::of(STDOUT_FILENO), level));
+  Output output;
+  if (invocation.json) {
+    report::write_json(result, [&](std::string_view text) { output.write(text); });
+  } else {
+    output.write(report::render_summary(result, Terminal::of(STDOUT_FILENO), level));
+  }
+  const bool printed = output.finish();
   if (result.failure) print_failure(*result.failure);
   return printed || result.outcome != Outcome::done ? exit_code_of(result.outcome) : kFailed;
 }
@@ -108,7 +124,9 @@ int execute(std::span<const char* const> arguments) {
     return kWrongUsage;
   }
   if (invocation.answer.empty()) return run_and_report(invocation);
-  return print_output(invocation.answer) ? kDone : kFailed;
+  Output output;
+  output.write(invocation.answer);
+  return output.finish() ? kDone : kFailed;
 }
 
 }  // namespace

@@ -25,6 +25,12 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
+std::string render_json(const Report& report) {
+  std::string text;
+  write_json(report, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 void check_holds(const std::string& text, const std::vector<std::string>& parts) {
   std::size_t at = 0;
   for (const std::string& part : parts) {
@@ -168,6 +174,20 @@ TEST_CASE("names stay text") {
   }
   check_holds(render_json(report), {R"("name":"a\\x1b[2J\\x0a\\xff\"")", R"("name":"\u00e9\n")",
                                     R"("block":null,"offset":null)"});
+}
+
+TEST_CASE("JSON of any length comes whole and in order") {
+  const std::size_t length = GENERATE(1, 7, 1000, 65'535, 70'000);
+  Report report;
+  std::string wanted;
+  while (wanted.size() < 200'000) {
+    const auto letter = static_cast<char>('a' + report.notes.size() % 26);
+    wanted += (wanted.empty() ? "\"" : ",\"") + report.notes.emplace_back(length, letter) + '"';
+  }
+  const std::string text = render_json(report);
+  CHECK(text.starts_with(R"({"schema":1,)"));
+  CHECK(text.ends_with(R"("notes":[)" + wanted +
+                       "],\n\"tables\":[],\n\"blockers\":[],\n\"problems\":[]}\n"));
 }
 
 TEST_CASE("a refusal prints only its failure") {
