@@ -23,7 +23,7 @@ pgpvac_module(salvage USES catalog heap workers)
 
 pgpvac_module(check USES catalog heap index)
 
-pgpvac_module(vacuum USES catalog heap index commit)
+pgpvac_module(vacuum USES catalog heap index commit LINKS Threads::Threads)
 
 pgpvac_module(repair USES check vacuum)
 

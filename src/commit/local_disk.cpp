@@ -44,12 +44,12 @@ bool syncs_as_a_whole(const File& file) {
 
 // Returns whether that covered them all.
 bool sync_filesystems(std::span<const std::string> paths) {
-  std::vector<std::string> folders;
+  std::vector<std::string_view> folders;
   std::vector<std::uint64_t> devices;
   for (const std::string& path : paths) {
-    std::string folder = parent_path(path);
+    const std::string_view folder = std::string_view(path).substr(0, path.rfind('/'));
     if (std::find(folders.rbegin(), folders.rend(), folder) != folders.rend()) continue;
-    folders.push_back(std::move(folder));
+    folders.push_back(folder);
     const std::uint64_t device = filesystem_of(path).device;
     if (std::find(devices.begin(), devices.end(), device) != devices.end()) continue;
     devices.push_back(device);
@@ -71,7 +71,7 @@ LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
   }
   if (open_files_.size() == kMostOpenFiles) open_files_.erase(open_files_.begin());
   OpenFile& opened =
-      open_files_.emplace_back(OpenFile{File::open(path, O_RDWR | O_CREAT, file_mode_)});
+      open_files_.emplace_back(OpenFile{File::open(shortcut_, path, O_RDWR | O_CREAT, file_mode_)});
   return opened;
 }
 

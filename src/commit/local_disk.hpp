@@ -35,6 +35,7 @@ class LocalDisk final : public Disk {
 
   unsigned file_mode_;
   bool sync_;
+  FolderShortcut shortcut_;
   std::vector<OpenFile> open_files_;  // the most recently used last
 };
 

@@ -16,6 +16,7 @@ constexpr std::size_t kBatchRecords = 64;
 constexpr std::size_t kMostPendingBatches = 64;
 // Where no sync is worth sparing, waiting for another worker beats running ahead of it.
 constexpr std::size_t kMostCachedBatches = 3;
+constexpr std::size_t kMostRememberedFiles = 64;
 static_assert(kBatchPages >= kMaxImagesPerRecord);
 
 }  // namespace
@@ -248,7 +249,9 @@ void PageWriter::apply_ordered() {
 }
 
 void PageWriter::apply(std::size_t batches, bool only_ordered) {
-  if (files_->epoch != session_.state_->epoch) {
+  // Forgetting a file only has it reported twice; but order() needs them all.
+  const bool forgets = session_.policy().wal && files_->paths.size() > kMostRememberedFiles;
+  if (forgets || files_->epoch != session_.state_->epoch) {
     files_->paths.clear();
     files_->epoch = session_.state_->epoch;
   }

@@ -144,12 +144,13 @@ void Session::sync_dirty_files() {
   const std::span<DataFile> files = dirty_files_.span().first(state_->dirty_count);
   std::sort(files.begin(), files.end());
   std::vector<std::string> paths;
-  std::set<std::string> folders;  // of maps, which may be new
+  std::set<std::pair<Oid, Oid>> folders;  // of maps, which may be new
   for (const DataFile& file : std::span(files.begin(), std::unique(files.begin(), files.end()))) {
     paths.push_back(path_of(file));
-    if (file.fork != Fork::main) folders.insert(parent_path(paths.back()));
+    if (file.fork != Fork::main) folders.insert({file.relation.tablespace, file.relation.database});
   }
-  paths.insert(paths.end(), folders.begin(), folders.end());
+  for (const auto& [tablespace, database] : folders)
+    paths.push_back(directory_.database_path(tablespace, database));
   disk_.sync(paths);
   state_->dirty_count = 0;
   ++state_->epoch;

@@ -125,11 +125,24 @@ std::string DataDirectory::path(std::string_view relative) const {
   return fmt::format("{}/{}", root_, relative);
 }
 
+// A run builds several paths for each relation, so each takes one allocation.
 std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
-  if (tablespace == kGlobalTablespace) return path("global");
-  if (tablespace == kDefaultTablespace) return root_ + "/base/" + std::to_string(database.value);
-  return fmt::format("{}/pg_tblspc/{}/PG_{}_{}/{}", root_, tablespace.value, version_->major,
-                     version_->catalog_version, database.value);
+  constexpr std::size_t kRoomForFile = 48;
+  std::string folder;
+  folder.reserve(root_.size() + kRoomForFile);
+  folder += root_;
+  if (tablespace == kGlobalTablespace) {
+    folder += "/global";
+    return folder;
+  }
+  if (tablespace == kDefaultTablespace) {
+    folder += "/base/";
+  } else {
+    folder += fmt::format("/pg_tblspc/{}/PG_{}_{}/", tablespace.value, version_->major,
+                          version_->catalog_version);
+  }
+  folder += std::to_string(database.value);
+  return folder;
 }
 
 std::string DataDirectory::fork_path(RelFileLocator relation, Fork fork) const {
@@ -144,8 +157,9 @@ std::string fork_path(std::string main_path, Fork fork) {
   return main_path;
 }
 
-std::string segment_path(const std::string& fork_path, std::uint32_t segment) {
-  return segment == 0 ? fork_path : fork_path + '.' + std::to_string(segment);
+std::string segment_path(std::string fork_path, std::uint32_t segment) {
+  if (segment != 0) (fork_path += '.') += std::to_string(segment);
+  return fork_path;
 }
 
 }  // namespace pgpvac::datadir

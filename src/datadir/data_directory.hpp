@@ -38,6 +38,6 @@ class DataDirectory {
 };
 
 std::string fork_path(std::string main_path, Fork fork);
-std::string segment_path(const std::string& fork_path, std::uint32_t segment);
+std::string segment_path(std::string fork_path, std::uint32_t segment);
 
 }  // namespace pgpvac::datadir

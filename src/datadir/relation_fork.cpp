@@ -25,7 +25,8 @@ std::uint64_t offset_in_segment(BlockNumber block) {
 
 }  // namespace
 
-ForkSize measure_fork(const std::string& fork_path, const FileListing* listing) {
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing,
+                      FolderShortcut* shortcut) {
   ForkSize fork;
   const auto damaged = [&](const std::string& message) {
     fork.damage.emplace(ProblemCode::segment_size, message);
@@ -35,7 +36,7 @@ ForkSize measure_fork(const std::string& fork_path, const FileListing* listing) 
   for (std::uint32_t number = 0; number < kMostSegments; ++number) {
     const std::string path = segment_path(fork_path, number);
     const std::optional<FileStatus> status =
-        listing == nullptr || listing->may_hold(path) ? file_status(path) : std::nullopt;
+        listing == nullptr || listing->may_hold(path) ? file_status(path, shortcut) : std::nullopt;
     if (!status && (last || number == 0)) return fork;
     fork.exists = true;
     fork.plainly_writable &= status && status->plainly_writable;
@@ -52,12 +53,14 @@ ForkSize measure_fork(const std::string& fork_path, const FileListing* listing) 
   return last ? fork : damaged(fmt::format("{} has more than 32 TB", fork_path));
 }
 
-ForkReader::ForkReader(std::string fork_path, BlockNumber end)
-    : path_(std::move(fork_path)), end_(end) {}
+ForkReader::ForkReader(std::string fork_path, BlockNumber end, FolderShortcut* shortcut)
+    : path_(std::move(fork_path)), end_(end), shortcut_(shortcut) {}
 
 const File& ForkReader::segment(std::uint32_t number) {
   if (!file_ || file_number_ != number) {
-    file_ = File::open(segment_path(path_, number), O_RDONLY);
+    const std::string path = segment_path(path_, number);
+    file_ =
+        shortcut_ != nullptr ? File::open(*shortcut_, path, O_RDONLY) : File::open(path, O_RDONLY);
     file_number_ = number;
   }
   return *file_;

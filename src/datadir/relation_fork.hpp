@@ -20,7 +20,8 @@ struct ForkSize {
   BlockNumber end;               // as the server would count
   std::optional<Damage> damage;  // a segment is missing, short or too long
 };
-ForkSize measure_fork(const std::string& fork_path, const FileListing* listing = nullptr);
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing = nullptr,
+                      FolderShortcut* shortcut = nullptr);
 
 // Consecutive pages, not verified yet.
 struct PageRun {
@@ -37,7 +38,7 @@ class ForkReader {
   static constexpr std::uint32_t kRunBlocks = 256;
 
   // Only blocks before `end` may be asked for. No file is opened before the first read.
-  ForkReader(std::string fork_path, BlockNumber end);
+  ForkReader(std::string fork_path, BlockNumber end, FolderShortcut* shortcut = nullptr);
 
   BlockNumber end() const { return end_; }
   const std::string& path() const { return path_; }
@@ -56,6 +57,7 @@ class ForkReader {
 
   std::string path_;
   BlockNumber end_;
+  FolderShortcut* shortcut_;
   std::optional<File> file_;
   std::uint32_t file_number_ = 0;
   std::optional<Mapping> mapping_;  // of a window of one segment

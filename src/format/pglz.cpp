@@ -12,9 +12,14 @@ constexpr std::size_t kLongestReference = kLongReference + 255;
 // How often the first byte occurs before any other.
 std::size_t run_length(Bytes bytes) {
   const std::uint64_t pattern = std::to_integer<std::uint64_t>(bytes[0]) * 0x0101010101010101;
+  const auto difference = [&](std::size_t at) { return load<std::uint64_t>(&bytes[at]) ^ pattern; };
   std::size_t length = 0;
-  while (length + sizeof pattern <= bytes.size() && load<std::uint64_t>(&bytes[length]) == pattern)
-    length += sizeof pattern;
+  while (length + 32 <= bytes.size() && (difference(length) | difference(length + 8) |
+                                         difference(length + 16) | difference(length + 24)) == 0)
+    length += 32;
+  for (; length + 8 <= bytes.size(); length += 8) {
+    if (difference(length) != 0) return length + std::countr_zero(difference(length)) / 8;
+  }
   while (length < bytes.size() && bytes[length] == bytes[0]) ++length;
   return length;
 }

@@ -34,9 +34,9 @@ std::uint64_t map_pages(const TableJob& job) {
 
 // The pages that the visibility map does not rule out. It is only an estimate, so it is not
 // verified.
-std::uint64_t unfrozen_pages(const datadir::DataDirectory& directory, const TableJob& job) {
-  const std::string path = directory.fork_path(job.relation->locator, Fork::visibility_map);
-  datadir::ForkReader map(path, datadir::measure_fork(path).end);
+std::uint64_t unfrozen_pages(const TableJob& job) {
+  datadir::ForkReader map(datadir::fork_path(job.path, Fork::visibility_map),
+                          job.visibility_map_end.value_or(BlockNumber{}));
   std::vector<std::uint8_t> bits(visibility_map::kBlocksPerPage);
   std::uint64_t frozen = 0;
   Page page;
@@ -48,12 +48,10 @@ std::uint64_t unfrozen_pages(const datadir::DataDirectory& directory, const Tabl
   return job.end.value - std::min<std::uint64_t>(frozen, job.end.value);
 }
 
-Volume most_volume(const vacuum::Subject& subject, const vacuum::Plan& plan, bool read_maps) {
+Volume most_volume(const vacuum::Plan& plan, bool read_maps) {
   Volume volume;
   for (const TableJob& job : plan.tables) {
-    const std::uint64_t pages = job.skipped ? 0
-                                : read_maps ? unfrozen_pages(subject.directory, job)
-                                            : job.end.value;
+    const std::uint64_t pages = job.skipped ? 0 : read_maps ? unfrozen_pages(job) : job.end.value;
     if (pages > 0)
       volume.add(job, pages + map_pages(job) + (job.keeps_dead ? 0 : job.index_blocks));
   }
@@ -157,7 +155,7 @@ void fit_into_space(const RunContext& context, const vacuum::Subject& subject,
   if (policy.dry_run) return;
   const WalSpace wal(subject.directory, policy);
   for (const bool read_maps : {false, true}) {
-    const Volume volume = most_volume(subject, plan, read_maps);
+    const Volume volume = most_volume(plan, read_maps);
     Needs needs(context, subject, plan, policy, volume);
     Needs::Need& for_wal = needs.on(wal.folder());
     while (read_maps && policy.checkpoint_bytes / 2 >= wal.least_checkpoint_bytes() &&

@@ -38,7 +38,7 @@ void run_vacuum(RunContext& context) {
 
   const vacuum::Subject subject{directory, configuration, transactions, databases,
                                 context.problems};
-  const vacuum::Plan plan = vacuum::make_plan(subject, tables, options);
+  const vacuum::Plan plan = vacuum::make_plan(subject, tables, options, report.jobs);
   report.jobs = useful_jobs(plan, report.jobs);
   commit::Policy policy = choose_policy(context, directory, configuration, transactions);
   policy.has_unlogged = !std::ranges::all_of(plan.tables, &vacuum::TableJob::logged);

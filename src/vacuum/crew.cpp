@@ -33,6 +33,7 @@ class Crew {
 
   void work(unsigned rank) {
     commit::PageWriter writer(run_.session, rank);
+    FolderShortcut shortcut;
     const std::size_t share = tree_memory_.bytes().size() / soloists_ / 64 * 64;
     std::optional<Workspace> own;
     if (rank < soloists_)
@@ -41,11 +42,12 @@ class Crew {
       const Step& step = steps_[number];
       if (step.together) {
         const TableJob& job = *step.tables.front();
-        if (!vacuum_table({run_, writer, job, team_, rank < job.settings.most_workers})) break;
+        if (!vacuum_table({run_, writer, shortcut, job, team_, rank < job.settings.most_workers}))
+          break;
         continue;
       }
       for (std::size_t next = 0; own && (next = claimed_[number]++) < step.tables.size();) {
-        if (!vacuum_table({run_, writer, *step.tables[next], *own, true})) break;
+        if (!vacuum_table({run_, writer, shortcut, *step.tables[next], *own, true})) break;
       }
     }
     writer.settle();

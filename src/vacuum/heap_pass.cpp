@@ -27,7 +27,7 @@ bool is_eager_candidate(std::uint8_t flags) {
 HeapPass::HeapPass(const Assignment& work)
     : work_(work),
       flags_(work.space.block_flags.span().first(work.job.end.value)),
-      reader_(work.job.path, work.job.end),
+      reader_(work.job.path, work.job.end, &work.shortcut),
       planner_(work.job.settings.rules, work.run.subject.transactions) {}
 
 // From the first block that has the flag, and across small gaps, which are cheaper read than

@@ -22,13 +22,11 @@ std::span<Element> share_of_page(std::span<Element> all, std::uint32_t index,
 }  // namespace
 
 MapFile::MapFile(const Assignment& work, const RelationFiles& files, Fork fork)
-    : work_(work), files_(files), fork_(fork) {
-  if (!(fork == Fork::visibility_map ? files.may_have_visibility_map
-                                     : files.may_have_free_space_map))
-    return;
-  const std::string path = datadir::fork_path(files.path, fork);
-  size_ = datadir::measure_fork(path);
-  reader_.emplace(path, size_.end);
+    : work_(work),
+      files_(files),
+      fork_(fork),
+      end_(fork == Fork::visibility_map ? files.visibility_map_end : files.free_space_map_end) {
+  if (end_) reader_.emplace(datadir::fork_path(files.path, fork), *end_, &work.shortcut);
 }
 
 std::optional<Damage> MapFile::load(BlockNumber block) {
@@ -42,7 +40,7 @@ std::optional<Damage> MapFile::load(BlockNumber block) {
 }
 
 PageView MapFile::read(BlockNumber block) {
-  return block >= size_.end || load(block) ? kZeroPage.view() : page_.view();
+  return block >= end() || load(block) ? kZeroPage.view() : page_.view();
 }
 
 // The server extends a file without WAL, so a standby's may be shorter. Once promoted, an older
@@ -61,12 +59,12 @@ void MapFile::log_if_new(BlockNumber block) {
 void MapFile::update(BlockNumber block, const Page& page) {
   const bool is_visibility = fork_ == Fork::visibility_map;
   Lsn lsn;  // what stays without WAL
-  if (const auto damage = block < size_.end ? load(block) : std::nullopt) {
+  if (const auto damage = block < end() ? load(block) : std::nullopt) {
     work_.report(*files_.relation,
                  {is_visibility ? ProblemCode::visibility_map : ProblemCode::free_space_map,
                   fmt::format("map page {} is built anew: {}", block.value, damage->what())},
                  !work_.run.options.dry_run);
-  } else if (block < size_.end) {
+  } else if (block < end()) {
     if (is_visibility ? visibility_map::same_bits(page_.view(), page.view())
                       : free_space_map::same_tree(page_.view(), page.view()))
       return;

@@ -7,13 +7,13 @@
 namespace pgpvac::vacuum {
 
 // A damaged map page reads as empty, as it does for the server, and is written anew. A run
-// stores each map at most once, so the plan still knows whether its file exists.
+// stores each map at most once, so the plan still knows how long its file is.
 class MapFile {
  public:
   MapFile(const Assignment& work, const RelationFiles& files, Fork fork);
 
-  bool exists() const { return size_.exists; }
-  BlockNumber end() const { return size_.end; }
+  bool exists() const { return end_.has_value(); }
+  BlockNumber end() const { return end_.value_or(BlockNumber{}); }
   // All zero if it is past the end or damaged.
   PageView read(BlockNumber block);
   // The map is about to offer this block of the relation as wholly free, and none after it.
@@ -28,7 +28,7 @@ class MapFile {
   const Assignment& work_;
   const RelationFiles& files_;
   Fork fork_;
-  datadir::ForkSize size_;
+  std::optional<BlockNumber> end_;
   std::optional<datadir::ForkReader> reader_;
   std::optional<BlockNumber> last_offered_;
   Page page_;

@@ -1,15 +1,8 @@
 #include "vacuum/plan.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <set>
-
-#include "base/error.hpp"
 #include "commit/truncate.hpp"
-#include "datadir/file_listing.hpp"
-#include "datadir/relation_fork.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
@@ -17,14 +10,15 @@ namespace {
 using catalog::Relation;
 using mvcc::LockMode;
 
-constexpr std::size_t kManyTables = 100;
+void require_measured(const Measured& relation) {
+  if (relation.failure) std::rethrow_exception(relation.failure);
+}
 
 class Planner {
  public:
   Planner(const Subject& subject, const Options& options, std::size_t tables)
       : subject_(subject),
         options_(options),
-        lists_folders_(tables >= kManyTables),
         control_(subject.directory.control()),
         cluster_(subject.configuration, subject.directory.version(), subject.transactions,
                  control_.checkpoint().oldest_multi.or_first()) {
@@ -33,20 +27,21 @@ class Planner {
     plan_.costs.limit = options.cost_limit.value_or(cluster_.costs.limit);
   }
 
-  void add(catalog::TableRef ref) {
+  // `measured` has the table, and then its indexes.
+  void add(catalog::TableRef ref, std::span<Measured> measured) {
     TableJob& job = plan_.tables.emplace_back(
-        TableJob{files_of(*ref.table), ref.database, plan_.tables.size()});
+        TableJob{std::move(measured.front().files), ref.database, plan_.tables.size()});
     plan_.only_toast &= ref.table->kind == catalog::Kind::toast;
     try {
       require_unlocked(job);
-      measure(job);
+      require_measured(measured.front());
       settle(job);
     } catch (const Damage& damage) {
       subject_.problems.add(ref.database->name, ref.table->qualified_name(), damage);
       job.skipped = true;
       return;
     }
-    for (const Oid index : ref.table->indexes) add_index(job, ref.database->at(index));
+    for (Measured& index : measured.subspan(1)) add_index(job, index);
   }
 
   Plan take() { return std::move(plan_); }
@@ -72,48 +67,6 @@ class Planner {
     throw Damage(ProblemCode::table_locked,
                  fmt::format("skipped, because prepared transaction \"{}\" holds a lock on it",
                              blocker->name));
-  }
-
-  RelationFiles files_of(const Relation& relation) const {
-    return {&relation, subject_.directory.fork_path(relation.locator, Fork::main)};
-  }
-
-  void require_access(const std::string& path) const {
-    if (::access(path.c_str(), options_.dry_run ? R_OK : R_OK | W_OK) != 0)
-      throw system_error(options_.dry_run ? "read" : "write", path, errno);
-  }
-
-  bool has_map(const RelationFiles& files, Fork fork) const {
-    const std::string path = datadir::fork_path(files.path, fork);
-    if (!listing_.may_hold(path)) return false;
-    try {
-      require_access(path);
-    } catch (const Error& error) {
-      if (error.error_number() != ENOENT) throw;
-      return false;
-    }
-    return true;
-  }
-
-  void measure(RelationFiles& files) {
-    const RelFileLocator place = files.relation->locator;
-    if (lists_folders_ && listed_.emplace(place.tablespace, place.database).second)
-      listing_.add_folder(parent_path(files.path));
-    const datadir::ForkSize size = datadir::measure_fork(files.path, &listing_);
-    if (!size.exists) throw Damage(ProblemCode::file_missing, files.path + " is missing");
-    if (size.damage) throw Damage(*size.damage);
-    files.end = size.end;
-    if (size.end.value == 0) return;
-    if (permitted_.emplace(place.tablespace, place.database).second)
-      require_access(parent_path(files.path));
-    // With many tables, the folder's permission and the file's mode have to do.
-    const bool trusted = lists_folders_ && size.plainly_writable;
-    for (std::uint32_t segment = 0; !trusted && segment <= (size.end.value - 1) / kBlocksPerSegment;
-         ++segment)
-      require_access(datadir::segment_path(files.path, segment));
-    files.may_have_free_space_map = has_map(files, Fork::free_space_map);
-    files.may_have_visibility_map =
-        files.relation->has_rows() && has_map(files, Fork::visibility_map);
   }
 
   // Each database has a row for a shared catalog, and the oldest must be brought forward.
@@ -155,11 +108,12 @@ class Planner {
     }
   }
 
-  void add_index(TableJob& job, const Relation& relation) {
+  void add_index(TableJob& job, Measured& measured) {
+    const Relation& relation = *measured.files.relation;
     IndexJob& index = job.indexes.emplace_back(
-        IndexJob{files_of(relation), nullptr, job.index_blocks, plan_.index_count++});
+        IndexJob{std::move(measured.files), nullptr, job.index_blocks, plan_.index_count++});
     try {
-      measure(index);
+      require_measured(measured);
       index.method = index::find_access_method(relation.method);
       if (index.method == nullptr && job.settings.index_cleanup != IndexCleanup::off) {
         throw Damage(
@@ -176,22 +130,29 @@ class Planner {
 
   const Subject& subject_;
   const Options& options_;
-  bool lists_folders_;
   const ControlFile& control_;
   ClusterSettings cluster_;
-  datadir::FileListing listing_;
-  // Folders, by tablespace and database.
-  std::set<std::pair<Oid, Oid>> listed_;
-  std::set<std::pair<Oid, Oid>> permitted_;
   Plan plan_;
 };
 
 }  // namespace
 
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
-               const Options& options) {
+               const Options& options, unsigned jobs) {
   Planner planner(subject, options, tables.size());
-  for (const catalog::TableRef ref : tables) planner.add(ref);
+  std::vector<const Relation*> relations;
+  for (const auto [database, table] : tables) {
+    relations.push_back(table);
+    for (const Oid index : table->indexes) relations.push_back(&database->at(index));
+  }
+  std::vector<Measured> measured = measure_relations(
+      subject.directory, relations, options.dry_run ? Access::read : Access::write, jobs);
+  std::span<Measured> rest = measured;
+  for (const catalog::TableRef ref : tables) {
+    const std::size_t count = 1 + ref.table->indexes.size();
+    planner.add(ref, rest.first(count));
+    rest = rest.subspan(count);
+  }
   return planner.take();
 }
 

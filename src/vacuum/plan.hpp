@@ -3,19 +3,11 @@
 
 #include "commit/page_writer.hpp"
 #include "index/access_method.hpp"
+#include "vacuum/relation_files.hpp"
 #include "vacuum/settings.hpp"
 #include "workers/problem_log.hpp"
 
 namespace pgpvac::vacuum {
-
-// A relation's files, as before the run.
-struct RelationFiles {
-  const catalog::Relation* relation = nullptr;
-  std::string path;
-  BlockNumber end;
-  bool may_have_free_space_map = true;
-  bool may_have_visibility_map = true;
-};
 
 struct IndexJob : RelationFiles {
   const index::AccessMethod* method = nullptr;  // null if it cannot be cleaned
@@ -69,6 +61,6 @@ struct Subject {
 // What cannot be vacuumed is a problem; a file that cannot be used for lack of permission, an
 // Error.
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
-               const Options& options);
+               const Options& options, unsigned jobs);
 
 }  // namespace pgpvac::vacuum

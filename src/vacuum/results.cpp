@@ -1,5 +1,6 @@
 #include "vacuum/results.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace pgpvac::vacuum {
@@ -80,8 +81,9 @@ TableReport table_report(const Run& run, const TableJob& job, const catalog::Sta
                      .mxid_age_before = old.min_multi.age_at(next_multi),
                      .mxid_age_after = newer(old.min_multi, updated.min_multi).age_at(next_multi),
                      .seconds = tally.seconds};
-  for (const Slice& slice : tally.slices) {
-    if (slice.pages > 0) report.slices.push_back(slice);
+  if (run.options.dry_run) {
+    std::ranges::copy_if(run.slices[job.number], std::back_inserter(report.slices),
+                         [](const Slice& slice) { return slice.pages > 0; });
   }
   for (const IndexJob& index : job.indexes)
     report.indexes.push_back(index_report(index, run.indexes[index.number]));

@@ -106,7 +106,7 @@ void close_table(const Assignment& work, bool finished) {
       finished && std::all_of(flags.begin(), flags.end(), [](std::uint8_t block) {
         return (block & kFinished) != 0 || (block & (kWasFrozen | kWanted)) == kWasFrozen;
       });
-  if (work.run.options.dry_run) count_slices(flags, tally.slices);
+  if (work.run.options.dry_run) count_slices(flags, work.run.slices[work.job.number]);
 
   const bool truncates = finished && work.job.settings.truncate && !work.in_failsafe();
   tally.new_end = truncates ? find_new_end(work, flags) : work.job.end;

@@ -53,8 +53,10 @@ struct TableTally {
   std::uint64_t index_passes;
   std::uint64_t tree_bytes;
   PhaseTimes seconds;
-  std::array<Slice, 32> slices;
 };
+
+// Only a dry run counts these, so they lie apart, in memory that no other run touches.
+using TableSlices = std::array<Slice, 32>;
 
 struct IndexTally {
   std::atomic<std::uint64_t> pages_written;

@@ -23,6 +23,7 @@ struct Run {
         requests(run_requests),
         throttle(options.cost_delay_ms, plan.costs.limit),
         tables(plan.tables.size()),
+        slices(plan.tables.size()),
         indexes(plan.index_count) {}
 
   const Subject& subject;
@@ -33,12 +34,14 @@ struct Run {
   workers::Throttle throttle;
   workers::Shared<workers::ProgressCounters> progress;
   workers::SharedArray<TableTally> tables;
+  workers::SharedArray<TableSlices> slices;
   workers::SharedArray<IndexTally> indexes;
 };
 
 struct Assignment {
   Run& run;
   commit::PageWriter& writer;
+  FolderShortcut& shortcut;
   const TableJob& job;
   Workspace& space;
   bool active;  // false for a worker beyond the table's parallel_workers: it only attends barriers
@@ -62,7 +65,7 @@ struct Assignment {
   // Valid until it is asked for another index. A small index is so opened once for all its steps.
   datadir::ForkReader& reader_of(const IndexJob& index) const {
     if (!index_reader || index_reader->path() != index.path)
-      index_reader.emplace(index.path, index.end);
+      index_reader.emplace(index.path, index.end, &shortcut);
     return *index_reader;
   }
 

@@ -1,0 +1,126 @@
+#include "vacuum/relation_files.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <future>
+#include <set>
+
+#include "base/error.hpp"
+#include "datadir/file_listing.hpp"
+#include "datadir/relation_fork.hpp"
+
+namespace pgpvac::vacuum {
+namespace {
+
+using catalog::Relation;
+
+constexpr std::size_t kFewestForListing = 100;
+constexpr std::size_t kFewestPerThread = 500;
+
+using Folder = std::pair<Oid, Oid>;  // tablespace and database
+
+Folder folder_of(const Relation& relation) {
+  return {relation.locator.tablespace, relation.locator.database};
+}
+
+datadir::FileListing list_folders(const datadir::DataDirectory& directory,
+                                  std::span<const Relation* const> relations) {
+  std::set<Folder> folders;
+  for (const Relation* relation : relations) folders.insert(folder_of(*relation));
+  datadir::FileListing listing;
+  for (const auto& [tablespace, database] : folders)
+    listing.add_folder(directory.database_path(tablespace, database));
+  return listing;
+}
+
+// One thread's.
+class Measurer {
+ public:
+  Measurer(const datadir::DataDirectory& directory, const datadir::FileListing* listing,
+           Access access)
+      : directory_(directory), listing_(listing), access_(access) {}
+
+  Measured measure(const Relation& relation) {
+    Measured result{{&relation, directory_.fork_path(relation.locator, Fork::main)}};
+    try {
+      measure_forks(result.files);
+    } catch (const std::exception&) {
+      result.failure = std::current_exception();
+    }
+    return result;
+  }
+
+ private:
+  void measure_forks(RelationFiles& files) {
+    const datadir::ForkSize size = datadir::measure_fork(files.path, listing_, &shortcut_);
+    if (!size.exists) throw Damage(ProblemCode::file_missing, files.path + " is missing");
+    if (size.damage) throw Damage(*size.damage);
+    files.end = size.end;
+    if (size.end.value == 0) return;
+    if (const Folder folder = folder_of(*files.relation); !permitted_.contains(folder)) {
+      require_access(parent_path(files.path));
+      permitted_.insert(folder);
+    }
+    require_access(files.path, size);
+    files.free_space_map_end = measure_map(files, Fork::free_space_map);
+    if (files.relation->has_rows())
+      files.visibility_map_end = measure_map(files, Fork::visibility_map);
+  }
+
+  std::optional<BlockNumber> measure_map(const RelationFiles& files, Fork fork) {
+    const std::string path = datadir::fork_path(files.path, fork);
+    const datadir::ForkSize size = datadir::measure_fork(path, listing_, &shortcut_);
+    if (!size.exists) return std::nullopt;
+    require_access(path, size);
+    return size.end;
+  }
+
+  // With many relations, the folder's permission and the file's mode have to do.
+  void require_access(const std::string& fork_path, const datadir::ForkSize& size) const {
+    if (listing_ != nullptr && size.plainly_writable) return;
+    const std::uint32_t last = (std::max(size.end.value, 1U) - 1) / kBlocksPerSegment;
+    for (std::uint32_t segment = 0; segment <= last; ++segment)
+      require_access(datadir::segment_path(fork_path, segment));
+  }
+
+  void require_access(const std::string& path) const {
+    const bool writes = access_ == Access::write;
+    if (::access(path.c_str(), writes ? R_OK | W_OK : R_OK) != 0)
+      throw system_error(writes ? "write" : "read", path, errno);
+  }
+
+  const datadir::DataDirectory& directory_;
+  const datadir::FileListing* listing_;
+  Access access_;
+  FolderShortcut shortcut_;
+  std::set<Folder> permitted_;
+};
+
+}  // namespace
+
+std::vector<Measured> measure_relations(const datadir::DataDirectory& directory,
+                                        std::span<const Relation* const> relations, Access access,
+                                        unsigned most_threads) {
+  const std::size_t count = relations.size();
+  std::optional<datadir::FileListing> listing;
+  if (count >= kFewestForListing) listing = list_folders(directory, relations);
+
+  std::vector<Measured> results(count);
+  const std::size_t shares = std::clamp<std::size_t>(count / kFewestPerThread, 1, most_threads);
+  const auto measure_share = [&](std::size_t share) {
+    Measurer measurer(directory, listing ? &*listing : nullptr, access);
+    for (std::size_t i = count * share / shares; i < count * (share + 1) / shares; ++i)
+      results[i] = measurer.measure(*relations[i]);
+  };
+  // Where no thread can be had, get() does the work.
+  std::vector<std::future<void>> others;
+  for (std::size_t share = 1; share < shares; ++share)
+    others.push_back(std::async(std::launch::async | std::launch::deferred, measure_share, share));
+  measure_share(0);
+  for (std::future<void>& other : others) other.get();
+  return results;
+}
+
+}  // namespace pgpvac::vacuum

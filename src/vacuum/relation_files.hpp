@@ -1,0 +1,35 @@
+// The sizes of relations' files, and whether this user may change them.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <span>
+
+#include "catalog/catalog.hpp"
+
+namespace pgpvac::vacuum {
+
+// As before the run.
+struct RelationFiles {
+  const catalog::Relation* relation = nullptr;
+  std::string path;
+  BlockNumber end;
+  // Nothing for a map that does not exist.
+  std::optional<BlockNumber> free_space_map_end;
+  std::optional<BlockNumber> visibility_map_end;
+};
+
+struct Measured {
+  RelationFiles files;
+  // Damage for a file that is missing or of the wrong size; an Error for one that cannot be used.
+  std::exception_ptr failure;
+};
+
+enum class Access { read, write };
+
+// In the order given. Thousands of relations are shared among threads, which end before it returns.
+std::vector<Measured> measure_relations(const datadir::DataDirectory& directory,
+                                        std::span<const catalog::Relation* const> relations,
+                                        Access access, unsigned most_threads);
+
+}  // namespace pgpvac::vacuum
