@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <future>
 #include <set>
+#include <system_error>
 
 #include "base/error.hpp"
 #include "datadir/file_listing.hpp"
@@ -17,6 +18,7 @@ namespace {
 using catalog::Relation;
 
 constexpr std::size_t kFewestForListing = 100;
+constexpr std::size_t kFewestForTrust = 1000;
 constexpr std::size_t kFewestPerThread = 500;
 
 using Folder = std::pair<Oid, Oid>;  // tablespace and database
@@ -39,8 +41,8 @@ datadir::FileListing list_folders(const datadir::DataDirectory& directory,
 class Measurer {
  public:
   Measurer(const datadir::DataDirectory& directory, const datadir::FileListing* listing,
-           Access access)
-      : directory_(directory), listing_(listing), access_(access) {}
+           Access access, bool trusts_mode)
+      : directory_(directory), listing_(listing), access_(access), trusts_mode_(trusts_mode) {}
 
   Measured measure(const Relation& relation) {
     Measured result{{&relation, directory_.fork_path(relation.locator, Fork::main)}};
@@ -79,7 +81,7 @@ class Measurer {
 
   // With many relations, the folder's permission and the file's mode have to do.
   void require_access(const std::string& fork_path, const datadir::ForkSize& size) const {
-    if (listing_ != nullptr && size.plainly_writable) return;
+    if (trusts_mode_ && size.plainly_writable) return;
     const std::uint32_t last = (std::max(size.end.value, 1U) - 1) / kBlocksPerSegment;
     for (std::uint32_t segment = 0; segment <= last; ++segment)
       require_access(datadir::segment_path(fork_path, segment));
@@ -94,6 +96,7 @@ class Measurer {
   const datadir::DataDirectory& directory_;
   const datadir::FileListing* listing_;
   Access access_;
+  bool trusts_mode_;
   FolderShortcut shortcut_;
   std::set<Folder> permitted_;
 };
@@ -110,14 +113,18 @@ std::vector<Measured> measure_relations(const datadir::DataDirectory& directory,
   std::vector<Measured> results(count);
   const std::size_t shares = std::clamp<std::size_t>(count / kFewestPerThread, 1, most_threads);
   const auto measure_share = [&](std::size_t share) {
-    Measurer measurer(directory, listing ? &*listing : nullptr, access);
+    Measurer measurer(directory, listing ? &*listing : nullptr, access, count >= kFewestForTrust);
     for (std::size_t i = count * share / shares; i < count * (share + 1) / shares; ++i)
       results[i] = measurer.measure(*relations[i]);
   };
-  // Where no thread can be had, get() does the work.
   std::vector<std::future<void>> others;
-  for (std::size_t share = 1; share < shares; ++share)
-    others.push_back(std::async(std::launch::async | std::launch::deferred, measure_share, share));
+  for (std::size_t share = 1; share < shares; ++share) {
+    try {
+      others.push_back(std::async(std::launch::async, measure_share, share));
+    } catch (const std::system_error&) {  // a limit or a sandbox allows no thread
+      measure_share(share);
+    }
+  }
   measure_share(0);
   for (std::future<void>& other : others) other.get();
   return results;
