@@ -52,7 +52,9 @@ install_dependencies() {
     libisal-dev liblz4-dev libspdlog-dev nlohmann-json3-dev "${server[@]}" "$@"
 }
 
-install_test_dependencies() { install_dependencies catch2 libpq-dev python3-jsonschema "$@"; }
+install_test_dependencies() {
+  install_dependencies catch2 e2fsprogs libpq-dev mount python3-jsonschema "$@"
+}
 
 # Prints the bin folder of a major: Debian's if installed, else conda-forge's, fetched on first use.
 postgres_bindir() {

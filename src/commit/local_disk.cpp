@@ -1,16 +1,11 @@
 #include "commit/local_disk.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 
 #include "base/error.hpp"
 
@@ -24,43 +19,11 @@ constexpr std::uint64_t kWriteBackBytes = std::uint64_t{2} << 20;
 // From here on, one sync of the filesystem is cheaper than one of each file.
 constexpr std::size_t kManyFiles = 200;
 
-bool filesystem_sync_reports_errors() {
-  utsname system{};
-  if (::uname(&system) != 0) return false;
-  char* rest = nullptr;
-  const long major = std::strtol(system.release, &rest, 10);
-  const long minor = *rest == '.' ? std::strtol(rest + 1, nullptr, 10) : 0;
-  return major > 5 || (major == 5 && minor >= 8);
-}
-
-// Others, such as FUSE, may not pass a sync of the whole filesystem on to their storage.
-bool syncs_as_a_whole(const File& file) {
-  struct statfs filesystem {};
-  if (::fstatfs(file.descriptor(), &filesystem) != 0) return false;
-  const auto type = static_cast<std::uint32_t>(filesystem.f_type);
-  return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
-         type == TMPFS_MAGIC;
-}
-
-// Returns whether that covered them all.
-bool sync_filesystems(std::span<const std::string> paths) {
-  std::vector<std::string_view> folders;
-  std::vector<std::uint64_t> devices;
-  for (const std::string& path : paths) {
-    const std::string_view folder = std::string_view(path).substr(0, path.rfind('/'));
-    if (std::find(folders.rbegin(), folders.rend(), folder) != folders.rend()) continue;
-    folders.push_back(folder);
-    const std::uint64_t device = filesystem_of(path).device;
-    if (std::find(devices.begin(), devices.end(), device) != devices.end()) continue;
-    devices.push_back(device);
-    const File file = File::open(path, O_RDONLY);
-    if (!syncs_as_a_whole(file)) return false;
-    if (::syncfs(file.descriptor()) != 0) throw system_error("sync", path, errno);
-  }
-  return true;
-}
-
 }  // namespace
+
+void LocalDisk::watch(const std::string& folder) {
+  if (sync_) filesystems_.watch(folder);
+}
 
 LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
   const auto found = std::find_if(open_files_.rbegin(), open_files_.rend(),
@@ -129,8 +92,7 @@ void LocalDisk::remove(const std::string& path) {
 
 void LocalDisk::sync(std::span<const std::string> paths) {
   if (!sync_) return;
-  if (paths.size() >= kManyFiles && filesystem_sync_reports_errors() && sync_filesystems(paths))
-    return;
+  if (paths.size() >= kManyFiles && filesystems_.sync(paths)) return;
   for (const std::string& path : paths) {
     // A descriptor that was open during the writes is sure to be told of their failure.
     const auto found = std::find_if(open_files_.begin(), open_files_.end(),

@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "commit/disk.hpp"
+#include "commit/filesystems.hpp"
 
 namespace pgpvac::commit {
 
@@ -13,12 +14,16 @@ class LocalDisk final : public Disk {
   // Without `sync`, syncs do nothing.
   LocalDisk(unsigned file_mode, bool sync) : file_mode_(file_mode), sync_(sync) {}
 
+  // Lets many files on that folder's filesystem be synced at once. Call it before any write.
+  void watch(const std::string& folder);
+
   void write(std::span<const Extent> extents) override;
   void allocate(const std::string& path, std::uint64_t size) override;
   void resize(const std::string& path, std::uint64_t size) override;
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void sync(std::span<const std::string> paths) override;
+  void write_back() override { filesystems_.write_back(); }
 
  private:
   struct OpenFile {
@@ -35,6 +40,7 @@ class LocalDisk final : public Disk {
 
   unsigned file_mode_;
   bool sync_;
+  Filesystems filesystems_;
   FolderShortcut shortcut_;
   std::vector<OpenFile> open_files_;  // the most recently used last
 };

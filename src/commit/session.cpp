@@ -11,6 +11,7 @@ namespace {
 
 // A checkpoint is due at half of this, which leaves room for what all writers have in flight.
 constexpr std::size_t kDirtyFileSlots = std::size_t{2} << 20;
+constexpr std::size_t kFilesPerWriteBack = 1000;
 
 constexpr std::string_view kMarkerWithWal =
     "pgpvac-offline is running here, or was interrupted. Nothing is lost.\n"
@@ -79,6 +80,15 @@ void Session::finish() {
   write_control(false);
   own_disk_.remove(directory_.path(kUnloggedJournalName));
   own_disk_.remove(directory_.path(kMarkerName));
+}
+
+// Large files start their own write-back. Small ones cost a quarter of the requests in bulk.
+void Session::write_back() {
+  const std::size_t dirty = state_->dirty_count;
+  if (dirty < dirty_at_write_back_) dirty_at_write_back_ = 0;  // a checkpoint came between
+  if (dirty - dirty_at_write_back_ < kFilesPerWriteBack) return;
+  dirty_at_write_back_ = dirty;
+  own_disk_.write_back();
 }
 
 void Session::take_off() {

@@ -34,6 +34,8 @@ class Session {
   void begin();
   // Makes all that is written durable. No writer of this process may have pages pending.
   void checkpoint();
+  // For the leader, while it has nothing else to do. It may take as long as a sync.
+  void write_back();
   // After the workers have ended.
   void finish();
 
@@ -90,6 +92,7 @@ class Session {
   Wal wal_;
   Lsn first_lsn_;
   bool delayed_ = false;
+  std::size_t dirty_at_write_back_ = 0;
   std::optional<JournalingDisk> journal_;  // guards unlogged relations
   workers::Shared<State> state_;
   workers::SharedArray<DataFile> dirty_files_;

@@ -1,25 +1,17 @@
 // How much WAL a run keeps, and disks that really fill up. The crash simulator injects ENOSPC into
 // every kind of operation, also where mounting is not allowed.
 #include <fmt/core.h>
-#include <sched.h>
 #include <sys/mount.h>
 
 #include "commit/local_disk.hpp"
 #include "commit/page_writer.hpp"
+#include "integration/faults/mounts.hpp"
 #include "integration/faults/victim.hpp"
 
 namespace pgpvac::test {
 namespace {
 
 constexpr std::int64_t kMegabyte = 1 << 20;
-
-// Mounts of this program's own, which no other sees and which go with it.
-bool may_mount() {
-  static const bool kMay = ::unshare(CLONE_NEWNS) == 0 &&
-                           ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
-  if (!kMay) WARN("mounting is not allowed here, so no real disk is filled");
-  return kMay;
-}
 
 // Puts a folder, with its files, on a filesystem of its own.
 class SmallDisk {
