@@ -56,7 +56,11 @@ LastWords* own_last_words = nullptr;  // set in workers only
   ::_exit(1);
 }
 
-[[noreturn]] void throw_cause(unsigned rank, int status, const LastWords& words) {
+// Any worker's error comes before a death, which would leave the storage trusted.
+[[noreturn]] void throw_cause(unsigned rank, int status, std::span<const LastWords> all) {
+  const auto failed =
+      std::ranges::find_if(all, [](const LastWords& one) { return one.failed.load(); });
+  const LastWords& words = all[rank].failed || failed == all.end() ? all[rank] : *failed;
   if (words.failed) {
     throw Error(words.cause.str(), words.place.str(), words.next_step.str(), words.error_number);
   }
@@ -161,7 +165,7 @@ void run_pool(unsigned count, const std::function<void(unsigned)>& work,
     const std::optional<unsigned> rank = children.wait(kTickMilliseconds);
     if (rank) {
       const int status = children.reap(*rank);
-      if (!last_words[*rank].finished) throw_cause(*rank, status, last_words[*rank]);
+      if (!last_words[*rank].finished) throw_cause(*rank, status, last_words.span());
       --alive;
     } else if (tick) {
       tick();

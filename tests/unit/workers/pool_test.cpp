@@ -57,6 +57,24 @@ TEST_CASE("at a barrier, one worker runs alone after all have arrived") {
   CHECK(state->whole_rounds == kRounds);
 }
 
+TEST_CASE("an error is told rather than a death, if the leader finds both") {
+  const Shared<std::atomic<bool>> go;
+  const SharedArray<std::atomic<pid_t>> pids(2);
+  const auto work = [&](unsigned rank) {
+    pids[rank] = ::getpid();
+    while (!*go) ::usleep(1000);
+    if (rank == 0) ::kill(::getpid(), SIGKILL);
+    throw Error("cause", "place", "step");
+  };
+  const auto await_both_ends = [&] {
+    if (pids[0] == 0 || pids[1] == 0) return;
+    *go = true;
+    siginfo_t ignored{};
+    for (const pid_t pid : pids.span()) ::waitid(P_PID, pid, &ignored, WEXITED | WNOWAIT);
+  };
+  CHECK(error_of([&] { run_pool(2, work, await_both_ends); }) == "cause (place)");
+}
+
 TEST_CASE("one worker's end is told, and takes the waiting others with it") {
   const auto outcome = [](void (*end)()) {
     const Shared<Barrier> never_opens;
