@@ -156,7 +156,10 @@ std::optional<std::vector<std::byte>> read_file(const std::string& path, std::si
   return bytes;
 }
 
-void for_each_name(const std::string& path, const std::function<void(std::string_view)>& visit) {
+namespace {
+
+template <typename Visit>
+void for_each_entry(const std::string& path, Visit visit) {
   const auto close = [](DIR* open) { ::closedir(open); };
   const std::unique_ptr<DIR, decltype(close)> directory(::opendir(path.c_str()), close);
   if (!directory && errno == ENOENT) return;
@@ -166,9 +169,23 @@ void for_each_name(const std::string& path, const std::function<void(std::string
     const dirent* entry = ::readdir(directory.get());
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") visit(name);
+    if (name != "." && name != "..") visit(name, entry->d_type);
   }
   if (errno != 0) throw system_error("list", path, errno);
+}
+
+}  // namespace
+
+void for_each_name(const std::string& path, const std::function<void(std::string_view)>& visit) {
+  for_each_entry(path, [&](std::string_view name, unsigned /*type*/) { visit(name); });
+}
+
+std::vector<std::string> list_all_but_plain_files(const std::string& path) {
+  std::vector<std::string> names;
+  for_each_entry(path, [&](std::string_view name, unsigned type) {
+    if (type != DT_REG) names.emplace_back(name);
+  });
+  return names;
 }
 
 std::vector<std::string> list_directory(const std::string& path) {

@@ -81,6 +81,8 @@ std::optional<std::vector<std::byte>> read_file(const std::string& path, std::si
 void for_each_name(const std::string& path, const std::function<void(std::string_view)>& visit);
 // The same, sorted.
 std::vector<std::string> list_directory(const std::string& path);
+// With plain files too, where the filesystem does not tell them apart in a listing.
+std::vector<std::string> list_all_but_plain_files(const std::string& path);
 
 // Absolute, with links resolved.
 std::string canonical_path(const std::string& path);

@@ -32,8 +32,8 @@ class Disk {
   virtual void remove(const std::string& path) = 0;
   // Files or directories, whichever process wrote them.
   virtual void sync(std::span<const std::string> paths) = 0;
-  // May do part of a later sync's work, and promises nothing.
-  virtual void write_back() {}
+  // May do part of a later sync's work for the files around this one, and promises nothing.
+  virtual void write_back(const std::string& /*path*/) {}
 
   void write_at(const std::string& path, std::uint64_t offset, Bytes bytes) {
     const Extent extent{&path, offset, bytes};

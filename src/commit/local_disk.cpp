@@ -21,8 +21,8 @@ constexpr std::size_t kManyFiles = 200;
 
 }  // namespace
 
-void LocalDisk::watch(const std::string& folder) {
-  if (sync_) filesystems_.watch(folder);
+void LocalDisk::watch(const std::string& root) {
+  if (sync_) filesystems_.watch(root);
 }
 
 LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
@@ -32,7 +32,7 @@ LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
     std::rotate(found.base() - 1, found.base(), open_files_.end());
     return open_files_.back();
   }
-  if (open_files_.size() == kMostOpenFiles) open_files_.erase(open_files_.begin());
+  if (open_files_.size() == kMostOpenFiles) open_files_.pop_front();
   OpenFile& opened =
       open_files_.emplace_back(OpenFile{File::open(shortcut_, path, O_RDWR | O_CREAT, file_mode_)});
   return opened;
@@ -92,7 +92,11 @@ void LocalDisk::remove(const std::string& path) {
 
 void LocalDisk::sync(std::span<const std::string> paths) {
   if (!sync_) return;
-  if (paths.size() >= kManyFiles && filesystems_.sync(paths)) return;
+  if (paths.size() < kManyFiles) return sync_each(paths);
+  sync_each(filesystems_.sync(paths));
+}
+
+void LocalDisk::sync_each(std::span<const std::string> paths) {
   for (const std::string& path : paths) {
     // A descriptor that was open during the writes is sure to be told of their failure.
     const auto found = std::find_if(open_files_.begin(), open_files_.end(),

@@ -1,7 +1,7 @@
 // The real thing behind Disk.
 #pragma once
 
-#include <vector>
+#include <deque>
 
 #include "base/file.hpp"
 #include "commit/disk.hpp"
@@ -14,8 +14,8 @@ class LocalDisk final : public Disk {
   // Without `sync`, syncs do nothing.
   LocalDisk(unsigned file_mode, bool sync) : file_mode_(file_mode), sync_(sync) {}
 
-  // Lets many files on that folder's filesystem be synced at once. Call it before any write.
-  void watch(const std::string& folder);
+  // Lets many files of that data directory be synced at once. Call it before any write.
+  void watch(const std::string& root);
 
   void write(std::span<const Extent> extents) override;
   void allocate(const std::string& path, std::uint64_t size) override;
@@ -23,7 +23,7 @@ class LocalDisk final : public Disk {
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void sync(std::span<const std::string> paths) override;
-  void write_back() override { filesystems_.write_back(); }
+  void write_back(const std::string& path) override { filesystems_.write_back(path); }
 
  private:
   struct OpenFile {
@@ -36,13 +36,14 @@ class LocalDisk final : public Disk {
 
   OpenFile& open(const std::string& path);
   void close(const std::string& path);
+  void sync_each(std::span<const std::string> paths);
   void start_write_back(OpenFile& open_file) const;
 
   unsigned file_mode_;
   bool sync_;
   Filesystems filesystems_;
   FolderShortcut shortcut_;
-  std::vector<OpenFile> open_files_;  // the most recently used last
+  std::deque<OpenFile> open_files_;  // the most recently used last
 };
 
 }  // namespace pgpvac::commit

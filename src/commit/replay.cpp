@@ -75,6 +75,7 @@ void roll_back_unlogged(const datadir::DataDirectory& directory, Disk& disk) {
 
 // Down to the files of a database in a tablespace, and no further.
 void list_tree(const std::string& path, int levels, std::vector<std::string>& paths) {
+  if (!path_exists(path)) return;  // a link to nowhere
   paths.push_back(path);
   if (levels == 0 || !path_exists(path + "/.")) return;
   for (const std::string& name : list_directory(path))

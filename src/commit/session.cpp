@@ -83,12 +83,12 @@ void Session::finish() {
 }
 
 // Large files start their own write-back. Small ones cost a quarter of the requests in bulk.
-void Session::write_back() {
+void Session::write_back(const std::string& path) {
   const std::size_t dirty = state_->dirty_count;
   if (dirty < dirty_at_write_back_) dirty_at_write_back_ = 0;  // a checkpoint came between
   if (dirty - dirty_at_write_back_ < kFilesPerWriteBack) return;
   dirty_at_write_back_ = dirty;
-  own_disk_.write_back();
+  own_disk_.write_back(path);
 }
 
 void Session::take_off() {

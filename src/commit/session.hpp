@@ -34,8 +34,9 @@ class Session {
   void begin();
   // Makes all that is written durable. No writer of this process may have pages pending.
   void checkpoint();
-  // For the leader, while it has nothing else to do. It may take as long as a sync.
-  void write_back();
+  // For the leader, while it has nothing else to do. It may take as long as a sync of the
+  // filesystem that `path` lies on.
+  void write_back(const std::string& path);
   // After the workers have ended.
   void finish();
 

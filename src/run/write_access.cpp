@@ -26,9 +26,7 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
     throw Error("a server ran on the data directory while it was being read", directory.root(),
                 "Keep whatever starts the server from doing so, and run again.");
   }
-  for (const char* folder : {"global", "base"}) local_.watch(directory.path(folder));
-  for (const std::string& name : list_directory(directory.path("pg_tblspc")))
-    local_.watch(directory.path("pg_tblspc/" + name));
+  local_.watch(directory.root());
   if (context.wrap_disk) wrapped_ = context.wrap_disk(local_);
 }
 

@@ -121,7 +121,8 @@ void run_crew(Run& run, unsigned jobs, const ProgressCallback& on_progress) {
       [&] {
         shown = static_cast<bool>(on_progress);
         if (shown) on_progress(snapshot(run, totals));
-        run.session.write_back();
+        const TableJob& job = run.plan.tables[run.progress->table];
+        if (!job.skipped && !run.requests.stopping()) run.session.write_back(job.path);
       });
   // The last sync can take long, and nothing ticks during it.
   run.progress->begin_phase(run.progress->table, "finishing", 0);
