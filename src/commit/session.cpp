@@ -70,16 +70,24 @@ void Session::begin() {
 void Session::finish() {
   if (policy_.dry_run) return;
   sync_dirty_files();
-  // A standby or a backup that missed this run must stop here rather than go on with other pages.
-  // A logical slot could not read past such a record, and whoever has one had to use --force.
-  if (!policy_.wal && directory_.control().wal_level() != WalLevel::minimal &&
-      !policy_.retention.logical_slots) {
-    log_alone(minimal_wal_form(directory_.control()));
-  }
+  if (!policy_.wal) stop_followers();
   log_checkpoint();
   write_control(false);
   own_disk_.remove(directory_.path(kUnloggedJournalName));
   own_disk_.remove(directory_.path(kMarkerName));
+}
+
+// Whatever missed this run must stop here, rather than go on with other pages than the primary's.
+void Session::stop_followers() {
+  if (directory_.control().wal_level() != WalLevel::minimal) {
+    // A logical slot could not read past the first of these, and has missed nothing.
+    if (!policy_.retention.logical_slots) {
+      log_alone(minimal_wal_form(directory_.control()));
+    } else if (directory_.version().has_wal_summaries()) {
+      log_alone(minimal_redo_point_form());
+    }
+  }
+  log_alone(unknown_storage_change_form());
 }
 
 // Large files start their own write-back. Small ones cost a quarter of the requests in bulk.

@@ -81,6 +81,7 @@ class Session {
 
   void checkpoint_behind_gate();
   void sync_dirty_files();
+  void stop_followers();
   void log_alone(const RecordForm& form);
   void log_checkpoint();
   void write_control(bool running);

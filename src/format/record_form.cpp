@@ -99,6 +99,20 @@ RecordForm minimal_wal_form(const ControlFile& control) {
            control.tracks_commit_timestamps(), uint16_t{0});
 }
 
+RecordForm minimal_redo_point_form() {
+  constexpr uint8_t kCheckpointRedo = 0xE0;  // XLOG_CHECKPOINT_REDO
+  return RecordForm({ResourceManager::xlog, kCheckpointRedo}).add(WalLevel::minimal);
+}
+
+RecordForm unknown_storage_change_form() {
+  constexpr uint8_t kUnusedOperation = 0xF0;
+  constexpr uint8_t kChangesRelationFiles = 0x01;  // XLR_SPECIAL_REL_UPDATE
+  // The text is for whoever looks at the record's bytes to learn why replay failed.
+  constexpr auto kReason = std::to_array("pgpvac-offline --no-wal ran here");
+  return RecordForm({ResourceManager::storage, kUnusedOperation | kChangesRelationFiles})
+      .add(kReason);
+}
+
 RecordForm invalidation_form(Oid database, Oid tablespace, Oid catalog) {
   // A message has 16 bytes: its kind in the first, then a database and an object.
   constexpr uint32_t kWholeCatalog = 0xFF;

@@ -117,8 +117,16 @@ RecordForm multixact_truncate_form(Oid oldest_database, const MultiXactSpan& rem
 // Makes standbys read a catalog's rows, and the relations they describe, anew.
 RecordForm invalidation_form(Oid database, Oid tablespace, Oid catalog);
 
-// Says that wal_level was minimal here, which no standby or archive recovery replays past.
+// The next three tell followers that pages changed without WAL.
+//
+// Says that wal_level was minimal here. Most standbys stop at it, with a message that explains.
 RecordForm minimal_wal_form(const ControlFile& control);
+// Says the same to the WAL summarizer alone, which then leaves a gap that no incremental backup
+// can span. Only for majors that have one.
+RecordForm minimal_redo_point_form();
+// A change to relation files, of a kind that does not exist. Every replay and pg_rewind fail on it,
+// and logical decoding passes over it.
+RecordForm unknown_storage_change_form();
 
 inline constexpr std::size_t kMaxImagesPerRecord = 32;
 
