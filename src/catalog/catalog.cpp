@@ -113,6 +113,8 @@ class RelationReader {
                                                        row.at<Oid>(0).value));
       }
       index->owner = table->oid;
+      constexpr std::size_t kFirstOfIndkey = 48;
+      index->first_key_column = row.at<std::uint16_t>(kFirstOfIndkey);
       if (index->kind == Kind::index && row.flag_at(version_.indisready_offset())) {
         table->indexes.push_back(index->oid);
       }

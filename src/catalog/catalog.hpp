@@ -55,6 +55,8 @@ struct Relation {
   Oid owner;                    // a TOAST table's table, or an index's
   std::vector<Oid> indexes;     // those that receive entries: valid or not, but ready
   std::vector<Oid> partitions;  // direct ones
+  // Of an index: the table's column that it sorts by first, from 1. Zero for an expression.
+  std::size_t first_key_column = 0;
 
   bool shared() const { return !locator.database.valid(); }
   // Whether it stores tuples, in whatever access method.

@@ -3,11 +3,15 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <optional>
 
 #include "workers/shared.hpp"
 
 namespace pgpvac::workers {
+
+// Thrown out of a long step that has changed nothing, when the run is asked to stop.
+struct Stopped : std::exception {};
 
 // One lives at a time. Make it before forking; a request to any process then reaches all.
 class Requests {
