@@ -72,7 +72,7 @@ void add_vacuum_facts(View& view) {
   add_rows_and_space(view);
   add_what_stays(view);
   // A failed run never learns the new ages.
-  if (!report.failure) {
+  if (report.outcome != Outcome::failed) {
     const ClusterAges& age = report.ages;
     view.sheet.fact("Oldest XID", ages(age.xid_before, age.xid_after, report.dry_run));
     if (age.mxid_before > 0) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "base/error.hpp"
 #include "run/run.hpp"
 #include "workers/problem_log.hpp"
 #include "workers/requests.hpp"
@@ -21,6 +22,11 @@ struct RunContext {
   std::string root;
   // Once it is set, an Error is a failure and no longer a refusal.
   bool has_written = false;
+
+  // For what stands in the way of writing, but not of reading. A real run ends here: this throws.
+  // A dry run goes on, so that it can still show its plan, and ends with the first such refusal.
+  // A dry run that salvages has done its real work by then, so it only gets a note.
+  void refuse(const Error& refusal);
 
   double seconds() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

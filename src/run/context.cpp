@@ -1,0 +1,21 @@
+#include "run/context.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace pgpvac {
+
+void RunContext::refuse(const Error& refusal) {
+  if (!options.dry_run) throw refusal;
+  if (options.salvage_directory.empty()) {
+    if (!report.failure) report.failure = refusal.failure();
+    return;
+  }
+  constexpr std::string_view kOpening = "A real run would be refused: ";
+  const auto is_refusal = [&](const std::string& note) { return note.starts_with(kOpening); };
+  if (std::ranges::none_of(report.notes, is_refusal))
+    report.notes.push_back(fmt::format("{}{}.", kOpening, refusal.what()));
+}
+
+}  // namespace pgpvac
