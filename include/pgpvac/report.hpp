@@ -116,6 +116,13 @@ struct ClusterAges {
   std::uint32_t mxid_after = 0;
 };
 
+// A filesystem that the run writes to.
+struct DiskSpace {
+  std::string path;  // of a folder on it
+  std::uint64_t needed_bytes = 0;
+  std::uint64_t free_bytes = 0;
+};
+
 struct Report {
   Outcome outcome = Outcome::done;
   Mode mode = Mode::vacuum;
@@ -135,7 +142,8 @@ struct Report {
   double seconds = 0;
   double seconds_opening = 0;
   double seconds_finishing = 0;
-  double seconds_delayed = 0;  // by --cost-delay
+  double seconds_delayed = 0;    // by --cost-delay
+  std::vector<DiskSpace> disks;  // in a dry run; their needs add up to space_needed_bytes
 };
 
 }  // namespace pgpvac

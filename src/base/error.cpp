@@ -17,12 +17,16 @@ const char* next_step_for(int error_number) {
       return "Run as root or as the data directory's owner, and make sure that the owner may use "
              "this path.";
     case EROFS:
-      return "Mount it writable. --check and --dry-run work on a read-only mount.";
+      return "Mount it writable. --check, and --dry-run with --salvage, work on a read-only mount.";
     case ENOSPC:
     case EDQUOT:
       return "Free some space there, without deleting files in pg_wal, and run again.";
     case ENOMEM:
-      return "Lower --memory or --jobs, and run again.";
+      return "Raise the limit on memory (ulimit -v), or lower --memory or --jobs, and run again.";
+    case EMFILE:
+      return "Raise the limit on open files (ulimit -n), and run again.";
+    case EFBIG:
+      return "Raise the limit on the size of files (ulimit -f), and run again.";
     case ENOENT:
     case ENOTDIR:
       return "Check the path, and that every tablespace and the WAL volume are mounted.";
@@ -43,6 +47,16 @@ Error::Error(std::string cause, std::string place, std::string next_step, int er
 Error system_error(std::string_view action, std::string_view place, int error_number) {
   return {fmt::format("could not {}: {}", action, std::generic_category().message(error_number)),
           std::string(place), next_step_for(error_number), error_number};
+}
+
+int error_number_of(const std::exception& error) {
+  if (const auto* known = dynamic_cast<const Error*>(&error)) return known->error_number();
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? ENOMEM : 0;
+}
+
+bool is_resource_error(int error_number) {
+  return error_number == ENOMEM || error_number == EAGAIN || error_number == EMFILE ||
+         error_number == ENFILE || error_number == EFBIG;
 }
 
 Failure describe(const std::exception& error) {

@@ -25,6 +25,13 @@ class Error : public std::runtime_error {
 // "could not <action>: <reason>", with the next step that suits the errno.
 Error system_error(std::string_view action, std::string_view place, int error_number);
 
+// The errno behind any exception, or zero.
+int error_number_of(const std::exception& error);
+
+// Whether a limit on memory, processes, open files or the size of a file gives that errno. Such an
+// error casts no doubt on the storage.
+bool is_resource_error(int error_number);
+
 // Any exception in the words of a report.
 Failure describe(const std::exception& error);
 

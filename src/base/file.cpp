@@ -217,7 +217,8 @@ Filesystem filesystem_of(const std::string& path) {
   // A filesystem that reports no size, such as ramfs, has no limit of its own.
   const std::uint64_t available =
       space.f_blocks == 0 ? UINT64_MAX / 2 : space.f_bavail * space.f_bsize;
-  return {status.st_dev, available, space.f_type == TMPFS_MAGIC || space.f_type == RAMFS_MAGIC};
+  return {status.st_dev, available, space.f_type == TMPFS_MAGIC || space.f_type == RAMFS_MAGIC,
+          space.f_files == 0 ? UINT64_MAX : space.f_ffree};
 }
 
 }  // namespace pgpvac

@@ -93,6 +93,7 @@ struct Filesystem {
   std::uint64_t device = 0;
   std::uint64_t available_bytes = 0;
   bool in_memory = false;
+  std::uint64_t available_files = 0;  // free inodes
 };
 Filesystem filesystem_of(const std::string& path);
 

@@ -106,6 +106,12 @@ void write_members(JsonWriter& json, const ClusterAges& ages) {
   json.member("mxid_after", ages.mxid_after);
 }
 
+void write_members(JsonWriter& json, const DiskSpace& disk) {
+  json.member("path", disk.path);
+  json.member("needed_bytes", disk.needed_bytes);
+  json.member("free_bytes", disk.free_bytes);
+}
+
 void write_members(JsonWriter& json, const Report& report) {
   json.member("schema", kSchema);
   json.member("outcome", kOutcomeNames.at(static_cast<std::size_t>(report.outcome)));
@@ -123,6 +129,7 @@ void write_members(JsonWriter& json, const Report& report) {
   json.member("seconds_opening", report.seconds_opening);
   json.member("seconds_finishing", report.seconds_finishing);
   json.member("seconds_delayed", report.seconds_delayed);
+  json.member("disks", report.disks);
   json.member("notes", report.notes);
   json.long_member("tables", report.tables);
   json.long_member("blockers", report.blockers);
