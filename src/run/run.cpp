@@ -76,6 +76,8 @@ Report run(const Options& options, const ProgressCallback& on_progress,
     RunContext context{completed, on_progress, wrap_disk, report, requests};
     try {
       dispatch(context, completed);
+    } catch (const workers::Stopped&) {
+      report.outcome = Outcome::stopped;
     } catch (const std::exception& error) {
       report.failure = describe(error);
     }
