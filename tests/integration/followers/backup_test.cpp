@@ -1,38 +1,21 @@
 // What reads a run's WAL later: the archive, logical decoding, pg_rewind and incremental backups.
 #include <fmt/core.h>
 
-#include "followers.hpp"
+#include "support/skip.hpp"
+#include "wal_readers.hpp"
 
 namespace pgpvac::test {
 namespace {
 
-// Decoding these changes needs catalog rows that are dead by their end.
-constexpr const char* kChangingSchema = R"(
-    create type mood as enum ('calm');
-    create table log(id int primary key, m mood, note text);
-    insert into log values (1, 'calm', 'first');
-    alter table log rename note to remark; alter type mood rename value 'calm' to 'still';
-    update log set remark = 'second';
-    alter table log drop remark; insert into log values (2, 'still');
-    drop table log; drop type mood;)";
-
-std::string changes_in(Cluster& cluster, const std::string& slot) {
-  return cluster.sql(fmt::format(R"(
-      select data from pg_logical_slot_peek_changes('{}', null, null, 'include-xids', 'off',
-                                                    'skip-empty-xacts', 'on'))",
-                                 slot));
-}
-
-// The stopped `target` becomes a stopped standby of the running `source`.
-void rewind(const Cluster& target, const Cluster& source) {
-  const Words address = source.address();
-  const Finished done = attempt(
-      {{server_program("pg_rewind"), "--target-pgdata", target.data(), "--no-sync",
-        "--write-recovery-conf", "--source-server",
-        fmt::format("host={} port={} user=postgres dbname=postgres", address[1], address[3])}});
-  INFO(done.err);
-  REQUIRE(done.exit_code == 0);
-  REQUIRE(mentions(done.err, "rewinding from"));
+// A running standby with the logical slot "reader", and without feedback.
+Cluster decoding_standby(Cluster& primary) {
+  Cluster standby = running_standby(primary);
+  Process creating(
+      {Words{server_program("pg_recvlogical"), "-d", "postgres", "--slot=reader", "--create-slot"} +
+       standby.address()});
+  wait_until([&] { return primary.sql("select pg_log_standby_snapshot()"), !creating.running(); },
+             "the slot is made");
+  return standby;
 }
 
 }  // namespace
@@ -70,7 +53,7 @@ TEST_CASE("point-in-time recovery from the archive goes through a run, or stops 
 
 TEST_CASE("a logical slot decodes on across a vacuum of the catalogs") {
   Cluster cluster = busy_primary(lean_cluster({{"wal_level", "logical"}}));
-  cluster.sql(std::string(kChangingSchema) +
+  cluster.sql(kChangingSchema +
               "select pg_create_logical_replication_slot('reader', 'test_decoding');" +
               kChangingSchema);
   const std::string pending = changes_in(cluster, "reader");
@@ -86,28 +69,30 @@ TEST_CASE("a logical slot decodes on across a vacuum of the catalogs") {
 
   // A new slot gets its snapshot although the run took a transaction ID.
   cluster.sql("select pg_create_logical_replication_slot('later', 'test_decoding');" +
-              std::string(kChangingSchema));
+              kChangingSchema);
   CHECK(changes_in(cluster, "later") == pending);
 }
 
-TEST_CASE("a logical slot decodes on across a forced run with --no-wal") {
-  Cluster cluster = busy_primary(lean_cluster({{"wal_level", "logical"}}));
-  cluster.sql("select pg_create_logical_replication_slot('reader', 'test_decoding')");
-  vacuum_between_starts(cluster, kTableT + Words{"--no-wal", "--force"});
-  cluster.sql(kChangingSchema);
-  CHECK(mentions(changes_in(cluster, "reader"), "note[text]:'first'"));
+TEST_CASE("a logical slot on a standby outlasts the unlinking of GIN pages") {
+  if (server_major() < 16) SKIP("standbys decode from 16 on");
+  Cluster primary = lean_cluster({{"wal_level", "logical"}});
+  primary.start();
+  primary.sql(R"(
+      create table t with (user_catalog_table = true) as
+          select a, '{1}'::int[] tags from generate_series(1, 40000) a;
+      create index on t using gin(tags); delete from t where a between 100 and 39000)");
+  Cluster standby = decoding_standby(primary);
+  const Json table = table_in(vacuum_between_starts(primary, kTableT + kThorough));
+  CHECK(table["indexes"][0]["pages_deleted"].number() > 0);
+  catch_up(standby, primary);
+  CHECK(standby.sql("select conflicting from pg_replication_slots") == "f");
 }
 
 TEST_CASE("a logical slot on a standby is invalidated only when its catalog rows go") {
-  if (server_major() < 16) return;  // standbys decode from 16 on
+  if (server_major() < 16) SKIP("standbys decode from 16 on");
   Cluster primary = busy_primary(lean_cluster({{"wal_level", "logical"}}));
-  Cluster standby = running_standby(primary);
-  Process creating(
-      {Words{server_program("pg_recvlogical"), "-d", "postgres", "--slot=reader", "--create-slot"} +
-       standby.address()});
-  wait_until([&] { return primary.sql("select pg_log_standby_snapshot()"), !creating.running(); },
-             "the slot is made");
-  primary.sql(std::string(kChangingSchema) + "delete from t where a < 1000");
+  Cluster standby = decoding_standby(primary);
+  primary.sql(kChangingSchema + "delete from t where a < 1000");
 
   vacuum_between_starts(primary, kTableT + kThorough);
   catch_up(standby, primary);
@@ -150,7 +135,7 @@ TEST_CASE("pg_rewind makes the old primary follow a standby that the tool promot
 }
 
 TEST_CASE("an incremental backup holds the pages that a run changed") {
-  if (server_major() < 17) return;  // incremental backups exist from 17 on
+  if (server_major() < 17) SKIP("incremental backups exist from 17 on");
   Cluster primary = busy_primary(lean_cluster({{"summarize_wal", "on"}}));
   // Most of `wide` stays as it is, so that the backup takes single blocks from it.
   primary.sql(kBulk + R"(
