@@ -8,36 +8,57 @@
 namespace pgpvac {
 namespace {
 
-// The length of the harmless UTF-8 character at the start of `text`, or zero.
-std::size_t printable_length(std::string_view text) {
+struct Character {
+  std::uint32_t code = 0;
+  std::size_t length = 0;  // zero for bytes that are not UTF-8
+};
+
+Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return is_control(text[0]) ? 0 : 1;
+  if (lead < 0x80) return {lead, 1};
   const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC0 || lead > 0xF4 || text.size() < length) return 0;
+  if (lead < 0xC0 || lead > 0xF4 || text.size() < length) return {};
   std::uint32_t code = lead & (0x7FU >> length);
   for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
+    if ((next & 0xC0) != 0x80) return {};
     code = code << 6 | (next & 0x3F);
   }
-  constexpr std::array<std::uint32_t, 5> kLeast = {0, 0, 0xA0, 0x800, 0x10000};
+  constexpr std::array<std::uint32_t, 5> kLeast = {0, 0, 0x80, 0x800, 0x10000};
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  if (code < kLeast[length] || code > 0x10FFFF || surrogate) return {};
+  return {code, length};
+}
+
+bool is_harmless(std::uint32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
   const bool reorders_text =
       (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return code < kLeast[length] || code > 0x10FFFF || surrogate || reorders_text ? 0 : length;
+  return !control && !reorders_text;
 }
 
 // Both kinds of SQL quoting have a form that takes \XXXX escapes: U&"..." and U&'...'.
-std::string sql_quoted(std::string_view text, char quote, bool escapes) {
-  std::string quoted = escapes ? "U&" : "";
-  quoted += quote;
-  for (const char character : text) {
-    if (is_control(character) || (escapes && character == '\\')) {
-      quoted += fmt::format("\\{:04X}", static_cast<int>(character));
+std::string sql_quoted(std::string_view text, char quote, SqlCharacters plain) {
+  const std::uint32_t last_plain = plain == SqlCharacters::ascii ? 0x7F : UINT32_MAX;
+  std::string bare;
+  std::string escaped;
+  // A bare backslash in a literal would mean something else with standard_conforming_strings off.
+  bool needs_escapes = quote == '\'' && text.find('\\') != std::string_view::npos;
+  while (!text.empty()) {
+    const auto [code, length] = first_character(text);
+    std::string character(text.substr(0, std::max<std::size_t>(length, 1)));
+    text.remove_prefix(character.size());
+    if (character[0] == quote) character += quote;
+    const bool unfit = is_control(character[0]) || code > last_plain;
+    needs_escapes |= unfit;
+    bare += character;
+    if (!unfit && code != '\\') {
+      escaped += character;
     } else {
-      quoted.append(character == quote ? 2 : 1, character);
+      escaped += code > 0xFFFF ? fmt::format("\\+{:06X}", code) : fmt::format("\\{:04X}", code);
     }
   }
-  return quoted + quote;
+  return fmt::format("{0}{1}{2}{1}", needs_escapes ? "U&" : "", quote,
+                     needs_escapes ? escaped : bare);
 }
 
 }  // namespace
@@ -45,7 +66,8 @@ std::string sql_quoted(std::string_view text, char quote, bool escapes) {
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
+    const Character first = first_character(text);
+    const std::size_t length = is_harmless(first.code) ? first.length : 0;
     if (length == 0) safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     safe += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
@@ -53,15 +75,12 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string sql_identifier(std::string_view name) {
-  return sql_quoted(name, '"', std::any_of(name.begin(), name.end(), is_control));
+std::string sql_identifier(std::string_view name, SqlCharacters plain) {
+  return sql_quoted(name, '"', plain);
 }
 
-std::string sql_literal(std::string_view text) {
-  // A bare backslash would mean something else with standard_conforming_strings off.
-  const bool escapes = std::any_of(text.begin(), text.end(), is_control) ||
-                       text.find('\\') != std::string_view::npos;
-  return sql_quoted(text, '\'', escapes);
+std::string sql_literal(std::string_view text, SqlCharacters plain) {
+  return sql_quoted(text, '\'', plain);
 }
 
 std::string human_bytes(std::uint64_t bytes) {

@@ -14,9 +14,12 @@ constexpr bool is_control(char character) {
 // For a terminal: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
-// For SQL. Both are always quoted, and spell control characters as escapes.
-std::string sql_identifier(std::string_view name);
-std::string sql_literal(std::string_view text);
+// Which printable characters of UTF-8 text may stand for themselves.
+enum class SqlCharacters { any, ascii };
+
+// For SQL. Both are always quoted, and spell all other characters as Unicode escapes.
+std::string sql_identifier(std::string_view name, SqlCharacters plain = SqlCharacters::any);
+std::string sql_literal(std::string_view text, SqlCharacters plain = SqlCharacters::any);
 
 // "512 B", "1.5 GB": powers of 1024, as PostgreSQL counts.
 std::string human_bytes(std::uint64_t bytes);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "catalog/encoding.hpp"
 #include "catalog/mapper.hpp"
 #include "catalog/rows.hpp"
 
@@ -23,7 +24,10 @@ Mapper global_mapper(const Source& source) {
 class RelationReader {
  public:
   RelationReader(const Source& source, Database& database)
-      : source_(source), version_(source.directory.version()), database_(database) {}
+      : source_(source),
+        version_(source.directory.version()),
+        database_(database),
+        encoding_(database.encoding) {}
 
   void read() {
     read_classes();
@@ -54,6 +58,7 @@ class RelationReader {
     const RelFileLocator pg_class{database_.tablespace, database_.oid, local.file_number(kPgClass)};
     scan_rows(source_, pg_class, [&](const HeapTuple& tuple) {
       ClassRow row = read_class_row(tuple, version_);
+      row.relation.name = encoding_.to_utf8(row.relation.name);
       const Oid oid = row.relation.oid;
       RelFileLocator& locator = row.relation.locator;
       locator.database = row.shared ? Oid{} : database_.oid;
@@ -72,7 +77,9 @@ class RelationReader {
 
   void name_schemas() {
     std::map<Oid, std::string> names;
-    scan(kPgNamespace, [&](const FixedColumns& row) { names[row.at<Oid>(0)] = row.name_at(4); });
+    scan(kPgNamespace, [&](const FixedColumns& row) {
+      names[row.at<Oid>(0)] = encoding_.to_utf8(row.name_at(4));
+    });
     for (const auto& [oid, name] : names) database_.schemas.push_back(name);
     for (const auto& [relation, schema] : schemas_) {
       const auto name = names.find(schema);
@@ -90,7 +97,7 @@ class RelationReader {
     std::map<Oid, Oid> built_in_by_handler;
     scan(kPgAm, [&](const FixedColumns& row) {
       const auto oid = row.at<Oid>(0);
-      const Method& method = methods[oid] = {row.name_at(4), row.at<Oid>(68)};
+      const Method& method = methods[oid] = {encoding_.to_utf8(row.name_at(4)), row.at<Oid>(68)};
       if (oid < kFirstUserOid) built_in_by_handler[method.handler] = oid;
     });
     for (auto& [oid, relation] : database_.relations) {
@@ -141,6 +148,7 @@ class RelationReader {
   const Source& source_;
   const Version& version_;
   Database& database_;
+  Encoding encoding_;
   std::vector<std::pair<Oid, Oid>> schemas_;  // of each relation
 };
 

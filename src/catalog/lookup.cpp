@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/nearest_names.hpp"
+#include "catalog/encoding.hpp"
 #include "catalog/names.hpp"
 
 namespace pgpvac::catalog {
@@ -20,6 +21,39 @@ std::vector<TableRef> find_all(const std::vector<Database>& databases, Predicate
     }
   }
   return found;
+}
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+// `parts` are a relation's name, or its schema's and its own.
+std::vector<TableRef> relations_named(const std::vector<Database>& databases,
+                                      const std::vector<std::string>& parts) {
+  std::vector<TableRef> found;
+  for (const Database& database : databases) {
+    const Encoding encoding(database.encoding);
+    const std::vector<std::string> schemas = encoding.meanings_of(parts.front());
+    const std::vector<std::string> names = encoding.meanings_of(parts.back());
+    for (const auto& [oid, relation] : database.relations) {
+      if (contains(names, relation.name) &&
+          (parts.size() == 1 || contains(schemas, relation.schema))) {
+        found.push_back({&database, &relation});
+      }
+    }
+  }
+  return found;
+}
+
+// A database's name is in the encoding of whichever database CREATE DATABASE was run in. Nothing
+// records which one that was, so each encoding in the cluster gives one reading of the name.
+std::vector<std::string> readings_of(const std::string& name,
+                                     const std::set<std::int32_t>& encodings) {
+  std::vector<std::string> readings;
+  readings.reserve(encodings.size());
+  for (const std::int32_t encoding : encodings)
+    readings.push_back(Encoding(encoding).to_utf8(name));
+  return readings;
 }
 
 std::string as_argument(std::string_view schema, std::string_view name) {
@@ -102,9 +136,7 @@ std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const
     throw Error("a table's name does not include its database", typed,
                 fmt::format("Use {}.", as_flags(parts[0], parts[1], parts[2])));
   }
-  auto found = find_all(databases, [&](const Relation& relation) {
-    return relation.name == parts.back() && (parts.size() == 1 || relation.schema == parts.front());
-  });
+  auto found = relations_named(databases, parts);
   // An index, a view or a leftover of the same name is no rival to a table.
   const auto is_table = [](TableRef ref) {
     return (ref.table->has_rows() || ref.table->kind == Kind::partitioned_table) &&
@@ -124,24 +156,51 @@ std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const
               nearest.suggestion("Check the name and -d; --dry-run -v lists every table."));
 }
 
-std::vector<std::string> find_schemas(const std::vector<Database>& databases,
-                                      const std::vector<std::string>& typed) {
-  std::vector<std::string> names;
+const Database& find_database(const std::vector<Database>& databases, const std::string& typed) {
+  std::set<std::int32_t> encodings;
+  for (const Database& database : databases) encodings.insert(database.encoding);
+  std::vector<const Database*> found;
+  NearestNames nearest(typed);
+  std::string all;
+  for (const Database& database : databases) {
+    if (database.half_dropped) continue;
+    if (database.name == typed) return database;
+    if (contains(readings_of(database.name, encodings), typed)) found.push_back(&database);
+    nearest.consider(database.name, for_shell(database.name));
+    all += (all.empty() ? "" : ", ") + for_shell(database.name);
+  }
+  if (found.empty()) {
+    throw Error(fmt::format("there is no database \"{}\"", typed), "",
+                nearest.suggestion(fmt::format("The cluster has {}.", all)));
+  }
+  if (found.size() > 1) {
+    throw Error(fmt::format("database \"{}\" is ambiguous: it exists in several encodings", typed),
+                "", fmt::format("Choose one by its bytes. The cluster has {}.", all));
+  }
+  return *found.front();
+}
+
+Schemas schemas_named(const std::vector<Database>& databases,
+                      const std::vector<std::string>& typed) {
+  Schemas found;
   for (const std::string& text : typed) {
-    const std::string& name = names.emplace_back(parse_qualified_name(text, 1).front());
-    NearestNames nearest(name);
-    bool found = false;
+    const std::string name = parse_qualified_name(text, 1).front();
     for (const Database& database : databases) {
-      for (const std::string& schema : database.schemas) {
-        found |= schema == name;
-        nearest.consider(schema, for_shell(as_typed(schema)));
+      for (const std::string& meaning : Encoding(database.encoding).meanings_of(name)) {
+        if (contains(database.schemas, meaning)) found.emplace(&database, meaning);
       }
     }
-    if (!found)
-      throw Error(fmt::format("there is no schema {}", text), "",
-                  nearest.suggestion("Check the name and -d."));
   }
-  return names;
+  return found;
+}
+
+std::string suggest_schema(const std::vector<Database>& databases, const std::string& typed) {
+  NearestNames nearest(parse_qualified_name(typed, 1).front());
+  for (const Database& database : databases) {
+    for (const std::string& schema : database.schemas)
+      nearest.consider(schema, for_shell(as_typed(schema)));
+  }
+  return nearest.suggestion("Check the name and -d.");
 }
 
 }  // namespace pgpvac::catalog

@@ -1,5 +1,7 @@
-// Finding what the user named. Each function throws an Error that helps when nothing fits.
+// Finding what the user named. Each find_ function throws an Error that helps when nothing fits.
 #pragma once
+
+#include <set>
 
 #include "catalog/selection.hpp"
 
@@ -12,8 +14,15 @@ std::vector<TableRef> find_by_number(const std::vector<Database>& databases, Oid
 std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const std::string& typed,
                                    bool in_each_database);
 
-// The names as the catalogs have them.
-std::vector<std::string> find_schemas(const std::vector<Database>& databases,
-                                      const std::vector<std::string>& typed);
+// Without quoting rules, as the server's programs take -d.
+const Database& find_database(const std::vector<Database>& databases, const std::string& typed);
+
+// Each is a database and the name of a schema in it.
+using Schemas = std::set<std::pair<const Database*, std::string>>;
+// The schemas of these names in all databases that were read. A name may select none.
+Schemas schemas_named(const std::vector<Database>& databases,
+                      const std::vector<std::string>& typed);
+// "Did you mean ...?", or other advice, for a name that selects none.
+std::string suggest_schema(const std::vector<Database>& databases, const std::string& typed);
 
 }  // namespace pgpvac::catalog

@@ -8,8 +8,6 @@
 namespace pgpvac::catalog {
 namespace {
 
-constexpr std::size_t kLongestName = 63;
-
 void skip_spaces(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
 }
@@ -32,20 +30,13 @@ std::string take_identifier(std::string_view& text) {
   return name;
 }
 
-// Not in the middle of a UTF-8 character.
-void cut_to_length(std::string& name) {
-  std::size_t size = std::min(name.size(), kLongestName);
-  while (size < name.size() && size > 0 && (name[size] & 0xC0) == 0x80) --size;
-  name.resize(size);
-}
-
 }  // namespace
 
 std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts) {
   std::vector<std::string> parts;
   for (std::string_view rest = text; parts.size() < most_parts; rest.remove_prefix(1)) {
     skip_spaces(rest);
-    cut_to_length(parts.emplace_back(take_identifier(rest)));
+    parts.push_back(take_identifier(rest));
     skip_spaces(rest);
     if (parts.back().empty()) break;
     if (rest.empty()) return parts;
@@ -64,6 +55,15 @@ std::string as_typed(std::string_view name) {
 }
 
 std::string for_shell(const std::string& word) {
+  // Bytes that a terminal cannot show are printed as \xNN, which a shell reads back inside $'...'.
+  if (printable(word) != word) {
+    std::string quoted;
+    for (const char letter : word) {
+      if (letter == '\'' || letter == '\\') quoted += '\\';
+      quoted += letter;
+    }
+    return "$'" + printable(quoted) + "'";
+  }
   if (word.find_first_of(" \t\"'$`\\;&|<>()*?[{!#~") == std::string::npos) return word;
   std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);

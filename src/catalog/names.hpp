@@ -6,8 +6,8 @@
 
 namespace pgpvac::catalog {
 
-// Splits at dots, under SQL's rules: folded to lower case unless in double quotes, and cut to 63
-// bytes. An Error if it is malformed or has more than `most_parts`.
+// Splits at dots, under SQL's rules: folded to lower case unless in double quotes. An Error if it
+// is malformed or has more than `most_parts`.
 std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts);
 
 // In quotes only where parse_qualified_name() needs them.

@@ -6,35 +6,10 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/nearest_names.hpp"
 #include "catalog/lookup.hpp"
-#include "catalog/names.hpp"
 
 namespace pgpvac::catalog {
 namespace {
-
-bool contains(const std::vector<std::string>& names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-void require_databases(const std::vector<Database>& databases,
-                       const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    NearestNames nearest(name);
-    std::string all;
-    bool found = false;
-    for (const Database& database : databases) {
-      if (database.half_dropped) continue;
-      found |= database.name == name;
-      nearest.consider(database.name, for_shell(database.name));
-      all += (all.empty() ? "" : ", ") + database.name;
-    }
-    if (!found) {
-      throw Error(fmt::format("there is no database \"{}\"", name), "",
-                  nearest.suggestion(fmt::format("The cluster has {}.", all)));
-    }
-  }
-}
 
 class Selector {
  public:
@@ -43,9 +18,11 @@ class Selector {
       : databases_(databases),
         options_(options),
         transactions_(transactions),
-        schemas_(find_schemas(databases, options.selection.schemas)) {
-    for (const std::string& name : options.selection.excluded_schemas) {
-      excluded_schemas_.push_back(parse_qualified_name(name, 1).front());
+        schemas_(schemas_named(databases, options.selection.schemas)),
+        excluded_schemas_(schemas_named(databases, options.selection.excluded_schemas)) {
+    for (const std::string& name : options.selection.schemas) {
+      if (!schemas_named(databases, {name}).empty()) continue;
+      throw Error(fmt::format("there is no schema {}", name), "", suggest_schema(databases, name));
     }
   }
 
@@ -91,8 +68,8 @@ class Selector {
   void add(TableRef ref) {
     const Relation& table = *ref.table;
     if (!table.is_heap() || table.persistence == Persistence::temporary ||
-        contains(excluded_schemas_, table.schema) ||
-        (!schemas_.empty() && !contains(schemas_, table.schema))) {
+        excluded_schemas_.contains({ref.database, table.schema}) ||
+        (!schemas_.empty() && !schemas_.contains({ref.database, table.schema}))) {
       return;
     }
     std::uint32_t xid_age = 0;
@@ -129,8 +106,8 @@ class Selector {
   const std::vector<Database>& databases_;
   const Options& options_;
   const mvcc::Transactions& transactions_;
-  std::vector<std::string> schemas_;
-  std::vector<std::string> excluded_schemas_;
+  Schemas schemas_;
+  Schemas excluded_schemas_;
   std::vector<Chosen> chosen_;
 };
 
@@ -148,12 +125,11 @@ std::vector<Database> read_selected_databases(
         damage.block() ? fmt::format("pg_database, block {}", *damage.block()) : "pg_database",
         "Restore the cluster from a backup.");
   }
-  require_databases(databases, selection.databases);
+  std::set<Oid> named;
+  for (const std::string& name : selection.databases)
+    named.insert(find_database(databases, name).oid);
   for (Database& database : databases) {
-    if (database.half_dropped ||
-        (!selection.databases.empty() && !contains(selection.databases, database.name))) {
-      continue;
-    }
+    if (database.half_dropped || (!named.empty() && !named.contains(database.oid))) continue;
     try {
       read_relations(source, database);
     } catch (const Damage& damage) {
@@ -166,6 +142,18 @@ std::vector<Database> read_selected_databases(
 std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Options& options,
                                     const mvcc::Transactions& transactions) {
   return Selector(databases, options, transactions).select();
+}
+
+std::vector<std::string> notes_on_selection(const std::vector<Database>& databases,
+                                            const Selection& selection) {
+  std::vector<std::string> notes;
+  for (const std::string& name : selection.excluded_schemas) {
+    if (!schemas_named(databases, {name}).empty()) continue;
+    notes.push_back(fmt::format(
+        "--exclude-schema {} left nothing out, as no selected database has that schema. {}", name,
+        suggest_schema(databases, name)));
+  }
+  return notes;
 }
 
 bool selects_whole_databases(const Options& options) {

@@ -23,6 +23,11 @@ std::vector<Database> read_selected_databases(
 std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Options& options,
                                     const mvcc::Transactions& transactions);
 
+// A note for each excluded schema that does not exist. That is no error, since one command line may
+// serve many clusters.
+std::vector<std::string> notes_on_selection(const std::vector<Database>& databases,
+                                            const Selection& selection);
+
 // Whether nothing but -d narrows the selection.
 bool selects_whole_databases(const Options& options);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "catalog/selection.hpp"
 
 namespace pgpvac {
@@ -16,7 +18,7 @@ mvcc::Transactions read_transactions(const datadir::DataDirectory& directory,
 }
 
 std::vector<catalog::Database> read_catalogs(RunContext& context, const catalog::Source& source) {
-  return catalog::read_selected_databases(
+  std::vector<catalog::Database> databases = catalog::read_selected_databases(
       source, context.options.selection,
       [&](const catalog::Database& database, const Damage& damage) {
         context.problems.add(
@@ -24,6 +26,16 @@ std::vector<catalog::Database> read_catalogs(RunContext& context, const catalog:
             {ProblemCode::catalog, fmt::format("the database is skipped: {}", damage.what()),
              damage.offset(), damage.block()});
       });
+  note_selection(context, databases);
+  return databases;
+}
+
+void note_selection(RunContext& context, const std::vector<catalog::Database>& databases) {
+  std::vector<std::string>& notes = context.report.notes;
+  for (std::string& note : catalog::notes_on_selection(databases, context.options.selection)) {
+    // A repair reads the catalogs several times.
+    if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
+  }
 }
 
 ClusterAges unchanged_ages(const datadir::DataDirectory& directory) {

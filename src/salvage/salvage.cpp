@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "catalog/encoding.hpp"
 #include "heap/page_plan.hpp"
 #include "salvage/file_name.hpp"
 #include "salvage/table_export.hpp"
@@ -26,9 +26,11 @@ struct Schema {
 
 // A copy made with LIKE has no generated columns, and so needs to be told what the file holds.
 std::string column_list_note(TableRef ref, const std::vector<catalog::Column>& columns) {
+  const catalog::Encoding encoding(ref.database->encoding);
   std::string list;
   for (const catalog::Column& column : columns) {
-    if (is_exported(column)) list += (list.empty() ? "" : ", ") + sql_identifier(column.name);
+    if (!is_exported(column)) continue;
+    list += (list.empty() ? "" : ", ") + encoding.sql_identifier(encoding.to_utf8(column.name));
   }
   return fmt::format("{}{} leaves generated columns out; it holds ({}).", file_stem(ref),
                      kRowsSuffix, list);

@@ -33,6 +33,7 @@ std::string raw_values_field(const std::vector<RawValue>& values) {
 TableExport::TableExport(const catalog::Source& source, catalog::TableRef ref,
                          std::vector<RowDecoder::Field> fields, Destination& destination)
     : source_(source),
+      encoding_(ref.database->encoding),
       toast_table_(ref.database->find(ref.table->toast)),
       decoder_(std::move(fields), [this](const ToastPointer& pointer) { return fetch(pointer); }),
       rows_file_(destination.create(file_stem(ref) + kRowsSuffix)),
@@ -54,10 +55,11 @@ std::uint64_t TableExport::finish() {
   rows_file_.finish();
   side_file_.finish();
   for (const auto& [column, raw] : raw_columns_) {
-    const std::string what = column.empty() ? "the whole tuple" : "column " + column;
+    const std::string what =
+        column.empty() ? "the whole tuple" : "column " + encoding_.to_utf8(column);
     source_.on_damage({ProblemCode::salvaged_raw,
                        fmt::format("{} is kept raw in {} of {} rows: {}", what, raw.count, rows_,
-                                   raw.first_reason),
+                                   encoding_.to_utf8(raw.first_reason)),
                        raw.first.offset, raw.first.block.value});
   }
   return rows_;

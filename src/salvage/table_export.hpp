@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "catalog/encoding.hpp"
 #include "catalog/selection.hpp"
 #include "catalog/toast.hpp"
 #include "salvage/destination.hpp"
@@ -38,6 +39,7 @@ class TableExport {
   std::vector<std::byte> fetch(const ToastPointer& pointer);
 
   const catalog::Source& source_;
+  catalog::Encoding encoding_;  // of the files, and of the names of columns and types
   const catalog::Relation* toast_table_;
   RowDecoder decoder_;
   OutputFile rows_file_;
