@@ -28,20 +28,19 @@ struct ClassLayout {
   std::size_t fixed_bytes = toast + 32;
 };
 
-// reloptions is a text array of "name=value".
-void read_options(Bytes column, Relation& relation) {
-  const std::vector<std::byte> array = Varlena(column).inline_value();
+}  // namespace
+
+NamedValues read_named_values(Bytes array) {
+  NamedValues values;
   for (ArrayCursor elements(array, {ColumnLayout::kVarlena, 4}); !elements.at_end();) {
     const std::optional<Bytes> element = elements.next();
     const std::string_view text = element ? as_text(Varlena(*element).payload()) : "";
     const std::size_t equals = text.find('=');
-    if (equals != std::string_view::npos) {
-      relation.options.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
+    if (equals != std::string_view::npos)
+      values.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
+  return values;
 }
-
-}  // namespace
 
 Statistics read_statistics(const HeapTuple& row, const Version& version) {
   const ClassLayout layout(version);
@@ -84,7 +83,7 @@ ClassRow read_class_row(const HeapTuple& row, const Version& version) {
   cursor.skip_fixed(layout.fixed_columns, layout.fixed_bytes);
   cursor.next({ColumnLayout::kVarlena, version.acl_alignment()});
   if (const auto options = cursor.next({ColumnLayout::kVarlena, 4}))
-    read_options(*options, relation);
+    relation.options = read_named_values(Varlena(*options).inline_value());
   return result;
 }
 

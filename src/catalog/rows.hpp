@@ -5,6 +5,10 @@
 
 namespace pgpvac::catalog {
 
+// From the plain payload of a text array of "name=value", such as reloptions.
+using NamedValues = std::map<std::string, std::string, std::less<>>;
+NamedValues read_named_values(Bytes array);
+
 struct ClassRow {
   // Its locator is as the row has it, where zero means the default or the mapper.
   Relation relation;

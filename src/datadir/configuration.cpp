@@ -35,7 +35,7 @@ Configuration Configuration::load(const std::string& data_directory, const std::
                             ? find_configuration(data_directory, last_start, debian_root)
                             : config_file;
   const AssignmentSink take = [&](const Assignment& line) {
-    configuration.settings_[line.name] = {line.value, line.place};
+    configuration.set(line.name, line.value, line.place);
   };
   if (!configuration.file_.empty()) read_configuration(configuration.file_, take);
   const std::string altered = data_directory + "/postgresql.auto.conf";

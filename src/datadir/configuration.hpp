@@ -21,6 +21,11 @@ class Configuration {
   static Configuration load(const std::string& data_directory, const std::string& config_file,
                             const std::string& debian_root = "/etc/postgresql");
 
+  // Puts a value from another source over what the files say.
+  void set(const std::string& name, const std::string& value, const std::string& place) {
+    settings_[name] = {value, place};
+  }
+
   // The main file; empty if there is none.
   const std::string& file() const { return file_; }
 

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "catalog/encoding.hpp"
 #include "commit/truncate.hpp"
+#include "vacuum/settings_by_database.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
@@ -14,17 +18,26 @@ void require_measured(const Measured& relation) {
   if (relation.failure) std::rethrow_exception(relation.failure);
 }
 
+// Invalid if the tables are in several.
+Oid common_database(std::span<const catalog::TableRef> tables) {
+  const auto database_of = &catalog::TableRef::database;
+  if (tables.empty() ||
+      std::ranges::adjacent_find(tables, std::not_equal_to(), database_of) != tables.end())
+    return {};
+  return tables.front().database->oid;
+}
+
 class Planner {
  public:
-  Planner(const Subject& subject, const Options& options, std::size_t tables)
+  Planner(const Subject& subject, const Options& options, std::span<const catalog::TableRef> tables)
       : subject_(subject),
         options_(options),
         control_(subject.directory.control()),
-        cluster_(subject.configuration, subject.directory.version(), subject.transactions,
-                 control_.checkpoint().oldest_multi.or_first()) {
-    plan_.tables.reserve(tables);
-    plan_.costs = cluster_.costs;
-    plan_.costs.limit = options.cost_limit.value_or(cluster_.costs.limit);
+        settings_(subject) {
+    plan_.tables.reserve(tables.size());
+    // All workers share one budget, so a database's own costs count only in a run on it alone.
+    plan_.costs = settings_.of(common_database(tables)).costs;
+    plan_.costs.limit = options.cost_limit.value_or(plan_.costs.limit);
   }
 
   // `measured` has the table, and then its indexes.
@@ -66,7 +79,7 @@ class Planner {
     if (blocker == nullptr) return;
     throw Damage(ProblemCode::table_locked,
                  fmt::format("skipped, because prepared transaction \"{}\" holds a lock on it",
-                             blocker->name));
+                             catalog::Encoding(job.database->encoding).to_utf8(blocker->name)));
   }
 
   // Each database has a row for a shared catalog, and the oldest must be brought forward.
@@ -92,11 +105,11 @@ class Planner {
     return cutoffs;
   }
 
-  void settle(TableJob& job) const {
+  void settle(TableJob& job) {
     const bool is_catalog = catalog::is_catalog(*job.database, *job.relation);
     job.decodable = is_catalog && control_.wal_level() == WalLevel::logical;
     job.settings = settle_table({job.database, job.relation}, cutoffs_of(job, is_catalog), options_,
-                                cluster_, subject_.transactions);
+                                settings_.of(job.database->oid), subject_.transactions);
     job.settings.rules.shorten_line_pointer_array =
         subject_.directory.version().may_shorten_line_pointer_array();
     job.keeps_dead = !job.relation->indexes.empty() &&
@@ -131,7 +144,7 @@ class Planner {
   const Subject& subject_;
   const Options& options_;
   const ControlFile& control_;
-  ClusterSettings cluster_;
+  SettingsByDatabase settings_;
   Plan plan_;
 };
 
@@ -139,7 +152,7 @@ class Planner {
 
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
                const Options& options, unsigned jobs) {
-  Planner planner(subject, options, tables.size());
+  Planner planner(subject, options, tables);
   std::vector<const Relation*> relations;
   for (const auto [database, table] : tables) {
     relations.push_back(table);

@@ -62,15 +62,15 @@ class TableOptions {
     return value >= 0.0 && value <= static_cast<double>(kMostAge) ? value : std::nullopt;
   }
 
-  FreezeAges ages(const std::string& kind, FreezeAges cluster, bool freeze) const {
+  FreezeAges ages(const std::string& kind, FreezeAges database, bool freeze) const {
     const auto age = [&](const char* name, std::uint32_t fallback) {
       return static_cast<std::uint32_t>(number("autovacuum_" + kind + name).value_or(fallback));
     };
-    const std::uint32_t max = std::min(cluster.max, age("freeze_max_age", cluster.max));
-    if (freeze) return {0, 0, max, cluster.failsafe};
-    return {std::min(age("freeze_min_age", cluster.min), max / 2),
-            std::min(age("freeze_table_age", cluster.table), max - max / 20), max,
-            cluster.failsafe};
+    const std::uint32_t max = std::min(database.max, age("freeze_max_age", database.max));
+    if (freeze) return {0, 0, max, database.failsafe};
+    return {std::min(age("freeze_min_age", database.min), max / 2),
+            std::min(age("freeze_table_age", database.table), max - max / 20), max,
+            database.failsafe};
   }
 
  private:
@@ -79,9 +79,9 @@ class TableOptions {
 
 }  // namespace
 
-ClusterSettings::ClusterSettings(const datadir::Configuration& configuration,
-                                 const Version& version, mvcc::Transactions& transactions,
-                                 MultiXactId oldest_multi)
+DatabaseSettings::DatabaseSettings(const datadir::Configuration& configuration,
+                                   const Version& version, mvcc::Transactions& transactions,
+                                   MultiXactId oldest_multi)
     : xid(read_ages(configuration, "", {50'000'000, 150'000'000, 200'000'000, 1'600'000'000})),
       multi(read_ages(configuration, "multixact_",
                       {5'000'000, 150'000'000, 400'000'000, 1'600'000'000})),
@@ -97,11 +97,11 @@ ClusterSettings::ClusterSettings(const datadir::Configuration& configuration,
 }
 
 TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
-                           const Options& options, const ClusterSettings& cluster,
+                           const Options& options, const DatabaseSettings& database,
                            const mvcc::Transactions& transactions) {
   const TableOptions table(ref);
-  const FreezeAges xid = table.ages("", cluster.xid, options.freeze);
-  const FreezeAges multi = table.ages("multixact_", cluster.multi, options.freeze);
+  const FreezeAges xid = table.ages("", database.xid, options.freeze);
+  const FreezeAges multi = table.ages("multixact_", database.multi, options.freeze);
   const Xid next_xid = transactions.next_xid().xid();
   const MultiXactId next_multi = transactions.next_multi();
   const std::uint32_t xid_age = cutoffs.frozen_xid.age_at(next_xid);
@@ -111,11 +111,12 @@ TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
   settings.rules = {.cutoffs = cutoffs,
                     .freeze_limit = older(next_xid.minus(xid.min), cutoffs.oldest_xmin),
                     .multi_limit = older(next_multi.minus(multi.min), transactions.oldest_multi())};
+  settings.recent_xids = options.freeze ? 0 : std::min(database.xid.min, database.xid.max / 2);
   settings.skip_pages = !options.disable_page_skipping;
   settings.failsafe = xid_age > xid.failsafe || multi_age > multi.failsafe;
   settings.aggressive = xid_age >= xid.table || multi_age >= multi.table || !settings.skip_pages;
   settings.truncate =
-      options.truncate && table.boolean("vacuum_truncate").value_or(cluster.truncate);
+      options.truncate && table.boolean("vacuum_truncate").value_or(database.truncate);
 
   const std::optional<bool> cleanup = table.boolean("vacuum_index_cleanup");  // "auto" is neither
   settings.index_cleanup = options.index_cleanup.value_or(!cleanup   ? IndexCleanup::automatic
@@ -125,7 +126,7 @@ TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
   if (!settings.aggressive && (cutoffs.frozen_xid.precedes(settings.rules.freeze_limit) ||
                                cutoffs.min_multi.precedes(settings.rules.multi_limit))) {
     settings.eager_failure_rate = options.eager_freeze_failure_rate.value_or(
-        table.number("vacuum_max_eager_freeze_failure_rate").value_or(cluster.eager_failure_rate));
+        table.number("vacuum_max_eager_freeze_failure_rate").value_or(database.eager_failure_rate));
   }
   if (const std::optional<double> workers = table.number("parallel_workers");
       workers && !options.jobs) {

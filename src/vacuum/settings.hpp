@@ -1,5 +1,5 @@
 // The settings that steer a vacuum: from the command line, else the table's options, else the
-// cluster's configuration, else PostgreSQL's defaults.
+// database's settings, else PostgreSQL's defaults.
 #pragma once
 
 #include "catalog/selection.hpp"
@@ -23,10 +23,10 @@ struct PageCosts {
   unsigned limit = 0;
 };
 
-struct ClusterSettings {
+struct DatabaseSettings {
   // An Error for a value that the server would reject.
-  ClusterSettings(const datadir::Configuration& configuration, const Version& version,
-                  mvcc::Transactions& transactions, MultiXactId oldest_multi);
+  DatabaseSettings(const datadir::Configuration& configuration, const Version& version,
+                   mvcc::Transactions& transactions, MultiXactId oldest_multi);
 
   FreezeAges xid;
   FreezeAges multi;
@@ -44,11 +44,14 @@ struct TableSettings {
   IndexCleanup index_cleanup = IndexCleanup::automatic;
   double eager_failure_rate = 0;  // zero turns eager scanning off
   unsigned most_workers = kMaxJobs;
+  // The database's vacuum_freeze_min_age, or zero with --freeze. The commit status of this many of
+  // the newest transactions must stay known.
+  std::uint32_t recent_xids = 0;
 };
 
 // `cutoffs` are the table's.
 TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
-                           const Options& options, const ClusterSettings& cluster,
+                           const Options& options, const DatabaseSettings& database,
                            const mvcc::Transactions& transactions);
 
 }  // namespace pgpvac::vacuum

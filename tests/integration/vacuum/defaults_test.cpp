@@ -1,4 +1,5 @@
-// Where a run's defaults come from: the table's options, then the cluster's configuration.
+// Where a run's defaults come from: the table's options, then what is stored for its database, then
+// the cluster's configuration.
 #include "support/integration.hpp"
 
 namespace pgpvac::test {
@@ -69,6 +70,56 @@ TEST_CASE("a table's options come before the configuration, and flags before bot
   const Words serial{"-d", "postgres", "-t", "serial", "--dry-run"};
   CHECK(cluster.report(serial)["jobs"].number() == 1);
   CHECK(cluster.report(serial + Words{"-j", "3"})["jobs"].number() == 3);
+}
+
+TEST_CASE("ALTER DATABASE and ALTER ROLE come before the configuration, as in the server") {
+  Cluster cluster = cluster_with(bloated(100) + spend_xids(100) + R"(
+      create role visitor; alter role visitor set vacuum_freeze_table_age = 0)");
+  const auto aggressive = [&](const Words& table, int exit_code = 0) {
+    return cluster.report(table + Words{"--dry-run"}, exit_code)["tables"][0]["aggressive"].flag();
+  };
+  const Words elsewhere{"-d", "template1", "-t", "pg_am"};
+  CHECK_FALSE(aggressive(kTableT));
+
+  // Each takes precedence over the one before it.
+  bool low = false;
+  for (const char* scope :
+       {"role all", "database postgres", "role postgres", "role postgres in database postgres"}) {
+    CAPTURE(scope);
+    low = !low;
+    const std::string age = low ? "50" : "5000";
+    const Running server(cluster);
+    cluster.sql(std::string("alter ") + scope + " set vacuum_freeze_table_age = " + age);
+    REQUIRE(cluster.sql("show vacuum_freeze_table_age") == age);
+    cluster.stop();
+    CHECK(aggressive(kTableT) == low);
+    CHECK(aggressive(elsewhere));
+  }
+
+  const std::string padded = R"(
+      alter role postgres in database postgres set vacuum_freeze_table_age = 50;
+      alter role postgres reset all; alter role all reset all;
+      update pg_db_role_setting set setconfig = setconfig || ('app.padding=' || )";
+  const std::string where = ") where setrole = 10;";
+  const std::string toast_size = "select pg_relation_size('pg_toast.pg_toast_2964')";
+  REQUIRE(cluster.number(padded + "repeat('x', 20000)" + where + toast_size) == 0);
+  CHECK(aggressive(kTableT));  // compressed
+  REQUIRE(cluster.number(padded +
+                         "(select string_agg(md5(i::text), '') from generate_series(1, 999) i)" +
+                         where + toast_size) > 0);
+  CHECK(aggressive(kTableT));  // out of line
+  CHECK_FALSE(aggressive(elsewhere));
+
+  // Neither a value that the server would reject nor damage stops a run.
+  const std::string file = cluster.file_of("pg_db_role_setting");
+  cluster.sql(R"(update pg_db_role_setting set setconfig = '{vacuum_freeze_min_age=soon,
+                 vacuum_freeze_table_age=50}' where setrole = 10)");
+  CHECK(aggressive(kTableT, 3));
+  overwrite(file, 4000, "damage");
+  const Json report = cluster.report(kTableT, 3);
+  CHECK(report["problems"].texts("relation") == Words{"pg_catalog.pg_db_role_setting"});
+  CHECK(table_in(report)["finished"].flag());
+  CHECK_FALSE(table_in(report)["aggressive"].flag());
 }
 
 TEST_CASE("autovacuum_freeze_min_age decides which rows of a table are frozen") {
