@@ -91,7 +91,13 @@ std::vector<Flag> vacuum_flags(Options& options) {
 std::vector<Flag> safety_flags(Options& options) {
   return {
       {"", "--no-wal", "", "Write no WAL; for copies that can be remade", set(options.wal, false)},
-      {"", "--force", "", "Allow --no-wal where others depend on WAL", set(options.force, true)},
+      {"", "--force", "",
+       "Go ahead in spite of these refusals:\n"
+       "  others depend on the WAL that --no-wal omits\n"
+       "  space may run out (it then stops cleanly)\n"
+       "  an interrupted --no-wal run left its fence\n"
+       "  --discard-damaged would take most of a table",
+       set(options.force, true)},
       {"", "--no-sync", "", "Do not wait for writes to reach the disk", set(options.sync, false)},
       {"", "--recover", "", "First recover a crash or a base backup", set(options.recover, true)},
       {"", "--promote", "", "First promote a stopped standby", set(options.promote, true)},
