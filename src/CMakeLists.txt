@@ -9,7 +9,7 @@ pgpvac_module(tidset USES format workers)
 
 pgpvac_module(datadir USES format)
 
-pgpvac_module(mvcc USES datadir)
+pgpvac_module(mvcc USES datadir workers)
 
 pgpvac_module(catalog USES mvcc)
 

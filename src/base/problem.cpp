@@ -9,7 +9,6 @@ using enum ProblemCode;
 
 constexpr std::string_view kRestoreOrDiscard =
     "Restore from a backup, or give the rows up with --repair --discard-damaged.";
-constexpr std::string_view kRepair = "--repair mends this without losing a row.";
 constexpr std::string_view kReindex = "Start the server and rebuild the index with REINDEX.";
 
 constexpr auto kKinds = std::to_array<ProblemKind>({
@@ -29,11 +28,12 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "If pg_resetwal set the next XID too low, raise it with pg_resetwal -x. Otherwise restore "
      "from a backup, or give the rows up with --repair --discard-damaged."},
     {xid_before_relfrozenxid, "xid_before_relfrozenxid",
-     "A tuple is not frozen although it is older than the table's relfrozenxid.", kRepair},
+     "A tuple is not frozen although it is older than the table's relfrozenxid.",
+     kRepairLosesNothing},
     {xid_status_unknown, "xid_status_unknown",
      "The commit log does not cover a transaction that a tuple names.",
-     "Restore the pg_xact segment from a backup, or give the rows up with --repair "
-     "--discard-damaged."},
+     "Restore the pg_xact segment from a backup. Otherwise --repair keeps every row that some hint "
+     "bit settles, and --repair --discard-damaged gives up the rest."},
     {xid_status_lost, "xid_status_lost",
      "The commit log has lost a transaction, but hint bits say how it ended.",
      "Restore the pg_xact segment from a backup, or let --repair freeze the rows."},
@@ -48,26 +48,27 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {multixact_in_future, "multixact_in_future",
      "A tuple names a multixact that has not been made yet.", kRestoreOrDiscard},
     {multixact_before_relminmxid, "multixact_before_relminmxid",
-     "A tuple names a multixact older than the table's relminmxid.", kRepair},
+     "A tuple names a multixact older than the table's relminmxid.", kRepairLosesNothing},
     {multixact_unreadable, "multixact_unreadable", "A multixact's members cannot be read.",
      "Restore pg_multixact from a backup, or give the rows up with --repair --discard-damaged."},
     {relation_horizon, "relation_horizon",
-     "The oldest XID or multixact on record for a table or a database is impossible.", kRepair},
+     "The oldest XID or multixact on record for a table or a database is impossible.",
+     kRepairLosesNothing},
     {file_missing, "file_missing", "A relation has no file.",
      "Mount its tablespace, or restore the file from a backup. Rebuild an index with REINDEX. To "
      "give a table's rows up, run TRUNCATE on it."},
     {segment_size, "segment_size", "A relation's segment file is missing or has a wrong size.",
      "Restore the file from a backup; the server does not see the rows behind it. Or give its lost "
      "rows up: pad it with zeros, to 1 GB or, if it is the last, to a whole page, and run "
-     "--repair."},
+     "--repair --discard-damaged."},
     {visibility_map, "visibility_map",
-     "The visibility map is missing or unreadable, or contradicts the table.", kRepair},
-    {free_space_map, "free_space_map", "The free space map is unreadable.", kRepair},
+     "The visibility map is unreadable, or contradicts the table.", kRepairLosesNothing},
+    {free_space_map, "free_space_map", "The free space map is unreadable.", kRepairLosesNothing},
     {index_page, "index_page", "An index page cannot be understood.", kReindex},
     {index_structure, "index_structure", "The links between an index's pages disagree.", kReindex},
     {index_entry_dangling, "index_entry_dangling",
      "An index entry leads to no row, and will lead to a wrong one once its place is reused.",
-     "--repair removes the entries. If the table has lost pages, restore it from a backup "
+     "--repair removes the entries. If the table's file is out of date, restore it from a backup "
      "instead."},
     {index_method_unsupported, "index_method_unsupported",
      "An index belongs to an extension, so its table is frozen but keeps its dead pointers.",
@@ -77,12 +78,27 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "--discard-damaged."},
     {salvaged_raw, "salvaged_raw", "A salvaged value could not be turned into text, and is NULL.",
      "Its bytes are in the export's .meta file."},
-    {catalog, "catalog", "A system catalog cannot be read, so what it describes is left alone.",
+    {catalog, "catalog",
+     "A system catalog cannot be read or is not to be believed, so what it describes is left "
+     "alone.",
      "Restore from a backup. --check shows how far the damage goes."},
     {state_file, "state_file", "A slot's, a prepared transaction's or a mapper's file is damaged.",
      "Restore the file from a backup."},
     {table_locked, "table_locked", "A prepared transaction holds a lock that keeps VACUUM out.",
      "Finish it with COMMIT PREPARED or ROLLBACK PREPARED, and run again."},
+    {pages_lost, "pages_lost",
+     "Pages of a table are all zero or cut off, although its indexes or maps say that they held "
+     "rows.",
+     "Restore the table's files from a backup, or give the rows up with --repair "
+     "--discard-damaged."},
+    {page_lsn, "page_lsn",
+     "A table's page claims a change that the WAL does not have, so the server cannot write it.",
+     "If pg_control or pg_wal is older than the data, put the right ones back. Otherwise --repair "
+     "mends this without losing a row."},
+    {index_entry_missing, "index_entry_missing",
+     "A repair has kept a row, but could not tell which index entries are the row's.",
+     "Start the server and rebuild the table's indexes with REINDEX. --check does not find this "
+     "again."},
 });
 
 constexpr bool in_order_of_codes() {

@@ -41,6 +41,9 @@ enum class ProblemCode : std::uint8_t {
   catalog,
   state_file,
   table_locked,
+  pages_lost,
+  page_lsn,
+  index_entry_missing,
 };
 
 struct ProblemKind {
@@ -49,6 +52,8 @@ struct ProblemKind {
   std::string_view meaning;
   std::string_view advice;
 };
+
+inline constexpr std::string_view kRepairLosesNothing = "--repair mends this without losing a row.";
 
 std::span<const ProblemKind> problem_kinds();
 const ProblemKind& problem_kind(ProblemCode code);

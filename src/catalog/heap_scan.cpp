@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "datadir/relation_fork.hpp"
+#include "datadir/table_maps.hpp"
 
 namespace pgpvac::catalog {
 namespace {
@@ -25,6 +25,14 @@ mvcc::Verdict judge(const Source& source, const HeapTuple& tuple, Undecided unde
   }
 }
 
+// Taking a zeroed page of a catalog for an empty one would hide the tables that it describes.
+void require_never_used(const Source& source, const std::string& path, BlockNumber block) {
+  if (source.transactions.awaits_recovery() ||
+      !datadir::TableMaps(path, source.directory.control().has_checksums()).remember_rows_in(block))
+    return;
+  throw Damage(ProblemCode::pages_lost, "the page is all zero, but a map remembers rows there");
+}
+
 }  // namespace
 
 void scan_pages(const Source& source, RelFileLocator table,
@@ -40,7 +48,10 @@ void scan_pages(const Source& source, RelFileLocator table,
     reader.read(block, page);
     try {
       verify_page(page.view(), block, source.directory.control().has_checksums());
-      if (page.view().is_new()) continue;
+      if (page.view().is_new()) {
+        require_never_used(source, path, block);
+        continue;
+      }
       verify_heap_page(page.view());
       visit(block, page.view());
     } catch (const Damage& damage) {

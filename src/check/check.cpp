@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "check/indexes.hpp"
+#include "check/lost_pages.hpp"
 #include "check/maps.hpp"
 #include "workers/chunk_cursor.hpp"
 #include "workers/pool.hpp"
@@ -16,7 +17,7 @@
 namespace pgpvac::check {
 namespace {
 
-// 16 GB of heap, whose notes take at most 86 MB. A larger table is a batch by itself.
+// 16 GB of heap, whose notes take at most 88 MB. A larger table is a batch by itself.
 constexpr std::uint64_t kBatchBlocks = std::uint64_t{2} << 20;
 constexpr std::uint64_t kLargestClaim = 4096;
 // The server's defaults.
@@ -36,6 +37,27 @@ std::uint64_t pages_of(const Table& table) {
     if (part.fork != Fork::free_space_map) pages += part.end.value;
   }
   return pages;
+}
+
+// Empty where that of the problem's code holds.
+std::string_view advice_for(const Flaw& flaw) {
+  const bool milder_than_its_kind = flaw.remedy == Remedy::clear_lock ||
+                                    flaw.remedy == Remedy::clear_length ||
+                                    flaw.remedy == Remedy::relink;
+  return milder_than_its_kind ? kRepairLosesNothing : "";
+}
+
+// The rows whose damage would go away with other catalog rows, or with another control file.
+OffsetSet misfits_among(const PageFindings& found) {
+  OffsetSet misfits;
+  for (const Flaw& flaw : found.flaws) {
+    const ProblemCode code = flaw.damage.code();
+    if (flaw.remedy == Remedy::discard &&
+        (code == ProblemCode::tuple_header || code == ProblemCode::tuple_data ||
+         code == ProblemCode::xid_in_future || code == ProblemCode::multixact_in_future))
+      misfits = misfits | flaw.pointers;
+  }
+  return misfits;
 }
 
 class Batch {
@@ -71,6 +93,7 @@ class Batch {
       heaps.push_back({table, &table->heap, &heaps_[i]});
       wholes.push_back(heaps.back());
       for (const Part& part : table->others) {
+        run_.plan.tally(part).entries_into_zeros = run_.plan.tally(part).entries_past_end = 0;
         if (part.fork != Fork::free_space_map) others.push_back({table, &part, &heaps_[i]});
         wholes.push_back({table, &part, &heaps_[i]});
       }
@@ -107,8 +130,10 @@ class Batch {
 
   void mendable(const Part& heap, BlockNumber block, const Flaw& flaw) const {
     run_.plan.tally(heap).mendable = true;
+    const Damage damage = flaw.damage.in_block(block.value);
     if (flaw.remedy != Remedy::discard) run_.plan.tally(heap).without_loss = true;
-    report(run_.mendable, heap, flaw.damage.in_block(block.value), false, flaw.count());
+    run_.mendable.add(heap.database->name, heap.relation->qualified_name(), damage, false,
+                      flaw.count(), advice_for(flaw));
   }
 
   void pass(const char* phase, std::uint64_t pages,
@@ -116,9 +141,13 @@ class Batch {
     if (run_.requests.poll()) return;
     state_->phase_pages = 0;
     const auto claim_all = [&](unsigned) {
-      for (workers::Chunk chunk;
-           !run_.requests.poll() && !(chunk = state_->cursor.claim()).empty();)
-        work(chunk);
+      try {
+        for (workers::Chunk chunk;
+             !run_.requests.poll() && !(chunk = state_->cursor.claim()).empty();)
+          work(chunk);
+      } catch (const workers::Stopped&) {
+        // The leader sees the request too.
+      }
     };
     workers::run_pool(run_.jobs, claim_all, [&] {
       const Part* part = state_->current;
@@ -186,12 +215,19 @@ class Batch {
 
   void check_heap_blocks(const Task& task, BlockRange range) {
     HeapPageCheck pages(subject_, *task.table);
+    PartTally& tally = run_.plan.tally(*task.part);
+    std::uint64_t sound_rows = 0;
     for_each_page(*task.part, range, [&](BlockNumber block, PageView page) {
       const PageFindings& found = pages.check(block, page);
       task.heap->record(block, found);
-      if ((found.notes & block_note::kLogGap) != 0) run_.plan.tally(*task.part).log_gap = true;
+      const OffsetSet misfits = misfits_among(found);
+      sound_rows += (found.visible - misfits).size();
+      if (found.flaws.empty()) return;
+      tally.misfit_rows += misfits.size();
+      if ((found.notes & block_note::kLogGap) != 0) tally.log_gap = true;
       for (const Flaw& flaw : found.flaws) mendable(*task.part, block, flaw);
     });
+    tally.sound_rows += sound_rows;
   }
 
   void check_other_blocks(const Task& task, BlockRange range) {
@@ -205,11 +241,11 @@ class Batch {
       try {
         verify_page(page, block, subject_.checksums());
         if (dangling == nullptr) return;
-        const std::size_t count = dangling->on_page(block, page).size();
+        const DanglingOnPage& found = dangling->on_page(block, page);
         if (subject_.is_recent(page)) {
           run_.plan.tally(part).recent = true;
-        } else if (count > 0) {
-          mendable(part, dangling->describe(block), count);
+        } else if (task.table->held_by == nullptr) {
+          count_dangling(task, block, found);
         }
       } catch (const Damage& damage) {
         lasting(part, damage.in_block(block.value));
@@ -217,18 +253,52 @@ class Batch {
     });
   }
 
+  // What the entries without a page mean is decided once all indexes have been read.
+  void count_dangling(const Task& task, BlockNumber block, const DanglingOnPage& found) const {
+    const Part& index = *task.part;
+    if (!found.inside.empty())
+      mendable(index, dangling_damage(block, found.inside.front(), *task.heap),
+               found.inside.size());
+    if (found.into_zeros.empty() && found.past_end.empty()) return;
+    run_.plan.tally(index).entries_into_zeros += found.into_zeros.size();
+    run_.plan.tally(index).entries_past_end += found.past_end.size();
+    for (const index::Entry& entry : found.into_zeros)
+      std::atomic_ref(task.heap->notes[entry.heap_tid.block.value]) |= block_note::kLost;
+  }
+
   void check_whole(const Task& task) const {
     const Part& part = *task.part;
     const PartTally& tally = run_.plan.tally(part);
     const MapVisitor on_map{[&](const Damage& damage) { mendable(part, damage); }};
     if (&part == &task.table->heap) {
-      check_visibility_map(subject_, *task.table, *task.heap, on_map);
-      if (task.heap->any(block_note::kHasExternal)) check_toast(task);
+      check_table_as_a_whole(task, on_map);
     } else if (part.fork == Fork::free_space_map) {
       check_free_space_map(subject_, part, on_map);
     } else if (part.method() != nullptr && part.complete && !tally.broken && !tally.recent) {
       check_structure(subject_, part, [&](const Damage& damage) { lasting(part, damage); });
     }
+  }
+
+  void check_table_as_a_whole(const Task& task, const MapVisitor& on_map) const {
+    const Table& table = *task.table;
+    PartTally& tally = run_.plan.tally(table.heap);
+    const Losses losses = find_lost_pages(subject_, run_.plan, table, *task.heap);
+    for (const std::optional<heap::LostPages>& lost : {losses.zeroed, losses.cut_off}) {
+      if (!lost) continue;
+      tally.mendable = true;
+      report(run_.mendable, table.heap, lost->damage(), false, lost->count());
+    }
+    for (const Part& index : table.others) {
+      const std::uint64_t past_end = run_.plan.tally(index).entries_past_end;
+      if (losses.cut_off || past_end == 0) continue;
+      mendable(index, {ProblemCode::index_entry_dangling, "an entry leads past the table's end"},
+               past_end);
+    }
+    HeapNotes heap = *task.heap;
+    heap.end_is_certain &= !losses.cut_off;
+    check_visibility_map(subject_, table, heap, on_map);
+    tally.lacks_map = !table.visibility.exists && heap.any(block_note::kFlaggedVisible);
+    if (heap.any(block_note::kHasExternal)) check_toast(task);
   }
 
   void check_toast(const Task& task) const {
@@ -238,12 +308,13 @@ class Batch {
     datadir::ForkReader reader(task.part->path, task.part->end);
     Page page;
     for (BlockNumber block; block < task.part->end && !run_.requests.poll(); ++block) {
-      std::uint8_t& note = task.heap->notes[block.value];
+      BlockNote& note = task.heap->notes[block.value];
       if ((note & block_note::kHasExternal) == 0) continue;
       reader.read(block, page);
       for (const Flaw& flaw : pages.check(block, page.view()).flaws) {
         if (flaw.damage.code() != ProblemCode::toast_value) continue;
-        note |= block_note::kFlawed;
+        note |= block_note::kFlawed | block_note::kUndecided;
+        run_.plan.tally(*task.part).rows_without_chunks += flaw.count();
         mendable(*task.part, block, flaw);
       }
     }
@@ -253,7 +324,7 @@ class Batch {
   const Subject& subject_;
   std::span<const Table* const> tables_;
   Progress before_;
-  workers::SharedArray<std::uint8_t> notes_;
+  workers::SharedArray<BlockNote> notes_;
   workers::SharedArray<OffsetNumber> leading_targets_;
   workers::SharedArray<OffsetSet> targets_;
   std::vector<HeapNotes> heaps_;

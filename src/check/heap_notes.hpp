@@ -10,7 +10,7 @@ namespace pgpvac::check {
 
 // A view, with one element for each block in each span.
 struct HeapNotes {
-  std::span<std::uint8_t> notes;  // see block_note
+  std::span<BlockNote> notes;  // see block_note
   // On most pages every offset up to some last one is a target. Their sets stay untouched, and so
   // take no memory and no room in the cache.
   std::span<OffsetNumber> leading_targets;
@@ -38,8 +38,11 @@ struct HeapNotes {
            targets[tid.block.value].contains(tid.offset);
   }
 
-  bool any(std::uint8_t note) const {
-    return std::ranges::any_of(notes, [&](std::uint8_t block) { return (block & note) != 0; });
+  bool has(BlockNumber block, BlockNote note) const {
+    return block.value < notes.size() && (notes[block.value] & note) != 0;
+  }
+  bool any(BlockNote note) const {
+    return std::ranges::any_of(notes, [&](BlockNote block) { return (block & note) != 0; });
   }
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "format/maps.hpp"
+#include "heap/page_layout.hpp"
+#include "heap/rewrite.hpp"
 
 namespace pgpvac::check {
 namespace {
@@ -21,13 +23,20 @@ bool PageFindings::needs(Remedy remedy) const {
   return std::ranges::any_of(flaws, [&](const Flaw& flaw) { return flaw.remedy == remedy; });
 }
 
+bool PageFindings::undecided() const {
+  return std::ranges::any_of(std::array{Remedy::discard, Remedy::keep_chunk, Remedy::clear_lock,
+                                        Remedy::clear_length, Remedy::relink},
+                             [&](Remedy remedy) { return needs(remedy); });
+}
+
 HeapPageCheck::HeapPageCheck(const Subject& subject, const Table& table,
                              const catalog::ToastIndex* toast)
     : subject_(subject),
       table_(table),
 
-      planner_({.cutoffs = {table.cutoffs.oldest_xmin}}, subject.transactions) {
-  if (table.columns) values_.emplace(*table.columns, toast);
+      planner_({.cutoffs = {table.cutoffs.oldest_xmin}, .trusts_hints = true},
+               subject.transactions) {
+  if (table.columns) values_.emplace(table, toast);
 }
 
 const PageFindings& HeapPageCheck::check(BlockNumber block, PageView page) {
@@ -42,13 +51,19 @@ const PageFindings& HeapPageCheck::run(BlockNumber block, PageView page, bool ch
   found_ = {};
   try {
     verify_page(page, block, checksums);
-    if (page.is_new()) return found_;
+    if (page.is_new()) {
+      // A bit in the visibility map is no fault of the map here, but a sign that the page was lost.
+      found_.notes = kZero | kBothBits;
+      return found_;
+    }
     verify_heap_page(page);
     check_tuples(page);
+    check_lsn(page);
   } catch (const Damage& damage) {
     found_.flaws.push_back({damage});
   }
   if (!found_.flaws.empty()) found_.notes |= kFlawed;
+  if (found_.undecided()) found_.notes |= kUndecided;
   if (subject_.is_recent(page) || found_.undecided()) {
     found_.notes |= kBothBits;
     found_.targets.words.fill(UINT64_MAX);
@@ -62,59 +77,71 @@ void HeapPageCheck::check_tuples(PageView page) {
   try {
     check_planned(page, planner_.plan(page));
   } catch (const Damage& damage) {
+    if (damage.code() == ProblemCode::page_header) throw;
     check_one_by_one(page);
     if (!found_.undecided()) check_overlaps(page);
-    if (!found_.undecided()) add(damage, damage.offset().value_or(0));
+    if (!found_.undecided()) {
+      // A redirect that leads nowhere may be all that is left of a row.
+      const OffsetNumber offset = damage.offset().value_or(0);
+      const bool keeps_rows =
+          damage.code() == ProblemCode::hot_chain && offset != 0 && has_tuple(page, offset);
+      add(damage, offset, keeps_rows ? Remedy::relink : Remedy::discard);
+    }
   }
   if (values_) check_values(page);
 }
 
+// The server waits for the WAL of a permanent table's pages only.
+void HeapPageCheck::check_lsn(PageView page) {
+  if (subject_.unreplayed_from ||
+      table_.heap.relation->persistence != catalog::Persistence::permanent)
+    return;
+  try {
+    verify_lsn(page, subject_.directory.control().checkpoint_lsn());
+  } catch (const Damage& damage) {
+    add(damage, 0, Remedy::new_lsn);
+  }
+}
+
 void HeapPageCheck::check_planned(PageView page, const heap::PagePlan& plan) {
-  bool all_live = true;
   heap::Unfrozen unfrozen;
   const StampFinding* stamp = nullptr;
   const heap::TupleGroup* previous = nullptr;
-  // Tuples that lie in the order of their pointers, as most do, cannot overlap.
-  std::size_t ceiling = kPageSize;
-  bool in_order = true;
   for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
     const LinePointer pointer = page.line_pointer(offset);
     const LineState state = pointer.state();
     if (state != LineState::normal) {
       if (state != LineState::unused) found_.targets.insert(offset);
-      all_live &= state != LineState::dead;
       continue;
     }
-    in_order &= std::size_t{pointer.position()} + pointer.length() <= ceiling;
-    ceiling = pointer.position();
     const heap::TupleGroup& group = plan.group(offset);
     if (&group != previous) {
       previous = &group;
       stamp = &look_up(group.stamp, HeapTuple(page, offset).xvac());
-      all_live &= group.verdict.fate == mvcc::Fate::live;
       unfrozen.note(stamp->unfrozen);
     }
     if (!group.stamp.heap_only()) found_.targets.insert(offset);
     if (stamp->damage) add(*stamp->damage, offset, stamp->remedy, stamp->unfrozen);
     if (stamp->is_visible()) found_.visible.insert(offset);
   }
-  if (!in_order) check_overlaps(page);
   if ((page.flags() & page_flag::kAllVisible) == 0 || found_.undecided()) return;
-  if (all_live) {
+  if (!heap::has_wrong_flag(page, plan)) {
     found_.notes |= kFlaggedVisible | kAllVisible;
     if (unfrozen.none()) found_.notes |= kBothBits;
   } else {
-    add({ProblemCode::visibility_map,
-         "the page is marked all-visible, but holds a row that is not"},
-        0, Remedy::clear_flag);
+    add(heap::wrong_flag_damage(), 0, Remedy::clear_flag);
   }
 }
 
 void HeapPageCheck::check_one_by_one(PageView page) {
   for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
-    if (!has_tuple(page, offset)) continue;
+    if (!has_tuple(page, offset)) {
+      check_bare_pointer(page, offset);
+      continue;
+    }
     try {
       const HeapTuple tuple(page, offset);
+      verify_tuple_header(tuple, offset);
       if (subject_.is_recent(page)) continue;
       const StampFinding& stamp = look_up(tuple.stamp(), tuple.xvac());
       if (stamp.damage) add(*stamp.damage, offset, stamp.remedy, stamp.unfrozen);
@@ -125,29 +152,24 @@ void HeapPageCheck::check_one_by_one(PageView page) {
   }
 }
 
+void HeapPageCheck::check_bare_pointer(PageView page, OffsetNumber offset) {
+  try {
+    heap::verify_bare_pointer(page, offset);
+  } catch (const Damage& damage) {
+    const LinePointer pointer = page.line_pointer(offset);
+    const bool still_redirects = pointer.state() == LineState::redirect &&
+                                 pointer.position() != 0 &&
+                                 pointer.position() <= page.last_offset();
+    add(damage, offset, still_redirects ? Remedy::clear_length : Remedy::discard);
+  }
+}
+
 // The line pointers have been verified one by one.
 void HeapPageCheck::check_overlaps(PageView page) {
-  const auto blame = [&](OffsetNumber offset) {
-    add({ProblemCode::line_pointer, "the tuple shares its bytes with another"}, offset);
+  heap::find_overlaps(page).for_each([&](OffsetNumber offset) {
+    add(heap::overlap_damage(), offset);
     found_.visible.erase(offset);
-  };
-  std::array<OffsetNumber, kPageSize / kMaxAlign> starting_at{};
-  for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
-    if (!has_tuple(page, offset)) continue;
-    OffsetNumber& owner = starting_at[page.line_pointer(offset).position() / kMaxAlign];
-    // Of two pointers to one tuple, its ctid tells the right one.
-    const bool takes_over = owner == 0 || HeapTuple(page, offset).ctid().offset == offset;
-    if (owner != 0) blame(takes_over ? owner : offset);
-    if (takes_over) owner = offset;
-  }
-  for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
-    if (!has_tuple(page, offset)) continue;
-    const LinePointer pointer = page.line_pointer(offset);
-    const auto inside =
-        std::span(starting_at)
-            .subspan(pointer.position() / kMaxAlign + 1, (pointer.length() - 1U) / kMaxAlign);
-    if (!all_zero(std::as_bytes(inside))) blame(offset);
-  }
+  });
 }
 
 // Others may have the columns of an ALTER TABLE that was rolled back, or have lost their chunks.

@@ -6,13 +6,17 @@
 
 namespace pgpvac::check {
 
-// One byte for each heap block. The two low bits are those that the visibility map may set.
+// What is known of one heap block. The two low bits are those that the visibility map may set.
+using BlockNote = std::uint16_t;
 namespace block_note {
-inline constexpr std::uint8_t kFlawed = 0x04;
-inline constexpr std::uint8_t kHasExternal = 0x08;
-inline constexpr std::uint8_t kFlaggedVisible = 0x10;
-inline constexpr std::uint8_t kLogGap = 0x20;
-inline constexpr std::uint8_t kEdited = 0x40;  // by a repair, so the map must not vouch for it
+inline constexpr BlockNote kFlawed = 0x04;
+inline constexpr BlockNote kHasExternal = 0x08;
+inline constexpr BlockNote kFlaggedVisible = 0x10;
+inline constexpr BlockNote kLogGap = 0x20;
+inline constexpr BlockNote kEdited = 0x40;  // by a repair, so the map must not vouch for it
+inline constexpr BlockNote kZero = 0x80;
+inline constexpr BlockNote kLost = 0x100;  // it is all zero, and an index or a map knows better
+inline constexpr BlockNote kUndecided = 0x200;  // see PageFindings::undecided()
 }  // namespace block_note
 
 struct Flaw {
@@ -28,11 +32,11 @@ struct PageFindings {
   std::vector<Flaw> flaws;
   OffsetSet targets;  // where an index entry may lead; anywhere, if the page does not tell
   OffsetSet visible;
-  std::uint8_t notes = 0;
+  BlockNote notes = 0;
 
   bool needs(Remedy remedy) const;
-  // Whether some tuple has no verdict, so that the page as a whole cannot be judged.
-  bool undecided() const { return needs(Remedy::discard) || needs(Remedy::keep_chunk); }
+  // Whether some tuple or chain has no verdict, so that the page as a whole cannot be judged.
+  bool undecided() const;
 };
 
 class HeapPageCheck {
@@ -47,8 +51,10 @@ class HeapPageCheck {
  private:
   const PageFindings& run(BlockNumber block, PageView page, bool checksums);
   void check_tuples(PageView page);
+  void check_lsn(PageView page);
   void check_planned(PageView page, const heap::PagePlan& plan);
   void check_one_by_one(PageView page);
+  void check_bare_pointer(PageView page, OffsetNumber offset);
   void check_overlaps(PageView page);
   void check_values(PageView page);
   const StampFinding& look_up(TupleStamp stamp, Xid xvac);

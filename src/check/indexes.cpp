@@ -25,7 +25,7 @@ DanglingEntries::DanglingEntries(const Subject& subject, const Part& index, cons
       context_(index_context(subject, index)),
       heap_(heap) {}
 
-const std::vector<index::Entry>& DanglingEntries::on_page(BlockNumber block, PageView page) {
+const DanglingOnPage& DanglingEntries::on_page(BlockNumber block, PageView page) {
   entries_.clear();
   if (!page.is_new()) method_.list_entries(context_, block, page, entries_);
   std::erase_if(entries_, [&](const index::Entry& entry) {
@@ -38,7 +38,15 @@ const std::vector<index::Entry>& DanglingEntries::on_page(BlockNumber block, Pag
     return heap_.is_target(tid);
   });
   if (!entries_.empty() && !is_linked(block)) entries_.clear();
-  return entries_;
+  found_ = {};
+  for (const index::Entry& entry : entries_) {
+    const BlockNumber target = entry.heap_tid.block;
+    auto& kind = target.value >= heap_.notes.size()     ? found_.past_end
+                 : heap_.has(target, block_note::kZero) ? found_.into_zeros
+                                                        : found_.inside;
+    kind.push_back(entry);
+  }
+  return found_;
 }
 
 bool DanglingEntries::is_linked(BlockNumber block) {
@@ -52,12 +60,12 @@ bool DanglingEntries::is_linked(BlockNumber block) {
   return linked_[block.value];
 }
 
-Damage DanglingEntries::describe(BlockNumber block) const {
-  const auto [tid, offset] = entries_.front();
+Damage dangling_damage(BlockNumber block, const index::Entry& entry, const HeapNotes& heap) {
+  const auto [tid, offset] = entry;
   return {ProblemCode::index_entry_dangling,
-          fmt::format("an entry leads to ({},{}), {}", tid.block.value, tid.offset,
-                      tid.block.value < heap_.notes.size() ? "where no row starts"
-                                                           : "past the table's end"),
+          fmt::format(
+              "an entry leads to ({},{}), {}", tid.block.value, tid.offset,
+              tid.block.value < heap.notes.size() ? "where no row starts" : "past the table's end"),
           offset != 0 ? std::optional(offset) : std::nullopt, block.value};
 }
 

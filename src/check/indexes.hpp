@@ -20,15 +20,23 @@ class IndexReader final : public index::PageSource {
   std::vector<bool> blocks_read_;
 };
 
-// Finds the entries that lead to no row, in an index of a built-in kind.
+// The entries of one index page that lead to no row.
+struct DanglingOnPage {
+  std::vector<index::Entry> inside;      // on a page that is there
+  std::vector<index::Entry> into_zeros;  // the page is all zero
+  std::vector<index::Entry> past_end;
+};
+
+// For the first of some dangling entries on that block of the index.
+Damage dangling_damage(BlockNumber block, const index::Entry& entry, const HeapNotes& heap);
+
+// Finds them, in an index of a built-in kind.
 class DanglingEntries {
  public:
   DanglingEntries(const Subject& subject, const Part& index, const HeapNotes& heap);
 
   // `page` has passed verify_page(). Valid until the next call. Throws Damage.
-  const std::vector<index::Entry>& on_page(BlockNumber block, PageView page);
-  // For the first of them.
-  Damage describe(BlockNumber block) const;
+  const DanglingOnPage& on_page(BlockNumber block, PageView page);
   const Part& index() const { return index_; }
 
  private:
@@ -39,6 +47,7 @@ class DanglingEntries {
   index::Context context_;
   const HeapNotes& heap_;
   std::vector<index::Entry> entries_;
+  DanglingOnPage found_;
   std::vector<bool> linked_;  // empty until it is needed
 };
 

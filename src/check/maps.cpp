@@ -65,11 +65,6 @@ bool correct(std::span<std::uint8_t> bits, std::size_t first, const HeapNotes& h
 void check_visibility_map(const Subject& subject, const Table& table, const HeapNotes& heap,
                           const MapVisitor& visit) {
   const Part& map = table.visibility;
-  if (!map.exists && !subject.unreplayed_from && heap.any(block_note::kFlaggedVisible)) {
-    visit.on_damage(
-        {ProblemCode::visibility_map, map.path + " is missing, although pages are all-visible"});
-    mend_as_empty({}, visit);
-  }
   std::vector<std::uint8_t> bits;
   for_each_sound_page(
       subject, map, ProblemCode::visibility_map, visit, [&](BlockNumber block, PageView page) {

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/text.hpp"
-#include "catalog/columns.hpp"
 #include "datadir/relation_fork.hpp"
 
 namespace pgpvac::check {
@@ -39,11 +40,17 @@ class Planner {
       table.others.push_back(measure(database, database.at(oid), Fork::main));
       add_side_forks(table, database, database.at(oid));
     }
-    const Knowledge& known = knowledge_of(database);
+    const Descriptions& known = descriptions_of(database);
     table.cutoffs.oldest_xmin = subject_.transactions.oldest_xmin(
         {relation.locator.database, catalog::is_catalog(database, relation)});
-    if (known.has_horizons) set_horizons(table);
-    if (known.columns) set_columns(table, *known.columns);
+    table.held_by = subject_.transactions.lock_holder(relation.locator.database, relation.oid,
+                                                      mvcc::LockMode::access_exclusive);
+    if (known.has_horizons()) set_horizons(table);
+    try {
+      table.columns = known.columns_of(relation);
+    } catch (const Damage& damage) {
+      report(problems_, table.heap, values_unchecked(damage));
+    }
   }
 
   void add_sequence(const Database& database, const Relation& relation) {
@@ -56,48 +63,16 @@ class Planner {
   Plan take() { return {std::move(tables_), workers::SharedArray<PartTally>(parts_)}; }
 
  private:
-  // A catalog that changed after the last checkpoint may be ahead of the tables that it describes.
-  struct Knowledge {
-    bool has_horizons = false;
-    std::optional<catalog::Columns> columns;
-  };
-
-  const Knowledge& knowledge_of(const Database& database) {
-    constexpr Oid kPgAttribute{1249};
-    const auto [entry, is_new] = knowledge_.try_emplace(database.oid);
-    Knowledge& known = entry->second;
-    if (!is_new) return known;
-    try {
-      known.has_horizons = !subject_.has_recent_pages(database.at(catalog::kPgClass));
-      if (!subject_.has_recent_pages(database.at(kPgAttribute))) {
-        known.columns.emplace(catalog::Source{subject_.directory, subject_.transactions}, database);
-      }
-    } catch (const Damage& damage) {
-      problems_.add(database.name, "", values_unchecked(damage));
-    }
-    return known;
+  const Descriptions& descriptions_of(const Database& database) {
+    const auto [entry, is_new] = descriptions_.try_emplace(database.oid, subject_, database);
+    if (const std::optional<Damage>& damage = entry->second.damage(); is_new && damage)
+      problems_.add(database.name, "", values_unchecked(*damage));
+    return entry->second;
   }
 
   static Damage values_unchecked(const Damage& cause) {
     return {ProblemCode::catalog, fmt::format("values are not checked: {}", cause.what()),
             cause.offset(), cause.block()};
-  }
-
-  void set_columns(Table& table, const catalog::Columns& columns) {
-    try {
-      const std::vector<catalog::Column> described = columns.of(table.heap.relation->oid);
-      // Otherwise every row would seem to have too many.
-      if (described.size() != table.heap.relation->column_count) {
-        throw Damage(ProblemCode::catalog,
-                     fmt::format("pg_attribute has {} of the table's {} columns", described.size(),
-                                 table.heap.relation->column_count));
-      }
-      table.columns.emplace();
-      for (const catalog::Column& column : described)
-        table.columns->push_back({column.layout, column.dropped});
-    } catch (const Damage& damage) {
-      report(problems_, table.heap, values_unchecked(damage));
-    }
   }
 
   // Each database has a row for a shared catalog, and its VACUUM believes that one.
@@ -139,6 +114,12 @@ class Planner {
         fork != Fork::init) {
       return part;
     }
+    try {
+      descriptions_of(database).require_own_file(relation);
+    } catch (const Damage& damage) {
+      if (fork == Fork::main) problems_.add(database.name, relation.qualified_name(), damage);
+      return part;
+    }
     const datadir::ForkSize size = datadir::measure_fork(part.path);
     part.end = size.end;
     part.exists = size.exists;
@@ -156,7 +137,7 @@ class Planner {
 
   const Subject& subject_;
   workers::ProblemLog& problems_;
-  std::map<Oid, Knowledge> knowledge_;
+  std::map<Oid, Descriptions> descriptions_;
   std::vector<Table> tables_;
   std::size_t parts_ = 0;
 };
@@ -184,17 +165,46 @@ Plan make_plan(const Subject& subject, const Options& options, workers::ProblemL
 void report(workers::ProblemLog& problems, const Part& part, const Damage& damage, bool repaired,
             std::uint64_t count) {
   const Relation& relation = *part.relation;
+  const auto reindex = [&](const char* kind) {
+    return fmt::format("Start the server, and in database {} run: REINDEX {} {}.{};",
+                       sql_identifier(part.database->name), kind, sql_identifier(relation.schema),
+                       sql_identifier(relation.name));
+  };
   std::string advice;
   if (relation.kind == catalog::Kind::index && part.fork != Fork::free_space_map) {
-    advice = fmt::format("Start the server, and in database {} run: REINDEX INDEX {}.{};",
-                         sql_identifier(part.database->name), sql_identifier(relation.schema),
-                         sql_identifier(relation.name));
+    advice = reindex("INDEX");
     if (damage.code() == ProblemCode::index_entry_dangling) {
       advice =
           fmt::format("{} Or rebuild the index. {}", problem_kind(damage.code()).advice, advice);
     }
   }
+  if (damage.code() == ProblemCode::index_entry_missing) {
+    advice = "--check will not find this again. " + reindex("TABLE");
+  }
   problems.add(part.database->name, relation.qualified_name(), damage, repaired, count, advice);
+}
+
+void suspect_descriptions(const Plan& plan, workers::ProblemLog& problems) {
+  std::set<const Relation*> damaged;
+  for (const Table& table : plan.tables) {
+    if (plan.tally(table.heap).mendable) damaged.insert(table.heap.relation);
+  }
+  for (const Table& table : plan.tables) {
+    PartTally& tally = plan.tally(table.heap);
+    // Damage in the TOAST table explains any number of missing chunks.
+    const bool explained = damaged.contains(table.heap.database->find(table.heap.relation->toast));
+    const std::uint64_t misfits =
+        tally.misfit_rows + (explained ? 0 : tally.rows_without_chunks.load());
+    const std::uint64_t rows = tally.misfit_rows + tally.sound_rows;
+    tally.suspect = misfits > 1 && misfits * 2 > rows;
+    if (!tally.suspect) continue;
+    problems.add(table.heap.database->name, table.heap.relation->qualified_name(),
+                 {ProblemCode::catalog,
+                  fmt::format("{} of the table's {} rows seem damaged, so the fault is more likely "
+                              "in its catalog rows, in its TOAST table's file or in pg_control",
+                              misfits, rows)},
+                 false, 1, kWhenDescriptionIsSuspect);
+  }
 }
 
 std::vector<TableReport> table_reports(const Subject& subject, const Plan& plan) {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "catalog/selection.hpp"
-#include "check/subject.hpp"
+#include "check/description.hpp"
 #include "index/access_method.hpp"
 #include "workers/problem_log.hpp"
 
@@ -29,11 +29,6 @@ struct Part {
   }
 };
 
-struct Column {
-  ColumnLayout layout;
-  bool dropped = false;
-};
-
 // A heap with all that belongs to it, or a sequence, which has only `others`.
 struct Table {
   Part heap;
@@ -43,6 +38,9 @@ struct Table {
   // Set if its row's horizons are impossible. The cutoffs are then the cluster's.
   std::optional<Damage> bad_horizon;
   std::optional<std::vector<Column>> columns;  // nothing if the catalogs do not tell
+  // Set if a prepared transaction holds the table exclusively. It may have moved the table to a new
+  // file, whose rows the indexes then serve too.
+  const mvcc::PreparedTransaction* held_by = nullptr;
 };
 
 struct PartTally {
@@ -53,6 +51,16 @@ struct PartTally {
   std::atomic<bool> without_loss;  // and some of that can be mended with every row kept
   std::atomic<bool> log_gap;       // of a heap: the commit log has lost some of its transactions
   std::atomic<bool> finished;      // of a heap: its table was checked to the end
+  std::atomic<bool> lacks_map;     // of a heap: it has all-visible pages, and no visibility map
+  bool suspect;                    // of a heap: see suspect_descriptions()
+
+  // Of a heap: its visible rows, and those that do not fit what the cluster says about them.
+  std::atomic<std::uint64_t> sound_rows;
+  std::atomic<std::uint64_t> misfit_rows;
+  std::atomic<std::uint64_t> rows_without_chunks;
+  // Of an index: its entries that lead to no page.
+  std::atomic<std::uint64_t> entries_into_zeros;
+  std::atomic<std::uint64_t> entries_past_end;
 };
 
 struct Plan {
@@ -68,6 +76,14 @@ Plan make_plan(const Subject& subject, const Options& options, workers::ProblemL
 // For a broken index, the advice is the command that rebuilds it.
 void report(workers::ProblemLog& problems, const Part& part, const Damage& damage,
             bool repaired = false, std::uint64_t count = 1);
+
+// After a check. Where most of a table's rows seem damaged, what they were held against is more
+// likely wrong than they are. Marks those tables, and reports them.
+void suspect_descriptions(const Plan& plan, workers::ProblemLog& problems);
+inline constexpr std::string_view kWhenDescriptionIsSuspect =
+    "Compare the table's rows in pg_class and pg_attribute, and pg_controldata's next XID, with a "
+    "backup's. If the table's rows really are damaged, --repair --discard-damaged --force gives "
+    "them up.";
 
 std::vector<TableReport> table_reports(const Subject& subject, const Plan& plan);
 

@@ -11,6 +11,10 @@ enum class Remedy : std::uint8_t {
   freeze,         // the logs do not, but hints say all that they would
   keep_chunk,     // nothing settles a TOAST chunk, but one too many does no harm
   clear_flag,     // the page calls itself all-visible and is not
+  clear_lock,     // its xmax is impossible, but only stands for a lock, which has long ended
+  clear_length,   // a redirect has a length
+  relink,         // all tuples are whole, but the chains of their versions are not
+  new_lsn,        // the page's LSN lies past the end of the WAL
   discard,        // nothing settles it
 };
 
@@ -25,9 +29,5 @@ struct StampFinding {
 };
 
 StampFinding check_stamp(const Subject& subject, const Table& table, TupleStamp stamp, Xid xvac);
-
-// What the hint bits say of the transaction, in the log's words: blank if nothing.
-mvcc::Logged hint_on_xmin(TupleStamp stamp);
-mvcc::Logged hint_on_xmax(TupleStamp stamp);
 
 }  // namespace pgpvac::check

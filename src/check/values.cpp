@@ -4,9 +4,11 @@
 
 namespace pgpvac::check {
 
-ValueCheck::ValueCheck(const std::vector<Column>& columns, const catalog::ToastIndex* toast)
-    : columns_(columns), toast_(toast) {
-  for (const Column& column : columns) {
+ValueCheck::ValueCheck(const Table& table, const catalog::ToastIndex* toast)
+    : columns_(table.columns.value()),
+      has_toast_table_(table.heap.relation->toast.valid()),
+      toast_(toast) {
+  for (const Column& column : columns_) {
     if (column.layout.length < 0) break;
     fixed_bytes_ = align_up(fixed_bytes_, column.layout.alignment) + column.layout.length;
     ++fixed_columns_;
@@ -33,9 +35,19 @@ bool ValueCheck::check(const HeapTuple& tuple) const {
       continue;
     }
     has_external = true;
-    if (toast_ != nullptr) toast_->require_complete(Varlena(*value).toast_pointer());
+    check_external(tuple, Varlena(*value).toast_pointer());
   }
   return has_external;
+}
+
+void ValueCheck::check_external(const HeapTuple& tuple, const ToastPointer& pointer) const {
+  if (!tuple.stamp().has(infomask::kHasExternal) || !has_toast_table_) {
+    throw Damage(ProblemCode::tuple_data,
+                 "a value is out of line, which its tuple or its table does not allow");
+  }
+  if (!pointer.is_possible())
+    throw Damage(ProblemCode::tuple_data, "a TOAST pointer has an impossible size or method");
+  if (toast_ != nullptr) toast_->require_complete(pointer);
 }
 
 std::optional<catalog::ToastIndex> index_toast(const Subject& subject, const Table& table) {

@@ -8,14 +8,17 @@ namespace pgpvac::check {
 
 class ValueCheck {
  public:
-  // Without `toast`, values that are out of line are not followed.
-  ValueCheck(const std::vector<Column>& columns, const catalog::ToastIndex* toast);
+  // The table has its columns. Without `toast`, values that are out of line are not followed.
+  ValueCheck(const Table& table, const catalog::ToastIndex* toast);
 
   // Returns whether any value is out of line. Throws Damage, without a place.
   bool check(const HeapTuple& tuple) const;
 
  private:
+  void check_external(const HeapTuple& tuple, const ToastPointer& pointer) const;
+
   const std::vector<Column>& columns_;
+  bool has_toast_table_;
   const catalog::ToastIndex* toast_;
   // The leading columns of a fixed length.
   std::size_t fixed_columns_ = 0;

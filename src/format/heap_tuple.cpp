@@ -6,6 +6,28 @@
 #include "format/varlena.hpp"
 
 namespace pgpvac {
+namespace {
+
+constexpr std::size_t kBitmapStart = 23;
+
+// Null if nothing is.
+const char* what_is_impossible(Bytes tuple) {
+  using namespace infomask;
+  const TupleStamp stamp = TupleStamp::read(tuple.data());
+  const std::size_t bitmap =
+      stamp.has(kHasNulls) ? divide_up(stamp.mask2 & infomask2::kColumnCount, 8) : 0;
+  const std::size_t header_length = load<std::uint8_t>(&tuple[kBitmapStart - 1]);
+  if (header_length != align_up(kBitmapStart + bitmap, kMaxAlign) || header_length > tuple.size())
+    return "the header's length does not fit its null bitmap";
+  if (stamp.has(kXmaxIsMulti) && stamp.has(kXmaxCommitted))
+    return "a multixact is marked as committed";
+  const bool marked_aborted = (stamp.mask & kXminFrozen) == kXminInvalid;
+  if (stamp.hot_updated() && !stamp.xmax.valid() && !stamp.has(kXmaxInvalid) && !marked_aborted)
+    return "the tuple is marked as updated, but has no xmax";
+  return nullptr;
+}
+
+}  // namespace
 
 void HeapTuple::throw_bad_header(OffsetNumber offset) const {
   throw Damage(
@@ -23,7 +45,6 @@ std::size_t stored_size(ColumnLayout layout, Bytes rest) {
 ValueCursor::ValueCursor(const HeapTuple& tuple)
     : values_(tuple.values()), column_count_(tuple.column_count()) {
   if (!tuple.stamp().has(infomask::kHasNulls)) return;
-  constexpr std::size_t kBitmapStart = 23;
   const std::size_t size = divide_up(column_count_, 8);
   if (kBitmapStart + size > tuple.header_length()) {
     throw Damage(ProblemCode::tuple_header, "the null bitmap is longer than the header");
@@ -54,6 +75,15 @@ void ValueCursor::skip_fixed(std::size_t columns, std::size_t bytes) {
   position_ += bytes;
 }
 
+void verify_tuple_header(const HeapTuple& tuple, OffsetNumber offset) {
+  if (const char* message = what_is_impossible(tuple.bytes()))
+    throw Damage(ProblemCode::tuple_header, message, offset);
+}
+
+bool is_possible_tuple(Bytes bytes) {
+  return bytes.size() >= kMinTupleSize && what_is_impossible(bytes) == nullptr;
+}
+
 void verify_heap_page(PageView page) {
   if (page.special() != kPageSize) {
     throw Damage(ProblemCode::page_header, "a table's page has special space");
@@ -61,6 +91,10 @@ void verify_heap_page(PageView page) {
   if (page.lower() % sizeof(LinePointer) != 0 || page.last_offset() > kMaxHeapOffset) {
     throw Damage(ProblemCode::page_header,
                  fmt::format("a table's line pointers cannot end at {}", page.lower()));
+  }
+  if (page.upper() % kMaxAlign != 0) {
+    throw Damage(ProblemCode::page_header,
+                 fmt::format("a table's tuples cannot start at {}", page.upper()));
   }
 }
 

@@ -62,6 +62,7 @@ struct TupleStamp {
   bool has(std::uint16_t bits) const { return (mask & bits) != 0; }
   bool xmin_frozen() const { return (mask & infomask::kXminFrozen) == infomask::kXminFrozen; }
   bool heap_only() const { return (mask2 & infomask2::kHeapOnly) != 0; }
+  bool hot_updated() const { return (mask2 & infomask2::kHotUpdated) != 0; }
   MultiXactId multixact() const { return {xmax.value}; }
   // Before 9.3, an exclusive lock was the bare bit.
   bool xmax_only_locks() const {
@@ -74,6 +75,14 @@ struct TupleStamp {
     return (mask & (kXmaxIsMulti | kLockOnly | kLockMode)) == (kXmaxIsMulti | kLockOnly);
   }
 
+  // As if nobody had ever locked, updated or deleted the tuple.
+  TupleStamp without_xmax() const {
+    using namespace infomask;
+    return {xmin,
+            {},
+            static_cast<std::uint16_t>(mask2 & ~(infomask2::kHotUpdated | infomask2::kKeysUpdated)),
+            static_cast<std::uint16_t>((mask & ~kXmaxBits) | kXmaxInvalid)};
+  }
   friend bool operator==(const TupleStamp&, const TupleStamp&) = default;
 };
 
@@ -136,6 +145,11 @@ class ValueCursor {
   std::size_t column_ = 0;
   std::size_t position_ = 0;
 };
+
+// Damage unless the tuple's flags go together, and its header is just as long as they make it.
+void verify_tuple_header(const HeapTuple& tuple, OffsetNumber offset);
+// The same question, about any bytes.
+bool is_possible_tuple(Bytes bytes);
 
 // Damage unless a page that passed verify_page() has a heap page's shape.
 void verify_heap_page(PageView page);

@@ -22,6 +22,20 @@ bool same_bits(PageView a, PageView b) {
                      kPageSize - kPageHeaderSize) == 0;
 }
 
+std::uint8_t bits_at(PageView page, std::uint32_t index) {
+  return load<std::uint8_t>(page.data() + kPageHeaderSize + index / 4) >> index % 4 * 2 & kBothBits;
+}
+
+std::uint32_t end_of_marks(PageView page) {
+  constexpr std::size_t kWord = sizeof(std::uint64_t);
+  for (std::size_t end = kPageSize; end > kPageHeaderSize; end -= kWord) {
+    const auto word = load<std::uint64_t>(page.data() + end - kWord);
+    if (word != 0)
+      return static_cast<std::uint32_t>((end - kPageHeaderSize) * 4 - std::countl_zero(word) / 2);
+  }
+  return 0;
+}
+
 }  // namespace visibility_map
 
 namespace free_space_map {
@@ -43,6 +57,10 @@ BlockNumber block_of(unsigned level, std::uint32_t index) {
 
 void decode(PageView page, std::span<std::uint8_t> slots) {
   std::memcpy(slots.data(), page.data() + kTreeStart + kInnerNodes, slots.size());
+}
+
+std::uint8_t slot_at(PageView page, std::uint32_t index) {
+  return load<std::uint8_t>(page.data() + kTreeStart + kInnerNodes + index);
 }
 
 void encode(std::span<const std::uint8_t> slots, Page& page) {

@@ -21,6 +21,10 @@ void decode(PageView page, std::span<std::uint8_t> bits);
 // Takes the two low bits of each element. Blocks past `bits` get none.
 void encode(std::span<const std::uint8_t> bits, Page& page);
 bool same_bits(PageView a, PageView b);
+// Both count blocks from the first that the page covers.
+std::uint8_t bits_at(PageView page, std::uint32_t index);
+// One past the last block that has a bit set.
+std::uint32_t end_of_marks(PageView page);
 
 constexpr std::uint32_t page_count(BlockNumber heap_end) {
   return static_cast<std::uint32_t>(divide_up(heap_end.value, kBlocksPerPage));
@@ -44,6 +48,7 @@ constexpr std::uint8_t category(std::size_t free_bytes) {
 // Where the `index`th page of a level lies.
 BlockNumber block_of(unsigned level, std::uint32_t index);
 void decode(PageView page, std::span<std::uint8_t> slots);
+std::uint8_t slot_at(PageView page, std::uint32_t index);
 // Slots past `slots` are zero.
 void encode(std::span<const std::uint8_t> slots, Page& page);
 // Compares the trees, not the search hints.
@@ -52,6 +57,13 @@ bool same_tree(PageView a, PageView b);
 std::uint32_t page_count(BlockNumber relation_end);
 
 }  // namespace free_space_map
+
+// Whether a table's two maps show that a block was once in use. A block that was only allocated is
+// never marked all-visible, and is on record as wholly free or not at all.
+constexpr bool maps_remember_rows(std::uint8_t visibility_bits, std::uint8_t category) {
+  return (visibility_bits & visibility_map::kBothBits) != 0 ||
+         (category != 0 && category != free_space_map::kWholePage);
+}
 
 // How many pages a fork keeps when its table is cut off at `heap_end`.
 std::uint32_t pages_after_truncation(Fork fork, BlockNumber heap_end);

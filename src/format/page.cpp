@@ -4,6 +4,7 @@
 
 #include "base/problem.hpp"
 #include "format/checksum.hpp"
+#include "format/wal_layout.hpp"
 
 namespace pgpvac {
 
@@ -57,6 +58,12 @@ void verify_page(PageView page, BlockNumber block, bool checksums) {
                              page.flags(), page.lower(), page.upper(), page.special(),
                              page.size_and_version()));
   }
+}
+
+void verify_lsn(PageView page, Lsn last_record) {
+  if (page.lsn() <= last_record) return;
+  throw Damage(ProblemCode::page_lsn, fmt::format("the page's LSN is {}, but the WAL ends at {}",
+                                                  to_string(page.lsn()), to_string(last_record)));
 }
 
 }  // namespace pgpvac

@@ -145,5 +145,7 @@ static_assert(sizeof(Page) == kPageSize);
 // Damage unless the page is all zero, or has a possible header and, where the cluster has
 // checksums, the right one.
 void verify_page(PageView page, BlockNumber block, bool checksums);
+// Damage if the page claims a change that comes after the WAL's last record.
+void verify_lsn(PageView page, Lsn last_record);
 
 }  // namespace pgpvac

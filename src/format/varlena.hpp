@@ -22,6 +22,10 @@ struct ToastPointer {
   std::uint32_t stored_size() const { return stored_size_and_method & 0x3FFFFFFF; }
   // If so, the chunks put together are an input for decompress().
   bool compressed() const { return stored_size() + 4 < raw_size; }
+  // No value has 1 GB, none grows by compression, and there are two methods.
+  bool is_possible() const {
+    return raw_size < 1U << 30 && stored_size() + 4 <= raw_size && stored_size_and_method >> 30 < 2;
+  }
 };
 
 class Varlena {

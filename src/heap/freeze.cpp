@@ -11,11 +11,8 @@ TupleStamp freeze(const mvcc::Verdict& verdict, Xid oldest_xmin) {
   }
   // A multixact with an open member stays whole, so that no new one has to be made.
   if (verdict.xmax_open) return stamp;
-  if (!verdict.updater.valid()) {
-    stamp.xmax = {};
-    stamp.mask = (stamp.mask & ~kXmaxBits) | kXmaxInvalid;
-    stamp.mask2 &= ~(infomask2::kHotUpdated | infomask2::kKeysUpdated);
-  } else if (stamp.has(kXmaxIsMulti)) {
+  if (!verdict.updater.valid()) return stamp.without_xmax();
+  if (stamp.has(kXmaxIsMulti)) {
     stamp.xmax = verdict.updater;
     stamp.mask = (stamp.mask & ~kXmaxBits) | kXmaxCommitted;
   }

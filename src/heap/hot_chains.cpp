@@ -21,16 +21,20 @@ class ChainPruner {
       const TupleStamp& stamp = plan_.group(offset).stamp;
       if (stamp.heap_only()) {
         plan_.dead_pointers.erase(offset);
-      } else if ((stamp.mask2 & infomask2::kHotUpdated) != 0) {
+      } else if (stamp.hot_updated()) {
         prune_chain(offset, offset);
       }
     });
-    // Dead versions may be on no chain. A visible one would be a row that no index finds.
+    // Only a version that was never committed may be on no chain. A visible one would be a row that
+    // no index finds, and the server's VACUUM hangs or fails on some dead ones.
     tuples_.for_each([&](OffsetNumber offset) {
       const TupleGroup& group = plan_.group(offset);
-      if (group.stamp.heap_only() && !visited_.contains(offset) && group.verdict.visible()) {
+      if (group.stamp.heap_only() && !visited_.contains(offset) &&
+          group.verdict.fate != Fate::aborted) {
         throw Damage(ProblemCode::hot_chain, "a heap-only tuple is on no chain", offset);
       }
+      if (group.stamp.heap_only() && !group.stamp.has(infomask::kUpdated))
+        throw Damage(ProblemCode::hot_chain, "a heap-only tuple is no result of an update", offset);
     });
   }
 
@@ -48,12 +52,16 @@ class ChainPruner {
   // Zero at the chain's end. The pointer may have been reused, so the XIDs must match.
   OffsetNumber successor(OffsetNumber offset) const {
     const TupleGroup& group = plan_.group(offset);
-    if ((group.stamp.mask2 & infomask2::kHotUpdated) == 0 || !group.verdict.updater.valid())
-      return 0;
+    if (!group.stamp.hot_updated() || !group.verdict.updater.valid()) return 0;
     const OffsetNumber next = HeapTuple(page_, offset).ctid().offset;
     if (!tuples_.contains(next)) return 0;
     const TupleStamp& stamp = plan_.group(next).stamp;
-    return stamp.heap_only() && stamp.xmin == group.verdict.updater ? next : 0;
+    if (stamp.xmin != group.verdict.updater) return 0;
+    if (!stamp.heap_only()) {
+      throw Damage(ProblemCode::hot_chain,
+                   fmt::format("the next version, item {}, is no heap-only tuple", next), offset);
+    }
+    return next;
   }
 
   void prune_chain(OffsetNumber root, OffsetNumber first) {

@@ -4,6 +4,7 @@
 
 #include "base/problem.hpp"
 #include "base/vectorised.hpp"
+#include "heap/page_layout.hpp"
 
 namespace pgpvac::heap {
 namespace {
@@ -14,8 +15,9 @@ struct Pointers {
   Column<std::uint8_t> states;
   Column<std::uint16_t> positions;  // zero where there is no tuple
   bool all_normal;
-  bool has_bad_tuple;
+  bool has_bad_pointer;
   std::uint32_t tuple_bytes;
+  std::uint32_t weighted_bytes;  // each tuple's bytes times its middle's place
   std::uint32_t shortest_tuple;
 };
 
@@ -31,7 +33,9 @@ PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
   Half lowest = UINT16_MAX;
   Half highest = 0;
   Half shortest = UINT16_MAX;
+  Half bare_lengths = 0;
   std::uint32_t bytes = 0;
+  std::uint32_t weighted_bytes = 0;
   for (std::size_t i = 0; i < end; ++i, ++index) {
     const Half exists = index < count ? UINT16_MAX : 0;
     const Half low = load<Half>(first + i * sizeof(LinePointer));
@@ -45,15 +49,38 @@ PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
     lowest = std::min(lowest, static_cast<Half>(position | ~normal));
     highest = std::max(highest, static_cast<Half>(position + length));
     shortest = std::min(shortest, static_cast<Half>(length | ~normal));
-    bytes += static_cast<Half>((length + 7) & ~7);
+    bare_lengths |= high >> 1 & (exists ^ normal);
+    const auto padded = static_cast<Half>((length + 7) & ~7);
+    bytes += padded;
+    weighted_bytes += static_cast<std::int16_t>(padded) *
+                      static_cast<std::int16_t>((position + padded / 2) & 0x7FFF);
     pointers.states[i] = static_cast<std::uint8_t>(state);
     pointers.positions[i] = position;
   }
   pointers.all_normal = other == 0;
-  pointers.has_bad_tuple = position_bits % kMaxAlign != 0 || lowest < page.upper() ||
-                           highest > kPageSize || shortest < kMinTupleSize;
+  pointers.has_bad_pointer = position_bits % kMaxAlign != 0 || lowest < page.upper() ||
+                             highest > kPageSize || shortest < kMinTupleSize || bare_lengths != 0;
   pointers.tuple_bytes = bytes;
+  pointers.weighted_bytes = weighted_bytes;
   pointers.shortest_tuple = shortest;
+}
+
+// The server keeps a page's tuples packed, in whatever order. Both sums are then those of one
+// tuple that fills the tuple area, and any one pointer that is wrong changes at least one of them.
+bool is_packed(PageView page, const Pointers& pointers) {
+  const std::size_t area = kPageSize - page.upper();
+  return pointers.tuple_bytes == area &&
+         pointers.weighted_bytes == area * (page.upper() + area / 2);
+}
+
+void verify_each_pointer(PageView page) {
+  verify_bounds(page);
+  for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+    verify_bare_pointer(page, offset);
+    if (page.line_pointer(offset).state() == LineState::normal) page.item(offset, kMinTupleSize);
+  }
+  if (const OffsetSet blamed = find_overlaps(page); !blamed.empty())
+    throw overlap_damage().at_offset(blamed.first());
 }
 
 // The offsets before `end` whose byte has that bit.
@@ -100,10 +127,7 @@ void PageColumns::load(PageView page) {
     redirects_ = high - odd;
     dead_pointers_ = odd & high;
   }
-  if (pointers.has_bad_tuple)
-    tuples_.for_each([&](OffsetNumber offset) { page.item(offset, kMinTupleSize); });
-  if (pointers.tuple_bytes > kPageSize - page.upper())
-    throw Damage(ProblemCode::line_pointer, "the page's tuples overlap");
+  if (pointers.has_bad_pointer || !is_packed(page, pointers)) verify_each_pointer(page);
   shortest_tuple_ = pointers.shortest_tuple;
 
 #pragma GCC unroll 4

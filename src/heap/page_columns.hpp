@@ -12,8 +12,8 @@ using Column = std::array<Element, OffsetSet::kBits>;
 
 class PageColumns {
  public:
-  // `page` has passed verify_heap_page(). Damage unless each tuple lies inside the tuple area, and
-  // all fit into it together.
+  // `page` has passed verify_heap_page(). Damage unless each tuple lies inside the tuple area, on
+  // bytes of its own, and no other pointer has a length.
   void load(PageView page);
 
   // The line pointers by state.

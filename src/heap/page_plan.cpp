@@ -5,6 +5,7 @@
 #include "base/problem.hpp"
 #include "heap/freeze.hpp"
 #include "heap/hot_chains.hpp"
+#include "mvcc/hints.hpp"
 
 namespace pgpvac::heap {
 namespace {
@@ -92,8 +93,13 @@ const TupleGroup& PagePlanner::add_group(PageView page, OffsetNumber offset) {
   TupleGroup& group = plan_.groups[plan_.group_count];
   group.stamp = tuple.stamp();
   group.survivors = 0;
+  verify_tuple_header(tuple, offset);
   try {
     group.verdict = mvcc::judge(group.stamp, tuple.xvac(), rules_.cutoffs, transactions_);
+    if (!rules_.trusts_hints) {
+      if (auto lost = mvcc::check_hints(group.stamp, tuple.xvac(), group.verdict, transactions_))
+        throw Damage(*lost);
+    }
   } catch (const Damage& damage) {
     throw damage.at_offset(offset);
   }

@@ -15,6 +15,8 @@ struct Rules {
   Xid freeze_limit;
   MultiXactId multi_limit;
   bool shorten_line_pointer_array = true;
+  // Only for a caller that holds the hints against the commit log by itself.
+  bool trusts_hints = false;
 };
 
 // The oldest XID and multixact that are not frozen; invalid where there is none.

@@ -28,19 +28,32 @@ PGPVAC_VECTORISED std::size_t pack_survivors(PageView page, const PagePlan& plan
   return upper;
 }
 
+bool may_be_all_visible(const PagePlan& plan) {
+  return plan.dead_pointers.empty() && !plan.oldest_updater.valid() &&
+         plan.live == plan.survivors.size();
+}
+
 // A flag that is set stays, unless the page is plainly not all-visible: a slot may have moved the
 // horizon back since it was set.
 bool flags_all_visible(PageView page, const PagePlan& plan, DeadPointers dead_pointers) {
-  const bool still_possible = (page.flags() & page_flag::kAllVisible) != 0 &&
-                              plan.dead_pointers.empty() && !plan.oldest_updater.valid() &&
-                              plan.live == plan.survivors.size();
-  return becomes_all_visible(plan, dead_pointers) || still_possible;
+  const bool flagged = (page.flags() & page_flag::kAllVisible) != 0;
+  return becomes_all_visible(plan, dead_pointers) || (flagged && may_be_all_visible(plan));
 }
 
 }  // namespace
 
 bool becomes_all_visible(const PagePlan& plan, DeadPointers dead_pointers) {
   return plan.all_visible && (dead_pointers == DeadPointers::free || plan.dead_pointers.empty());
+}
+
+bool has_wrong_flag(PageView page, const PagePlan& plan) {
+  return (page.flags() & page_flag::kAllVisible) != 0 &&
+         !(plan.removed.empty() && may_be_all_visible(plan));
+}
+
+Damage wrong_flag_damage() {
+  return {ProblemCode::visibility_map,
+          "the page is marked all-visible, but holds a row that is not"};
 }
 
 bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointers) {

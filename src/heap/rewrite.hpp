@@ -1,6 +1,7 @@
 // Applying a plan: the page is built anew, pruned, frozen and compacted in one go.
 #pragma once
 
+#include "base/problem.hpp"
 #include "heap/page_plan.hpp"
 
 namespace pgpvac::heap {
@@ -13,6 +14,10 @@ bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointe
 
 // Whether every transaction sees all that is on the page, once the plan is carried out.
 bool becomes_all_visible(const PagePlan& plan, DeadPointers dead_pointers);
+
+// Whether the page is flagged all-visible, although it plainly is not.
+bool has_wrong_flag(PageView page, const PagePlan& plan);
+Damage wrong_flag_damage();
 
 // The result keeps the old LSN and checksum, and its hole is zero.
 void rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,

@@ -35,6 +35,7 @@ struct Sweep {
   std::uint32_t removed = 0;       // heap TIDs
   std::uint32_t remaining = 0;     // heap TIDs
   std::optional<RecordForm> form;  // set if the page was edited: how to log it
+  std::uint64_t link_sum = 0;      // see sums_links()
 };
 
 // Pages of one index, by number.
@@ -123,10 +124,16 @@ class AccessMethod {
   virtual void list_entries(const Context& context, BlockNumber block, PageView page,
                             std::vector<Entry>& entries) const = 0;
 
+  // The bytes of an entry's key, from its first column on, where the method stores that column's
+  // value as the table does. Empty otherwise, and for NULL.
+  virtual Bytes key_of(PageView /*page*/, const Entry& /*entry*/) const { return {}; }
   // Whether a failed insertion can leave entries on a page that neither a scan nor the server's
   // vacuum reaches. If so, verify_structure() reads exactly the pages that they do reach.
   virtual bool leaves_pages_unlinked() const { return false; }
 
+  // Whether the link sums of all sweeps add up to zero when the pages' links agree. Any other
+  // total is only a reason to call verify_structure().
+  virtual bool sums_links() const { return false; }
   // Reports, with their blocks, links between pages that disagree. It carries on where it can.
   virtual void verify_structure(const Context& /*context*/, PageSource& /*pages*/,
                                 const DamageSink& /*report*/) const {}

@@ -28,6 +28,14 @@ class IndexTuple {
   Tid tid() const { return load_tid(bytes_.data()); }
   std::uint16_t info() const { return load<std::uint16_t>(bytes_.data() + kTidSize); }
   bool has_method_bit() const { return (info() & kMethodBit) != 0; }
+  // All that follows the header and its null bitmap. Empty if the first value is NULL.
+  Bytes from_first_value() const {
+    constexpr std::uint16_t kHasNulls = 0x8000;  // INDEX_NULL_MASK
+    const Bytes rest = bytes_.subspan(kIndexTupleHeaderSize);
+    if ((info() & kHasNulls) == 0) return rest;
+    const bool has_first = rest.size() > kMaxAlign && (load<std::uint8_t>(rest.data()) & 1) != 0;
+    return has_first ? rest.subspan(kMaxAlign) : Bytes{};
+  }
 
  private:
   [[noreturn]] static void throw_wrong_size(OffsetNumber offset, std::uint16_t info,

@@ -2,8 +2,12 @@
 
 namespace pgpvac::mvcc {
 
-void HintedLog::learn(Xid xid, Logged logged, Logged hint) {
+void HintedLog::learn(const std::string& fork_path, Xid xid, Logged logged, Logged hint) {
   Hints& hints = pages_[xid.value / kXidsPerCommitLogPage];
+  if (hint == Logged::blank) {
+    hints.unhinted_in.insert(fork_path);
+    return;
+  }
   const bool committed = hint == Logged::committed;
   (committed ? hints.committed : hints.aborted).set(xid.value % kXidsPerCommitLogPage);
   const bool wiped = logged == Logged::blank && committed;
@@ -23,6 +27,20 @@ Logged HintedLog::at(Xid xid) const {
   const bool committed = page->second.committed[place];
   if (committed == page->second.aborted[place]) return Logged::missing;
   return committed ? Logged::committed : Logged::aborted;
+}
+
+bool HintedLog::has_both_hints(Xid xid) const {
+  const auto page = pages_.find(xid.value / kXidsPerCommitLogPage);
+  const std::size_t place = xid.value % kXidsPerCommitLogPage;
+  return page != pages_.end() && page->second.committed[place] && page->second.aborted[place];
+}
+
+std::vector<std::string> HintedLog::dependent_files() const {
+  std::set<std::string> files;
+  for (const auto& [number, hints] : pages_) {
+    if (hints.lost) files.insert(hints.unhinted_in.begin(), hints.unhinted_in.end());
+  }
+  return {files.begin(), files.end()};
 }
 
 }  // namespace pgpvac::mvcc

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <bitset>
-#include <cstdint>
 #include <map>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "format/types.hpp"
 #include "mvcc/slru.hpp"
@@ -15,8 +17,9 @@ enum class Logged : std::uint8_t { missing, blank, committed, aborted };
 
 class HintedLog {
  public:
-  // `logged` is missing or blank, and `hint` is committed or aborted.
-  void learn(Xid xid, Logged logged, Logged hint);
+  // Takes note of a tuple in the file `fork_path`. `logged` is missing or blank, and `hint` is
+  // blank if the tuple has none.
+  void learn(const std::string& fork_path, Xid xid, Logged logged, Logged hint);
 
   // Whether the log's page is gone or was wiped, so that a blank in it means nothing.
   bool is_lost(Xid xid) const;
@@ -24,11 +27,15 @@ class HintedLog {
   bool any_wiped() const { return any_wiped_; }
   // Missing unless there are hints, and they agree.
   Logged at(Xid xid) const;
+  bool has_both_hints(Xid xid) const;
+  // The files with a tuple that names a lost transaction, and has no hint of its own.
+  std::vector<std::string> dependent_files() const;
 
  private:
   struct Hints {
     std::bitset<kXidsPerCommitLogPage> committed;
     std::bitset<kXidsPerCommitLogPage> aborted;
+    std::set<std::string> unhinted_in;
     bool lost = false;
   };
 

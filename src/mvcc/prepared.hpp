@@ -12,7 +12,12 @@
 namespace pgpvac::mvcc {
 
 // Some of the server's lock modes, which grow stronger with their number.
-enum class LockMode : std::uint32_t { any = 0, share_update_exclusive = 4, share = 5 };
+enum class LockMode : std::uint32_t {
+  any = 0,
+  share_update_exclusive = 4,
+  share = 5,
+  access_exclusive = 8,
+};
 
 struct RelationLock {
   Oid database;  // zero for a shared catalog

@@ -17,11 +17,12 @@ std::string slru_segment_path(const std::string& folder, std::uint32_t segment);
 
 class Slru {
  public:
+  // `cached_pages` is a power of two.
   Slru(std::string folder, std::size_t cached_pages);
 
   // Null if the page is not on disk. Valid until the next call.
   const std::byte* page(std::uint32_t number) {
-    Slot& slot = slots_[number % slots_.size()];
+    Slot& slot = slots_[number & (slots_.size() - 1)];
     if (!slot.page || slot.number != number) fill(slot, number);
     return slot.exists ? slot.page->data() : nullptr;
   }

@@ -11,7 +11,7 @@
 namespace pgpvac::mvcc {
 namespace {
 
-constexpr std::size_t kCachedCommitLogPages = 1024;  // 8 MB, or 33 million XIDs
+constexpr std::size_t kCachedCommitLogPages = 4096;  // 32 MB, or 134 million XIDs
 
 template <typename Take>
 void read_state_file(const std::string& path, const std::function<void(const Damage&)>& on_damage,
@@ -38,6 +38,9 @@ Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_
     : checkpoint_(directory.control().checkpoint()),
       deferred_xids_(deferred_xids),
       commit_log_(directory.path("pg_xact"), kCachedCommitLogPages),
+      awaits_recovery_(directory.control().state() != ClusterState::shut_down ||
+                       path_exists(directory.path("backup_label"))),
+      search_(directory),
       multixacts_(directory.path("pg_multixact"), checkpoint_) {
   for (const std::string& name : list_directory(directory.path("pg_twophase"))) {
     if (!names_transaction(name)) continue;
@@ -78,11 +81,16 @@ Logged Transactions::logged(Xid xid) {
                  3];
 }
 
+bool Transactions::is_lost(Xid xid, Logged logged) {
+  if (logged == Logged::missing || hinted_.is_lost(xid)) return true;
+  return !awaits_recovery_ && search_.is_wiped(xid, *this);
+}
+
 Status Transactions::status(Xid xid) {
   if (is_prepared(xid)) return Status::prepared;
   const Logged stored = logged(xid);
   const bool silent = stored == Logged::missing || stored == Logged::blank;
-  const Logged entry = silent && hinted_.is_lost(xid) ? hinted_.at(xid) : stored;
+  const Logged entry = silent && is_lost(xid, stored) ? hinted_.at(xid) : stored;
   if (entry == Logged::missing && (!log_end_.valid() || xid.precedes(log_end_))) {
     throw Damage(ProblemCode::xid_status_unknown,
                  fmt::format("the status of transaction {} is unknown: {} {}", xid.value,

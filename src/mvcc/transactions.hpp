@@ -7,7 +7,7 @@
 
 #include "base/problem.hpp"
 #include "datadir/data_directory.hpp"
-#include "mvcc/hinted_log.hpp"
+#include "mvcc/hint_search.hpp"
 #include "mvcc/multixact.hpp"
 #include "mvcc/prepared.hpp"
 #include "mvcc/slot.hpp"
@@ -45,8 +45,20 @@ class Transactions {
   const std::vector<PreparedTransaction>& prepared() const { return prepared_; }
   const std::vector<Slot>& slots() const { return slots_; }
   MultiXactLog& multixacts() { return multixacts_; }
-  // Empty unless a check has filled it. status() asks it where the commit log is lost.
-  HintedLog& hinted() { return hinted_; }
+  // The commit log covers all from here on.
+  Xid oldest_xid() const { return checkpoint_.oldest_xid; }
+  // Whether WAL is still to be replayed, so that pages may be ahead of the commit log.
+  bool awaits_recovery() const { return awaits_recovery_; }
+
+  // Reads the hints of the whole cluster, so that status() can do without lost pages of the log.
+  void learn_from_hints() { hinted_ = search_.learn(*this); }
+  // Empty until then.
+  const HintedLog& hinted() const { return hinted_; }
+  // `logged` is missing or blank. Whether that is a loss, and not what a crash leaves of an abort.
+  // The first question about a blank starts a HintSearch.
+  bool is_lost(Xid xid, Logged logged);
+  // `poll` is called often during such a search, and may throw to end it.
+  void while_searching(std::function<void()> poll) { search_.set_poll(std::move(poll)); }
 
   // Of a normal XID before next_xid(). Damage if the commit log does not cover it.
   Status status(Xid xid);
@@ -72,6 +84,8 @@ class Transactions {
   std::uint32_t deferred_xids_;
   Xid log_end_;  // invalid unless the commit log may lag
   Slru commit_log_;
+  bool awaits_recovery_;
+  HintSearch search_;
   HintedLog hinted_;
   MultiXactLog multixacts_;
   std::vector<PreparedTransaction> prepared_;

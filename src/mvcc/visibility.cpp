@@ -23,6 +23,7 @@ class Judge {
   Verdict decide(Xid xvac) {
     const Status inserted = insertion(xvac);
     if (inserted == Status::aborted) {
+      require_readable_updater();
       verdict_.fate = Fate::aborted;
       return verdict_;
     }
@@ -90,7 +91,7 @@ class Judge {
   // Here and below, "aborted" also stands for "nobody has deleted it".
   Status plain_deletion() {
     if (!stamp_.xmax.valid()) return Status::aborted;
-    if (stamp_.xmax.normal() || !stamp_.has(kXmaxInvalid)) require_in_range("xmax", stamp_.xmax);
+    require_in_range("xmax", stamp_.xmax);
     if (stamp_.has(kXmaxInvalid)) return Status::aborted;
     if (stamp_.xmax_only_locks()) {
       verdict_.xmax_open = transactions_.is_prepared(stamp_.xmax);
@@ -102,6 +103,14 @@ class Judge {
     if (status != Status::aborted) verdict_.updater = stamp_.xmax;
     verdict_.xmax_open = status == Status::prepared;
     return status;
+  }
+
+  // The server looks the updater up even in a tuple that it removes as never inserted.
+  void require_readable_updater() {
+    if (!stamp_.has(kXmaxIsMulti) || !stamp_.xmax.valid() || stamp_.has(kXmaxInvalid | kLockOnly))
+      return;
+    require_in_range(stamp_.multixact());
+    transactions_.multixacts().members(stamp_.multixact());
   }
 
   Status multixact_deletion() {

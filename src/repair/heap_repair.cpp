@@ -13,69 +13,87 @@ using namespace check::block_note;
 using check::Flaw;
 using check::Remedy;
 
-// "item 3", "items 1-5, 9"
-std::string list_items(const OffsetSet& offsets) {
-  std::string list;
-  offsets.for_each([&](OffsetNumber offset) {
-    if (!offsets.contains(offset - 1)) {
-      list += fmt::format("{}{}", list.empty() ? "" : ", ", offset);
-    } else if (!offsets.contains(offset + 1)) {
-      list += fmt::format("-{}", offset);
-    }
-  });
-  return (offsets.size() == 1 ? "item " : "items ") + list;
-}
-
-Problem loss_of(const check::Part& heap, BlockNumber block, const Flaw& flaw) {
-  return {
-      .code = std::string(problem_kind(flaw.damage.code()).name),
-      .database = heap.database->name,
-      .relation = heap.relation->qualified_name(),
-      .block = block.value,
-      .offset = flaw.damage.offset(),
-      .message = fmt::format("{}; giving up {}", flaw.damage.what(),
-                             flaw.pointers.empty() ? "the whole page" : list_items(flaw.pointers)),
-      .advice = "The undo file keeps the old bytes.",
-      .count = flaw.count(),
-      .repaired = true,
-      .discarded = true};
+Problem loss_of(const check::Part& heap, const Damage& damage, std::uint64_t count,
+                std::string_view given_up) {
+  return {.code = std::string(problem_kind(damage.code()).name),
+          .database = heap.database->name,
+          .relation = heap.relation->qualified_name(),
+          .block = damage.block(),
+          .offset = damage.offset(),
+          .message = fmt::format("{}; giving up {}", damage.what(), given_up),
+          .advice = "The undo file keeps the old bytes.",
+          .count = count,
+          .repaired = true,
+          .discarded = true};
 }
 
 class HeapRepair {
  public:
   HeapRepair(const Workbench& bench, const check::Table& table, const check::HeapNotes& notes,
-             Permissions permissions)
+             Vetoes vetoes)
       : bench_(bench),
         table_(table),
         notes_(notes),
-        permissions_(permissions),
+        vetoes_(vetoes),
+        losses_(check::find_lost_pages(bench.subject(), bench.run.plan, table, notes)),
         toast_(notes.any(kHasExternal) ? check::index_toast(bench.subject(), table) : std::nullopt),
-        mender_(bench.subject(), table, toast_ ? &*toast_ : nullptr, permissions),
+        mender_(bench.subject(), table, toast_ ? &*toast_ : nullptr, vetoes),
         reader_(table.heap.path, table.heap.end) {}
 
-  std::optional<HeapResult> run(std::uint8_t suspect) {
+  std::optional<HeapResult> run(check::BlockNote suspect) {
+    if (!vetoes_.discard) suspect |= kLost;
+    std::set<BlockNumber> wanting_entries;
     for (BlockNumber block; block < table_.heap.end; ++block) {
-      if (!has_note(block, suspect)) continue;
+      if (!notes_.has(block, suspect)) continue;
       if (bench_.stopping()) return std::nullopt;
-      const Mending mending = mend(block);
-      if (mending.edited) notes_.record_edit(block, mending.after);
+      if (learn_edit(block).chains.used_entries) wanting_entries.insert(block);
     }
-    check::check_visibility_map(bench_.subject(), table_, notes_,
+    entries_ = read_entries(bench_.subject(), table_, wanting_entries);
+    for (const BlockNumber block : wanting_entries) learn_edit(block);
+
+    report_lost_pages();
+    check::HeapNotes for_map = notes_;
+    // Bits past the end stay for as long as they are the evidence of a loss.
+    for_map.end_is_certain &= !(losses_.cut_off && vetoes_.discard);
+    check::check_visibility_map(bench_.subject(), table_, for_map,
                                 map_mender(bench_, table_.visibility, table_.heap));
     for (BlockNumber block; block < table_.heap.end; ++block) {
-      if (has_note(block, suspect)) carry_out(block, mend(block));
+      if (notes_.has(block, suspect)) carry_out(block, mend(block));
     }
     return std::move(result_);
   }
 
  private:
-  bool has_note(BlockNumber block, std::uint8_t note) const {
-    return (notes_.notes[block.value] & note) != 0;
+  Mending mend(BlockNumber block) {
+    if (notes_.has(block, kLost)) return mender_.give_up(page_);
+    static const PageEntries kNone;
+    const auto entries = entries_.find(block);
+    reader_.read(block, page_);
+    return mender_.mend(block, page_, entries != entries_.end() ? entries->second : kNone);
   }
 
-  Mending mend(BlockNumber block) {
-    reader_.read(block, page_);
-    return mender_.mend(block, page_);
+  Mending learn_edit(BlockNumber block) {
+    Mending mending = mend(block);
+    if (mending.edited) notes_.record_edit(block, mending.after);
+    return mending;
+  }
+
+  void report_left(const Damage& damage, std::uint64_t count, std::string_view advice) {
+    result_.damage_left = true;
+    bench_.problems.add(table_.heap.database->name, table_.heap.relation->qualified_name(), damage,
+                        false, count, advice);
+  }
+
+  void report_lost_pages() {
+    result_.lost_pages_left = losses_.any() && vetoes_.discard;
+    for (const std::optional<heap::LostPages>& lost : {losses_.zeroed, losses_.cut_off}) {
+      if (!lost) continue;
+      if (vetoes_.discard) {
+        report_left(lost->damage(), lost->count(), *vetoes_.discard);
+      } else {
+        result_.losses.push_back(loss_of(table_.heap, lost->damage(), lost->count(), "those rows"));
+      }
+    }
   }
 
   void carry_out(BlockNumber block, const Mending& mending) {
@@ -87,17 +105,21 @@ class HeapRepair {
                    heap_page_form(bench_.subject().directory.version(), horizon, is_decodable()));
       ++result_.pages_written;
     }
-    if (!mending.killed.empty()) result_.killed[block] = mending.killed;
+    if (!mending.chains.killed.empty()) result_.killed[block] = mending.chains.killed;
     result_.oldest.note(mending.oldest);
-    result_.damage_left |= !mending.left.empty();
-    for (const Flaw& flaw : mending.discarded) result_.losses.push_back(loss_of(heap, block, flaw));
+    for (const auto& [flaw, given_up] : mending.discarded) {
+      result_.losses.push_back(
+          loss_of(heap, flaw.damage.in_block(block.value), flaw.count(), given_up));
+    }
     for (const Flaw& flaw : mending.mended)
       check::report(bench_.problems, heap, flaw.damage.in_block(block.value), true, flaw.count());
-    for (const Flaw& flaw : mending.left) {
-      bench_.problems.add(heap.database->name, heap.relation->qualified_name(),
-                          flaw.damage.in_block(block.value), false, flaw.count(),
-                          why_left(flaw, mending.after));
-    }
+    for (const Flaw& flaw : mending.left)
+      report_left(flaw.damage.in_block(block.value), flaw.count(), why_left(flaw, mending.after));
+    mending.chains.unindexed.for_each([&](OffsetNumber offset) {
+      check::report(bench_.problems, heap,
+                    {ProblemCode::index_entry_missing,
+                     "the row is kept, but no index entry leads to it", offset, block.value});
+    });
   }
 
   bool is_decodable() const {
@@ -107,16 +129,9 @@ class HeapRepair {
 
   // Empty where the general advice holds.
   std::string_view why_left(const Flaw& flaw, const check::PageFindings& page) const {
-    if (flaw.remedy == Remedy::discard) {
-      if (!bench_.run.options.discard_damaged) return "";
-      return "A system catalog's row may stand for a whole table, so it is given up only if the "
-             "catalog is named with --table or --rel. Restoring from a backup is safer.";
-    }
+    if (flaw.remedy == Remedy::discard) return vetoes_.discard.value_or("");
     if (page.undecided()) return "--repair mends this once the page's other damage is gone.";
-    if (!permissions_.freeze) {
-      return "These hints are the only sign that the commit log was wiped, so they stay while any "
-             "row's status is unknown. Restore the pg_xact segment, or add --discard-damaged.";
-    }
+    if (vetoes_.rub_out_hints) return *vetoes_.rub_out_hints;
     return "A replication slot or a prepared transaction keeps these rows from being frozen. "
            "Restore the pg_xact segment, or remove that and repair again.";
   }
@@ -124,7 +139,9 @@ class HeapRepair {
   const Workbench& bench_;
   const check::Table& table_;
   const check::HeapNotes& notes_;
-  Permissions permissions_;
+  Vetoes vetoes_;
+  check::Losses losses_;
+  std::map<BlockNumber, PageEntries> entries_;
   std::optional<catalog::ToastIndex> toast_;
   PageMender mender_;
   datadir::ForkReader reader_;
@@ -135,9 +152,9 @@ class HeapRepair {
 }  // namespace
 
 std::optional<HeapResult> repair_heap(const Workbench& bench, const check::Table& table,
-                                      const check::HeapNotes& notes, Permissions permissions,
+                                      const check::HeapNotes& notes, Vetoes vetoes,
                                       bool toast_changed) {
-  return HeapRepair(bench, table, notes, permissions)
+  return HeapRepair(bench, table, notes, vetoes)
       .run(toast_changed ? kFlawed | kHasExternal : kFlawed);
 }
 

@@ -20,10 +20,15 @@ class IndexRepair final : index::PageStore {
     for (BlockNumber block; block < index_.end && !bench_.stopping(); ++block) {
       try {
         reader_.read(block, page);
-        const std::vector<index::Entry>& entries = dangling.on_page(block, page.view());
-        for (const index::Entry& entry : entries)
-          doomed[entry.heap_tid.block].insert(entry.heap_tid.offset);
-        if (!entries.empty()) found_.emplace_back(dangling.describe(block), entries.size());
+        // Entries into pages of zeros are not among them: those of lost pages are doomed already.
+        const check::DanglingOnPage& found = dangling.on_page(block, page.view());
+        for (const std::vector<index::Entry>* entries : {&found.inside, &found.past_end}) {
+          if (entries->empty()) continue;
+          for (const index::Entry& entry : *entries)
+            doomed[entry.heap_tid.block].insert(entry.heap_tid.offset);
+          found_.emplace_back(check::dangling_damage(block, entries->front(), heap),
+                              entries->size());
+        }
       } catch (const Damage&) {
         sound_ = false;
       }
@@ -49,8 +54,8 @@ class IndexRepair final : index::PageStore {
     }
   }
 
-  IndexResult conclude() const {
-    const bool repaired = sound_ && !bench_.stopping();
+  IndexResult conclude(bool removed) const {
+    const bool repaired = removed && sound_ && !bench_.stopping();
     for (const auto& [damage, count] : found_)
       check::report(bench_.problems, index_, damage, repaired, count);
     return result_;
@@ -110,7 +115,17 @@ IndexResult repair_index(const Workbench& bench, const check::Part& index,
   IndexRepair repair(bench, index);
   repair.find_dangling(heap, doomed);
   repair.remove(doomed);
-  return repair.conclude();
+  return repair.conclude(true);
+}
+
+void report_dangling(const Workbench& bench, const check::Part& index,
+                     const check::HeapNotes& heap) {
+  check::HeapNotes inside_only = heap;
+  inside_only.end_is_certain = false;
+  IndexRepair repair(bench, index);
+  TidsByBlock unused;
+  repair.find_dangling(inside_only, unused);
+  repair.conclude(false);
 }
 
 }  // namespace pgpvac::repair

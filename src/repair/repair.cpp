@@ -73,17 +73,48 @@ class Repair {
     return table.heap.database->find(table.heap.relation->toast);
   }
 
-  Permissions permissions_for(const Table& table) const {
+  std::optional<std::string_view> why_not_discard(const Table& table) const {
     const Options& options = run_.options;
     const bool named = !options.selection.tables.empty() || !options.selection.relations.empty();
-    return {.discard = options.discard_damaged && (named || !is_vital(table.heap)),
-            .freeze = options.discard_damaged || !has_unknown_ ||
-                      !run_.subject.transactions.hinted().any_wiped()};
+    if (run_.plan.tally(table.heap).suspect) return check::kWhenDescriptionIsSuspect;
+    if (!options.discard_damaged) return "";
+    if (named || !is_vital(table.heap)) return std::nullopt;
+    return "A system catalog's row may stand for a whole table, so it is given up only if the "
+           "catalog is named with --table or --rel. Restoring from a backup is safer.";
+  }
+
+  std::optional<std::string_view> why_keep_hints() const {
+    if (has_dependents_elsewhere_) {
+      return "Rows outside the selection depend on these hints too. Restore the pg_xact segment, "
+             "or repair the whole cluster.";
+    }
+    if (has_unknown_ && run_.subject.transactions.hinted().any_wiped() &&
+        !run_.options.discard_damaged) {
+      return "These hints are the only sign that the commit log was wiped, so they stay while any "
+             "row's status is unknown. Restore the pg_xact segment, or add --discard-damaged.";
+    }
+    return std::nullopt;
+  }
+
+  bool covers_cluster() const {
+    return catalog::selects_whole_databases(run_.options) &&
+           run_.options.selection.databases.empty();
+  }
+
+  // Whether a file that this repair does not touch has rows whose fate only others' hints tell. In
+  // a repair of the whole cluster such a file belongs to no table, or to a prepared transaction's.
+  bool finds_dependents_elsewhere() const {
+    if (covers_cluster() && run_.subject.transactions.prepared().empty()) return false;
+    std::set<std::string_view> covered;
+    for (const Table& table : run_.plan.tables) covered.insert(table.heap.path);
+    return std::ranges::any_of(run_.subject.transactions.hinted().dependent_files(),
+                               [&](const std::string& path) { return !covered.contains(path); });
   }
 
   void mend(const Table& table, const check::HeapNotes& notes) {
-    const std::optional<HeapResult> heap = repair_heap(bench_, table, notes, permissions_for(table),
-                                                       lost_rows_.contains(toast_of(table)));
+    const std::optional<HeapResult> heap =
+        repair_heap(bench_, table, notes, {why_not_discard(table), why_keep_hints()},
+                    lost_rows_.contains(toast_of(table)));
     if (!heap) return;
     if (!heap->killed.empty()) lost_rows_.insert(table.heap.relation);
     damage_left_ |= heap->damage_left;
@@ -96,7 +127,13 @@ class Repair {
       if (part.fork == Fork::free_space_map) {
         check::check_free_space_map(run_.subject, part, map_mender(bench_, part, part));
       } else if (part.method() != nullptr && part.method()->holds_tids() &&
-                 (heap->pages_written > 0 || run_.plan.tally(part).mendable)) {
+                 table.held_by == nullptr &&
+                 (heap->pages_written > 0 || run_.plan.tally(part).mendable ||
+                  run_.plan.tally(part).entries_past_end > 0)) {
+        if (heap->lost_pages_left) {
+          report_dangling(bench_, part, notes);
+          continue;
+        }
         const IndexResult result = repair_index(bench_, part, notes, heap->killed);
         IndexReport& index =
             *std::ranges::find(entry.indexes, part.relation->oid.value, &IndexReport::oid);
@@ -144,8 +181,7 @@ class Repair {
     const auto is_cut_short = [](const Table& table) {
       return table.heap.relation->has_rows() && !table.heap.complete;
     };
-    return catalog::selects_whole_databases(run_.options) &&
-           run_.options.selection.databases.empty() &&
+    return covers_cluster() && !has_dependents_elsewhere_ &&
            !has_code(report_.problems, ProblemCode::catalog) &&
            std::ranges::none_of(run_.subject.databases, has_other_method) &&
            std::ranges::none_of(run_.plan.tables, is_cut_short);
@@ -157,6 +193,7 @@ class Repair {
   commit::PageWriter writer_;
   Workbench bench_;
   bool has_unknown_;
+  bool has_dependents_elsewhere_ = finds_dependents_elsewhere();
   bool damage_left_ = false;
   Ceilings ceilings_;
   std::set<const Relation*> lost_rows_;

@@ -10,13 +10,15 @@ namespace pgpvac {
 Survey::Survey(RunContext& context, const datadir::DataDirectory& directory,
                mvcc::Transactions& transactions, std::optional<Lsn> unreplayed_from)
     : context_(context), subject_{directory, transactions, databases_, unreplayed_from} {
+  transactions.while_searching([&requests = context.requests] { requests.throw_if_stopping(); });
   search();
-  // Hints may bring rows of pg_class to light, and so further tables with further hints.
-  for (std::size_t relations = 0; finished_ && met_log_gap() && relations < relation_count();) {
-    relations = relation_count();
-    check::learn_from_hints(subject_, context_.requests);
+  // Rows that were given up for unknown may be settled by the hints on others.
+  if (finished_ && met_log_gap()) {
+    transactions.learn_from_hints();
     search();
   }
+  const bool overruled = context.options.discard_damaged && context.options.force;
+  if (!overruled) check::suspect_descriptions(plan_, lasting_);
 }
 
 void Survey::report() {
@@ -25,6 +27,27 @@ void Survey::report() {
   report.tables = check::table_reports(subject_, plan_);
   report.problems = lasting();
   if (!finished_) report.outcome = Outcome::stopped;
+  add_notes();
+}
+
+void Survey::add_notes() const {
+  std::vector<std::string>& notes = context_.report.notes;
+  std::vector<const check::Part*> without_map;
+  for (const check::Table& table : plan_.tables) {
+    if (plan_.tally(table.heap).lacks_map) without_map.push_back(&table.heap);
+    if (table.held_by == nullptr || table.heap.relation->indexes.empty()) continue;
+    notes.push_back(fmt::format(
+        "The index entries of {}.{} were not compared with its rows, because prepared transaction "
+        "\"{}\" holds the table and may have moved it.",
+        table.heap.database->name, table.heap.relation->qualified_name(), table.held_by->name));
+  }
+  if (without_map.empty() || subject_.unreplayed_from) return;
+  const check::Part& first = *without_map.front();
+  notes.push_back(fmt::format(
+      "{}.{}{} no visibility map, as after some upgrades. That does no harm, and the next vacuum "
+      "makes one.",
+      first.database->name, first.relation->qualified_name(),
+      without_map.size() == 1 ? " has" : fmt::format(" and {} more have", without_map.size() - 1)));
 }
 
 check::Run Survey::run(workers::ProblemLog& lasting, workers::ProblemLog& mendable) const {
@@ -67,13 +90,17 @@ void Survey::read_catalogs() {
 // Whatever of them can be read.
 void Survey::read_catalogs(mvcc::Transactions& transactions) {
   const auto report = [&](const std::string& database, const char* effect, const Damage& damage) {
+    catalogs_met_log_gap_ |= damage.code() == ProblemCode::xid_status_unknown;
     lasting_.add(database, "",
                  {ProblemCode::catalog, fmt::format("{}{}", effect, damage.what()), damage.offset(),
                   damage.block()});
   };
   databases_.clear();
   try {
-    catalog::read_databases({subject_.directory, transactions, [](const Damage&) {}});
+    catalog::read_databases({subject_.directory, transactions, [&](const Damage& damage) {
+                               catalogs_met_log_gap_ |=
+                                   damage.code() == ProblemCode::xid_status_unknown;
+                             }});
   } catch (const Damage& damage) {
     return report("", "no database can be checked: ", damage);
   }
@@ -86,16 +113,10 @@ void Survey::read_catalogs(mvcc::Transactions& transactions) {
 
 // Before recovery, the commit log lags behind the hints anyway.
 bool Survey::met_log_gap() const {
-  return !subject_.unreplayed_from &&
-         std::ranges::any_of(plan_.tables, [&](const check::Table& table) {
+  if (subject_.unreplayed_from) return false;
+  return catalogs_met_log_gap_ || std::ranges::any_of(plan_.tables, [&](const check::Table& table) {
            return plan_.tally(table.heap).log_gap.load();
          });
-}
-
-std::size_t Survey::relation_count() const {
-  std::size_t count = 0;
-  for (const catalog::Database& database : databases_) count += database.relations.size();
-  return count;
 }
 
 }  // namespace pgpvac

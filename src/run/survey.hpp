@@ -31,7 +31,7 @@ class Survey {
   void read_catalogs();
   void read_catalogs(mvcc::Transactions& transactions);
   bool met_log_gap() const;
-  std::size_t relation_count() const;
+  void add_notes() const;
 
   RunContext& context_;
   std::vector<catalog::Database> databases_;
@@ -40,6 +40,7 @@ class Survey {
   workers::ProblemLog lasting_;
   workers::ProblemLog mendable_;
   bool cluster_is_mendable_ = false;
+  bool catalogs_met_log_gap_ = false;
   bool finished_ = true;
 };
 

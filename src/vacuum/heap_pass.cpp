@@ -28,7 +28,12 @@ HeapPass::HeapPass(const Assignment& work)
     : work_(work),
       flags_(work.space.block_flags.span().first(work.job.end.value)),
       reader_(work.job.path, work.job.end, &work.shortcut),
-      planner_(work.job.settings.rules, work.run.subject.transactions) {}
+      planner_(work.job.settings.rules, work.run.subject.transactions),
+      last_record_(work.directory().control().checkpoint_lsn()) {
+  work.run.subject.transactions.while_searching([&work] {
+    if (work.poll()) throw workers::Stopped();
+  });
+}
 
 // From the first block that has the flag, and across small gaps, which are cheaper read than
 // skipped.
@@ -68,9 +73,12 @@ const heap::PagePlan* HeapPass::plan(BlockNumber block, PageView page) {
   std::uint8_t& flags = flags_[block.value];
   try {
     verify_page(page, block, work_.checksums());
+    if (work_.job.logged()) verify_lsn(page, last_record_);
     if (!page.is_new()) return &planner_.plan(page);
-    flags = (flags & kWasFrozen) | kFinished | kEmpty;
-    work_.space.free_space[block.value] = free_space_map::kWholePage;
+    flags |= kWanted | kEmpty;
+  } catch (const workers::Stopped&) {
+    flags = (flags & ~kDeferred) | kWanted;
+    work_.state().left_early = true;
   } catch (const Damage& damage) {
     work_.report(*work_.job.relation, damage.in_block(block.value));
     flags = (flags & ~kDeferred) | kWanted;  // wanted, and never finished
@@ -78,9 +86,24 @@ const heap::PagePlan* HeapPass::plan(BlockNumber block, PageView page) {
   return nullptr;
 }
 
+// Both marks are about to be corrected, but they have made the server give wrong answers.
+void HeapPass::report_wrong_marks(BlockNumber block, PageView page,
+                                  const heap::PagePlan& plan) const {
+  const auto report = [&](const Damage& damage) {
+    work_.report(*work_.job.relation, damage.in_block(block.value), !work_.run.options.dry_run);
+  };
+  if (heap::has_wrong_flag(page, plan)) {
+    report(heap::wrong_flag_damage());
+  } else if ((flags_[block.value] & kAllVisible) != 0 &&
+             (page.flags() & page_flag::kAllVisible) == 0) {
+    report({ProblemCode::visibility_map, "the map calls the page all-visible, but it is not"});
+  }
+}
+
 void HeapPass::finish(BlockNumber block, PageView page, const heap::PagePlan& plan,
                       DeadPointers dead_pointers) {
   std::uint8_t& flags = flags_[block.value];
+  report_wrong_marks(block, page, plan);
   const bool all_visible = heap::becomes_all_visible(plan, dead_pointers);
   // A crash can leave the page's flag here and not on a standby, so a new map bit brings its page.
   const bool rewrites =

@@ -28,10 +28,11 @@ class HeapPass {
   bool for_each_page(BlockRange& range, std::uint8_t flag, Visit visit);
   BlockRange next_flagged(BlockRange range, std::uint8_t flag) const;
 
-  // Null if the page is new or damaged, either of which is dealt with here.
+  // Null if the page is all zero or damaged, either of which is noted here, or if the run stops.
   const heap::PagePlan* plan(BlockNumber block, PageView page);
   bool scan_page(BlockNumber block, PageView page, tidset::Builder& tree);
   void scan_region_eagerly(BlockRange region);
+  void report_wrong_marks(BlockNumber block, PageView page, const heap::PagePlan& plan) const;
   void finish(BlockNumber block, PageView page, const heap::PagePlan& plan,
               heap::DeadPointers dead_pointers);
   void publish_counts();
@@ -40,6 +41,7 @@ class HeapPass {
   std::span<std::uint8_t> flags_;
   datadir::ForkReader reader_;
   heap::PagePlanner planner_;
+  Lsn last_record_;       // of the WAL, as the server left it
   BlockRange unscanned_;  // the rest of the claim
   HeapCounts counts_;
 };

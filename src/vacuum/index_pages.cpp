@@ -4,6 +4,11 @@
 
 namespace pgpvac::vacuum {
 
+index::Context index_context(const Assignment& work, const IndexJob& index) {
+  return {&work.directory().version(), index.end, work.run.subject.transactions.next_xid(),
+          work.job.settings.rules.cutoffs.oldest_xmin};
+}
+
 IndexPages::IndexPages(const Assignment& work, const IndexJob& index, bool unsettled)
     : work_(work), index_(index), reader_(work.reader_of(index)), unsettled_(unsettled) {}
 

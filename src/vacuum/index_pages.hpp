@@ -8,6 +8,8 @@
 
 namespace pgpvac::vacuum {
 
+index::Context index_context(const Assignment& work, const IndexJob& index);
+
 class IndexPages final : public index::PageStore {
  public:
   // `unsettled` says that the writer may still hold pages of this index.

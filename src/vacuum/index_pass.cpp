@@ -12,11 +12,6 @@ namespace {
 
 using index::PageState;
 
-index::Context context_of(const Assignment& work, const IndexJob& index) {
-  return {&work.directory().version(), index.end, work.run.subject.transactions.next_xid(),
-          work.job.settings.rules.cutoffs.oldest_xmin};
-}
-
 std::span<PageState> states_of(const Assignment& work, const IndexJob& index) {
   return work.space.index_pages.span().subspan(index.first_block, index.blocks_to_sweep());
 }
@@ -33,7 +28,7 @@ class Sweeper {
   Sweeper(const Assignment& work, const IndexJob& index, tidset::Reader& dead)
       : work_(work),
         index_(index),
-        context_(context_of(work, index)),
+        context_(index_context(work, index)),
         states_(states_of(work, index)),
         reader_(work.reader_of(index)),
         dead_(dead) {}
@@ -52,6 +47,7 @@ class Sweeper {
     tally.removed += totals_.removed;
     tally.remaining += totals_.remaining;
     tally.pages_written += pages_written_;
+    tally.link_sum += link_sum_;
     return range.empty();
   }
 
@@ -67,6 +63,7 @@ class Sweeper {
     states_[block.value] = result.state;
     totals_.removed += result.removed;
     totals_.remaining += result.remaining;
+    link_sum_ += result.link_sum;
     if (result.form) {
       work_.writer.commit_draft(work_.target(*index_.relation), block, *result.form);
       ++pages_written_;
@@ -83,6 +80,7 @@ class Sweeper {
   tidset::Reader& dead_;
   index::Totals totals_;
   std::uint64_t pages_written_ = 0;
+  std::uint64_t link_sum_ = 0;
 };
 
 bool sweep_chunk(const Assignment& work, workers::Chunk chunk, tidset::Reader& dead) {
@@ -108,15 +106,43 @@ void record_reusable_pages(const Assignment& work, const IndexJob& index,
   if (map.exists() || !all_zero(std::as_bytes(slots))) store_free_space(map, slots, index.end);
 }
 
+// A walk along an index's links has no other way to hear of a stop.
+class InterruptiblePages final : public index::PageSource {
+ public:
+  explicit InterruptiblePages(IndexPages& pages) : pages_(pages) {}
+  void read(BlockNumber block, Page& into) override {
+    if (pages_.interrupted()) throw workers::Stopped();
+    pages_.read(block, into);
+  }
+
+ private:
+  IndexPages& pages_;
+};
+
+// The sweeps go by block number, and so do not depend on the links. Searches do.
+void verify_links(const Assignment& work, const IndexJob& index, IndexPages& pages) {
+  InterruptiblePages source(pages);
+  try {
+    index.method->verify_structure(index_context(work, index), source,
+                                   [&](const Damage& damage) { give_up(work, index, damage); });
+  } catch (const workers::Stopped&) {
+    // The steps that follow hear of it by themselves.
+  }
+}
+
 void conclude(const Assignment& work, const IndexJob& index, bool last_pass) {
   IndexTally& tally = work.run.indexes[index.number];
-  const index::Context context = context_of(work, index);
+  const index::Context context = index_context(work, index);
   IndexPages pages(work, index, tally.pages_written > 0);
   tidset::Reader dead(work.space.tree);
   const index::Totals linked = index.method->sweep_linked_pages(context, pages, dead);
   tally.removed += linked.removed;
   tally.remaining += linked.remaining;
   if (!last_pass) return;
+  if (!index.method->sums_links() || tally.link_sum != 0) {
+    verify_links(work, index, pages);
+    if (tally.damaged) return;
+  }
 
   tally.cleaned = true;
   const std::span<PageState> states = states_of(work, index);
@@ -156,11 +182,11 @@ bool choose_indexes(const Assignment& work, bool has_dead) {
     if (tally.pages_written > 0) work.writer.settle();  // the sweep reads the file itself
     IndexPages pages(work, index, false);
     tally.in_pass = false;
-    tally.remaining = 0;
+    tally.remaining = tally.link_sum = 0;
     try {
-      index.method->verify_identity(context_of(work, index), pages);
+      index.method->verify_identity(index_context(work, index), pages);
       tally.in_pass = index.method->holds_tids() &&
-                      (has_dead || index.method->wants_cleanup(context_of(work, index), pages));
+                      (has_dead || index.method->wants_cleanup(index_context(work, index), pages));
     } catch (const Damage& damage) {
       give_up(work, index, damage);
     }

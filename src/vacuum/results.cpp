@@ -57,7 +57,7 @@ TableReport table_report(const Run& run, const TableJob& job, const catalog::Sta
                      .schema = job.relation->schema,
                      .name = job.relation->name,
                      .oid = job.relation->oid.value,
-                     .finished = tally.finished,
+                     .finished = tally.finished && !tally.cut_off,
                      .aggressive = job.settings.aggressive,
                      .failsafe = tally.failsafe,
                      .pages = job.end.value,
@@ -96,7 +96,7 @@ NewStatistics new_statistics(const Run& run) {
   NewStatistics statistics;
   for (const TableJob& job : run.plan.tables) {
     const TableTally& tally = run.tables[job.number];
-    if (!tally.finished) continue;
+    if (!tally.finished || tally.cut_off) continue;
     const float rows =
         (statistics[key_of(*job.relation)] = table_statistics(run, job, tally)).tuples;
     for (const IndexJob& index : job.indexes) {

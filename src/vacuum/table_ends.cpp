@@ -4,6 +4,9 @@
 
 #include "format/heap_tuple.hpp"
 #include "format/maps.hpp"
+#include "heap/lost_pages.hpp"
+#include "heap/page_layout.hpp"
+#include "vacuum/lost_pages.hpp"
 #include "vacuum/map_files.hpp"
 
 namespace pgpvac::vacuum {
@@ -37,18 +40,22 @@ void mark_wanted(std::span<std::uint8_t> flags, const TableSettings& settings) {
   }
 }
 
+// For a page that the scan has skipped, because the visibility map marks it.
 bool is_empty_on_disk(const Assignment& work, datadir::ForkReader& reader, BlockNumber block) {
   Page page;
   reader.read(block, page);
   try {
     verify_page(page.view(), block, work.checksums());
-    if (!page.view().is_new()) verify_heap_page(page.view());
+    if (page.view().is_new()) throw heap::LostPages{block, 1}.damage();
+    verify_heap_page(page.view());
+    heap::verify_bounds(page.view());
+    for (OffsetNumber offset = 1; offset <= page.view().last_offset(); ++offset) {
+      heap::verify_bare_pointer(page.view(), offset);
+      if (page.view().line_pointer(offset).state() != LineState::unused) return false;
+    }
   } catch (const Damage& damage) {
     work.report(*work.job.relation, damage.in_block(block.value));
     return false;
-  }
-  for (OffsetNumber offset = 1; offset <= page.view().last_offset(); ++offset) {
-    if (page.view().line_pointer(offset).state() != LineState::unused) return false;
   }
   return true;
 }
@@ -88,7 +95,9 @@ std::uint32_t count_with(std::span<const std::uint8_t> flags, std::uint8_t flag)
 
 void open_table(const Assignment& work) {
   const std::uint32_t blocks = work.job.end.value;
-  if (blocks == 0) return;
+  work.tally().cut_off = is_cut_off(work);
+  if (work.tally().cut_off) std::ranges::fill(work.space.block_flags.span().first(blocks), 0);
+  if (blocks == 0 || work.tally().cut_off) return;
   MapFile visibility(work, work.job, Fork::visibility_map);
   MapFile free_space(work, work.job, Fork::free_space_map);
   load_visibility(visibility, work.space.block_flags.span().first(blocks));
@@ -102,6 +111,9 @@ void close_table(const Assignment& work, bool finished) {
   TableTally& tally = work.tally();
   tally.finished = finished;
   tally.failsafe = work.in_failsafe();
+  tally.new_end = work.job.end;
+  if (tally.cut_off) return;
+  settle_zero_pages(work);
   tally.covered =
       finished && std::all_of(flags.begin(), flags.end(), [](std::uint8_t block) {
         return (block & kFinished) != 0 || (block & (kWasFrozen | kWanted)) == kWasFrozen;
@@ -109,7 +121,7 @@ void close_table(const Assignment& work, bool finished) {
   if (work.run.options.dry_run) count_slices(flags, work.run.slices[work.job.number]);
 
   const bool truncates = finished && work.job.settings.truncate && !work.in_failsafe();
-  tally.new_end = truncates ? find_new_end(work, flags) : work.job.end;
+  if (truncates) tally.new_end = find_new_end(work, flags);
   std::fill(flags.begin() + tally.new_end.value, flags.end(), 0);
   std::fill(categories.begin() + tally.new_end.value, categories.end(), 0);
   tally.all_visible = count_with(flags, kAllVisible);

@@ -46,6 +46,7 @@ struct TableTally {
   bool finished;  // every page that it wanted was seen to, or found damaged
   bool covered;   // no page is left unread that may hold an unfrozen XID
   bool failsafe;
+  bool cut_off;  // its file has lost pages, so it is left as it is
   BlockNumber new_end;
   std::uint32_t all_visible;
   std::uint32_t all_frozen;
@@ -62,6 +63,7 @@ struct IndexTally {
   std::atomic<std::uint64_t> pages_written;
   std::atomic<std::uint64_t> removed;
   std::atomic<std::uint64_t> remaining;  // in the latest pass
+  std::atomic<std::uint64_t> link_sum;   // likewise
   std::atomic<bool> damaged;
   bool in_pass;  // the current pass sweeps it
   bool cleaned;  // its last pass was completed

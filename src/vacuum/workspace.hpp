@@ -15,6 +15,7 @@ namespace block_flag {
 inline constexpr std::uint8_t kWanted = 0x04;    // the scan is to read it
 inline constexpr std::uint8_t kDeferred = 0x08;  // its dead TIDs are in the tree
 inline constexpr std::uint8_t kFinished = 0x10;
+// Without kFinished, the page is all zero, and nobody has asked yet whether it was lost.
 inline constexpr std::uint8_t kEmpty = 0x20;
 inline constexpr std::uint8_t kHadDead = 0x40;
 inline constexpr std::uint8_t kWasFrozen = 0x80;

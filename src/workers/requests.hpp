@@ -32,6 +32,9 @@ class Requests {
   bool in_failsafe() const { return flags_->failsafe.load(std::memory_order_relaxed); }
   // Turns a time limit that is up into a stop, and returns stopping().
   bool poll() const;
+  void throw_if_stopping() const {
+    if (poll()) throw Stopped();
+  }
 
  private:
   struct Flags {

@@ -22,13 +22,15 @@ class Btree final : public AccessMethod {
 
   Sweep sweep(const Context& context, BlockNumber block, PageView page, tidset::Reader& dead,
               Page& edited) const override {
-    if (block == kMetaBlock) return {};
+    if (block == kMetaBlock) return {.link_sum = link_sum_of_metapage(page)};
     if (page.is_new()) return {PageState::reusable};
     const Node node(page);
     if (node.has(flag::kDeleted)) {
       return {node.is_reusable(context) ? PageState::reusable : PageState::deleted};
     }
-    return node.has(flag::kLeaf) ? sweep_leaf(node, dead, edited) : Sweep{};
+    Sweep sweep = node.has(flag::kLeaf) ? sweep_leaf(node, dead, edited) : Sweep{};
+    sweep.link_sum = link_sum(block, node);
+    return sweep;
   }
 
   std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
@@ -45,6 +47,12 @@ class Btree final : public AccessMethod {
     const Node node(page);
     if (node.has(flag::kLeaf) && !node.has(flag::kDeleted)) list_leaf_entries(node, entries);
   }
+
+  Bytes key_of(PageView page, const Entry& entry) const override {
+    return IndexTuple(page, entry.offset).from_first_value();
+  }
+
+  bool sums_links() const override { return true; }
 
   void verify_structure(const Context& context, PageSource& pages,
                         const DamageSink& report) const override {

@@ -21,6 +21,23 @@ Bytes high_key(const Node& node) {
   return node.is_rightmost() ? Bytes{} : key_at(node, kHighKey);
 }
 
+// What a child's high key must be: the pivot after its downlink.
+Bytes bound_of_child(const Node& parent, OffsetNumber offset) {
+  return offset == parent.last() ? high_key(parent) : key_at(parent, offset + 1);
+}
+
+std::uint64_t hash_of(Bytes bytes) {
+  return std::hash<std::string_view>()(as_text(bytes));
+}
+
+std::uint64_t downlink_hash(BlockNumber child, std::uint32_t level, Bytes bound) {
+  return hash_of(bytes_of(std::array<std::uint64_t, 3>{child.value, level, hash_of(bound)}));
+}
+
+std::uint64_t sibling_hash(BlockNumber left, BlockNumber right) {
+  return left == kNoPage || right == kNoPage ? 0 : hash_of(bytes_of(std::array{left, right}));
+}
+
 // How far the walk has come on one level.
 struct Frontier {
   enum class Position : std::uint8_t { before_first, after_last_seen, lost };
@@ -173,8 +190,7 @@ class Walk {
 
     if (node.item_count() == 0) throw bad_link(block, "the internal page has no downlink");
     for (OffsetNumber offset = node.first(); offset <= node.last(); ++offset) {
-      const Bytes bound = offset == node.last() ? high_key(node) : key_at(node, offset + 1);
-      follow_downlink(block, node.downlink(offset), node.level() - 1, bound);
+      follow_downlink(block, node.downlink(offset), node.level() - 1, bound_of_child(node, offset));
     }
   }
 
@@ -198,6 +214,20 @@ class Walk {
 };
 
 }  // namespace
+
+std::uint64_t link_sum(BlockNumber block, const Node& node) {
+  std::uint64_t sum = sibling_hash(block, node.right()) - sibling_hash(node.left(), block) -
+                      downlink_hash(block, node.level(), high_key(node));
+  if (node.has(flag::kRoot)) --sum;
+  for (OffsetNumber offset = node.first(); node.level() > 0 && offset <= node.last(); ++offset)
+    sum += downlink_hash(node.downlink(offset), node.level() - 1, bound_of_child(node, offset));
+  return sum;
+}
+
+std::uint64_t link_sum_of_metapage(PageView page) {
+  const auto meta = load<Meta>(page.data() + kPageHeaderSize);
+  return meta.root == kNoPage ? 0 : downlink_hash(meta.root, meta.level, {}) + 1;
+}
 
 void verify_tree(const Context& context, PageSource& pages, const DamageSink& report) {
   try {

@@ -27,7 +27,8 @@ auto on_stamp(const std::function<void(TupleStamp&)>& edit) {
 std::vector<Kind> kinds() {
   return {
       {"flipped", "page_checksum", 2, 120, [](const std::string& file) { scribble(file, 2); }},
-      {"header", "page_header", 2, 120, on_page(2, [](Page& page) { page.set_lower(8000); })},
+      {"header", "page_header", 2, 120,
+       on_page(2, [](Page& page) { std::fill_n(page.data() + 12, 500, std::byte{0x77}); })},
       {"stray", "line_pointer", 8, 1,
        on_page(8,
                [](Page& page) {

@@ -12,9 +12,9 @@ TEST_CASE("each broken page in testdata is found, and loses no more than it must
     std::string rows_left;
   };
   const std::vector<Sample> samples{
-      {"blank-header", "page_header", ""},           {"special-space", "page_header", ""},
+      {"blank-header", "page_header", "12345"},      {"special-space", "page_header", "12345"},
       {"pointer-past-page", "line_pointer", "1245"}, {"redirect-to-itself", "hot_chain", "1245"},
-      {"orphaned-version", "hot_chain", "1245"},     {"surplus-columns", "tuple_header", "1245"}};
+      {"orphaned-version", "hot_chain", "12345"},    {"surplus-columns", "tuple_header", "1245"}};
   REQUIRE(samples.size() == list_directory(PGPVAC_TESTDATA "/pages").size());
   Cluster cluster({.checksums = false});
   std::map<std::string, std::string> files;

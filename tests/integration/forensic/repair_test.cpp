@@ -76,7 +76,7 @@ TEST_CASE("rows that are older than the whole cluster are frozen") {
   CHECK(rows(cluster) == before);
 }
 
-TEST_CASE("wrong, unreadable and missing maps are mended") {
+TEST_CASE("wrong and unreadable maps are mended, and a missing one is only a note") {
   const Words tables{"stale", "flagged", "missing", "garbled", "cut", "space"};
   Cluster cluster;
   std::map<std::string, std::string> files;
@@ -112,8 +112,13 @@ TEST_CASE("wrong, unreadable and missing maps are mended") {
   for (const std::string& table : tables) {
     INFO(table);
     CHECK(codes_of(problems_of(found, table)) ==
-          Codes{table == "space" ? "free_space_map" : "visibility_map"});
+          (table == "missing" ? Codes{}
+                              : Codes{table == "space" ? "free_space_map" : "visibility_map"}));
   }
+  CHECK(mentions(found["notes"].dump(), "public.missing has no visibility map"));
+  const Json vacuumed = cluster.clone().report({"--disable-page-skipping"});
+  for (const char* table : {"stale", "flagged"})
+    CHECK(codes_of(problems_of(vacuumed, table)) == Codes{"visibility_map"});
   CHECK(repair(cluster)["problems"].size() == found["problems"].size());
   is_mended(cluster);
   CHECK(rows(cluster) == before);

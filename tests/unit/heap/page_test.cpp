@@ -13,7 +13,8 @@ using namespace infomask2;
 // A tuple's one value is `value`, and its ctid names `next`.
 Item row(std::uint32_t xmin, std::uint32_t xmax = 0, int value = 7, std::uint16_t mask2 = 0,
          OffsetNumber next = 0) {
-  return heap_tuple({{xmin}, {xmax}, mask2}, pack(value), next);
+  const std::uint16_t mask = (mask2 & kHeapOnly) != 0 ? kUpdated : 0;
+  return heap_tuple({{xmin}, {xmax}, mask2, mask}, pack(value), next);
 }
 
 Item root(std::uint32_t xmin, std::uint32_t xmax, OffsetNumber next) {
@@ -138,7 +139,7 @@ TEST_CASE_METHOD(Vacuum, "a version before a dead one is dead, however recent") 
 TEST_CASE_METHOD(Vacuum, "a chain ends at an aborted update, and at a reused pointer") {
   CHECK(run({root(long_ago, aborted, 2), version(aborted)}) == "1");
   CHECK((stamp(1).mask2 == 0 && !stamp(1).xmax.valid()));
-  CHECK(run({root(long_ago, 200, 2), row(200)}) == "dead 7");
+  CHECK(run({root(long_ago, 200, 2), row(201)}) == "dead 7");
   CHECK(run({root(long_ago, 200, 3), root(long_ago, lately, 3), version(lately)}) == "dead >3 2");
 }
 
@@ -178,9 +179,25 @@ TEST_CASE_METHOD(Vacuum, "a broken chain is damage") {
   CHECK(damage({bare_pointer(LineState::redirect, 30000)}) == "hot_chain at 1");
   CHECK(damage({bare_pointer(LineState::redirect, 2), row(lately)}) == "hot_chain at 1");
   CHECK(damage({row(lately), version(lately)}) == "hot_chain at 2");
+  CHECK(damage({row(lately), version(long_ago, lately)}) == "hot_chain at 2");
+  CHECK(damage({root(long_ago, lately, 2), row(lately)}) == "hot_chain at 1");
   CHECK(damage({root(long_ago, 200, 2), version(200, 200, 3), version(200, 200, 2)}) ==
         "hot_chain at 2");
   CHECK(damage({root(long_ago, prepared, 2), version(prepared, prepared, 2)}) == "hot_chain at 2");
+}
+
+TEST_CASE_METHOD(Vacuum, "a hint that the commit log does not bear out is damage") {
+  const auto hinted = [&](std::uint32_t xmin, std::uint32_t xmax, std::uint16_t mask) {
+    return damage({heap_tuple({{xmin}, {xmax}, 0, mask})});
+  };
+  CHECK(hinted(aborted, 0, kXminCommitted) == "hint_contradicts_log at 1");
+  CHECK(hinted(lately, 0, kXminInvalid) == "hint_contradicts_log at 1");
+  CHECK(hinted(prepared, 0, kXminCommitted) == "hint_contradicts_log at 1");
+  CHECK(hinted(long_ago, lately, kXmaxInvalid) == "hint_contradicts_log at 1");
+  CHECK(hinted(long_ago, aborted, kXmaxCommitted) == "hint_contradicts_log at 1");
+  CHECK(hinted(crashed, 0, kXminCommitted) == "xid_status_lost at 1");
+  CHECK(hinted(crashed, 0, kXminInvalid) == "no damage");
+  CHECK(hinted(long_ago, lately, kXmaxInvalid | kLockOnly | kExclusiveLock) == "no damage");
 }
 
 TEST_CASE_METHOD(Vacuum, "impossible pointers, headers and XIDs are damage") {
@@ -191,13 +208,14 @@ TEST_CASE_METHOD(Vacuum, "impossible pointers, headers and XIDs are damage") {
                           pointer(32760, 28)}) {
     CHECK(damage({row(lately), bad}) == "line_pointer at 2");
   }
-  CHECK(damage({row(lately), pointer(8160, 28)}) == "line_pointer");
+  CHECK(damage({row(lately), pointer(8160, 28)}) == "line_pointer at 1");
+  for (const LineState state : {LineState::unused, LineState::redirect, LineState::dead})
+    CHECK(damage({row(lately), pack(LinePointer::make(state, 1, 28))}) == "line_pointer at 2");
   Item long_header = row(lately);
   put(long_header, 22, std::uint8_t{32});
   CHECK(damage({long_header}) == "tuple_header at 1");
-  Item long_enough = long_header;
-  long_enough.resize(40);
-  CHECK(damage({long_enough, long_header}) == "tuple_header at 2");
+  long_header.resize(40);
+  CHECK(damage({row(lately), long_header}) == "tuple_header at 2");
   CHECK(damage({row(lately), row(upcoming)}) == "xid_in_future at 2");
   CHECK(damage(std::vector(kMaxHeapOffset + 1, bare_pointer(LineState::dead))) == "page_header");
 }

@@ -1,0 +1,84 @@
+#include "check/description.hpp"
+
+#include <fmt/core.h>
+
+namespace pgpvac::check {
+namespace {
+
+using catalog::Relation;
+
+constexpr Oid kPgAttribute{1249};
+
+Damage disagreement(const std::string& message) {
+  return {ProblemCode::catalog, message};
+}
+
+}  // namespace
+
+Descriptions::Descriptions(const Subject& subject, const catalog::Database& database)
+    : database_(database) {
+  for (const auto& [oid, relation] : database.relations) {
+    // A temporary relation's file has another name, so its number can be taken again.
+    if (relation.locator.file_number.valid() &&
+        relation.persistence != catalog::Persistence::temporary)
+      by_file_.emplace(relation.locator, &relation);
+  }
+  try {
+    has_horizons_ = !subject.has_recent_pages(database.at(catalog::kPgClass));
+    if (subject.has_recent_pages(database.at(kPgAttribute))) return;
+    columns_.emplace(catalog::Source{subject.directory, subject.transactions}, database);
+    types_ = catalog::read_types(subject.lenient_source(), database);
+  } catch (const Damage& damage) {
+    damage_ = damage;
+  }
+}
+
+std::optional<std::vector<Column>> Descriptions::columns_of(const Relation& table) const {
+  if (!columns_ || damage_) return std::nullopt;
+  const std::vector<catalog::Column> described = columns_->of(table.oid);
+  if (described.size() != table.column_count) {
+    throw disagreement(fmt::format("pg_attribute has {} of the table's {} columns",
+                                   described.size(), table.column_count));
+  }
+  require_own_toast_table(table);
+  std::vector<Column> columns;
+  for (const catalog::Column& column : described) {
+    require_fits_type(column);
+    columns.push_back({column.layout, column.dropped});
+  }
+  return columns;
+}
+
+// A dropped column has no type any more, and a type may be on a damaged page of pg_type.
+void Descriptions::require_fits_type(const catalog::Column& column) const {
+  const auto type = types_.find(column.type);
+  if (type == types_.end()) return;
+  const ColumnLayout& own = column.layout;
+  const ColumnLayout& types = type->second.layout;
+  if (own.length == types.length && own.alignment == types.alignment) return;
+  throw disagreement(fmt::format(
+      "pg_attribute gives column \"{}\" length {} and alignment {}, but pg_type gives "
+      "its type, {}, {} and {}",
+      column.name, own.length, own.alignment, type->second.name, types.length, types.alignment));
+}
+
+void Descriptions::require_own_toast_table(const Relation& table) const {
+  const Relation* toast = database_.find(table.toast);
+  if (!table.toast.valid() ||
+      (toast != nullptr && toast->kind == catalog::Kind::toast && toast->owner == table.oid))
+    return;
+  throw disagreement(
+      fmt::format("reltoastrelid is {}, which is not this table's TOAST table", table.toast.value));
+}
+
+void Descriptions::require_own_file(const Relation& relation) const {
+  const auto [first, end] = by_file_.equal_range(relation.locator);
+  for (auto claim = first; claim != end; ++claim) {
+    if (claim->second == &relation) continue;
+    throw disagreement(fmt::format("its file is not checked: pg_class gives file {} to {} as well",
+                                   relation.locator.file_number.value,
+                                   claim->second->qualified_name()));
+  }
+}
+
+}  // namespace pgpvac::check

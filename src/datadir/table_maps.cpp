@@ -1,0 +1,53 @@
+#include "datadir/table_maps.hpp"
+
+#include "datadir/data_directory.hpp"
+#include "format/maps.hpp"
+
+namespace pgpvac::datadir {
+
+TableMaps::Map::Map(const std::string& path, bool checksums)
+    : reader_(path, measure_fork(path).end), checksums_(checksums) {}
+
+PageView TableMaps::Map::page(BlockNumber block) {
+  if (block == loaded_) return page_.view();
+  page_ = {};
+  try {
+    if (block < end()) reader_.read(block, page_);
+    verify_page(page_.view(), block, checksums_);
+  } catch (const Damage&) {
+    page_ = {};
+  }
+  loaded_ = block;
+  return page_.view();
+}
+
+TableMaps::TableMaps(const std::string& main_path, bool checksums)
+    : visibility_(fork_path(main_path, Fork::visibility_map), checksums),
+      free_space_(fork_path(main_path, Fork::free_space_map), checksums) {}
+
+std::uint8_t TableMaps::visibility_bits(BlockNumber block) {
+  using namespace visibility_map;
+  return bits_at(visibility_.page({block.value / kBlocksPerPage}), block.value % kBlocksPerPage);
+}
+
+std::uint8_t TableMaps::free_space_category(BlockNumber block) {
+  using namespace free_space_map;
+  return slot_at(free_space_.page(block_of(0, block.value / kSlotsPerPage)),
+                 block.value % kSlotsPerPage);
+}
+
+bool TableMaps::remember_rows_in(BlockNumber block) {
+  return maps_remember_rows(visibility_bits(block), free_space_category(block));
+}
+
+BlockNumber TableMaps::end_of_marked_blocks() {
+  using namespace visibility_map;
+  const std::uint32_t pages = std::min(visibility_.end().value, UINT32_MAX / kBlocksPerPage);
+  for (std::uint32_t number = pages; number-- > 0;) {
+    if (const std::uint32_t end = end_of_marks(visibility_.page({number})); end > 0)
+      return {number * kBlocksPerPage + end};
+  }
+  return {};
+}
+
+}  // namespace pgpvac::datadir

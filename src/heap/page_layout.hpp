@@ -1,0 +1,30 @@
+// Whether a heap page's line pointers and its header agree on where the tuples are. Compacting a
+// page on which they do not would wipe tuples that no pointer leads to, and copy others twice.
+#pragma once
+
+#include "base/problem.hpp"
+#include "format/offset_set.hpp"
+
+namespace pgpvac::heap {
+
+constexpr std::size_t end_of_pointers(std::size_t count) {
+  return kPageHeaderSize + count * sizeof(LinePointer);
+}
+
+// Damage if a pointer without a tuple has a length. Most likely it had a tuple.
+void verify_bare_pointer(PageView page, OffsetNumber offset);
+
+// The pointers that are to blame where tuples share bytes. Each tuple lies inside the tuple area.
+OffsetSet find_overlaps(PageView page);
+Damage overlap_damage();
+
+// Whether that pointer leads to a possible tuple header past `lowest`. Neither has to lie where the
+// page's header says that pointers and tuples are.
+bool leads_to_tuple(PageView page, LinePointer pointer, std::size_t lowest);
+// How many line pointers the page has if the first `known` are right. Beyond those, it counts up to
+// the last that leads to a tuple which no other has. It does not look at the page's header.
+OffsetNumber count_line_pointers(PageView page, OffsetNumber known);
+// Damage if there are pointers to tuples past pd_lower, or tuples before pd_upper.
+void verify_bounds(PageView page);
+
+}  // namespace pgpvac::heap

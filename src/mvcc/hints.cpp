@@ -1,0 +1,64 @@
+#include "mvcc/hints.hpp"
+
+#include <fmt/core.h>
+
+namespace pgpvac::mvcc {
+namespace {
+
+const char* word_for(Logged end) {
+  return end == Logged::committed ? "committed" : "aborted";
+}
+
+[[noreturn]] void throw_contradiction(const NamedXid& named, std::string_view truth) {
+  throw Damage(ProblemCode::hint_contradicts_log,
+               fmt::format("{} {} is marked as {}, but {}", named.role, named.xid.value,
+                           word_for(named.hint), truth));
+}
+
+// `logged` is missing or blank.
+std::optional<Damage> check_where_silent(const NamedXid& named, Logged logged,
+                                         Transactions& transactions) {
+  const auto [role, xid, hint] = named;
+  // Until recovery, the log lacks the latest commits.
+  const bool proves_loss = hint == Logged::committed && !transactions.awaits_recovery();
+  if (!proves_loss && !transactions.is_lost(xid, logged)) {
+    if (hint != Logged::blank || !xid.precedes(transactions.oldest_xid())) return std::nullopt;
+    throw Damage(ProblemCode::xid_status_unknown,
+                 fmt::format("the status of transaction {} is unknown: it has no hint, and is "
+                             "older than the commit log",
+                             xid.value));
+  }
+  // A server that ran on the wiped log has taken the transaction for aborted.
+  if (hint == Logged::aborted && transactions.hinted().has_both_hints(xid))
+    throw_contradiction(named, "the commit log has lost it, and other rows say that it committed");
+  return Damage(ProblemCode::xid_status_lost,
+                fmt::format("the commit log {} {} {}, which {} settles",
+                            logged == Logged::blank ? "is blank for" : "has no page for", role,
+                            xid.value, hint == Logged::blank ? "another row's hint" : "its hint"));
+}
+
+}  // namespace
+
+std::optional<Damage> check_hints(TupleStamp stamp, Xid xvac, const Verdict& verdict,
+                                  Transactions& transactions) {
+  // Nobody looks at the xmax of a tuple that was never inserted.
+  if (verdict.fate == Fate::aborted) stamp.xmax = {};
+  std::optional<Damage> lost;
+  for_each_xid(stamp, xvac, transactions, [&](const NamedXid& named) {
+    if (transactions.is_prepared(named.xid)) {
+      // Before recovery, it may have ended since the checkpoint.
+      if (named.hint != Logged::blank && !transactions.awaits_recovery())
+        throw_contradiction(named, "is prepared");
+      return;
+    }
+    const Logged logged = transactions.logged(named.xid);
+    if (logged == Logged::missing || logged == Logged::blank) {
+      if (auto damage = check_where_silent(named, logged, transactions)) lost = std::move(damage);
+    } else if (named.hint != Logged::blank && named.hint != logged) {
+      throw_contradiction(named, fmt::format("is {}", word_for(logged)));
+    }
+  });
+  return lost;
+}
+
+}  // namespace pgpvac::mvcc

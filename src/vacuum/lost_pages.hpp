@@ -1,0 +1,15 @@
+// Telling pages that were never used from pages that were lost. A vacuum offers the former for
+// reuse and cuts them off. Doing so with the latter would wipe out the traces of their rows.
+#pragma once
+
+#include "vacuum/worker.hpp"
+
+namespace pgpvac::vacuum {
+
+// Before the scan. Reports a file that is shorter than the table's map or indexes remember.
+bool is_cut_off(const Assignment& work);
+
+// After the scan. Each page of zeros that it met is either finished as an empty one, or reported.
+void settle_zero_pages(const Assignment& work);
+
+}  // namespace pgpvac::vacuum
