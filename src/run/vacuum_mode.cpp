@@ -7,7 +7,6 @@
 #include "run/salvage_step.hpp"
 #include "run/space.hpp"
 #include "run/write_access.hpp"
-#include "vacuum/blockers.hpp"
 #include "vacuum/vacuum.hpp"
 
 namespace pgpvac {
@@ -34,7 +33,6 @@ void run_vacuum(RunContext& context) {
       read_catalogs(context, {directory, transactions});
   const std::vector<catalog::TableRef> tables =
       catalog::select_tables(databases, options, transactions);
-  report.blockers = vacuum::find_blockers(databases, transactions);
 
   const vacuum::Subject subject{directory, configuration, transactions, databases,
                                 context.problems};

@@ -1,13 +1,13 @@
 // What holds the horizons back, and the SQL that removes it.
 #pragma once
 
-#include "catalog/catalog.hpp"
 #include "pgpvac/report.hpp"
+#include "vacuum/worker.hpp"
 
 namespace pgpvac::vacuum {
 
-// The oldest first. Tables are found only in the databases whose relations were read.
-std::vector<Blocker> find_blockers(const std::vector<catalog::Database>& databases,
-                                   const mvcc::Transactions& transactions);
+// Once the workers have ended; the oldest first. Tables are found only in the databases whose
+// relations were read.
+std::vector<Blocker> find_blockers(const Run& run);
 
 }  // namespace pgpvac::vacuum

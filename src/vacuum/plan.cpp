@@ -124,16 +124,11 @@ class Planner {
   void add_index(TableJob& job, Measured& measured) {
     const Relation& relation = *measured.files.relation;
     IndexJob& index = job.indexes.emplace_back(
-        IndexJob{std::move(measured.files), nullptr, job.index_blocks, plan_.index_count++});
+        IndexJob{std::move(measured.files), nullptr, false, job.index_blocks, plan_.index_count++});
     try {
       require_measured(measured);
       index.method = index::find_access_method(relation.method);
-      if (index.method == nullptr && job.settings.index_cleanup != IndexCleanup::off) {
-        throw Damage(
-            ProblemCode::index_method_unsupported,
-            fmt::format("its method, {}, is not built in, so {} keeps its dead line pointers",
-                        relation.method_name, job.relation->qualified_name()));
-      }
+      index.foreign = index.method == nullptr;
     } catch (const Damage& damage) {
       subject_.problems.add(job.database->name, relation.qualified_name(), damage);
     }

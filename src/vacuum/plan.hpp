@@ -11,6 +11,7 @@ namespace pgpvac::vacuum {
 
 struct IndexJob : RelationFiles {
   const index::AccessMethod* method = nullptr;  // null if it cannot be cleaned
+  bool foreign = false;                         // the reason is that its method is an extension's
   // The blocks of a table's indexes are numbered through, so that one cursor deals them all out.
   std::uint64_t first_block = 0;
   std::size_t number = 0;  // among all indexes of the run

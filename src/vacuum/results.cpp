@@ -1,7 +1,12 @@
 #include "vacuum/results.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "vacuum/blockers.hpp"
+#include "vacuum/recent_xids.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
@@ -10,23 +15,33 @@ std::pair<Oid, Oid> key_of(const catalog::Relation& relation) {
   return {relation.locator.database, relation.oid};
 }
 
-// The pages that were skipped are taken to be as dense as the table was.
-float estimate_rows(const TableJob& job, const HeapCounts& counts) {
+// The pages that were skipped are taken to be as dense as the table was, or else as dense as those
+// that were read. Nothing if neither tells how many rows they hold.
+std::optional<float> estimate_rows(const TableJob& job, const HeapCounts& counts) {
   const catalog::Statistics& old = job.relation->statistics;
   const double pages = job.end.value;
   const auto scanned = static_cast<double>(counts.pages_scanned);
   const auto live = static_cast<double>(counts.live);
   if (scanned >= pages) return static_cast<float>(live);
   // The same few pages, seen run after run, would drag the estimate away.
-  if (scanned == 0 || (old.pages == job.end.value && scanned < pages * 0.02)) return old.tuples;
-  const double density =
-      old.tuples >= 0 && old.pages > 0 ? double{old.tuples} / old.pages : live / scanned;
+  if (old.pages == job.end.value && scanned < pages * 0.02)
+    return old.tuples >= 0 ? std::optional(old.tuples) : std::nullopt;
+  const bool was_measured = old.tuples >= 0 && old.pages > 0;
+  if (!was_measured && counts.live == 0) return std::nullopt;
+  const double density = was_measured ? double{old.tuples} / old.pages : live / scanned;
   return static_cast<float>(std::round(live + density * (pages - scanned)));
 }
 
-catalog::Statistics table_statistics(const Run& run, const TableJob& job, const TableTally& tally) {
-  catalog::Statistics statistics{tally.new_end.value, estimate_rows(job, tally.heap),
-                                 tally.all_visible, tally.all_frozen};
+catalog::Statistics table_statistics(const Run& run, const TableJob& job,
+                                     std::optional<float> rows) {
+  const TableTally& tally = run.tables[job.number];
+  catalog::Statistics statistics{tally.new_end.value, rows.value_or(-1), tally.all_visible,
+                                 tally.all_frozen};
+  // Where reltuples cannot say "unknown", relpages = 0 does. With pages, no rows would mean empty.
+  if (!rows && !run.subject.directory.version().has_unknown_reltuples()) {
+    statistics.pages = 0;
+    statistics.tuples = 0;
+  }
   if (!tally.covered) return statistics;
   heap::Unfrozen oldest = tally.heap.unfrozen;
   oldest.note(job.settings.rules.cutoffs.oldest_xmin);
@@ -90,6 +105,20 @@ TableReport table_report(const Run& run, const TableJob& job, const catalog::Sta
   return report;
 }
 
+// An extension's index is a problem only where it has left work for the server.
+void report_foreign_indexes(const Run& run, const TableJob& job) {
+  const std::uint64_t kept = run.tables[job.number].heap.dead_pointers_kept;
+  if (kept == 0 || job.settings.index_cleanup == IndexCleanup::off) return;
+  for (const IndexJob& index : job.indexes) {
+    if (!index.foreign) continue;
+    run.subject.problems.add(
+        job.database->name, index.relation->qualified_name(),
+        {ProblemCode::index_method_unsupported,
+         fmt::format("its method, {}, is not built in, so {} keeps its dead line pointers",
+                     index.relation->method_name, job.relation->qualified_name())});
+  }
+}
+
 }  // namespace
 
 NewStatistics new_statistics(const Run& run) {
@@ -97,28 +126,29 @@ NewStatistics new_statistics(const Run& run) {
   for (const TableJob& job : run.plan.tables) {
     const TableTally& tally = run.tables[job.number];
     if (!tally.finished || tally.cut_off) continue;
-    const float rows =
-        (statistics[key_of(*job.relation)] = table_statistics(run, job, tally)).tuples;
+    const std::optional<float> rows = estimate_rows(job, tally.heap);
+    statistics[key_of(*job.relation)] = table_statistics(run, job, rows);
     for (const IndexJob& index : job.indexes) {
       const IndexTally& swept = run.indexes[index.number];
       if (!swept.cleaned || swept.damaged) continue;
-      statistics[key_of(*index.relation)] = {
-          index.end.value,
-          index.method->counts_rows() ? static_cast<float>(swept.remaining) : std::max(rows, 0.0F)};
+      const std::optional<float> entries =
+          index.method->counts_rows() ? static_cast<float>(swept.remaining) : rows;
+      if (entries) statistics[key_of(*index.relation)] = {index.end.value, *entries};
     }
   }
+  keep_recent_xids(run.plan, run.subject.transactions.next_xid().xid(), statistics);
   return statistics;
 }
 
-std::vector<TableReport> table_reports(const Run& run, const NewStatistics& statistics) {
-  std::vector<TableReport> reports;
-  reports.reserve(run.plan.tables.size());
+void report_results(const Run& run, const NewStatistics& statistics, Report& report) {
+  report.tables.reserve(run.plan.tables.size());
   for (const TableJob& job : run.plan.tables) {
     const auto updated = statistics.find(key_of(*job.relation));
-    reports.push_back(table_report(
+    report.tables.push_back(table_report(
         run, job, updated != statistics.end() ? updated->second : catalog::Statistics{}));
+    report_foreign_indexes(run, job);
   }
-  return reports;
+  report.blockers = find_blockers(run);
 }
 
 }  // namespace pgpvac::vacuum

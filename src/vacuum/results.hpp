@@ -9,7 +9,7 @@ namespace pgpvac::vacuum {
 // For the tables that were finished, and their indexes that were cleaned.
 NewStatistics new_statistics(const Run& run);
 
-// In the order of the plan.
-std::vector<TableReport> table_reports(const Run& run, const NewStatistics& statistics);
+// Fills in the tables, in the order of the plan, and says what kept dead rows or old XIDs in them.
+void report_results(const Run& run, const NewStatistics& statistics, Report& report);
 
 }  // namespace pgpvac::vacuum

@@ -61,7 +61,7 @@ bool vacuum(const Subject& subject, const Options& options, const Plan& plan,
   report.ages = {before.oldest_xid.age_at(before.next_xid.xid()),
                  after.oldest_xid.age_at(before.next_xid.xid()),
                  before.oldest_multi.age_at(next_multi), after.oldest_multi.age_at(next_multi)};
-  report.tables = table_reports(run, statistics);
+  report_results(run, statistics, report);
   report.seconds_delayed = run.throttle.seconds_delayed();
   report.seconds_finishing =
       std::chrono::duration<double>(workers::Requests::Clock::now() - workers_ended).count();

@@ -130,6 +130,22 @@ TEST_CASE("a logical slot holds back catalogs, but not ordinary tables") {
   hint_removes_blocker(cluster, "replication_slot", "reader");
 }
 
+TEST_CASE("a slot that keeps only a few catalog rows is no blocker until it is old") {
+  Cluster cluster = cluster_with(bloated(1000) + R"(
+      select pg_create_logical_replication_slot('reader', 'test_decoding');
+      create table passing(a int); drop table passing; delete from t where a < 100)",
+                                 {.settings = {{"wal_level", "logical"}}});
+  const Words flags{"-d", "postgres", "--freeze", "--dry-run"};
+  const Json young = cluster.report(flags);
+  CHECK(table_in(young, "pg_class")["tuples_not_removable"].number() > 0);
+  CHECK(young["blockers"].size() == 0);
+
+  jump_to_xid(cluster, 1 << 20);
+  const Json old = cluster.report(flags)["blockers"];
+  REQUIRE(old.texts("name") == Words{"reader"});
+  CHECK(mentions(old[0]["hint"].text(), "let that catch up"));
+}
+
 TEST_CASE("a standby's feedback in a physical slot holds back every table") {
   Cluster primary =
       cluster_with(bloated(1000) + "select pg_create_physical_replication_slot('s1')");

@@ -27,6 +27,8 @@ TEST_CASE("a cluster that refuses writes accepts them the moment it starts again
   jump_to_stop_limit(cluster);
   const std::uint32_t age = next_xid(cluster) - oldest_xid(cluster);
 
+  CHECK(cluster.clone().report({"--freeze"})["ages"]["xid_after"].number() <= 1);
+
   // Part of the cluster is not enough, and the report does not pretend so.
   const Json part = cluster.report({"-d", "postgres"});
   CHECK(part["ages"]["xid_after"].number() == age);
@@ -58,6 +60,47 @@ TEST_CASE("after a rescue, new transactions keep their commit timestamps") {
       select count(pg_xact_commit_timestamp(xmin)) from t where a = 2)") == 1);
 }
 
+TEST_CASE("without --freeze, the newest transactions keep their status and commit timestamps") {
+  Cluster primary(
+      {.settings = {{"track_commit_timestamp", "on"}, {"vacuum_freeze_min_age", "100"}}});
+  primary.start();
+  primary.sql("create table t(a int); insert into t values (1)");
+  primary.stop();
+  jump_to_xid(primary, (1 << 20) + 1000);  // so that a standby is told of the new oldest XID
+  primary.start();
+  const std::string old = primary.sql("select txid_current()");
+  primary.sql(spend_xids(200));
+  const std::string recent = primary.sql("insert into t values (2) returning txid_current()");
+  const auto recalls = [](Cluster& server, const std::string& xid) {
+    return server.sql("select txid_status(" + xid + "), pg_xact_commit_timestamp('" + xid +
+                      "') is not null");
+  };
+  Cluster standby = primary.standby();
+  standby.configure({{"wal_retrieve_retry_interval", "10ms"}});
+  const Running follower(standby);
+  primary.stop();
+  const Json report = primary.report();
+  CHECK(report["ages"]["xid_after"].number() == 100);
+  CHECK(table_in(report)["xid_age_after"].number() == 0);
+
+  // The server computes datfrozenxid anew after each VACUUM, so that must come out no newer.
+  primary.start();
+  primary.sql("alter database template0 allow_connections true");
+  for (const char* database : {"template0", "template1", "postgres"})
+    primary.sql("vacuum pg_class", database);
+  primary.sql("checkpoint");
+  catch_up(standby, primary);
+  for (Cluster* server : {&primary, &standby}) {
+    CHECK(recalls(*server, recent) == "committed|t");
+    CHECK(recalls(*server, old) == "|f");
+  }
+  output_of(Words{server_program("vacuumdb"), "--dbname=postgres"} + primary.address());
+  CHECK(recalls(primary, recent) == "committed|t");
+
+  primary.stop();
+  CHECK(primary.report({"--freeze"})["ages"]["xid_after"].number() == 0);
+}
+
 TEST_CASE("a running standby learns the new oldest XID of both logs") {
   Cluster primary = cluster_with(bloated(1000), {.settings = {{"track_commit_timestamp", "on"}}});
   const std::string old = primary.sql("select txid_current()");
@@ -66,6 +109,7 @@ TEST_CASE("a running standby learns the new oldest XID of both logs") {
   jump_to_xid(primary, 3 << 20);
   primary.start();
   Cluster standby = primary.standby();
+  standby.configure({{"wal_retrieve_retry_interval", "10ms"}});
   const Running follower(standby);
   REQUIRE(standby.sql(recalled) == "t|t");
   primary.stop();
@@ -89,6 +133,7 @@ TEST_CASE("a rescue from multixact wraparound removes the old files") {
   const std::uint32_t next = (1U << 31) - 500'000;
   jump_to_multixact(cluster, next);
   jump_to_member_offset(cluster, 3'000'000);
+  CHECK(cluster.clone().report({"--freeze"})["ages"]["mxid_after"].number() == 0);
 
   const Json report = cluster.report();
   stopped_cleanly(cluster);

@@ -215,6 +215,38 @@ TEST_CASE("with an extension's index, the table is frozen and keeps its dead poi
   CHECK(table_in(report)["dead_pointers_kept"].number() == 2500);
   CHECK(table_in(report)["xid_age_after"].number() == 0);
   keeps_working(cluster, kRefill);
+
+  // Once the server has freed them, the index is nothing to complain of.
+  cluster.sql("vacuum (index_cleanup on) t");
+  CHECK(cluster.report(kTableT + Words{"--freeze"})["problems"].size() == 0);
+}
+
+TEST_CASE("a table whose pages are all skipped is not recorded as empty") {
+  // pg_upgrade keeps the visibility map and no statistics. An index may also have been built, and
+  // so the table measured, while that was empty.
+  Cluster cluster = cluster_with(R"(
+      create table upgraded as select a, array[a] tags from generate_series(1, 10000) a;
+      create index on upgraded using gin(tags) where a > 0;
+      create table filled as table upgraded; create table grown as table upgraded;
+      vacuum freeze upgraded, filled, grown;
+      update pg_class set relpages = 0, relallvisible = 0,
+          reltuples = case when current_setting('server_version_num')::int < 140000 then 0 else -1 end
+      where relname like 'upgraded%';
+      update pg_class set relpages = 0, reltuples = 0 where relname = 'filled';
+      update pg_class set relpages = relpages / 2, reltuples = reltuples / 2 where relname = 'grown')");
+  const Json report = cluster.report({"-d", "postgres", "--schema", "public"});
+
+  const Running server(cluster);
+  for (const std::string& table : Words{"upgraded", "filled", "grown"}) {
+    CAPTURE(table);
+    CHECK(table_in(report, table)["pages_scanned"].number() == 0);
+    const Json plan = Json::parse(cluster.sql("explain (format json) table " + table));
+    CHECK(plan[0]["Plan"]["Plan Rows"].number() > 9000);
+  }
+  CHECK(cluster
+            .sql(R"(select relname from pg_class
+                       where relname like 'upgraded%' and relpages > 0 and reltuples = 0)")
+            .empty());
 }
 
 }  // namespace pgpvac::test
