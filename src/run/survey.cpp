@@ -109,6 +109,7 @@ void Survey::read_catalogs(mvcc::Transactions& transactions) {
       context_.options.selection, [&](const catalog::Database& database, const Damage& damage) {
         report(database.name, "the database is skipped: ", damage);
       });
+  note_selection(context_, databases_);
 }
 
 // Before recovery, the commit log lags behind the hints anyway.

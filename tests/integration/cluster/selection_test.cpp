@@ -52,6 +52,14 @@ TEST_CASE("selection flags, with SQL's quoting") {
   const Names in_my_schema{"postgres.My Schema.a.b", "postgres.My Schema.part2"};
   CHECK(in_postgres({"--schema", R"("My Schema")"}) == in_my_schema);
   CHECK(in_postgres({"--exclude-schema", "public"}) == in_my_schema);
+  for (const char* mode : {"--dry-run", "--check"}) {
+    const auto notes = [&](const char* schema) {
+      return cluster.report({mode, "-t", "old", "--exclude-schema", schema})["notes"].dump();
+    };
+    CHECK(mentions(notes("publik"), "left nothing out"));
+    CHECK(mentions(notes("publik"), "Did you mean public?"));
+    CHECK_FALSE(mentions(notes(R"("My Schema")"), "left nothing out"));
+  }
   CHECK(selected(cluster, {"--min-xid-age", "1500"}) == Names{"postgres.public.old"});
   CHECK(selected(cluster, {"--min-mxid-age", "1"}).empty());
 
