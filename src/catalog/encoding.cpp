@@ -58,7 +58,7 @@ bool Encoding::converts() const {
 }
 
 std::string Encoding::to_utf8(std::string_view stored) const {
-  const std::string text(stored);
+  std::string text(stored);
   if (!converts() || is_ascii(text)) return text;
   constexpr std::size_t kMostGrowth = 4;
   return convert(text, charset_, kUtf8, text.size() * kMostGrowth).value_or(text);

@@ -4,9 +4,9 @@
 #include "support/catch.hpp"
 
 #ifndef SKIP
-#define SKIP(reason)             \
-  do {                           \
-    WARN("skipped: " << reason); \
-    return;                      \
+#define SKIP(reason)               \
+  do {                             \
+    WARN("skipped: " << (reason)); \
+    return;                        \
   } while (false)
 #endif
