@@ -75,6 +75,7 @@ class ControlFile {
   ClusterState state() const { return field<ClusterState>(16); }
   Lsn checkpoint_lsn() const { return field<Lsn>(32); }
   Checkpoint checkpoint() const { return field<Checkpoint>(40); }
+  std::uint32_t min_recovery_timeline() const { return field<std::uint32_t>(144); }
   WalLevel wal_level() const { return field<WalLevel>(172); }
   bool logs_hints() const { return field<std::uint8_t>(176) != 0; }
   // max_connections and the four other settings that a standby must match.

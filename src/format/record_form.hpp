@@ -21,6 +21,7 @@ enum class ResourceManager : std::uint8_t {
   transaction = 1,
   storage = 2,
   commit_log = 3,
+  tablespace = 5,
   multixact = 6,
   standby = 8,
   heap2 = 9,

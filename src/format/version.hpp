@@ -72,6 +72,8 @@ struct Version {
 
   // Settings.
   constexpr unsigned default_page_miss_cost() const { return major >= 14 ? 2 : 10; }
+  constexpr bool limits_origins_apart() const { return major >= 18; }
+  constexpr bool has_io_method() const { return major >= 18; }
   constexpr bool has_defer_cleanup_age() const { return major <= 15; }
 };
 

@@ -8,8 +8,9 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::uint16_t kContinuesRecord = 1;
-constexpr std::uint16_t kLongHeader = 2;
+constexpr std::uint16_t kContinuesRecord = 1;  // XLP_FIRST_IS_CONTRECORD, xlog_internal.h
+constexpr std::uint16_t kLongHeader = 2;       // XLP_LONG_HEADER
+constexpr std::uint16_t kAbandonsRecord = 8;   // XLP_FIRST_IS_OVERWRITE_CONTRECORD
 // A segment's name counts in units of 4 GB, then in segments.
 constexpr std::uint64_t kNamingUnit = std::uint64_t{1} << 32;
 
@@ -21,9 +22,9 @@ WalLayout::WalLayout(const Version& version, const ControlFile& control)
       segment_bytes_(control.wal_segment_bytes()),
       timeline_(control.checkpoint().timeline) {}
 
-std::string WalLayout::segment_name(std::uint64_t segment) const {
+std::string WalLayout::segment_name(std::uint64_t segment, std::uint32_t timeline) const {
   const std::uint64_t per_unit = kNamingUnit / segment_bytes_;
-  return fmt::format("{:08X}{:08X}{:08X}", timeline_, segment / per_unit, segment % per_unit);
+  return fmt::format("{:08X}{:08X}{:08X}", timeline, segment / per_unit, segment % per_unit);
 }
 
 std::optional<std::uint64_t> WalLayout::segment_named(std::string_view name) const {
@@ -67,6 +68,10 @@ std::uint32_t WalLayout::continued_bytes(const std::byte* header) {
   return (load<std::uint16_t>(header + 2) & kContinuesRecord) != 0
              ? load<std::uint32_t>(header + 16)
              : 0;
+}
+
+bool WalLayout::abandons_record(const std::byte* header) {
+  return (load<std::uint16_t>(header + 2) & kAbandonsRecord) != 0;
 }
 
 std::string to_string(Lsn lsn) {

@@ -19,7 +19,8 @@ class WalLayout {
   std::uint64_t segment_bytes() const { return segment_bytes_; }
   std::uint64_t segment_of(Lsn lsn) const { return lsn.value / segment_bytes_; }
   Lsn start_of(std::uint64_t segment) const { return {segment * segment_bytes_}; }
-  std::string segment_name(std::uint64_t segment) const;
+  std::string segment_name(std::uint64_t segment) const { return segment_name(segment, timeline_); }
+  std::string segment_name(std::uint64_t segment, std::uint32_t timeline) const;
   // Of any timeline. Nothing if it is not a segment's name.
   std::optional<std::uint64_t> segment_named(std::string_view name) const;
 
@@ -36,6 +37,8 @@ class WalLayout {
   // Whether the header is that of this page of this WAL, and not left from a segment's former use.
   bool is_header_of(const std::byte* header, Lsn page) const;
   static std::uint32_t continued_bytes(const std::byte* header);
+  // Whether a crash cut off the record that should go on here, so that a new one starts instead.
+  static bool abandons_record(const std::byte* header);
 
  private:
   const Version* version_;

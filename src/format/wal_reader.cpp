@@ -5,6 +5,14 @@
 #include "format/wal_record.hpp"
 
 namespace pgpvac {
+namespace {
+
+// XLOG_SWITCH, pg_control.h. The rest of its segment is unused.
+constexpr RecordType kSwitch{ResourceManager::xlog, 0x40};
+// MaxAllocSize, memutils.h. A wrong length costs no memory, since every page must confirm it.
+constexpr std::size_t kLongestRecord = 0x3FFFFFFF;
+
+}  // namespace
 
 WalReader::WalReader(const WalLayout& layout, PageSource pages, Lsn first_record)
     : layout_(layout), pages_(std::move(pages)), tail_{.end = first_record} {}
@@ -18,21 +26,16 @@ bool WalReader::load_page(Lsn inside) {
   return true;
 }
 
-std::optional<Bytes> WalReader::next() {
-  constexpr std::size_t kLongestRecord = (kMaxImagesPerRecord + 1) * kPageSize;
-  const Lsn start = layout_.skip_header(tail_.end);
-  if (start.value % kMaxAlign != 0 || !load_page(start)) return std::nullopt;
-  if (start != tail_.end && WalLayout::continued_bytes(page_.data()) != 0) return std::nullopt;
-  const std::size_t length = load<std::uint32_t>(page_.data() + start.value % kPageSize);
-  if (length < kRecordHeaderSize || length > kLongestRecord) return std::nullopt;
-
+WalReader::Assembly WalReader::assemble(Lsn& position) {
+  const std::size_t length = load<std::uint32_t>(page_.data() + position.value % kPageSize);
+  if (length < kRecordHeaderSize || length > kLongestRecord) return Assembly::broken;
   record_.clear();
-  Lsn position = start;
   while (record_.size() < length) {
     const std::size_t missing = length - record_.size();
     if (position.value % kPageSize == 0) {
-      if (!load_page(position) || WalLayout::continued_bytes(page_.data()) != missing)
-        return std::nullopt;
+      if (!load_page(position)) return Assembly::broken;
+      if (WalLayout::abandons_record(page_.data())) return Assembly::abandoned;
+      if (WalLayout::continued_bytes(page_.data()) != missing) return Assembly::broken;
       position = layout_.skip_header(position);
     }
     const Bytes rest = Bytes(page_.bytes).subspan(position.value % kPageSize);
@@ -40,9 +43,25 @@ std::optional<Bytes> WalReader::next() {
     record_.insert(record_.end(), part.begin(), part.end());
     position = position + part.size();
   }
+  return Assembly::whole;
+}
+
+std::optional<Bytes> WalReader::next() {
+  Lsn start;
+  Lsn position = tail_.end;
+  // Each turn starts on a later page than the one before.
+  for (Assembly assembly = Assembly::abandoned; assembly != Assembly::whole;) {
+    start = layout_.skip_header(position);
+    if (start.value % kMaxAlign != 0 || !load_page(start)) return std::nullopt;
+    if (start != position && WalLayout::continued_bytes(page_.data()) != 0) return std::nullopt;
+    position = start;
+    assembly = assemble(position);
+    if (assembly == Assembly::broken) return std::nullopt;
+  }
   const bool follows = tail_.last_record == Lsn{} || previous_record(record_) == tail_.last_record;
   if (!follows || !has_valid_crc(record_)) return std::nullopt;
-  tail_ = {start, {align_up(position.value, kMaxAlign)}};
+  const std::uint64_t unit = operation_of(record_) == kSwitch ? layout_.segment_bytes() : kMaxAlign;
+  tail_ = {start, {align_up(position.value, unit)}};
   return record_;
 }
 

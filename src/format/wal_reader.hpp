@@ -1,4 +1,5 @@
-// Reads WAL records in order, until the first that is not whole.
+// Reads WAL records in order, the server's as well as this tool's, until the first that is not
+// whole.
 #pragma once
 
 #include <functional>
@@ -28,7 +29,12 @@ class WalReader {
   WalTail tail() const { return tail_; }
 
  private:
+  enum class Assembly { whole, abandoned, broken };
+
   bool load_page(Lsn inside);
+  // Gathers into record_ the record that starts at `position`, and moves `position` to its end, or
+  // to the page that abandons it.
+  Assembly assemble(Lsn& position);
 
   const WalLayout& layout_;
   PageSource pages_;

@@ -14,8 +14,11 @@ namespace {
 constexpr std::uint8_t kHasImage = 0x10;
 constexpr std::uint8_t kHasHole = 0x01;
 constexpr std::uint8_t kLz4 = 0x08;
-constexpr std::uint8_t kShortMainData = 255;
-constexpr std::uint8_t kLongMainData = 254;
+constexpr std::uint8_t kShortMainData = 255;   // XLR_BLOCK_ID_DATA_SHORT, xlogrecord.h
+constexpr std::uint8_t kLongMainData = 254;    // XLR_BLOCK_ID_DATA_LONG
+constexpr std::uint8_t kOrigin = 253;          // XLR_BLOCK_ID_ORIGIN
+constexpr std::uint8_t kTopLevelXid = 252;     // XLR_BLOCK_ID_TOPLEVEL_XID
+constexpr std::uint8_t kOperationMask = 0xF0;  // XLR_RMGR_INFO_MASK
 constexpr std::size_t kBlockHeaderSize = 25;
 constexpr std::size_t kCrcOffset = 20;
 constexpr std::size_t kLeastFiller = 32;
@@ -263,6 +266,22 @@ bool has_valid_crc(Bytes record) {
 
 Lsn previous_record(Bytes record) {
   return load<Lsn>(&record[8]);
+}
+
+RecordType operation_of(Bytes record) {
+  return {load<ResourceManager>(&record[17]),
+          static_cast<std::uint8_t>(load<std::uint8_t>(&record[16]) & kOperationMask)};
+}
+
+Bytes main_data_without_blocks(Bytes record) {
+  for (Bytes rest = record.subspan(kRecordHeaderSize); !rest.empty();) {
+    const auto id = load<std::uint8_t>(rest.data());
+    if (id < kTopLevelXid) break;
+    const std::size_t field = id == kShortMainData ? 1 : id == kOrigin ? 2 : 4;
+    rest = rest.subspan(std::min(1 + field, rest.size()));
+    if (id == kShortMainData || id == kLongMainData) return rest;
+  }
+  return {};
 }
 
 DecodedRecord decode_record(Bytes record, const Version& version) {

@@ -90,7 +90,13 @@ struct DecodedRecord {
 };
 
 bool has_valid_crc(Bytes record);
+// These three take any record with a valid CRC, whoever wrote it.
 Lsn previous_record(Bytes record);
+// Its type, without the flags that any record may have.
+RecordType operation_of(Bytes record);
+// Empty if it has none, or if it refers to blocks.
+Bytes main_data_without_blocks(Bytes record);
+
 // Damage unless it is a record that WalEncoder could have made.
 DecodedRecord decode_record(Bytes record, const Version& version);
 
