@@ -3,99 +3,134 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/shm.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
-#include <climits>
-#include <csignal>
-#include <cstdlib>
+#include <ctime>
 
-#include "base/error.hpp"
+#include "datadir/file_traces.hpp"
+#include "datadir/interlock.hpp"
+#include "datadir/processes.hpp"
 
 namespace pgpvac::datadir {
 namespace {
 
-std::string line_of(std::string_view text, int number) {
-  for (; number > 1; --number) {
-    const std::size_t end = text.find('\n');
-    text = end == std::string_view::npos ? "" : text.substr(end + 1);
-  }
-  return std::string(text.substr(0, text.find('\n')));
+using std::chrono::seconds;
+
+std::string lock_path(const std::string& root) {
+  return fmt::format("{}/{}", root, LockFile::kName);
 }
 
-bool process_may_use(pid_t pid, const struct stat& root) {
-  if (pid == ::getpid() || (::kill(pid, 0) != 0 && errno == ESRCH)) return false;
-  // A server works inside its data directory. One that is elsewhere serves the original of this
-  // copy, or only has the same number; one that is nowhere is a zombie.
-  struct stat working {};
-  if (::stat(fmt::format("/proc/{}/cwd", pid).c_str(), &working) != 0) {
-    return errno != ENOENT || ::access(fmt::format("/proc/{}", pid).c_str(), F_OK) != 0;
-  }
-  return working.st_dev == root.st_dev && working.st_ino == root.st_ino;
+void require_none_found(const ProcessSearch& processes, const std::string& root) {
+  if (!processes.server) return;
+  throw Error(
+      fmt::format("a server is running on this data directory (process {})", *processes.server),
+      lock_path(root), "Stop it with pg_ctl stop -m fast, and run again.");
 }
 
-// Whether the segment was made for this directory. Nothing if that cannot be found out.
-std::optional<bool> is_interlock_of(int id, const struct stat& root) {
-  const void* address = ::shmat(id, nullptr, SHM_RDONLY);
-  if (reinterpret_cast<std::intptr_t>(address) == -1)
-    return errno == EINVAL || errno == EIDRM ? std::optional(false) : std::nullopt;
-  const auto header = load<InterlockHeader>(static_cast<const std::byte*>(address));
-  ::shmdt(address);
-  return header.magic == InterlockHeader::kMagic && header.device == root.st_dev &&
-         header.inode == root.st_ino;
+// Whatever else a server has open, it has a shared catalog or a WAL segment open first.
+void require_no_writer(const std::string& root) {
+  for (const char* folder : {"global", "pg_wal"}) {
+    for (const std::string& name : list_directory(fmt::format("{}/{}", root, folder))) {
+      const std::string path = fmt::format("{}/{}/{}", root, folder, name);
+      if (!is_open_for_writing(path)) continue;
+      throw Error(
+          "a server is running on these files, perhaps in another container: a process has one "
+          "of them open for writing",
+          path, "Stop the server where it runs, and run again. Do not remove postmaster.pid.");
+    }
+  }
+}
+
+// The lock came here in a copy of the directory. A server that started here would have made a new
+// file, at once.
+bool came_with_copy(const LockFile& lock, const FileTraces& traces) {
+  constexpr seconds kSlowestStart{600};
+  if (traces.was_copied()) return true;
+  return lock.start_time > 0 && traces.born &&
+         std::chrono::floor<seconds>(*traces.born - kSlowestStart).count() > lock.start_time;
+}
+
+// The lock names another directory, which has the very same lock. So this is a snapshot or a copy.
+bool belongs_to_original(const LockFile& lock, const std::string& root) {
+  if (!lock.directory.starts_with('/') || !lock.segment || is_same_file(lock.directory, root))
+    return false;
+  try {
+    return LockFile::load(lock.directory) == lock;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool is_from_before_boot(const LockFile& lock, const FileTraces& traces) {
+  timespec uptime{};
+  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const seconds boot{std::time(nullptr) - uptime.tv_sec - 1};
+  return seconds(lock.start_time) < boot && traces.written < boot;
+}
+
+// A server that was killed leaves its segment behind. An earlier server's may have the same number.
+bool has_left(const LockFile& lock, const std::optional<AbandonedSegment>& segment) {
+  return segment && segment->creator == lock.pid && segment->made_at >= lock.start_time;
+}
+
+Error undecided(const LockFile& lock, const std::string& root, const std::string& reason) {
+  return {fmt::format("cannot tell whether a server is running on this data directory: "
+                      "postmaster.pid names {}, {}",
+                      lock.pid == 0 ? "no process" : fmt::format("process {}", lock.pid), reason),
+          lock_path(root),
+          "Make sure that no server uses this directory, in any container or on any machine. Then "
+          "remove postmaster.pid, and run again."};
+}
+
+std::optional<Error> doubt_about(const LockFile& lock, const std::string& root) {
+  const ProcessSearch processes = search_processes(root, lock.pid);
+  require_none_found(processes, root);
+  const auto segment = lock.segment ? require_segment_unused(*lock.segment, root) : std::nullopt;
+  require_no_writer(root);
+
+  const std::optional<FileTraces> traces = FileTraces::of(lock_path(root));
+  if (!traces || came_with_copy(lock, *traces) || has_left(lock, segment)) return std::nullopt;
+  if (is_on_shared_filesystem(root))
+    return undecided(lock, root, "and other machines can use this filesystem");
+  // A run that was still alive, in whichever container, would have kept us from the ToolLock.
+  if (lock.is_from_this_tool()) return std::nullopt;
+  if (is_from_before_boot(lock, *traces) || belongs_to_original(lock, root)) return std::nullopt;
+  if (lock.pid == 0) return undecided(lock, root, "as when one is just starting");
+  if (processes.suspect)
+    return undecided(lock, root, fmt::format("which may be process {} here", *processes.suspect));
+  if (processes.complete) return std::nullopt;
+  return undecided(lock, root, "and not all processes of this machine can be seen from here");
 }
 
 }  // namespace
 
-bool require_segment_unused(int id, const std::string& root) {
-  struct stat directory {};
-  if (::stat(root.c_str(), &directory) != 0) throw system_error("examine", root, errno);
-  shmid_ds status{};
-  if (::shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz < sizeof(InterlockHeader))
-    return false;
-  const std::optional<bool> belongs = is_interlock_of(id, directory);
-  if (status.shm_nattch == 0 || !belongs.value_or(true)) return belongs.value_or(false);
-  throw Error(
-      "processes of an earlier server are still running on this data directory", root,
-      fmt::format("End the processes attached to shared memory segment {}, and run again.", id));
-}
-
 ToolLock::ToolLock(const std::string& root, bool to_write)
     : directory_(File::open(root, O_RDONLY | O_DIRECTORY)) {
-  // Where a filesystem has no such locks, postmaster.pid must do alone.
-  if (::flock(directory_.descriptor(), (to_write ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 &&
-      errno == EWOULDBLOCK) {
+  if (::flock(directory_.descriptor(), (to_write ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0) return;
+  if (errno == EWOULDBLOCK) {
     throw Error("another pgpvac-offline is running on this data directory", root,
                 "Wait for it, or stop it with SIGTERM.");
   }
+  // Some shared filesystems have no such locks. Nothing relies on this one there.
+  const int lock_error = errno;
+  if (!is_on_shared_filesystem(root)) throw system_error("lock", root, lock_error);
 }
 
-void require_no_server(const std::string& root) {
-  const std::string path = root + "/postmaster.pid";
-  const auto bytes = read_file(path, 8192);
-  if (!bytes) return;
-  struct stat status {};
-  if (::stat(root.c_str(), &status) != 0) throw system_error("examine", root, errno);
+std::optional<Error> doubt_about_lock(const std::string& root) {
+  const std::optional<LockFile> lock = LockFile::load(root);
+  return lock ? doubt_about(*lock, root) : std::nullopt;
+}
 
-  // A server in single-user mode writes its number negated.
-  const long signed_pid = std::strtol(line_of(as_text(*bytes), 1).c_str(), nullptr, 10);
-  if (signed_pid == 0 || signed_pid > INT_MAX || signed_pid < -INT_MAX) {
-    throw Error("postmaster.pid names no process, so a server may be starting or running", path,
-                "If you are sure that none is, remove the file.");
-  }
-  const auto pid = static_cast<pid_t>(std::labs(signed_pid));
-  if (process_may_use(pid, status)) {
-    throw Error(fmt::format("a server is running on this data directory (process {})", pid), path,
-                "Stop it with pg_ctl stop -m fast, and run again.");
-  }
-  const std::string interlock = line_of(as_text(*bytes), 7);  // a key, then an id
-  char* after_key = nullptr;
-  std::strtoul(interlock.c_str(), &after_key, 10);
-  char* after_id = nullptr;
-  const long id = std::strtol(after_key, &after_id, 10);
-  if (after_id != after_key) require_segment_unused(static_cast<int>(id), root);
+std::optional<LockFile> require_no_server(const std::string& root) {
+  std::optional<LockFile> lock = LockFile::load(root);
+  if (!lock) return std::nullopt;
+  if (const std::optional<Error> doubt = doubt_about(*lock, root)) throw Error(*doubt);
+  return lock;
+}
+
+void require_no_sign_of_server(const std::string& root) {
+  require_none_found(search_processes(root, 0), root);
+  require_no_writer(root);
 }
 
 }  // namespace pgpvac::datadir

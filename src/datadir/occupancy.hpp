@@ -1,42 +1,42 @@
 // Finding out whether anyone else uses a data directory. Nothing here writes.
+//
+// The numbers in a lock file mean nothing outside the namespaces of the server that wrote them, and
+// an idle server may have no file open at all. So finding no server is not enough: a lock file
+// counts as stale only where something proves it. docs/copies-and-recovery.md lists the proofs.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/file.hpp"
+#include "datadir/lock_file.hpp"
 
 namespace pgpvac::datadir {
 
-// Keeps other copies of this tool out for as long as it, or a forked worker, lives.
+// Keeps other copies of this tool out, in any container of this machine, for as long as a process
+// has its descriptor: a forked worker, or the postgres that finishes a recovery.
 class ToolLock {
  public:
   // Readers may share it.
   ToolLock(const std::string& root, bool to_write);
 
+  int descriptor() const { return directory_.descriptor(); }
+
  private:
   File directory_;
 };
 
-// An Error if postmaster.pid names a process or a shared memory segment that still uses `root`.
-void require_no_server(const std::string& root);
+// All that follows needs a ToolLock on `root`.
 
-// An Error if processes use `root` through that System V segment. Returns whether it is one that
-// they have left behind.
-bool require_segment_unused(int id, const std::string& root);
+// An Error if a server is seen to use the directory. If its lock file is neither seen to be held
+// nor proven stale, returns the refusal that a writer must give.
+std::optional<Error> doubt_about_lock(const std::string& root);
 
-// The start of the System V segment by which a server knows that a directory is in use.
-struct InterlockHeader {
-  static constexpr std::int32_t kMagic = 679834894;
+// An Error unless the lock file is missing or proven stale. Returns the stale one.
+std::optional<LockFile> require_no_server(const std::string& root);
 
-  std::int32_t magic;
-  std::int32_t creator;
-  std::uint64_t total_size;
-  std::uint64_t free_offset;
-  std::uint64_t dynamic_control;
-  std::uint64_t index;
-  std::uint64_t device;
-  std::uint64_t inode;
-};
-static_assert(offsetof(InterlockHeader, device) == 40);
+// An Error if a server is seen to use the directory, even if its lock file has been removed.
+void require_no_sign_of_server(const std::string& root);
 
 }  // namespace pgpvac::datadir

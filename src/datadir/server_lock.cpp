@@ -12,6 +12,8 @@
 #include <ctime>
 
 #include "base/error.hpp"
+#include "datadir/file_traces.hpp"
+#include "datadir/interlock.hpp"
 #include "datadir/occupancy.hpp"
 
 namespace pgpvac::datadir {
@@ -21,6 +23,15 @@ struct stat status_of(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) throw system_error("examine", path, errno);
   return status;
+}
+
+// A starting server rewrites postmaster.opts after it has taken the lock file, and before it starts
+// the process that recovers. So it waits there while any process of this run has the file open.
+// Where no lease is granted, verify() must do alone.
+std::optional<File> hold_up_starting_servers(const std::string& root) {
+  std::optional<File> file = File::open_if_exists(root + "/postmaster.opts", O_RDONLY | O_NONBLOCK);
+  if (file) delay_writers(*file);
+  return file;
 }
 
 }  // namespace
@@ -99,7 +110,10 @@ class ServerLock::Title {
 };
 
 ServerLock::ServerLock(const std::string& root, bool sync)
-    : path_(root + "/postmaster.pid"),
+    : root_(root),
+      path_(root + "/" + LockFile::kName),
+      stale_(require_no_server(root)),
+      leased_(hold_up_starting_servers(root)),
       title_(std::make_unique<Title>()),
       interlock_(std::make_unique<Interlock>(root)) {
   // The file appears whole or not at all: an empty one would keep the server from starting.
@@ -107,14 +121,17 @@ ServerLock::ServerLock(const std::string& root, bool sync)
   ::unlink(draft_path.c_str());
   const File draft = File::open(draft_path, O_WRONLY | O_CREAT | O_EXCL, file_mode(root));
   try {
-    draft.write(0,
-                text_bytes(fmt::format("{}\n{}\n{}\n0\n\n\n{:9} {:9}\nstopping\n", ::getpid(), root,
-                                       std::time(nullptr), interlock_->key(), interlock_->id())));
+    draft.write(0, text_bytes(fmt::format("{}\n{}\n{}\n{}\n\n\n{:9} {:9}\nstopping\n", ::getpid(),
+                                          root, std::time(nullptr), LockFile::kPortOfRun,
+                                          interlock_->key(), interlock_->id())));
     if (sync) draft.sync();
     inode_ = status_of(draft_path).st_ino;
     if (::link(draft_path.c_str(), path_.c_str()) != 0) {
       if (errno != EEXIST) throw system_error("create", path_, errno);
-      require_no_server(root);
+      if (LockFile::load(root) != stale_) {
+        throw Error("a server is starting on this data directory", path_,
+                    "Keep whatever starts the server from doing so, and run again.");
+      }
       ::unlink(path_.c_str());
       if (::link(draft_path.c_str(), path_.c_str()) != 0)
         throw system_error("create", path_, errno);
@@ -139,6 +156,13 @@ bool ServerLock::held() const {
 
 void ServerLock::verify() const {
   if (held()) return;
+  if (const std::optional<LockFile> other = LockFile::load(root_);
+      other && other->pid != 0 && !other->is_from_this_tool()) {
+    throw Error(
+        "postmaster.pid was removed or replaced during the run: a server has started on this data "
+        "directory, perhaps in another container",
+        path_, "Keep whatever starts the server from doing so during a run.");
+  }
   throw Error("postmaster.pid was removed or replaced during the run, so a server could start",
               path_, "Find out what removed it. Then start the server, or run again.");
 }

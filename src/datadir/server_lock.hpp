@@ -1,16 +1,24 @@
 // Keeps servers out, by posing as one: in postmaster.pid, in a System V segment that forked
 // workers stay attached to, and in the process title that Debian's pg_ctlcluster looks at.
+//
+// A server in another container sees none of these but the file, which it takes for stale and
+// replaces. It is held up by a lease until the run has noticed that, and has stopped writing.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+
+#include "base/file.hpp"
+#include "datadir/lock_file.hpp"
 
 namespace pgpvac::datadir {
 
 class ServerLock {
  public:
-  // Replaces a stale postmaster.pid. An Error if a server is running.
+  // Replaces a stale postmaster.pid. An Error if a server is or may be running. It needs a
+  // ToolLock on `root`.
   ServerLock(const std::string& root, bool sync);
   ServerLock(const ServerLock&) = delete;
   ServerLock& operator=(const ServerLock&) = delete;
@@ -25,7 +33,11 @@ class ServerLock {
 
   bool held() const;
 
+  std::string root_;
   std::string path_;
+  // Judged before the new segment is made, which takes the place of the one that proves it stale.
+  std::optional<LockFile> stale_;
+  std::optional<File> leased_;
   std::unique_ptr<Title> title_;
   std::unique_ptr<Interlock> interlock_;
   int descriptor_ = -1;  // kept open, so that the inode's number cannot be reused

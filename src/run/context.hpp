@@ -20,6 +20,7 @@ struct RunContext {
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   // Canonical. This tool's lock is held on it, and no server runs on it.
   std::string root;
+  int tool_lock = -1;  // that lock's descriptor
   // Once it is set, an Error is a failure and no longer a refusal.
   bool has_written = false;
 

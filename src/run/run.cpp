@@ -1,5 +1,7 @@
 #include "run/run.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -49,7 +51,14 @@ void dispatch(RunContext& context, Options& options) {
   }
   datadir::become_owner(context.root, writes);
   const datadir::ToolLock lock(context.root, writes);
-  datadir::require_no_server(context.root);
+  context.tool_lock = lock.descriptor();
+  if (const std::optional<Error> doubt = datadir::doubt_about_lock(context.root)) {
+    if (writes) throw Error(*doubt);
+    context.report.notes.push_back(
+        fmt::format("This run {}. If one is, its changes may look like damage. A run that writes "
+                    "is refused. {}",
+                    doubt->failure().cause, doubt->failure().next_step));
+  }
   context.report.jobs = options.jobs.value_or(std::min(workers::usable_cpus(), kMaxJobs));
   switch (options.mode) {
     case Mode::vacuum:

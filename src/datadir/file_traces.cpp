@@ -1,0 +1,86 @@
+#include "datadir/file_traces.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+
+#include "base/error.hpp"
+
+namespace pgpvac::datadir {
+namespace {
+
+// The f_type of statfs(2). Not all of them are in linux/magic.h.
+constexpr std::array<std::uint32_t, 13> kSharedFilesystems{
+    0x00006969,  // NFS
+    0x0000517B,  // SMB
+    0xFF534D42,  // CIFS
+    0xFE534D42,  // SMB2
+    0x00C36400,  // CephFS
+    0x65735546,  // FUSE, and so virtiofs and GlusterFS
+    0x01021997,  // 9p
+    0x786F4256,  // VirtualBox's shared folders
+    0x01161970,  // GFS2
+    0x7461636F,  // OCFS2
+    0x0BD00BD0,  // Lustre
+    0x47504653,  // GPFS
+    0x19830326,  // BeeGFS
+};
+
+FileTraces::Time time_of(const statx_timestamp& stamp) {
+  // Any time can be set on a file, but only some centuries can be counted in nanoseconds.
+  constexpr std::int64_t kLatestSecond = INT64_MAX / 1'000'000'000 - 1;
+  return std::chrono::seconds(std::clamp<std::int64_t>(stamp.tv_sec, 0, kLatestSecond)) +
+         FileTraces::Time(stamp.tv_nsec);
+}
+
+}  // namespace
+
+std::optional<FileTraces> FileTraces::of(const std::string& path) {
+  struct statx status {};
+  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    throw system_error("examine", path, errno);
+  }
+  const bool has_birth = (status.stx_mask & STATX_BTIME) != 0 && status.stx_btime.tv_sec != 0;
+  return FileTraces{.born = has_birth ? std::optional(time_of(status.stx_btime)) : std::nullopt,
+                    .written = time_of(status.stx_mtime),
+                    .changed = time_of(status.stx_ctime),
+                    .names = status.stx_nlink};
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(one, other, ignored);
+}
+
+bool is_on_shared_filesystem(const std::string& path) {
+  struct statfs status {};
+  if (::statfs(path.c_str(), &status) != 0) throw system_error("examine", path, errno);
+  return std::ranges::count(kSharedFilesystems, static_cast<std::uint32_t>(status.f_type)) != 0;
+}
+
+int delay_writers(const File& file) {
+  // The kernel signals a lease's holder when a writer comes. The usual SIGIO would end this
+  // process, whereas SIGURG is ignored.
+  const bool leased = ::fcntl(file.descriptor(), F_SETSIG, SIGURG) == 0 &&
+                      ::fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) == 0;
+  return leased ? 0 : errno;
+}
+
+bool is_open_for_writing(const std::string& path) {
+  try {
+    // NFS denies a lease in the same way whenever the client holds no delegation.
+    return delay_writers(File::open(path, O_RDONLY | O_NONBLOCK)) == EAGAIN &&
+           !is_on_shared_filesystem(path);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace pgpvac::datadir

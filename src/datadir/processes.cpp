@@ -1,0 +1,76 @@
+#include "datadir/processes.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace pgpvac::datadir {
+namespace {
+
+struct ProcessStatus {
+  bool named_like_server = false;
+  uid_t user = 0;
+  int own_pid = 0;  // as the process itself sees it
+};
+
+// Nothing if the process has ended, or is hidden.
+std::optional<ProcessStatus> status_of(int pid) {
+  std::ifstream file(fmt::format("/proc/{}/status", pid));
+  if (!file) return std::nullopt;
+  ProcessStatus status{.own_pid = pid};
+  for (std::string line; std::getline(file, line);) {
+    // Uid ends with the user that counts for files, and NSpid with the innermost number.
+    const char* last = line.c_str() + (line.rfind('\t') + 1);
+    if (line.starts_with("Name:"))
+      status.named_like_server = line.ends_with("postgres") || line.ends_with("postmaster");
+    if (line.starts_with("Uid:")) status.user = static_cast<uid_t>(std::strtoul(last, nullptr, 10));
+    if (line.starts_with("NSpid:")) status.own_pid = std::atoi(last);
+  }
+  return status;
+}
+
+bool sees_all_processes() {
+  constexpr ino_t kFirstNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO, linux/proc_ns.h
+  struct stat own {};
+  // Where /proc is mounted with hidepid, process 1 is among the hidden.
+  return ::stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == kFirstNamespace && status_of(1);
+}
+
+}  // namespace
+
+ProcessSearch search_processes(const std::string& root, int pid_in_lock_file) {
+  struct stat directory {};
+  if (::stat(root.c_str(), &directory) != 0) throw system_error("examine", root, errno);
+  ProcessSearch search{.complete = sees_all_processes()};
+  for (const std::string& name : list_directory("/proc")) {
+    const int pid = std::atoi(name.c_str());
+    const auto status = pid > 0 && pid != ::getpid() ? status_of(pid) : std::nullopt;
+    if (!status) continue;
+    const bool has_number = status->own_pid == pid_in_lock_file;
+    if (!has_number && !status->named_like_server) continue;
+
+    struct stat working {};
+    if (::stat(fmt::format("/proc/{}/cwd", pid).c_str(), &working) != 0) {
+      const bool is_hidden = errno != ENOENT && errno != ESRCH;  // a zombie works nowhere
+      if (is_hidden && has_number &&
+          (status->named_like_server || status->user == directory.st_uid))
+        search.suspect = pid;
+    } else if (working.st_dev == directory.st_dev && working.st_ino == directory.st_ino) {
+      if (!status->named_like_server) {
+        search.suspect = pid;
+      } else if (has_number || !search.server) {
+        search.server = pid;
+      }
+    }
+  }
+  return search;
+}
+
+}  // namespace pgpvac::datadir
