@@ -27,7 +27,7 @@ std::string read_to_end(int descriptor) {
 
 }  // namespace
 
-ProgramResult run_program(const std::vector<std::string>& command) {
+ProgramResult run_program(const std::vector<std::string>& command, std::optional<int> inherited) {
   std::vector<std::string> words = command;
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
@@ -39,6 +39,8 @@ ProgramResult run_program(const std::vector<std::string>& command) {
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   ::posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, pipe[1], STDERR_FILENO);
+  // Duplicating a descriptor onto itself clears its close-on-exec flag.
+  if (inherited) ::posix_spawn_file_actions_adddup2(&actions, *inherited, *inherited);
   // The caller's own directory may be closed to the user that it has become.
   ::posix_spawn_file_actions_addchdir_np(&actions, "/");
   pid_t pid = 0;
@@ -53,6 +55,7 @@ ProgramResult run_program(const std::vector<std::string>& command) {
   while (::waitpid(pid, &status, 0) < 0 && errno == EINTR) {
   }
   result.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+  if (WIFSIGNALED(status)) result.fatal_signal = WTERMSIG(status);
   return result;
 }
 

@@ -1,6 +1,7 @@
 // Running another program, without a shell.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,10 +9,13 @@ namespace pgpvac {
 
 struct ProgramResult {
   bool succeeded = false;
+  int fatal_signal = 0;
   std::string output;  // the last 16 kB of both streams
 };
 
-// `command` starts with the program's path. Its input is empty.
-ProgramResult run_program(const std::vector<std::string>& command);
+// `command` starts with the program's path. Its input is empty. It gets the `inherited` descriptor,
+// and so holds that file's locks even if this process is killed.
+ProgramResult run_program(const std::vector<std::string>& command,
+                          std::optional<int> inherited = std::nullopt);
 
 }  // namespace pgpvac

@@ -28,6 +28,8 @@ std::vector<std::string_view> split_arguments(std::string_view text) {
 
 void take_option(PostmasterOpts& opts, char letter, std::string_view value) {
   if (letter == 'D') opts.directory = value;
+  // The one setting with a letter of its own that recovery depends on.
+  if (letter == 'N') opts.settings["max_connections"] = value;
   const std::size_t equals = value.find('=');
   if ((letter != 'c' && letter != '-') || equals == std::string_view::npos) return;
   std::string name = ascii_lower(value.substr(0, equals));

@@ -1,13 +1,12 @@
 #include "run/admission.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
 
 #include "base/error.hpp"
 #include "commit/replay.hpp"
-#include "datadir/postmaster_opts.hpp"
+#include "run/own_files.hpp"
 #include "run/protection.hpp"
 #include "run/recovery.hpp"
 #include "run/write_access.hpp"
@@ -16,15 +15,6 @@ namespace pgpvac {
 namespace {
 
 using datadir::DataDirectory;
-
-bool is_root(const std::string& path, const std::string& root) {
-  if (path.starts_with('/')) return path_exists(path) && canonical_path(path) == root;
-  // Its base is unknown, so only its end can be compared.
-  std::string_view end = path;
-  while (end.starts_with("./") || end.starts_with("../")) end.remove_prefix(end.find('/') + 1);
-  while (end.ends_with('/')) end.remove_suffix(1);
-  return end == "." || root.ends_with(fmt::format("/{}", end));
-}
 
 bool is_standby(const DataDirectory& directory) {
   const ClusterState state = directory.control().state();
@@ -42,8 +32,10 @@ bool may_recover(const Options& options, const DataDirectory& directory) {
           path_exists(directory.path("backup_label")));
 }
 
-void require_clean_primary(const DataDirectory& directory) {
+void require_clean_primary(const DataDirectory& directory,
+                           const datadir::Configuration& configuration) {
   if (is_standby(directory)) {
+    require_no_other_goal(directory, configuration);  // or --promote would be bad advice
     throw Error(
         "this is a standby: its files may lack replayed changes, and once vacuumed it could not "
         "replay further",
@@ -61,13 +53,6 @@ void require_clean_primary(const DataDirectory& directory) {
         directory.root(),
         "Make sure that it is not running elsewhere. Then use --recover, or start it and stop it "
         "with pg_ctl stop -m fast.");
-  }
-}
-
-void require_writable(const DataDirectory& directory) {
-  for (const char* name : {".", ControlFile::kPath, "pg_wal", "pg_xact"}) {
-    const std::string path = directory.path(name);
-    if (::access(path.c_str(), R_OK | W_OK) != 0) throw system_error("write", path, errno);
   }
 }
 
@@ -106,10 +91,7 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
 DataDirectory admit(RunContext& context, const datadir::Configuration& configuration) {
   DataDirectory directory(context.root);
   context.report.major = directory.version().major;
-  if (!context.options.dry_run) {
-    require_own_links(context, configuration);
-    require_writable(directory);
-  }
+  require_right_to_write(context, directory, configuration);
   const std::optional<RunStamp> stamp = directory.control().stamp();
   if (stamp && stamp->phase != RunPhase::finished) {
     finish_interrupted(context, directory, stamp->phase, configuration);
@@ -119,38 +101,18 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
     let_server_recover(context, directory, configuration, is_standby(directory));
     directory = DataDirectory(context.root);
   }
-  require_clean_primary(directory);
+  require_clean_primary(directory, configuration);
   commit::WalFolder(directory).tail_at_shutdown();
   return directory;
 }
 
-void require_own_links(const RunContext& context, const datadir::Configuration& configuration) {
-  const std::string& root = context.root;
-  std::string origin = datadir::PostmasterOpts::load(root).data_directory();
-  // The server may have been given a folder that holds only its configuration.
-  if (!origin.empty() && path_exists(origin + "/postgresql.conf") &&
-      !path_exists(origin + "/PG_VERSION")) {
-    origin = configuration.text("data_directory").value_or(origin);
-  }
-  if (context.options.follow_links || origin.empty() || is_root(origin, root)) return;
-  for (const char* folder : {"", "/base", "/pg_tblspc"}) {
-    for (const std::string& name : list_directory(root + folder)) {
-      const std::string link = fmt::format("{}{}/{}", root, folder, name);
-      const bool holds_data =
-          *folder != '\0' || name.starts_with("pg_") || name == "base" || name == "global";
-      if (!holds_data || name == "pg_log" || name == "pg_stat_tmp" || !path_exists(link + "/."))
-        continue;
-      const std::string target = canonical_path(link);
-      if (target.starts_with(root + "/")) continue;
-      throw Error(
-          fmt::format(
-              "this directory was copied or moved from {}, and a link in it leads outside, to {}, "
-              "which may still be the original's",
-              origin, target),
-          link,
-          "Point the link at this copy's own files. Then, or if they are its own, add "
-          "--follow-links.");
-    }
+void require_right_to_write(RunContext& context, const DataDirectory& directory,
+                            const datadir::Configuration& configuration) {
+  require_own_files(context, directory, configuration);
+  for (const char* name : {".", ControlFile::kPath, "pg_wal", "pg_xact"}) {
+    const std::string path = directory.path(name);
+    if (::access(path.c_str(), R_OK | W_OK) != 0)
+      context.refuse(system_error("write", path, errno));
   }
 }
 

@@ -11,7 +11,8 @@ namespace pgpvac {
 // An interrupted run of this tool is finished first.
 datadir::DataDirectory admit(RunContext& context, const datadir::Configuration& configuration);
 
-// An Error if this is a copy whose links still lead to the original's files.
-void require_own_links(const RunContext& context, const datadir::Configuration& configuration);
+// Refuses a directory whose files may be another cluster's, or whose main files cannot be written.
+void require_right_to_write(RunContext& context, const datadir::DataDirectory& directory,
+                            const datadir::Configuration& configuration);
 
 }  // namespace pgpvac

@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "commit/local_disk.hpp"
 #include "datadir/occupancy.hpp"
 #include "datadir/server_lock.hpp"
+#include "run/own_files.hpp"
+#include "run/protection.hpp"
 #include "run/recovery_command.hpp"
 
 namespace pgpvac {
@@ -28,41 +32,25 @@ bool is_restore(const DataDirectory& directory) {
   return signal && as_text(*signal) != kOwnSignal && !path_exists(directory.path(kStandbySignal));
 }
 
-void require_recoverable(const RunContext& context, const DataDirectory& directory) {
-  if (::geteuid() == 0) {
-    throw Error("the data directory belongs to root, and postgres does not run as root",
-                directory.root(), "Give it to the server's account with chown -R.");
-  }
-  const std::string map = directory.path("tablespace_map");
-  if (file_size(map) > 0U && path_exists(directory.path("backup_label")) &&
-      !context.options.follow_links) {
-    throw Error(
-        "recovery would link this backup to the tablespaces that tablespace_map names, which may "
-        "be the original's",
-        map, "Make the file name this backup's own folders, and add --follow-links.");
-  }
+bool is_set(const datadir::Configuration& configuration, const char* name) {
+  return !configuration.text(name).value_or("").empty();
 }
 
-// A promotion replays all of pg_wal and nothing else. A restore is meant to end elsewhere.
-void require_no_other_goal(const DataDirectory& directory,
-                           const datadir::Configuration& configuration) {
-  const auto is_set = [&](const char* name) {
-    return !configuration.text(name).value_or("").empty();
-  };
-  for (const char* name : {"recovery_target", "recovery_target_lsn", "recovery_target_name",
-                           "recovery_target_time", "recovery_target_xid"}) {
-    if (!is_set(name)) continue;
-    throw Error(fmt::format("{} is set, and --promote would not stop there", name),
-                directory.root(),
-                "Start the server, let it reach the target and end its recovery, and stop it. Or "
-                "remove the setting.");
+// The server takes the first timeline for which it finds no history file. If two clusters send the
+// same timeline to one archive, a restore can mix their WAL.
+void require_way_to_ask_archive(const DataDirectory& directory,
+                                const datadir::Configuration& configuration) {
+  if (!archives_wal(directory, configuration) || is_set(configuration, "restore_command") ||
+      (!is_set(configuration, "archive_command") && !is_set(configuration, "archive_library"))) {
+    return;
   }
-  if (is_restore(directory) && is_set("restore_command")) {
-    throw Error("this is a restore from an archive, whose transactions --promote would leave out",
-                directory.path(kRecoverySignal),
-                "Start the server, let it finish its recovery, and stop it. To do without the "
-                "archive, rename this file to standby.signal.");
-  }
+  throw Error(
+      "this cluster archives its WAL, but has no restore_command by which to ask the archive which "
+      "timelines are taken",
+      configuration.file(),
+      "Set restore_command; --promote asks it for history files only. If you know that the archive "
+      "has no later timeline, 'false' will do. On a copy that must not archive, set archive_mode "
+      "to off.");
 }
 
 // One of the two files is there at every instant. Without either, a start would go on along the
@@ -85,24 +73,78 @@ std::string promotion_note(const DataDirectory& promoted, const std::string& out
       last.empty() ? "" : fmt::format(", up to a transaction of {}", last));
 }
 
+const char* next_step_after(const std::string& reason) {
+  const auto says = [&](std::initializer_list<const char*> phrases) {
+    return std::ranges::any_of(
+        phrases, [&](const char* phrase) { return reason.find(phrase) != std::string::npos; });
+  };
+  // A lack of segments or semaphores is reported as a lack of space, so this comes first.
+  if (says({"shared memory", "semaphore", "out of memory", "Cannot allocate memory"}))
+    return "Give it more memory, or raise the limit that it names, and run again.";
+  if (says({"No space left on device", "quota exceeded", "wrote only"})) {
+    return "Free some space there, without deleting files in pg_wal, and run again: recovery "
+           "starts anew and loses nothing.";
+  }
+  if (says({"from archive"})) return "Make restore_command work on this machine, and run again.";
+  if (says({"Permission denied", "Operation not permitted", "Read-only file system"}))
+    return "Let the data directory's owner write there, and run again.";
+  if (says({"Input/output error"}))
+    return "Check the storage and the kernel's log before running again.";
+  if (says({"checkpoint record", "WAL ends before", "recovery ended before"})) {
+    return "It lacks WAL. Check that pg_wal is mounted and complete. If only the archive has the "
+           "rest, start the server as usual, let it recover, and stop it.";
+  }
+  return "Remove the cause, and run again.";
+}
+
 }  // namespace
+
+// A promotion replays all of pg_wal and nothing else.
+void require_no_other_goal(const DataDirectory& directory,
+                           const datadir::Configuration& configuration) {
+  const bool restores = is_restore(directory) && is_set(configuration, "restore_command");
+  for (const char* name : {"recovery_target", "recovery_target_lsn", "recovery_target_name",
+                           "recovery_target_time", "recovery_target_xid"}) {
+    if (!is_set(configuration, name)) continue;
+    throw Error(fmt::format("{} is set, and only the server can end a recovery there", name),
+                directory.root(),
+                fmt::format("Start the server with recovery_target_action = promote, wait until "
+                            "pg_is_in_recovery() is false, stop it, and run again.{}",
+                            restores ? "" : " Or remove the setting."));
+  }
+  if (!restores) return;
+  throw Error(
+      "this is a restore from an archive, and only the server can fetch the rest of its WAL",
+      directory.path(kRecoverySignal),
+      "Start the server, wait until pg_is_in_recovery() is false, stop it, and run again. "
+      "To do without the archive's transactions, rename this file to standby.signal.");
+}
 
 void let_server_recover(RunContext& context, const DataDirectory& directory,
                         const datadir::Configuration& configuration, bool is_standby) {
-  require_recoverable(context, directory);
-  if (is_standby) require_no_other_goal(directory, configuration);
-  const RecoveryCommand command(context.options, directory, configuration);
+  if (::geteuid() == 0) {
+    throw Error("the data directory belongs to root, and postgres does not run as root",
+                directory.root(), "Give it to the server's account with chown -R.");
+  }
+  if (is_standby) {
+    require_no_other_goal(directory, configuration);
+    require_way_to_ask_archive(directory, configuration);
+  }
+  require_replay_in_own_files(context, directory, configuration, is_standby);
+  const RecoveryCommand command(context.options, directory, configuration, is_standby);
   const bool changes_signal = is_standby && !is_restore(directory);
-  datadir::require_no_server(directory.root());
+  if (!datadir::require_no_server(directory.root()))
+    datadir::require_no_sign_of_server(directory.root());
   log::info(fmt::format("{} with {}; this cannot be undone",
                         is_standby ? "promoting" : "recovering", command.program()));
 
   context.has_written = true;
   commit::LocalDisk disk(datadir::file_mode(directory.root()), context.options.sync);
-  disk.remove(directory.path("postmaster.pid"));  // a copy's names the original's server
+  // The server judges a lock file by its numbers alone, so it might not see that this one is stale.
+  disk.remove(directory.path(datadir::LockFile::kName));
   if (changes_signal) replace_signal(disk, directory, kStandbySignal, kRecoverySignal, kOwnSignal);
-  const std::string output = command.run();
-  log::debug(output);
+  const ProgramResult result = command.run(context.tool_lock);
+  log::debug(result.output);
 
   // The exit code would also cover the session after recovery, which does not matter.
   const DataDirectory recovered(directory.root());
@@ -111,13 +153,13 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
       path_exists(directory.path("backup_label"))) {
     if (changes_signal && still_signalled)
       replace_signal(disk, directory, kRecoverySignal, kStandbySignal, "");
-    throw Error(fmt::format("the server could not finish recovery: {}", reason_in(output)),
-                directory.root(),
-                "-v shows what it printed. If it lacks WAL that only the archive has, start the "
-                "server as usual, let it recover, and stop it. --check works without recovery.");
+    const std::string reason = reason_in(result);
+    throw Error(fmt::format("the server could not finish recovery: {}", reason), directory.root(),
+                fmt::format("{} -v shows what it printed, and --check works without recovery.",
+                            next_step_after(reason)));
   }
   context.report.notes.push_back(is_standby
-                                     ? promotion_note(recovered, output)
+                                     ? promotion_note(recovered, result.output)
                                      : "The server finished its recovery first, which empties "
                                        "unlogged tables. This cannot be undone.");
 }

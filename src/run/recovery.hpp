@@ -8,6 +8,11 @@
 
 namespace pgpvac {
 
+// An Error for a standby or a restore that is set up to end elsewhere than at the end of pg_wal.
+// Only the server can finish those.
+void require_no_other_goal(const datadir::DataDirectory& directory,
+                           const datadir::Configuration& configuration);
+
 // Ends with the directory shut down cleanly; a standby is then a primary on a new timeline.
 void let_server_recover(RunContext& context, const datadir::DataDirectory& directory,
                         const datadir::Configuration& configuration, bool is_standby);

@@ -9,8 +9,9 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "base/subprocess.hpp"
 #include "base/text.hpp"
+#include "datadir/lock_file.hpp"
+#include "datadir/pending_wal.hpp"
 #include "datadir/postmaster_opts.hpp"
 #include "run/protection.hpp"
 
@@ -66,8 +67,9 @@ std::string found_program(const DataDirectory& directory) {
               "", "Install it, and give its folder with --pg-bindir.");
 }
 
-// A base backup of a Debian cluster has no configuration. The server's defaults would drop the
-// commit timestamps, reject logical slots, and remove WAL that the archive or a standby needs.
+// A base backup lacks the settings of the server's command line, and that of a Debian cluster has
+// no configuration at all. The server's defaults would drop the commit timestamps, reject logical
+// slots, and remove WAL that the archive or a standby needs.
 Settings stand_in_for_configuration(const DataDirectory& directory,
                                     const Configuration& configuration) {
   const ControlFile& control = directory.control();
@@ -78,8 +80,13 @@ Settings stand_in_for_configuration(const DataDirectory& directory,
       {"wal_log_hints", on(control.logs_hints())},
       {"track_commit_timestamp", on(control.tracks_commit_timestamps())},
       {"archive_mode", on(archives_wal(directory, configuration))},
-      {"wal_keep_size", "1024TB"},
-      {"max_replication_slots", "1024"}};
+      {"wal_keep_size", "1024TB"}};
+  // Recovery panics at a folder in pg_tblspc without this. Old minor releases lack the setting.
+  for (const std::string& name : list_directory(directory.path("pg_tblspc"))) {
+    if (std::filesystem::is_directory(
+            std::filesystem::symlink_status(directory.path("pg_tblspc/" + name))))
+      settings["allow_in_place_tablespaces"] = "on";
+  }
   const std::array names{"max_connections", "max_worker_processes", "max_wal_senders",
                          "max_prepared_transactions", "max_locks_per_transaction"};
   for (std::size_t i = 0; i < names.size(); ++i)
@@ -88,10 +95,46 @@ Settings stand_in_for_configuration(const DataDirectory& directory,
   return settings;
 }
 
+// Recovery fails unless every replication slot and origin finds room. pg_control does not record
+// how many the server allowed, so the limits are set above what the files and the WAL can hold.
+Settings room_for_replication(const DataDirectory& directory, const Configuration& configuration) {
+  constexpr std::uint64_t kMadeSinceCheckpoint = 1024;
+  constexpr std::uint64_t kOriginBytes = 16;  // ReplicationStateOnDisk, origin.c
+  constexpr std::int64_t kMost = 0x3FFFF;     // MAX_BACKENDS
+  const std::uint64_t in_files =
+      list_directory(directory.path("pg_replslot")).size() +
+      file_size(directory.path("pg_logical/replorigin_checkpoint")).value_or(0) / kOriginBytes;
+  const auto needed =
+      static_cast<std::int64_t>(std::min<std::uint64_t>(in_files + kMadeSinceCheckpoint, kMost));
+  Settings settings;
+  const auto raise = [&](const char* name) {
+    settings[name] =
+        std::to_string(std::max(needed, configuration.integer(name, 0, kMost).value_or(0)));
+  };
+  raise("max_replication_slots");
+  if (directory.version().limits_origins_apart()) raise("max_active_replication_origins");
+  return settings;
+}
+
+// A promotion asks the archive for history files, so that it takes an unused timeline, and for
+// nothing else. It must not follow a timeline that it learns of in this way: it has none of that
+// timeline's WAL, and would drop its own from the point where the two part.
+Settings promotion_settings(const DataDirectory& directory, const Configuration& configuration) {
+  const std::string restore_command = configuration.text("restore_command").value_or("");
+  if (restore_command.empty()) return {};
+  Settings settings{
+      {"restore_command", "case %f in *.history) ;; *) exit 1 ;; esac; " + restore_command}};
+  if (configuration.text("recovery_target_timeline").value_or("latest") == "latest") {
+    const std::optional<std::uint32_t> later = datadir::later_timeline_in_pg_wal(directory);
+    settings["recovery_target_timeline"] = later ? std::to_string(*later) : "current";
+  }
+  return settings;
+}
+
 // archive_mode stays as it is: nothing is sent, but WAL is kept and marked for the archiver, so
 // that the archive gets no hole and learns of a new timeline once the server runs again.
 Settings recovery_settings(const Options& options, const DataDirectory& directory,
-                           const Configuration& configuration) {
+                           const Configuration& configuration, bool promotes) {
   const std::int64_t prepared = std::max<std::int64_t>(
       directory.control().max_prepared_transactions(),
       configuration.integer("max_prepared_transactions", 0, INT_MAX).value_or(0));
@@ -101,8 +144,8 @@ Settings recovery_settings(const Options& options, const DataDirectory& director
       {"config_file", configuration.file().empty() ? "/dev/null" : absolute(configuration.file())},
       {"fsync", options.sync ? "on" : "off"},
       {"max_prepared_transactions", std::to_string(prepared)},
+      {"port", std::to_string(datadir::LockFile::kPortOfRecovery)},
       {"hot_standby", "off"},
-      {"restore_command", "false"},
       {"recovery_min_apply_delay", "0"},
       // This machine may be smaller than the server's.
       {"shared_buffers", "512MB"},
@@ -114,14 +157,19 @@ Settings recovery_settings(const Options& options, const DataDirectory& director
       {"log_line_prefix", ""}};
   for (const char* name :
        {"archive_cleanup_command", "recovery_end_command", "shared_preload_libraries",
-        "session_preload_libraries", "local_preload_libraries"}) {
+        "session_preload_libraries", "local_preload_libraries", "wal_consistency_checking"}) {
     settings[name] = "";
   }
   // Recovery empties this folder. Debian's is the original's, and does not outlive a reboot.
   if (configuration.text("stats_temp_directory")) settings["stats_temp_directory"] = "pg_stat_tmp";
+  // A container may forbid io_uring.
+  if (directory.version().has_io_method()) settings["io_method"] = "sync";
   // Each merge adds only what is not set yet.
+  if (promotes) settings.merge(promotion_settings(directory, configuration));
+  settings.emplace("restore_command", "false");
+  settings.merge(room_for_replication(directory, configuration));
   settings.merge(datadir::PostmasterOpts::load(directory.root()).settings);
-  if (configuration.file().empty())
+  if (configuration.file().empty() || !path_exists(directory.path("postmaster.opts")))
     settings.merge(stand_in_for_configuration(directory, configuration));
   return settings;
 }
@@ -129,19 +177,19 @@ Settings recovery_settings(const Options& options, const DataDirectory& director
 }  // namespace
 
 RecoveryCommand::RecoveryCommand(const Options& options, const DataDirectory& directory,
-                                 const Configuration& configuration)
+                                 const Configuration& configuration, bool promotes)
     : program_(options.pg_bindir.empty()
                    ? found_program(directory)
                    : named_program(options.pg_bindir, directory.version().major)),
       root_(directory.root()),
       libraries_(configuration.text("shared_preload_libraries").value_or("")),
-      settings_(recovery_settings(options, directory, configuration)) {
+      settings_(recovery_settings(options, directory, configuration, promotes)) {
   const ProgramResult trial = run_program(words({"-C", "port"}, settings_));
   if (trial.succeeded) return;
   log::debug(trial.output);
   const std::string complaint = line_after(trial.output, "LOG:  ");
   throw Error(fmt::format("postgres rejects the configuration: {}",
-                          complaint.empty() ? reason_in(trial.output) : printable(complaint)),
+                          complaint.empty() ? reason_in(trial) : printable(complaint)),
               configuration.file(), "Correct it, or give another with --config-file.");
 }
 
@@ -154,15 +202,15 @@ std::vector<std::string> RecoveryCommand::words(std::vector<std::string> mode,
   return mode;
 }
 
-std::string RecoveryCommand::run() const {
+ProgramResult RecoveryCommand::run(int tool_lock) const {
   const auto run_with = [&](const Settings& settings) {
     std::vector<std::string> command = words({"--single"}, settings);
     command.emplace_back("template1");
-    return run_program(command).output;
+    return run_program(command, tool_lock);
   };
-  std::string output = run_with(settings_);
-  if (libraries_.empty() || reason_in(output).find("resource manager") == std::string::npos)
-    return output;
+  ProgramResult result = run_with(settings_);
+  if (libraries_.empty() || reason_in(result).find("resource manager") == std::string::npos)
+    return result;
   // The libraries may not be installed here, so they are loaded only when a record needs one.
   Settings with_libraries = settings_;
   with_libraries["shared_preload_libraries"] = libraries_;
@@ -176,10 +224,13 @@ std::string line_after(const std::string& output, std::string_view words) {
   return output.substr(start, output.find('\n', start) - start);
 }
 
-std::string reason_in(const std::string& output) {
+std::string reason_in(const ProgramResult& result) {
   for (const char* level : {"FATAL:  ", "PANIC:  "}) {
-    if (const std::string line = line_after(output, level); !line.empty()) return printable(line);
+    if (const std::string line = line_after(result.output, level); !line.empty())
+      return printable(line);
   }
+  if (result.fatal_signal != 0)
+    return fmt::format("it was ended by signal {}", result.fatal_signal);
   return "it ended without a reason";
 }
 

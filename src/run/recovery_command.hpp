@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/subprocess.hpp"
 #include "datadir/configuration.hpp"
 #include "datadir/data_directory.hpp"
 #include "pgpvac/options.hpp"
@@ -16,11 +17,11 @@ class RecoveryCommand {
   // An Error if there is no postgres of the directory's major, or if it rejects the configuration.
   // It changes nothing.
   RecoveryCommand(const Options& options, const datadir::DataDirectory& directory,
-                  const datadir::Configuration& configuration);
+                  const datadir::Configuration& configuration, bool promotes);
 
   const std::string& program() const { return program_; }
-  // Returns the end of what the server printed.
-  std::string run() const;
+  // The server inherits the ToolLock's descriptor, so that its lock file counts as this tool's.
+  ProgramResult run(int tool_lock) const;
 
  private:
   using Settings = std::map<std::string, std::string, std::less<>>;
@@ -36,6 +37,6 @@ class RecoveryCommand {
 // The rest of the first line of a server's output that holds `words`; empty if there is none.
 std::string line_after(const std::string& output, std::string_view words);
 // Why a server gave up, in its own words.
-std::string reason_in(const std::string& output);
+std::string reason_in(const ProgramResult& result);
 
 }  // namespace pgpvac

@@ -154,7 +154,7 @@ TEST_CASE("a copy whose links lead to the original is refused") {
   copy_folder(original.data(), copy.data());
   refused(copy, "a link in it leads outside, to " + outside, kTableT);
   refused(copy, "--follow-links", kTableT + Words{"--force", "--recover"});
-  copy.tool(kTableT + Words{"--dry-run"});
+  refused(copy, "--follow-links", kTableT + Words{"--dry-run"});
 
   if (by_wal) {
     original.tool(kTableT);

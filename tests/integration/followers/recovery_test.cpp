@@ -75,7 +75,7 @@ TEST_CASE("--recover finishes a base backup, and a snapshot beside its running o
   CHECK(index_hits(primary.connect(), "select * from t where b >= 0") == kRowsKept + kRowsRemoved);
 }
 
-TEST_CASE("--promote listens nowhere, calls nobody, and leaves the archive whole") {
+TEST_CASE("--promote listens nowhere, fetches no WAL, and leaves the archive whole") {
   Cluster primary = busy_primary(lean_cluster({{"log_connections", "on"}}));
   primary.stop();
   const std::string archive = archive_of(primary);
@@ -94,7 +94,7 @@ TEST_CASE("--promote listens nowhere, calls nobody, and leaves the archive whole
                      // A server that tried to listen here would not start.
                      {"unix_socket_directories", traces + "/missing"},
                      {"external_pid_file", traces + "/pid"},
-                     {"restore_command", "touch " + traces + "/restore; false"},
+                     {"restore_command", "touch " + traces + "/%f; false"},
                      {"archive_cleanup_command", "touch " + traces + "/cleanup"},
                      {"recovery_end_command", "touch " + traces + "/end"},
                      {"recovery_min_apply_delay", "1d"},
@@ -108,7 +108,8 @@ TEST_CASE("--promote listens nowhere, calls nobody, and leaves the archive whole
   CHECK(mentions(report["notes"].dump(), "primary on timeline 2"));
   CHECK(mentions(report["notes"].dump(), "up to a transaction of"));
   CHECK_FALSE(mentions(primary.log().substr(logged), "connection received"));
-  CHECK(list_directory(traces).empty());
+  CHECK(path_exists(traces + "/00000002.history"));
+  for (const std::string& name : list_directory(traces)) CHECK(name.ends_with(".history"));
   CHECK(differences(archived, fingerprint_of(archive)).empty());
   CHECK(timeline_of(standby) == "2");
 
@@ -150,12 +151,46 @@ TEST_CASE("--promote refuses a restore that is meant to end elsewhere") {
   const Cluster backup = base_backup(primary);
   write_file(backup.path("recovery.signal"), "");
   backup.configure({{"restore_command", "false"}});
-  refused(backup, "restore from an archive", with_bindir("--promote"));
+  const auto is_sent_to_server = [&](const std::string& cause) {
+    for (const Words& flags : {Words{}, with_bindir("--recover"), with_bindir("--promote")}) {
+      const std::string told = backup.tool(flags, 1).err;
+      CHECK(mentions(told, cause));
+      CHECK(mentions(told, "Start the server"));
+      CHECK_FALSE(mentions(told, "--promote"));
+    }
+  };
+  const Fingerprint before = backup.fingerprint();
+  is_sent_to_server("restore from an archive");
+  CHECK(differences(before, backup.fingerprint()).empty());
 
   remove_path(backup.path("recovery.signal"));
   write_file(backup.path("standby.signal"), "");
   backup.configure({{"recovery_target_name", "before the accident"}});
-  refused(backup, "recovery_target_name is set", with_bindir("--promote"));
+  is_sent_to_server("recovery_target_name is set");
+}
+
+TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL of its own") {
+  Cluster primary = lean_cluster();
+  const std::string archive = archive_of(primary);
+  primary.start();
+  primary.sql(bloated(100));
+  Cluster first = running_standby(primary);
+  Cluster second = running_standby(primary);
+  promote(first);
+  wait_until([&] { return path_exists(archive + "/00000002.history"); }, "it is archived");
+  primary.sql("insert into t values (-1, 1, -1, 'after the first promotion')");
+  catch_up(second, primary);
+  second.stop();
+  refused(second, "Set restore_command", with_bindir("--promote"));
+
+  second.configure({{"restore_command", "/nowhere/fetch %f %p"}});
+  CHECK(mentions(second.tool(with_bindir("--promote"), 1).err, "Make restore_command work"));
+  CHECK(path_exists(second.path("standby.signal")));
+
+  second.configure({{"restore_command", fmt::format("cp {}/%f %p", archive)}});
+  second.tool(with_bindir("--promote"));
+  CHECK(timeline_of(second) == "3");
+  CHECK(second.number("select count(*) from t") == 51);
 }
 
 TEST_CASE("a promotion that fails leaves a standby, and one that is killed can be run again") {
@@ -189,8 +224,15 @@ TEST_CASE("recovery finds a configuration in a folder of its own, and does witho
                                                {"wal_log_hints", "on"},
                                                {"track_commit_timestamp", "on"},
                                                {"max_replication_slots", "12"}}));
+  if (server_major() >= 18) {
+    cluster.stop();
+    cluster.configure({{"max_active_replication_origins", "12"}});
+    cluster.start();
+  }
   cluster.sql(R"(select pg_create_logical_replication_slot('reader', 'test_decoding');
-      select pg_create_physical_replication_slot('s' || i) from generate_series(1, 11) i)");
+      select pg_create_physical_replication_slot('s' || i) from generate_series(1, 11) i;
+      select pg_replication_origin_create('o' || i) from generate_series(1, 12) i;
+      select pg_replication_origin_advance('o' || i, '0/1') from generate_series(1, 12) i)");
   const std::string committed =
       "select pg_xact_commit_timestamp(xmin) from pg_class where relname = 't'";
   const std::string when = cluster.sql(committed);
@@ -218,6 +260,10 @@ TEST_CASE("recovery finds a configuration in a folder of its own, and does witho
   Cluster bare = cluster.clone();
   remove_path(named.path("postmaster.opts"));
   remove_path(bare.path("postmaster.opts"));
+  // Its settings were on the command line, which a base backup does not record.
+  Cluster unrecorded = bare.clone();
+  write_file(unrecorded.path("postgresql.conf"), "");
+  unrecorded.tool(with_bindir("--recover"));
   const std::string oldest_wal = list_directory(bare.path("pg_wal")).front();
   cluster.tool(kTableT + kThorough + Words{"--recover"});
   const Finished done =
@@ -227,7 +273,7 @@ TEST_CASE("recovery finds a configuration in a folder of its own, and does witho
   CHECK(done.exit_code == 0);
   bare.tool(with_bindir("--recover"));
 
-  for (Cluster* recovered : {&cluster, &named, &bare}) {
+  for (Cluster* recovered : {&cluster, &named, &bare, &unrecorded}) {
     CHECK(recovered->control("wal_level setting") == "logical");
     CHECK(recovered->control("wal_log_hints setting") == "on");
     CHECK(list_directory(recovered->path("pg_wal")).front() == oldest_wal);
@@ -255,6 +301,16 @@ TEST_CASE("a server that cannot do the recovery is refused before anything chang
   refused(cluster, "no_such_setting", {"--recover"});
   write_file(cluster.path("postgresql.conf"), configuration);
 
+  const Folder failing;
+  write_file(failing / "postgres", fmt::format(R"(#!/bin/sh
+                 [ "$1" = --single ] || exec {} "$@"
+                 echo 'FATAL:  could not extend file "base/5/1": No space left on device')",
+                                               server_program("postgres")));
+  output_of({"chmod", "+x", failing / "postgres"});
+  const std::string told = cluster.tool(from(failing.path()), 1).err;
+  CHECK(mentions(told, "Free some space"));
+  CHECK_FALSE(mentions(told, "archive"));
+
   // The search passes over what is not the right program.
   remove_path(cluster.path("postmaster.opts"));
   const std::string folder = cluster.folder("postgres");
@@ -279,6 +335,78 @@ TEST_CASE("recovery does not reach into the original's tablespaces") {
   const Cluster copy = Cluster::blank();
   copy_folder(primary.data(), copy.data());
   refused(copy, "--follow-links", {"--recover"});
+}
+
+TEST_CASE("recovery does not point a copy's link back at the original's tablespace") {
+  Cluster original = lean_cluster();
+  original.start();
+  const std::string space = original.folder("space");
+  original.sql(fmt::format("create tablespace s location '{}'", space));
+  original.sql("set default_tablespace = s;" + bloated(100));
+  original.stop(Shutdown::immediate);
+  const Cluster copy = original.clone();
+  const Fingerprint before = fingerprint_of(space);
+  refused(copy, "and write to " + space + ", instead of",
+          with_bindir("--recover") + Words{"--follow-links"});
+  CHECK(differences(before, fingerprint_of(space)).empty());
+  original.tool(with_bindir("--recover"));
+
+  // Once it is dropped, only the WAL knows of a tablespace.
+  original.start();
+  const std::string brief = original.folder("brief");
+  Cluster backup = base_backup(
+      original, {"--wal-method=none", "--tablespace-mapping", space + "=" + copy.folder("own")});
+  original.sql(fmt::format("create tablespace brief location '{}'", brief));
+  original.sql("drop tablespace brief");
+  original.stop(Shutdown::immediate);
+  remove_path(backup.path("pg_wal"));
+  copy_folder(original.path("pg_wal"), backup.path("pg_wal"));
+  refused(backup, brief + ", which may be the original's", with_bindir("--recover"));
+  remove_path(brief);
+  refused(backup, brief + ", which does not exist", with_bindir("--recover"));
+  original.folder("brief");
+  backup.tool(with_bindir("--recover") + Words{"--follow-links"});
+  original.tool(with_bindir("--recover"));
+  CHECK(backup.number("select count(*) from t") == 50);
+}
+
+TEST_CASE("a CREATE TABLESPACE is found behind whatever else the WAL holds") {
+  Cluster primary = lean_cluster({{"wal_recycle", "off"}, {"restore_command", "false"}});
+  primary.start();
+  if (server_major() >= 16) {  // whose pg_basebackup copies such a tablespace
+    const Session session = primary.connect();
+    session.sql("set allow_in_place_tablespaces = on");
+    session.sql("create tablespace inside location ''");
+  }
+  const Cluster standby = base_backup(primary, {"--wal-method=none", "--write-recovery-conf"});
+  const std::string long_record = "select pg_logical_emit_message(true, '', repeat('x', 2500000))";
+
+  // A crash cuts a record off, and the next start goes on from there.
+  primary.sql(long_record);
+  const std::string last = primary.sql("select pg_walfile_name(pg_current_wal_insert_lsn())");
+  primary.stop(Shutdown::immediate);
+  remove_path(primary.path("pg_wal/" + last));
+  primary.sql("select 1");
+  write_file(primary.path("recovery.signal"), "");
+  primary.start();
+  wait_for(primary, "not pg_is_in_recovery()");
+  primary.sql(long_record);
+  primary.sql("select pg_switch_wal()");
+  const std::string space = primary.folder("space");
+  primary.sql(fmt::format("create tablespace s location '{}'", space));
+  primary.stop();
+  REQUIRE(timeline_of(primary) == "2");
+
+  remove_path(standby.path("pg_wal"));
+  copy_folder(primary.path("pg_wal"), standby.path("pg_wal"));
+  refused(standby, space + ", which another cluster uses", {"--promote", "--follow-links"});
+
+  // With a folder of its own there, it follows the timeline that pg_wal knows.
+  remove_path(space);
+  primary.folder("space");
+  standby.tool({"--promote", "--follow-links", "--pg-bindir", server_bindir(), "-t", "pg_am"});
+  CHECK(timeline_of(standby) == "3");
+  CHECK(list_directory(space).size() == 1);
 }
 
 }  // namespace pgpvac::test
