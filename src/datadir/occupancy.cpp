@@ -27,17 +27,16 @@ void require_none_found(const ProcessSearch& processes, const std::string& root)
       lock_path(root), "Stop it with pg_ctl stop -m fast, and run again.");
 }
 
-// Whatever else a server has open, it has a shared catalog or a WAL segment open first.
-void require_no_writer(const std::string& root) {
-  for (const char* folder : {"global", "pg_wal"}) {
-    for (const std::string& name : list_directory(fmt::format("{}/{}", root, folder))) {
-      const std::string path = fmt::format("{}/{}/{}", root, folder, name);
-      if (!is_open_for_writing(path)) continue;
-      throw Error(
-          "a server is running on these files, perhaps in another container: a process has one "
-          "of them open for writing",
-          path, "Stop the server where it runs, and run again. Do not remove postmaster.pid.");
-    }
+// A server that has any file open has a shared catalog or a WAL segment among them.
+void require_no_writer(const std::string& folder) {
+  for (const std::string& name : list_directory(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (!is_open_for_writing(path)) continue;
+    throw Error(
+        "a server is running on these files, perhaps in another container: a process has one "
+        "of them open for writing",
+        canonical_path(path),
+        "Stop the server where it runs, and run again. Do not remove postmaster.pid.");
   }
 }
 
@@ -86,15 +85,19 @@ std::optional<Error> doubt_about(const LockFile& lock, const std::string& root) 
   const ProcessSearch processes = search_processes(root, lock.pid);
   require_none_found(processes, root);
   const auto segment = lock.segment ? require_segment_unused(*lock.segment, root) : std::nullopt;
-  require_no_writer(root);
+  require_no_writer(root + "/global");
 
+  const bool is_shared = is_on_shared_filesystem(root);
   const std::optional<FileTraces> traces = FileTraces::of(lock_path(root));
-  if (!traces || came_with_copy(lock, *traces) || has_left(lock, segment)) return std::nullopt;
-  if (is_on_shared_filesystem(root))
-    return undecided(lock, root, "and other machines can use this filesystem");
+  if (!traces || came_with_copy(lock, *traces) || (!is_shared && belongs_to_original(lock, root)))
+    return std::nullopt;
+  // Only now, because a copy's pg_wal may be a link to that of the running original.
+  require_no_writer(root + "/pg_wal");
+
+  if (has_left(lock, segment)) return std::nullopt;
+  if (is_shared) return undecided(lock, root, "and other machines can use this filesystem");
   // A run that was still alive, in whichever container, would have kept us from the ToolLock.
-  if (lock.is_from_this_tool()) return std::nullopt;
-  if (is_from_before_boot(lock, *traces) || belongs_to_original(lock, root)) return std::nullopt;
+  if (lock.is_from_this_tool() || is_from_before_boot(lock, *traces)) return std::nullopt;
   if (lock.pid == 0) return undecided(lock, root, "as when one is just starting");
   if (processes.suspect)
     return undecided(lock, root, fmt::format("which may be process {} here", *processes.suspect));
@@ -130,7 +133,8 @@ std::optional<LockFile> require_no_server(const std::string& root) {
 
 void require_no_sign_of_server(const std::string& root) {
   require_none_found(search_processes(root, 0), root);
-  require_no_writer(root);
+  require_no_writer(root + "/global");
+  require_no_writer(root + "/pg_wal");
 }
 
 }  // namespace pgpvac::datadir

@@ -133,8 +133,8 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   require_replay_in_own_files(context, directory, configuration, is_standby);
   const RecoveryCommand command(context.options, directory, configuration, is_standby);
   const bool changes_signal = is_standby && !is_restore(directory);
-  if (!datadir::require_no_server(directory.root()))
-    datadir::require_no_sign_of_server(directory.root());
+  datadir::require_no_server(directory.root());
+  datadir::require_no_sign_of_server(directory.root());
   log::info(fmt::format("{} with {}; this cannot be undone",
                         is_standby ? "promoting" : "recovering", command.program()));
 
