@@ -373,12 +373,14 @@ TEST_CASE("recovery does not point a copy's link back at the original's tablespa
 TEST_CASE("a CREATE TABLESPACE is found behind whatever else the WAL holds") {
   Cluster primary = lean_cluster({{"wal_recycle", "off"}, {"restore_command", "false"}});
   primary.start();
-  if (server_major() >= 16) {  // whose pg_basebackup copies such a tablespace
+  const bool backs_up_in_place_tablespaces = server_major() >= 16;
+  if (backs_up_in_place_tablespaces) {
     const Session session = primary.connect();
     session.sql("set allow_in_place_tablespaces = on");
     session.sql("create tablespace inside location ''");
   }
   const Cluster standby = base_backup(primary, {"--wal-method=none", "--write-recovery-conf"});
+  if (backs_up_in_place_tablespaces) primary.configure({{"allow_in_place_tablespaces", "on"}});
   const std::string long_record = "select pg_logical_emit_message(true, '', repeat('x', 2500000))";
 
   // A crash cuts a record off, and the next start goes on from there.
