@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "integration/faults/victim.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -26,7 +27,6 @@ Command boxed(const Words& words) {
 
 bool has_containers() {
   static const bool kHas = attempt(boxed({"true"})).exit_code == 0;
-  if (!kHas) WARN("skipped: new namespaces are not allowed here");
   return kHas;
 }
 
@@ -52,7 +52,7 @@ void wait_for_line(Process& server, const std::string& line) {
 }
 
 TEST_CASE("the lock of a server in another container is never taken, however idle it is") {
-  if (!has_containers()) return;
+  if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   const std::string lock = cluster.path("postmaster.pid");
   Process server(boxed(server_of(cluster) + kIdle));
@@ -102,7 +102,7 @@ TEST_CASE("the lock of a server in another container is never taken, however idl
 }
 
 TEST_CASE("inside a container, a lock is stale after a crash there and after a reboot") {
-  if (!has_containers()) return;
+  if (!has_containers()) SKIP("new namespaces are not allowed here");
   const Cluster cluster = victim();
   // A server in single-user mode lives for as long as its input is open.
   const std::string script = R"(
@@ -123,7 +123,7 @@ TEST_CASE("inside a container, a lock is stale after a crash there and after a r
 }
 
 TEST_CASE("a run that was killed with its container goes on in a fresh one") {
-  if (!has_containers()) return;
+  if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   Process run(boxed(Words{tool_path(), cluster.data()} + kVictimTables + kCrawling));
   wait_until([&] { return cluster.control("Database cluster state") == "in production"; },
@@ -158,7 +158,7 @@ TEST_CASE("a run that was killed with its container goes on in a fresh one") {
 }
 
 TEST_CASE("a server that starts in another container waits until the run has given up") {
-  if (!has_containers()) return;
+  if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   const auto run = run_midway(cluster);
   const std::vector<int> workers = run->children();

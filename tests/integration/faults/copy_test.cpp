@@ -6,6 +6,7 @@
 
 #include "integration/faults/mounts.hpp"
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -93,7 +94,7 @@ TEST_CASE("a snapshot is known by the original's lock file, or by what that has 
 }
 
 TEST_CASE("a dry run on a read-only mount shows its plan and the refusal, and still salvages") {
-  if (!may_mount()) return;
+  if (!may_mount()) SKIP("mounting is not allowed here");
   const Cluster cluster = cluster_with(bloated(100));
   const std::string data = cluster.data();
   REQUIRE(::mount(data.c_str(), data.c_str(), nullptr, MS_BIND, nullptr) == 0);

@@ -10,6 +10,7 @@
 #include "datadir/occupancy.hpp"
 #include "datadir/server_lock.hpp"
 #include "integration/faults/victim.hpp"
+#include "support/skip.hpp"
 #include "workers/shared.hpp"
 #include "workers/sync.hpp"
 
@@ -63,10 +64,7 @@ TEST_CASE("the server, pg_ctl and a second copy are kept out, and pg_ctl stop en
 
 TEST_CASE("Debian's pg_ctlcluster leaves the lock file alone") {
   const std::string program = "/usr/bin/pg_ctlcluster";
-  if (!path_exists(program)) {
-    WARN("pg_ctlcluster is not installed");
-    return;
-  }
+  if (!path_exists(program)) SKIP("pg_ctlcluster is not installed");
   Cluster cluster = victim();
   const Folder root;
   const std::string major = std::to_string(server_major());
