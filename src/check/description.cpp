@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "catalog/encoding.hpp"
+
 namespace pgpvac::check {
 namespace {
 
@@ -56,10 +58,12 @@ void Descriptions::require_fits_type(const catalog::Column& column) const {
   const ColumnLayout& own = column.layout;
   const ColumnLayout& types = type->second.layout;
   if (own.length == types.length && own.alignment == types.alignment) return;
-  throw disagreement(fmt::format(
-      "pg_attribute gives column \"{}\" length {} and alignment {}, but pg_type gives "
-      "its type, {}, {} and {}",
-      column.name, own.length, own.alignment, type->second.name, types.length, types.alignment));
+  const catalog::Encoding encoding(database_.encoding);
+  throw disagreement(
+      fmt::format("pg_attribute gives column \"{}\" length {} and alignment {}, but pg_type gives "
+                  "its type, {}, {} and {}",
+                  encoding.to_utf8(column.name), own.length, own.alignment,
+                  encoding.to_utf8(type->second.name), types.length, types.alignment));
 }
 
 void Descriptions::require_own_toast_table(const Relation& table) const {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "catalog/encoding.hpp"
 #include "datadir/relation_fork.hpp"
 
 namespace pgpvac::check {
@@ -166,9 +167,11 @@ void report(workers::ProblemLog& problems, const Part& part, const Damage& damag
             std::uint64_t count) {
   const Relation& relation = *part.relation;
   const auto reindex = [&](const char* kind) {
+    const catalog::Encoding encoding(part.database->encoding);
     return fmt::format("Start the server, and in database {} run: REINDEX {} {}.{};",
-                       sql_identifier(part.database->name), kind, sql_identifier(relation.schema),
-                       sql_identifier(relation.name));
+                       sql_identifier(part.database->name), kind,
+                       encoding.sql_identifier(relation.schema),
+                       encoding.sql_identifier(relation.name));
   };
   std::string advice;
   if (relation.kind == catalog::Kind::index && part.fork != Fork::free_space_map) {

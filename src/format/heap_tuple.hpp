@@ -63,6 +63,8 @@ struct TupleStamp {
   bool xmin_frozen() const { return (mask & infomask::kXminFrozen) == infomask::kXminFrozen; }
   bool heap_only() const { return (mask2 & infomask2::kHeapOnly) != 0; }
   bool hot_updated() const { return (mask2 & infomask2::kHotUpdated) != 0; }
+  // As the server sees it when it follows a chain: a frozen tuple is nobody's next version.
+  bool inserted_by(Xid xid) const { return !xmin_frozen() && xmin == xid; }
   MultiXactId multixact() const { return {xmax.value}; }
   // Before 9.3, an exclusive lock was the bare bit.
   bool xmax_only_locks() const {

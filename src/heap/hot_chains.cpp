@@ -56,7 +56,7 @@ class ChainPruner {
     const OffsetNumber next = HeapTuple(page_, offset).ctid().offset;
     if (!tuples_.contains(next)) return 0;
     const TupleStamp& stamp = plan_.group(next).stamp;
-    if (stamp.xmin != group.verdict.updater) return 0;
+    if (!stamp.inserted_by(group.verdict.updater)) return 0;
     if (!stamp.heap_only()) {
       throw Damage(ProblemCode::hot_chain,
                    fmt::format("the next version, item {}, is no heap-only tuple", next), offset);

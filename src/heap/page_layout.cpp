@@ -32,37 +32,53 @@ bool has_abandoned_tuple(PageView page, const Starts& starts, OffsetNumber offse
   return false;
 }
 
+// Most tuples lie in the order of their pointers. Whether this one adjoins that of the nearest
+// pointer on either side.
+bool adjoins_neighbour(PageView page, OffsetNumber offset) {
+  const auto adjoin = [&](int earlier, int later) {
+    const LinePointer below = page.line_pointer(static_cast<OffsetNumber>(later));
+    return below.position() + below.aligned_length() ==
+           page.line_pointer(static_cast<OffsetNumber>(earlier)).position();
+  };
+  const auto nearest = [&](int step) {
+    int other = offset + step;
+    for (; other >= 1 && other <= page.last_offset(); other += step) {
+      if (has_tuple(page, static_cast<OffsetNumber>(other))) return other;
+    }
+    return 0;
+  };
+  return (nearest(-1) != 0 && adjoin(nearest(-1), offset)) ||
+         (nearest(1) != 0 && adjoin(offset, nearest(1)));
+}
+
 // Of two pointers to one tuple. The tuple's ctid names the right one unless it was updated. Then
-// the wrong one's own tuple may tell, and otherwise neither is trusted.
+// the wrong one's own tuple may tell, or else their neighbours. If nothing does, neither is
+// trusted.
 OffsetSet wrong_twins(PageView page, const Starts& starts, OffsetNumber one, OffsetNumber other) {
   const OffsetNumber named = ctid_offset_at(page, page.line_pointer(one).position());
-  const auto is_right = [&](OffsetNumber offset, OffsetNumber rival) {
-    return named == offset || (named != rival && has_abandoned_tuple(page, starts, rival) &&
-                               !has_abandoned_tuple(page, starts, offset));
+  const auto credit = [&](OffsetNumber offset) {
+    return std::array{named == offset, !has_abandoned_tuple(page, starts, offset),
+                      adjoins_neighbour(page, offset)};
   };
   OffsetSet wrong;
-  if (!is_right(one, other)) wrong.insert(one);
-  if (!is_right(other, one)) wrong.insert(other);
+  if (credit(one) <= credit(other)) wrong.insert(one);
+  if (credit(other) <= credit(one)) wrong.insert(other);
   return wrong;
 }
 
-std::bitset<kPlaces> places_of(LinePointer pointer) {
-  return std::bitset<kPlaces>().set() >> (kPlaces - pointer.aligned_length() / kMaxAlign)
-                                             << pointer.position() / kMaxAlign;
-}
-
-// At `upper`, or where those tuples begin that reach up to it without a gap.
-std::size_t start_of_tuples(PageView page, OffsetNumber pointers, std::size_t upper) {
-  for (std::size_t before = 0; before != upper;) {
-    before = upper;
-    for (OffsetNumber offset = 1; offset <= pointers; ++offset) {
-      const LinePointer pointer = page.line_pointer(offset);
-      if (pointer.position() < upper && pointer.position() + pointer.aligned_length() >= upper &&
-          leads_to_tuple(page, pointer, end_of_pointers(pointers)))
-        upper = pointer.position();
-    }
+// One pointer into the stale bytes before `upper` is more likely wrong than the header is, unless
+// its tuple adjoins the others.
+void verify_upper(PageView page) {
+  unsigned witnesses = 0;
+  for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+    const LinePointer pointer = page.line_pointer(offset);
+    if (pointer.position() >= page.upper() || !leads_to_tuple(page, pointer, page.lower()))
+      continue;
+    if (++witnesses < 2 && pointer.position() + pointer.aligned_length() < page.upper()) continue;
+    throw Damage(ProblemCode::page_header,
+                 fmt::format("the header has the tuples start at {}, but there is one at {}",
+                             page.upper(), pointer.position()));
   }
-  return upper;
 }
 
 }  // namespace
@@ -107,38 +123,37 @@ bool leads_to_tuple(PageView page, LinePointer pointer, std::size_t lowest) {
          is_possible_tuple(page.bytes().subspan(position, pointer.length()));
 }
 
+// What lies between the pointers and the tuples is stale, and a word of it may lead to an old copy
+// of a tuple by chance. So the count ends where the words stop looking like pointers.
 OffsetNumber count_line_pointers(PageView page, OffsetNumber known) {
+  constexpr unsigned kMostOddInARow = 2;
   std::bitset<kPlaces> taken;
   std::size_t first_tuple = kPageSize;
-  OffsetNumber count = known;
+  OffsetNumber count = 0;
+  unsigned odd = 0;
   for (OffsetNumber offset = 1; offset <= kMaxHeapOffset && end_of_pointers(offset) <= first_tuple;
        ++offset) {
     const LinePointer pointer = page.line_pointer(offset);
-    if (!leads_to_tuple(page, pointer, end_of_pointers(offset))) continue;
-    const std::bitset<kPlaces> places = places_of(pointer);
-    if (offset > known && (taken & places).any()) continue;
-    taken |= places;
+    if (!leads_to_tuple(page, pointer, end_of_pointers(offset))) {
+      if (pointer.length() != 0 && offset > known && ++odd > kMostOddInARow) break;
+      continue;
+    }
+    if (taken[pointer.position() / kMaxAlign]) continue;
+    taken.set(pointer.position() / kMaxAlign);
     first_tuple = std::min<std::size_t>(first_tuple, pointer.position());
-    count = std::max(count, offset);
+    count = offset;
+    odd = 0;
   }
   return count;
 }
 
 void verify_bounds(PageView page) {
-  const OffsetNumber last = page.last_offset();
-  if (const std::size_t start = start_of_tuples(page, last, page.upper()); start != page.upper()) {
+  verify_upper(page);
+  if (const OffsetNumber count = count_line_pointers(page, page.last_offset());
+      count > page.last_offset()) {
     throw Damage(ProblemCode::page_header,
-                 fmt::format("the header has the tuples start at {}, but they start at {}",
-                             page.upper(), start));
-  }
-  const OffsetNumber count = count_line_pointers(page, last);
-  // What lies between the pointers and the tuples is stale, and may look like anything by chance.
-  // A tuple in the tuple area that no other pointer leads to is no such chance.
-  if (count != last && page.line_pointer(count).position() >= page.upper() &&
-      end_of_pointers(count) <= page.upper()) {
-    throw Damage(
-        ProblemCode::page_header,
-        fmt::format("the header counts {} line pointers, but the page has {}", last, count));
+                 fmt::format("the header counts {} line pointers, but the page has {}",
+                             page.last_offset(), count));
   }
 }
 

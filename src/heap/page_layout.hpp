@@ -21,8 +21,8 @@ Damage overlap_damage();
 // Whether that pointer leads to a possible tuple header past `lowest`. Neither has to lie where the
 // page's header says that pointers and tuples are.
 bool leads_to_tuple(PageView page, LinePointer pointer, std::size_t lowest);
-// How many line pointers the page has if the first `known` are right. Beyond those, it counts up to
-// the last that leads to a tuple which no other has. It does not look at the page's header.
+// The last line pointer that leads to a tuple which no earlier one has, or zero. It looks at the
+// first `known` words after the page's header, and at as many more as seem to be pointers.
 OffsetNumber count_line_pointers(PageView page, OffsetNumber known);
 // Damage if there are pointers to tuples past pd_lower, or tuples before pd_upper.
 void verify_bounds(PageView page);

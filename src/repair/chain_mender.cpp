@@ -80,8 +80,9 @@ class ChainMender {
     if (!has_tuple(offset) || !stamp(offset).hot_updated()) return 0;
     const OffsetNumber successor = tuple(offset).ctid().offset;
     const Xid updater = verdicts_[offset].updater;
-    return updater.valid() && has_tuple(successor) && stamp(successor).xmin == updater ? successor
-                                                                                       : 0;
+    return updater.valid() && has_tuple(successor) && stamp(successor).inserted_by(updater)
+               ? successor
+               : 0;
   }
 
   // The tuples from `start` on.
@@ -103,6 +104,14 @@ class ChainMender {
     return targets;
   }
 
+  bool redirects_to_stranger(OffsetNumber root) {
+    if (pointer(root).state() != LineState::redirect || !leads_to_row(root)) return false;
+    edits_.used_entries = true;
+    const auto keys = entries_.find(root);
+    return keys != entries_.end() &&
+           compare_keys(table_, keys->second, tuple(chain_from(root).back())) == KeyMatch::differs;
+  }
+
   // Where two links meet, nothing on the page says which is right, so both go.
   void cut_impossible_links() {
     const std::multiset<OffsetNumber> targets = link_targets();
@@ -112,7 +121,9 @@ class ChainMender {
       if (target == 0) continue;
       const bool current = has_tuple(offset) && is_current(offset);
       const bool dies_too_soon = current && verdicts_[target].removable();
-      if (targets.count(target) == 1 && stamp(target).heap_only() && !dies_too_soon) continue;
+      if (targets.count(target) == 1 && stamp(target).heap_only() && !dies_too_soon &&
+          !redirects_to_stranger(offset))
+        continue;
       if (current) {
         set_flag(offset, kHotUpdated, false);
       } else {

@@ -99,10 +99,7 @@ class HeapRepair {
   void carry_out(BlockNumber block, const Mending& mending) {
     const check::Part& heap = table_.heap;
     if (mending.edited) {
-      // Whatever a standby's query saw of the page may be gone.
-      const Xid horizon = table_.cutoffs.oldest_xmin.minus(1);
-      bench_.write(heap, block, page_,
-                   heap_page_form(bench_.subject().directory.version(), horizon, is_decodable()));
+      bench_.write(heap, block, page_, form_of(mending));
       ++result_.pages_written;
     }
     if (!mending.chains.killed.empty()) result_.killed[block] = mending.chains.killed;
@@ -122,9 +119,17 @@ class HeapRepair {
     });
   }
 
-  bool is_decodable() const {
-    return bench_.subject().directory.control().wal_level() == WalLevel::logical &&
-           catalog::is_catalog(*table_.heap.database, *table_.heap.relation);
+  // Whatever a standby's query saw of a mended page may be gone, so all such queries are cancelled.
+  // The flag for catalogs also invalidates the standby's logical slots, for good. Only freezing
+  // calls for that, and only as far as it reaches.
+  RecordForm form_of(const Mending& mending) const {
+    const datadir::DataDirectory& directory = bench_.subject().directory;
+    const bool decodable = mending.freeze_horizon &&
+                           directory.control().wal_level() == WalLevel::logical &&
+                           catalog::is_catalog(*table_.heap.database, *table_.heap.relation);
+    return heap_page_form(directory.version(),
+                          decodable ? *mending.freeze_horizon : table_.cutoffs.oldest_xmin.minus(1),
+                          decodable);
   }
 
   // Empty where the general advice holds.

@@ -29,7 +29,9 @@ OffsetNumber with_bare_pointers(PageView page, OffsetNumber count, std::size_t u
 
 Rebuilt rebuild_header(Page& page) {
   const PageView old = page.view();
-  OffsetNumber count = heap::count_line_pointers(old, 0);
+  const bool lower_is_possible =
+      old.lower() == end_of_pointers(old.last_offset()) && old.last_offset() <= kMaxHeapOffset;
+  OffsetNumber count = heap::count_line_pointers(old, lower_is_possible ? old.last_offset() : 0);
   if (count == 0) return Rebuilt::nothing;
   std::size_t upper = kPageSize;
   std::size_t tuple_bytes = 0;
@@ -39,9 +41,7 @@ Rebuilt rebuild_header(Page& page) {
     upper = std::min<std::size_t>(upper, pointer.position());
     tuple_bytes += pointer.aligned_length();
   }
-  const bool keeps_lower = old.lower() == end_of_pointers(old.last_offset()) &&
-                           old.last_offset() >= count && old.last_offset() <= kMaxHeapOffset &&
-                           old.lower() <= upper;
+  const bool keeps_lower = lower_is_possible && old.last_offset() >= count && old.lower() <= upper;
   count = keeps_lower ? old.last_offset() : with_bare_pointers(old, count, upper);
 
   Page header;

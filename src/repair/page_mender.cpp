@@ -133,7 +133,7 @@ std::optional<Remedy> PageMender::next_remedy(const Mending& mending, bool froze
 }
 
 void PageMender::apply(Remedy remedy, Page& page, const PageEntries& entries, Mending& mending) {
-  if (remedy == Remedy::freeze) return freeze(page);
+  if (remedy == Remedy::freeze) return freeze(page, mending);
   // The visibility map stops vouching for every page that is edited.
   clear_all_visible(page);
   if (remedy == Remedy::new_lsn) return page.set_lsn(subject_.directory.control().checkpoint_lsn());
@@ -168,9 +168,11 @@ void PageMender::discard(Page& page, bool may_rebuild_header, Mending& mending) 
 }
 
 // As a vacuum would, were the table's horizons right. Only one that writes the map flags a page.
-void PageMender::freeze(Page& page) {
+void PageMender::freeze(Page& page, Mending& mending) {
   const Page old = page;
-  heap::rewrite(old.view(), planner_.plan(old.view()), rules_, heap::DeadPointers::keep, page);
+  const heap::PagePlan& plan = planner_.plan(old.view());
+  mending.freeze_horizon = newer(plan.removal_horizon, plan.visibility_horizon);
+  heap::rewrite(old.view(), plan, rules_, heap::DeadPointers::keep, page);
   if ((old.view().flags() & page_flag::kAllVisible) == 0) clear_all_visible(page);
 }
 

@@ -27,6 +27,8 @@ struct Mending {
   bool edited = false;
   ChainEdits chains;
   heap::Unfrozen oldest;  // the table's horizons must come down to these
+  // Set if the page was frozen: the newest XID that a standby's snapshots must have seen end.
+  std::optional<Xid> freeze_horizon;
   check::PageFindings after;
 };
 
@@ -44,7 +46,7 @@ class PageMender {
   std::optional<check::Remedy> next_remedy(const Mending& mending, bool frozen) const;
   void apply(check::Remedy remedy, Page& page, const PageEntries& entries, Mending& mending);
   void discard(Page& page, bool may_rebuild_header, Mending& mending) const;
-  void freeze(Page& page);
+  void freeze(Page& page, Mending& mending);
 
   const check::Subject& subject_;
   const check::Table& table_;

@@ -18,6 +18,8 @@ mvcc::Transactions read_transactions(const datadir::DataDirectory& directory,
 }
 
 std::vector<catalog::Database> read_catalogs(RunContext& context, const catalog::Source& source) {
+  source.transactions.while_searching(
+      [&requests = context.requests] { requests.throw_if_stopping(); });
   std::vector<catalog::Database> databases = catalog::read_selected_databases(
       source, context.options.selection,
       [&](const catalog::Database& database, const Damage& damage) {

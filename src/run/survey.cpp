@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "catalog/encoding.hpp"
 #include "check/lost_log.hpp"
 #include "run/opening.hpp"
 
@@ -39,7 +40,8 @@ void Survey::add_notes() const {
     notes.push_back(fmt::format(
         "The index entries of {}.{} were not compared with its rows, because prepared transaction "
         "\"{}\" holds the table and may have moved it.",
-        table.heap.database->name, table.heap.relation->qualified_name(), table.held_by->name));
+        table.heap.database->name, table.heap.relation->qualified_name(),
+        catalog::Encoding(table.heap.database->encoding).to_utf8(table.held_by->name)));
   }
   if (without_map.empty() || subject_.unreplayed_from) return;
   const check::Part& first = *without_map.front();

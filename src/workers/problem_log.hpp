@@ -29,7 +29,7 @@ class ProblemLog {
   struct Entry {
     std::size_t subject;  // a hash of both names
     FixedText<64> database;
-    FixedText<128> relation;
+    FixedText<384> relation;
     FixedText<400> message;
     FixedText<1280> advice;  // three names, each full of escapes, still fit
     ProblemCode code;

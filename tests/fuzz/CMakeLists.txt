@@ -19,7 +19,8 @@ link_libraries(Boost::headers fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig:
 # Only the parsers and what they call, to keep the build short.
 set(patterns
     base/* format/* workers/sync tidset/* datadir/* mvcc/* catalog/* heap/* index/*
-    commit/journal_format check/heap_page check/maps check/stamps check/subject check/values
+    commit/journal_format check/heap_page check/indexes check/maps check/stamps check/subject
+    check/values repair/chain_mender repair/page_*
     salvage/decode/* salvage/escape salvage/row salvage/types)
 list(TRANSFORM patterns REPLACE ".+" "${top}/src/\\0.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})

@@ -6,6 +6,7 @@
 #include "check/maps.hpp"
 #include "format/maps.hpp"
 #include "heap/rewrite.hpp"
+#include "repair/page_mender.hpp"
 #include "salvage/row.hpp"
 #include "target.hpp"
 
@@ -109,6 +110,22 @@ void vacuum_page(Input& input) {
   if (!found.flaws.empty()) throw Damage(found.flaws.front().damage);
 }
 
+void repair_page(Input& input) {
+  History& past = history(input.version());
+  Page page = input.page();
+  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const check::Table table = table_of(past);
+  const check::PageFindings before = check::HeapPageCheck(subject, table).check({}, page.view());
+  repair::PageEntries entries;
+  for (const OffsetNumber root : std::array<OffsetNumber, 4>{1, 4, 9, 300}) entries[root] = {{}};
+  repair::Mending mending;
+  must_accept(
+      [&] { mending = repair::PageMender(subject, table, nullptr, {}).mend({}, page, entries); });
+  ensure(!mending.after.undecided(), "a repair that may give rows up leaves no page undecided");
+  if (!before.flaws.empty()) throw Damage(before.flaws.front().damage);
+  ensure(!mending.edited, "a repair leaves a sound page alone");
+}
+
 Seeds heap_pages(const Version& version) {
   using namespace infomask2;
   const auto xid = [&](Step step) { return history(version).xid(step); };
@@ -121,12 +138,12 @@ Seeds heap_pages(const Version& version) {
       {heap_tuple({xid(long_ago)}), heap_tuple({xid(long_ago), xid(lately)}),
        heap_tuple({xid(aborted)}), heap_tuple({xid(prepared)}), bare_pointer(LineState::dead),
        heap_tuple({xid(lately), xid(recent)}), moved, bare_pointer(LineState::unused)});
-  const Page chains =
-      heap_page({heap_tuple({xid(long_ago), xid(lately), kHotUpdated}, pack(1), 2),
-                 heap_tuple({xid(lately), xid(recent), kHotUpdated | kHeapOnly}, pack(2), 3),
-                 heap_tuple({xid(recent), {}, kHeapOnly}), bare_pointer(LineState::redirect, 5),
-                 heap_tuple({xid(long_ago), xid(aborted), kHotUpdated | kHeapOnly}, pack(3), 6),
-                 heap_tuple({xid(aborted), {}, kHeapOnly})});
+  const Page chains = heap_page(
+      {heap_tuple({xid(long_ago), xid(lately), kHotUpdated}, pack(1), 2),
+       heap_tuple({xid(lately), xid(recent), kHotUpdated | kHeapOnly, kUpdated}, pack(2), 3),
+       heap_tuple({xid(recent), {}, kHeapOnly, kUpdated}), bare_pointer(LineState::redirect, 5),
+       heap_tuple({xid(long_ago), xid(aborted), kHotUpdated | kHeapOnly, kUpdated}, pack(3), 6),
+       heap_tuple({xid(aborted), {}, kHeapOnly, kUpdated})});
   const Page multixacts =
       heap_page({shared(finished_lockers, kLockOnly | kKeyShareLock), shared(updated_lately, 0),
                  shared(update_aborted, 0), shared(open_locker, kLockOnly | kKeyShareLock),
@@ -139,7 +156,8 @@ Seeds heap_pages(const Version& version) {
 // The input is what four heap pages allow, then a map's page.
 void read_maps(Input& input) {
   History& past = history(input.version());
-  auto notes = input.number<std::array<std::uint8_t, 4>>();
+  std::array<check::BlockNote, 4> notes{};
+  for (check::BlockNote& note : notes) note = input.number<std::uint8_t>();
   Page page = input.page();
   const check::Subject subject{past.directory, past.transactions, kNoDatabases};
   const check::Table table{
@@ -301,6 +319,7 @@ Seeds rows(const Version& /*version*/) {
 
 std::vector<Parser> parsers() {
   return {{"page", vacuum_page, heap_pages},
+          {"repair", repair_page, heap_pages},
           {"map", read_maps, map_pages},
           {"row", export_rows, rows},
           {"value", decode_value, values},

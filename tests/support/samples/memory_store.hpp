@@ -91,6 +91,7 @@ class DeadTids {
 };
 
 struct Swept {
+  std::uint64_t link_sum = 0;
   std::vector<PageState> states;
   Totals totals;
 };
@@ -107,6 +108,7 @@ inline Swept sweep_all(const AccessMethod& method, const Context& context, Memor
     edited.bytes.fill(std::byte{0xAA});  // no result may depend on what the buffer held
     const Sweep sweep = method.sweep(context, block, page.view(), reader, edited);
     if (sweep.form) page = edited;
+    swept.link_sum += sweep.link_sum;
     swept.states.push_back(sweep.state);
     swept.totals.removed += sweep.removed;
     swept.totals.remaining += sweep.remaining;

@@ -284,6 +284,27 @@ TEST_CASE("bad btree links are reported where they are") {
   }
 }
 
+TEST_CASE("a sweep's link sum is zero for a sound btree, and for no other") {
+  Tree tree(9, 3);
+  const auto sum = [&] {
+    return sweep_all(method(), tree.index.context(), tree.index, {}).link_sum;
+  };
+  CHECK(sum() == 0);
+  SECTION("after deletions") {
+    REQUIRE(vacuum(tree, tids_between(0, 5)) > 0);
+    CHECK(sum() == 0);
+  }
+  SECTION("a sibling link") {
+    tree.edit_special(5, [](Special& page) { page.left = {1}; });
+    CHECK(sum() != 0);
+  }
+  SECTION("a lost downlink") {
+    Page& parent = tree.index.pages[10];
+    parent.set_lower(parent.view().lower() - sizeof(LinePointer));
+    CHECK(sum() != 0);
+  }
+}
+
 TEST_CASE("a mangled btree is refused, or loses exactly its dead entries") {
   Tree tree(12, 3);
   tree.index.pages[12] =
