@@ -36,21 +36,39 @@ bool is_set(const datadir::Configuration& configuration, const char* name) {
   return !configuration.text(name).value_or("").empty();
 }
 
-// The server takes the first timeline for which it finds no history file. If two clusters send the
-// same timeline to one archive, a restore can mix their WAL.
-void require_way_to_ask_archive(const DataDirectory& directory,
-                                const datadir::Configuration& configuration) {
+// The folder that a command such as `cp %p /archive/%f` copies to, or nothing.
+std::string folder_in(const std::string& archive_command) {
+  const std::size_t end = archive_command.rfind("/%f");
+  if (end == std::string::npos) return "";
+  const std::size_t start = archive_command.find_last_of(" \t'\">=", end) + 1;
+  return archive_command[start] == '/' ? archive_command.substr(start, end - start) : "";
+}
+
+// The server takes the first timeline for which it finds no history file, and only restore_command
+// lets it look in the archive. If two clusters send one timeline there, a restore can mix their
+// WAL. Returns a note if that cannot be ruled out.
+std::optional<std::string> vet_next_timeline(const DataDirectory& directory,
+                                             const datadir::Configuration& configuration) {
   if (!archives_wal(directory, configuration) || is_set(configuration, "restore_command") ||
       (!is_set(configuration, "archive_command") && !is_set(configuration, "archive_library"))) {
-    return;
+    return std::nullopt;
   }
-  throw Error(
-      "this cluster archives its WAL, but has no restore_command by which to ask the archive which "
-      "timelines are taken",
-      configuration.file(),
-      "Set restore_command; --promote asks it for history files only. If you know that the archive "
-      "has no later timeline, 'false' will do. On a copy that must not archive, set archive_mode "
-      "to off.");
+  const std::string folder = folder_in(configuration.text("archive_command").value_or(""));
+  if (folder.empty() || ::access(folder.c_str(), R_OK | X_OK) != 0) {
+    return "Without a restore_command, the archive could not be asked which timelines are taken. "
+           "Before you start the server, make sure that it has no history file for the new one, or "
+           "archive elsewhere.";
+  }
+  const std::string own = fmt::format("{:08X}.history", directory.control().checkpoint().timeline);
+  for (const std::string& name : list_directory(folder)) {
+    if (!name.ends_with(".history") || name <= own || path_exists(directory.path("pg_wal/" + name)))
+      continue;
+    throw Error("the archive has a timeline that this standby does not know, and might take again",
+                fmt::format("{}/{}", folder, name),
+                "Set restore_command; --promote asks it for history files only. On a copy that "
+                "must not archive, set archive_mode to off.");
+  }
+  return std::nullopt;
 }
 
 // One of the two files is there at every instant. Without either, a start would go on along the
@@ -126,10 +144,9 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
     throw Error("the data directory belongs to root, and postgres does not run as root",
                 directory.root(), "Give it to the server's account with chown -R.");
   }
-  if (is_standby) {
-    require_no_other_goal(directory, configuration);
-    require_way_to_ask_archive(directory, configuration);
-  }
+  if (is_standby) require_no_other_goal(directory, configuration);
+  const std::optional<std::string> timeline_note =
+      is_standby ? vet_next_timeline(directory, configuration) : std::nullopt;
   require_replay_in_own_files(context, directory, configuration, is_standby);
   const RecoveryCommand command(context.options, directory, configuration, is_standby);
   const bool changes_signal = is_standby && !is_restore(directory);
@@ -162,6 +179,7 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
                                      ? promotion_note(recovered, result.output)
                                      : "The server finished its recovery first, which empties "
                                        "unlogged tables. This cannot be undone.");
+  if (timeline_note) context.report.notes.push_back(*timeline_note);
 }
 
 }  // namespace pgpvac

@@ -182,6 +182,9 @@ TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL 
   catch_up(second, primary);
   second.stop();
   refused(second, "Set restore_command", with_bindir("--promote"));
+  const Cluster unaware = second.clone();
+  unaware.configure({{"archive_command", "some-archiver push %p"}});
+  CHECK(mentions(unaware.report(with_bindir("--promote"))["notes"].dump(), "could not be asked"));
 
   second.configure({{"restore_command", "/nowhere/fetch %f %p"}});
   CHECK(mentions(second.tool(with_bindir("--promote"), 1).err, "Make restore_command work"));
