@@ -35,6 +35,7 @@ class RelationReader {
     name_methods();
     attach_indexes();
     attach_partitions();
+    find_rivals();
     for (const auto& [oid, relation] : database_.relations) {
       if (Relation* toast = find(relation.toast)) toast->owner = oid;
     }
@@ -145,6 +146,21 @@ class RelationReader {
     });
   }
 
+  void find_rivals() {
+    std::vector<std::pair<RelFileLocator, Relation*>> claims;
+    for (auto& [oid, relation] : database_.relations) {
+      // A temporary relation's file has another name, so its number can be taken again.
+      if (relation.locator.file_number.valid() && relation.persistence != Persistence::temporary)
+        claims.emplace_back(relation.locator, &relation);
+    }
+    std::sort(claims.begin(), claims.end());
+    for (std::size_t i = 1; i < claims.size(); ++i) {
+      if (claims[i].first != claims[i - 1].first) continue;
+      claims[i].second->rival = claims[i - 1].second->oid;
+      claims[i - 1].second->rival = claims[i].second->oid;
+    }
+  }
+
   const Source& source_;
   const Version& version_;
   Database& database_;
@@ -185,6 +201,14 @@ void read_relations(const Source& source, Database& database) {
     database.relations.clear();
     throw;
   }
+}
+
+void require_own_file(const Database& database, const Relation& relation) {
+  if (!relation.rival.valid()) return;
+  throw Damage(ProblemCode::catalog,
+               fmt::format("its file is left alone: pg_class gives file {} to {} as well",
+                           relation.locator.file_number.value,
+                           database.at(relation.rival).qualified_name()));
 }
 
 bool is_catalog(const Database& database, const Relation& table) {

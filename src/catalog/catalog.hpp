@@ -55,6 +55,7 @@ struct Relation {
   Oid owner;                    // a TOAST table's table, or an index's
   std::vector<Oid> indexes;     // those that receive entries: valid or not, but ready
   std::vector<Oid> partitions;  // direct ones
+  Oid rival;                    // another relation that claims the same file
   // Of an index: the table's column that it sorts by first, from 1. Zero for an expression.
   std::size_t first_key_column = 0;
 
@@ -90,6 +91,9 @@ struct Database {
 RelFileLocator locate_pg_database(const Source& source);
 std::vector<Database> read_databases(const Source& source);
 void read_relations(const Source& source, Database& database);
+
+// Damage if another relation claims the same file, which may then be that one's.
+void require_own_file(const Database& database, const Relation& relation);
 
 // Whether logical decoding reads the table with old snapshots: a system catalog, a table with the
 // option user_catalog_table, or the TOAST table of either.

@@ -19,12 +19,6 @@ Damage disagreement(const std::string& message) {
 
 Descriptions::Descriptions(const Subject& subject, const catalog::Database& database)
     : database_(database) {
-  for (const auto& [oid, relation] : database.relations) {
-    // A temporary relation's file has another name, so its number can be taken again.
-    if (relation.locator.file_number.valid() &&
-        relation.persistence != catalog::Persistence::temporary)
-      by_file_.emplace(relation.locator, &relation);
-  }
   try {
     has_horizons_ = !subject.has_recent_pages(database.at(catalog::kPgClass));
     if (subject.has_recent_pages(database.at(kPgAttribute))) return;
@@ -73,16 +67,6 @@ void Descriptions::require_own_toast_table(const Relation& table) const {
     return;
   throw disagreement(
       fmt::format("reltoastrelid is {}, which is not this table's TOAST table", table.toast.value));
-}
-
-void Descriptions::require_own_file(const Relation& relation) const {
-  const auto [first, end] = by_file_.equal_range(relation.locator);
-  for (auto claim = first; claim != end; ++claim) {
-    if (claim->second == &relation) continue;
-    throw disagreement(fmt::format("its file is not checked: pg_class gives file {} to {} as well",
-                                   relation.locator.file_number.value,
-                                   claim->second->qualified_name()));
-  }
 }
 
 }  // namespace pgpvac::check

@@ -23,8 +23,6 @@ class Descriptions {
   const std::optional<Damage>& damage() const { return damage_; }
   // Nothing if they are not known. Damage if the catalogs disagree on them.
   std::optional<std::vector<Column>> columns_of(const catalog::Relation& table) const;
-  // Damage if another relation claims the same file, which then may be that one's.
-  void require_own_file(const catalog::Relation& relation) const;
 
  private:
   void require_fits_type(const catalog::Column& column) const;
@@ -35,7 +33,6 @@ class Descriptions {
   std::optional<Damage> damage_;
   std::optional<catalog::Columns> columns_;
   std::map<Oid, catalog::Type> types_;
-  std::multimap<RelFileLocator, const catalog::Relation*> by_file_;
 };
 
 }  // namespace pgpvac::check

@@ -116,7 +116,7 @@ class Planner {
       return part;
     }
     try {
-      descriptions_of(database).require_own_file(relation);
+      catalog::require_own_file(database, relation);
     } catch (const Damage& damage) {
       if (fork == Fork::main) problems_.add(database.name, relation.qualified_name(), damage);
       return part;

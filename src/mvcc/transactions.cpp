@@ -81,6 +81,18 @@ Logged Transactions::logged(Xid xid) {
                  3];
 }
 
+std::optional<Damage> Transactions::check_log_end() {
+  const Xid next = next_xid().xid();
+  if (awaits_recovery_ || next.value % kXidsPerCommitLogPage == 0 ||
+      logged(next) != Logged::missing) {
+    return std::nullopt;
+  }
+  const std::uint32_t segment = next.value / kXidsPerCommitLogPage / kSlruPagesPerSegment;
+  return Damage(ProblemCode::commit_log_end,
+                fmt::format("{} is missing or short, and must hold the next transaction, {}",
+                            slru_segment_path("pg_xact", segment), next.value));
+}
+
 bool Transactions::is_lost(Xid xid, Logged logged) {
   if (logged == Logged::missing || hinted_.is_lost(xid)) return true;
   return !awaits_recovery_ && search_.is_wiped(xid, *this);

@@ -63,6 +63,8 @@ class Transactions {
   // Of a normal XID before next_xid(). Damage if the commit log does not cover it.
   Status status(Xid xid);
   Logged logged(Xid xid);
+  // What is wrong if the commit log lacks the page that the server reads when it starts.
+  std::optional<Damage> check_log_end();
   bool is_prepared(Xid xid) const;
 
   // Nobody, now or later, can see a row version that was deleted before it.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "check/lost_log.hpp"
 #include "repair/heap_repair.hpp"
 #include "repair/horizons.hpp"
 #include "repair/index_repair.hpp"
@@ -163,7 +162,7 @@ class Repair {
   }
 
   void mend_log_end() {
-    const std::optional<Damage> damage = check::check_commit_log_end(run_.subject);
+    const std::optional<Damage> damage = run_.subject.transactions.check_log_end();
     if (!damage) return;
     const bool mendable = !damage_left_ && saw_every_row();
     bench_.problems.add("", "", *damage, mendable);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "catalog/encoding.hpp"
-#include "check/lost_log.hpp"
 #include "run/opening.hpp"
 
 namespace pgpvac {
@@ -71,7 +70,7 @@ void Survey::search() {
   mendable_ = {};
   plan_.tables.clear();
   read_catalogs();
-  if (const auto damage = check::check_commit_log_end(subject_)) mendable_.add("", "", *damage);
+  if (const auto damage = subject_.transactions.check_log_end()) mendable_.add("", "", *damage);
   for (const catalog::Database& database : databases_) {
     if (const auto damage = check::check_database_horizons(subject_, database))
       mendable_.add(database.name, "", *damage);

@@ -47,6 +47,7 @@ class Planner {
     plan_.only_toast &= ref.table->kind == catalog::Kind::toast;
     try {
       require_unlocked(job);
+      catalog::require_own_file(*ref.database, *ref.table);
       require_measured(measured.front());
       settle(job);
     } catch (const Damage& damage) {
@@ -126,6 +127,7 @@ class Planner {
     IndexJob& index = job.indexes.emplace_back(
         IndexJob{std::move(measured.files), nullptr, false, job.index_blocks, plan_.index_count++});
     try {
+      catalog::require_own_file(*job.database, relation);
       require_measured(measured);
       index.method = index::find_access_method(relation.method);
       index.foreign = index.method == nullptr;
@@ -147,6 +149,8 @@ class Planner {
 
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
                const Options& options, unsigned jobs) {
+  if (const auto damage = subject.transactions.check_log_end())
+    subject.problems.add("", "", *damage);
   Planner planner(subject, options, tables);
   std::vector<const Relation*> relations;
   for (const auto [database, table] : tables) {

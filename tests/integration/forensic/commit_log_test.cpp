@@ -77,6 +77,8 @@ TEST_CASE("a server that lacks the end of its commit log starts again once no ro
 
   CHECK(codes_left(cluster.report({"--check"}, 3)) ==
         Codes{"commit_log_end", "xid_status_lost", "xid_status_unknown"});
+  CHECK(codes_left(cluster.clone().report({"-d", "template1", "-t", "pg_am"}, 3)) ==
+        Codes{"commit_log_end"});
   CHECK(codes_left(repair(cluster, {}, 3)) == Codes{"commit_log_end", "xid_status_unknown"});
   CHECK(codes_left(repair(cluster, {"--discard-damaged", "-d", "postgres"}, 3)) ==
         Codes{"commit_log_end"});

@@ -213,6 +213,8 @@ TEST_CASE("rows are not given up on the word of a wrong description") {
   for (const Json& problem : problems_of(report, "dropped"))
     CHECK(mentions(problem["advice"].text(), "--force"));
 
+  CHECK(codes_of(problems_of(cluster.clone().report({}, 3), "shared")) == Codes{"catalog"});
+
   Cluster forced = cluster.clone();
   repair(forced, {"--discard-damaged", "--force", "-d", "postgres", "-t", "dropped"});
   CHECK(forced.number("select count(*) from dropped") == 0);
