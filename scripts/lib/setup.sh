@@ -53,7 +53,7 @@ install_dependencies() {
 }
 
 install_test_dependencies() {
-  install_dependencies catch2 e2fsprogs libpq-dev mount python3-jsonschema "$@"
+  install_dependencies catch2 e2fsprogs libpq-dev mount python3-jsonschema xfsprogs "$@"
 }
 
 # Prints the bin folder of a major: Debian's if installed, else conda-forge's, fetched on first use.

@@ -79,12 +79,16 @@ void JournalEntry::append_to(std::vector<std::byte>& out, const JournalHeader& h
   store(&out[start], entry_crc(header, Bytes(out).subspan(start)));
 }
 
-JournalReader::JournalReader(Source source) : source_(std::move(source)) {
+JournalReader::JournalReader(Source source, const Visitor& visit) : source_(std::move(source)) {
   std::array<std::byte, JournalHeader::kSize> bytes{};
   header_ = JournalHeader::decode(Bytes(bytes).first(source_(0, bytes)));
   std::uint64_t offset = JournalHeader::kSize;
   // What follows the last valid entry was never synced, so nothing was overwritten on its word.
-  for (; read_entry(offset); offset += buffer_.size()) offsets_.push_back(offset);
+  while (const std::optional<JournalEntry> entry = read_entry(offset)) {
+    if (visit) visit(*entry);
+    offsets_.push_back(offset);
+    offset += buffer_.size();
+  }
   if (offset < header_.durable_bytes) {
     throw damaged(
         fmt::format("it is cut off or damaged at byte {} of {}", offset, header_.durable_bytes));

@@ -47,9 +47,11 @@ class JournalReader {
  public:
   // Fills the buffer from that offset, and returns how much there was.
   using Source = std::function<std::size_t(std::uint64_t, MutableBytes)>;
+  using Visitor = std::function<void(const JournalEntry&)>;
 
-  // Reads the whole journal once. Damage if anything that was durable is not valid.
-  explicit JournalReader(Source source);
+  // Reads the whole journal once, and shows each entry to `visit`. Damage if anything that was
+  // durable is not valid.
+  explicit JournalReader(Source source, const Visitor& visit = {});
 
   const JournalHeader& header() const { return header_; }
   std::size_t size() const { return offsets_.size(); }

@@ -18,7 +18,10 @@ JournalingDisk::JournalingDisk(Disk& target, std::string root, Disk& journal_dis
       journal_path_(std::move(journal_path)) {
   state_->header = header;
   state_->end = JournalHeader::kSize;
-  journal_disk_.write_at(journal_path_, 0, header.encode());
+}
+
+void JournalingDisk::begin() {
+  journal_disk_.write_at(journal_path_, 0, state_->header.encode());
   journal_disk_.sync(std::array{journal_path_, parent_path(journal_path_)});
 }
 
@@ -140,9 +143,10 @@ void roll_back(JournalReader& journal, const std::string& root, Disk& disk,
   disk.sync(std::vector(touched.begin(), touched.end()));
 }
 
-JournalReader read_journal(const File& file) {
+JournalReader read_journal(const File& file, const JournalReader::Visitor& visit) {
   return JournalReader(
-      [&file](std::uint64_t offset, MutableBytes into) { return file.read_some(offset, into); });
+      [&file](std::uint64_t offset, MutableBytes into) { return file.read_some(offset, into); },
+      visit);
 }
 
 }  // namespace pgpvac::commit

@@ -15,10 +15,12 @@ namespace pgpvac::commit {
 // Make it before forking; all workers then append to the one journal.
 class JournalingDisk final : public Disk {
  public:
-  // Changes to files under `root` go to `target`. The journal is created, and written, through
-  // `journal_disk`.
+  // Changes to files under `root` go to `target`. The journal is written through `journal_disk`.
   JournalingDisk(Disk& target, std::string root, Disk& journal_disk, std::string journal_path,
                  const JournalHeader& header);
+
+  // Creates the journal, durably. Nothing is written before this, and nothing may be changed.
+  void begin();
 
   void write(std::span<const Extent> extents) override;
   void allocate(const std::string& path, std::uint64_t size) override;
@@ -65,6 +67,6 @@ void roll_back(JournalReader& journal, const std::string& root, Disk& disk,
                std::string_view spared = {});
 
 // Reads from `file`, which must outlive it. Throws Damage.
-JournalReader read_journal(const File& file);
+JournalReader read_journal(const File& file, const JournalReader::Visitor& visit = {});
 
 }  // namespace pgpvac::commit

@@ -12,8 +12,6 @@
 namespace pgpvac::commit {
 namespace {
 
-// More than a batch of small tables touches, so that the WAL stays open between batches.
-constexpr std::size_t kMostOpenFiles = 40;
 // Write-back starts early, so that it overlaps with computing and little is left for a sync.
 constexpr std::uint64_t kWriteBackBytes = std::uint64_t{2} << 20;
 // From here on, one sync of the filesystem is cheaper than one of each file.
@@ -32,7 +30,7 @@ LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
     std::rotate(found.base() - 1, found.base(), open_files_.end());
     return open_files_.back();
   }
-  if (open_files_.size() == kMostOpenFiles) open_files_.pop_front();
+  if (open_files_.size() == most_open_files_) open_files_.pop_front();
   OpenFile& opened =
       open_files_.emplace_back(OpenFile{File::open(shortcut_, path, O_RDWR | O_CREAT, file_mode_)});
   return opened;

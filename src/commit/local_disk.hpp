@@ -11,11 +11,16 @@ namespace pgpvac::commit {
 
 class LocalDisk final : public Disk {
  public:
+  // More than a batch of small tables touches, so that the WAL stays open between batches.
+  static constexpr unsigned kMostOpenFiles = 40;
+
   // Without `sync`, syncs do nothing.
   LocalDisk(unsigned file_mode, bool sync) : file_mode_(file_mode), sync_(sync) {}
 
   // Lets many files of that data directory be synced at once. Call it before any write.
   void watch(const std::string& root);
+  // For a process that is short of descriptors. Call it before any write.
+  void keep_open_at_most(unsigned files) { most_open_files_ = files; }
 
   void write(std::span<const Extent> extents) override;
   void allocate(const std::string& path, std::uint64_t size) override;
@@ -41,6 +46,7 @@ class LocalDisk final : public Disk {
 
   unsigned file_mode_;
   bool sync_;
+  unsigned most_open_files_ = kMostOpenFiles;
   Filesystems filesystems_;
   FolderShortcut shortcut_;
   std::deque<OpenFile> open_files_;  // the most recently used last

@@ -5,15 +5,12 @@
 #include <map>
 
 #include "format/checksum.hpp"
+#include "workers/requests.hpp"
 
 namespace pgpvac::commit {
 namespace {
 
-// A batch and its WAL fit a core's cache together.
-constexpr std::size_t kBatchPages = 32;
 constexpr std::size_t kBatchRecords = 64;
-// 16 MB, which is also how much WAL one sync covers for each worker.
-constexpr std::size_t kMostPendingBatches = 64;
 // Where no sync is worth sparing, waiting for another worker beats running ahead of it.
 constexpr std::size_t kMostCachedBatches = 3;
 constexpr std::size_t kMostRememberedFiles = 64;
@@ -132,7 +129,8 @@ void PageWriter::order(RelFileLocator relation) {
 }
 
 void PageWriter::poll() {
-  if (!pending_.empty() && session_.checkpoint_due()) apply_pending();
+  if (!pending_.empty() && (session_.checkpoint_due() || session_.space_.is_tight()))
+    apply_pending();
 }
 
 void PageWriter::without_checkpoint(const std::function<void()>& step) {
@@ -158,12 +156,15 @@ void PageWriter::submit() {
   session_.policy().guard();
   Batch& batch = *pending_.emplace_back(std::move(open_));
   log_batch(batch);
+  session_.space_.add_pending_batch(session_.wal_.end());
+  if (session_.short_of_space()) workers::Requests::stop();
   for (std::size_t i = 0; checksums_ && i < batch.places.size(); ++i) {
     Page& page = batch.pages[i];
     if (!page.view().is_new()) page.set_checksum(page_checksum(page.view(), batch.places[i].block));
   }
   if (syncs_are_free_ && batch.end != Lsn{}) session_.wal_.sync_if_idle();
-  if (pending_.size() == (syncs_are_free_ ? kMostCachedBatches : kMostPendingBatches))
+  if (session_.space_.is_tight() ||
+      pending_.size() == (syncs_are_free_ ? kMostCachedBatches : kMostPendingBatches))
     return apply_pending();
   apply_if_cheap();
 }
@@ -220,6 +221,7 @@ void PageWriter::apply_durable() {
       std::ranges::find_if(pending_, [&](const auto& batch) { return batch->end > durable; });
   if (end == pending_.begin()) return;
   apply(end - pending_.begin(), false);
+  session_.space_.remove_pending_batches(end - pending_.begin());
   std::move(pending_.begin(), end, std::back_inserter(spare_));
   pending_.erase(pending_.begin(), end);
   if (pending_.empty()) session_.land();

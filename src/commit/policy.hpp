@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "format/types.hpp"
 
@@ -20,6 +22,18 @@ struct Retention {
   bool keeps_all() const { return archive || summaries || has_slots(); }
 };
 
+// A filesystem on which the run may not fit, so that it must stop before the space is gone.
+struct WatchedDisk {
+  std::string folder;
+  // How many times a page that is written may take new space here: in its own file, in the journal,
+  // and in the undo file.
+  unsigned copies = 0;
+  // What a clean stop writes: new bytes beside the WAL, and WAL if pg_wal lies here.
+  std::uint64_t stop_bytes = 0;
+  std::uint64_t stop_wal_bytes = 0;
+  bool has_undo_file = false;
+};
+
 struct Policy {
   bool dry_run = false;  // count, and write nothing
   bool wal = true;
@@ -29,10 +43,16 @@ struct Policy {
   unsigned workers = 0;
   std::uint64_t checkpoint_bytes = std::uint64_t{1} << 30;  // WAL between checkpoints
   Retention retention;
+  std::vector<WatchedDisk> watched_disks;
   std::uint64_t run_id = 0;
   // Called before each batch of writes; throws if the directory is no longer ours.
   std::function<void()> guard = [] {};
 };
+
+// A writer logs and writes pages in batches. A batch and its WAL fit a core's cache together.
+inline constexpr std::size_t kBatchPages = 32;
+// How many of a writer's batches may wait for their WAL to be synced: 16 MB.
+inline constexpr std::size_t kMostPendingBatches = 64;
 
 // When the journal of unlogged relations reaches this size, a checkpoint empties it.
 inline constexpr std::uint64_t kMostJournalBytes = std::uint64_t{64} << 20;

@@ -40,10 +40,15 @@ Session::Session(const datadir::DataDirectory& directory, Policy policy, Disk& d
       folder_(directory),
       wal_(folder_, disk, policy_, replayed ? *replayed : folder_.tail_at_shutdown(),
            directory.control().checkpoint_lsn()),
+      space_(folder_, policy_),
       first_lsn_(wal_.end()),
       dirty_files_(kDirtyFileSlots) {
   state_->checkpoint = directory.control().checkpoint();
   state_->budget_start = state_->checkpoint.redo;
+  if (policy_.wal && policy_.has_unlogged && !policy_.dry_run) {
+    journal_.emplace(disk_, directory_.root(), own_disk_, directory_.path(kUnloggedJournalName),
+                     JournalHeader{directory_.control().system_identifier(), policy_.run_id});
+  }
 }
 
 void Session::begin() {
@@ -57,18 +62,30 @@ void Session::begin() {
   if (path_exists(marker)) folder_.wipe_after(disk_, wal_.end());
 
   const Bytes text = text_bytes(policy_.wal ? kMarkerWithWal : kMarkerWithoutWal);
+  marker_written_ = true;
   own_disk_.write_at(marker, 0, text);
   own_disk_.resize(marker, text.size());
   own_disk_.sync(std::array{marker, directory_.root()});
-  if (policy_.wal && policy_.has_unlogged) {
-    journal_.emplace(disk_, directory_.root(), own_disk_, journal,
-                     JournalHeader{directory_.control().system_identifier(), policy_.run_id});
-  }
+  if (journal_) journal_->begin();
+  control_marked_ = true;
   write_control(true);
+}
+
+void Session::cancel() {
+  if (!marker_written_) return;
+  policy_.guard();
+  if (control_marked_) {
+    const std::string path = directory_.path(ControlFile::kPath);
+    own_disk_.write_at(path, 0, directory_.control().bytes());
+    own_disk_.sync_one(path);
+  }
+  own_disk_.remove(directory_.path(kUnloggedJournalName));
+  own_disk_.remove(directory_.path(kMarkerName));
 }
 
 void Session::finish() {
   if (policy_.dry_run) return;
+  state_->has_changes = true;
   sync_dirty_files();
   if (!policy_.wal) stop_followers();
   log_checkpoint();
@@ -101,6 +118,7 @@ void Session::write_back(const std::string& path) {
 
 void Session::take_off() {
   const workers::Lock lock(state_->gate);
+  state_->has_changes = true;
   ++state_->writers_in_flight;
 }
 
@@ -138,16 +156,29 @@ void Session::checkpoint() {
 }
 
 void Session::checkpoint_behind_gate() {
+  state_->has_changes = true;
   state_->landed.wait_until([this] { return state_->writers_in_flight == 0; });
   sync_dirty_files();
   if (!policy_.wal) return;
   if (journal_) journal_->forget();
   log_checkpoint();
   write_control(true);
-  // Within max_wal_size all stays, for standbys that stream without a slot.
-  if (!over_budget()) return;
-  folder_.recycle(disk_, state_->checkpoint.redo, policy_.retention);
-  state_->budget_start = state_->checkpoint.redo;
+  if (over_budget()) recycle_wal();
+}
+
+// A standby that streams without a slot needs the run's WAL from its first byte. So nothing is
+// recycled until that WAL has outgrown the budget and wal_keep_size together.
+void Session::recycle_wal() {
+  const Lsn redo = state_->checkpoint.redo;
+  const Lsn last_budget_start = first_lsn_ + policy_.retention.keep_bytes;
+  if (redo < last_budget_start + policy_.checkpoint_bytes) {
+    state_->budget_start = std::min(redo, last_budget_start);
+    return;
+  }
+  state_->budget_start = redo;
+  const std::vector<std::uint64_t> spent = folder_.spent_segments(redo, policy_.retention);
+  if (undo_file_can_take(spent.size() * folder_.layout().segment_bytes()))
+    folder_.recycle(disk_, redo, spent);
 }
 
 void Session::note_dirty(const DataFile& file) {

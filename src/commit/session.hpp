@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "commit/journaling_disk.hpp"
+#include "commit/space_watch.hpp"
 #include "commit/wal.hpp"
 #include "format/wal_record.hpp"
 
@@ -31,7 +32,12 @@ class Session {
   // Takes over from an interrupted run whose WAL has been replayed, durably, up to `tail`.
   Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, WalTail tail);
 
+  // Marks the directory as in use. Workers may be forked before this, but must wait for it.
   void begin();
+  // Whether anything has been written since begin(), or even tried.
+  bool has_changes() const { return state_->has_changes; }
+  // Instead of finish(), if there are no changes: puts back what begin(), or a part of it, wrote.
+  void cancel();
   // Makes all that is written durable. No writer of this process may have pages pending.
   void checkpoint();
   // For the leader, while it has nothing else to do. It may take as long as a sync of the
@@ -45,10 +51,19 @@ class Session {
 
   const datadir::DataDirectory& directory() const { return directory_; }
   const Policy& policy() const { return policy_; }
-  Disk& disk() { return disk_; }
+  // For changes that are no pages of relations.
+  Disk& disk() {
+    state_->has_changes = true;
+    return disk_;
+  }
   // In a dry run, what would be written.
   std::uint64_t wal_bytes() const { return wal_.end() - first_lsn_ + state_->dry_wal_bytes; }
-  bool short_of_space() const { return wal_.short_of_space(); }
+  // Whether some disk has room for little more than a clean stop. Writers then ask the run to stop.
+  bool short_of_space() const { return wal_.short_of_space() || space_.is_short(); }
+  // Ask before cutting off or removing much. If not, leave that out; the run is short of space.
+  bool undo_file_can_take(std::uint64_t bytes) {
+    return space_.undo_file_can_take(bytes, wal_.end());
+  }
   // Pages that no WAL would bring back after a crash.
   bool has_unsynced_unlogged_pages() const;
 
@@ -57,8 +72,9 @@ class Session {
 
   struct State {
     Checkpoint checkpoint;
-    std::atomic<Lsn> budget_start;  // the last checkpoint that recycled segments
-    workers::Mutex gate;            // a checkpoint holds it
+    std::atomic<Lsn> budget_start;  // the next checkpoint is due a budget of WAL after this
+    std::atomic<bool> has_changes;
+    workers::Mutex gate;  // a checkpoint holds it
     std::atomic<unsigned> writers_in_flight;
     workers::Event landed;
     std::atomic<std::size_t> dirty_count;
@@ -80,6 +96,7 @@ class Session {
   std::string path_of(const DataFile& file) const;
 
   void checkpoint_behind_gate();
+  void recycle_wal();
   void sync_dirty_files();
   void stop_followers();
   void log_alone(const RecordForm& form);
@@ -92,7 +109,11 @@ class Session {
   Disk& own_disk_;
   WalFolder folder_;
   Wal wal_;
+  SpaceWatch space_;
   Lsn first_lsn_;
+  // How far begin() got. Each is set before its write, which may fail halfway.
+  bool marker_written_ = false;
+  bool control_marked_ = false;
   bool delayed_ = false;
   std::size_t dirty_at_write_back_ = 0;
   std::optional<JournalingDisk> journal_;  // guards unlogged relations

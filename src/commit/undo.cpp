@@ -60,21 +60,36 @@ std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std
   return absolute;
 }
 
-std::unique_ptr<JournalingDisk> start_undo_file(const datadir::DataDirectory& directory,
-                                                const std::string& path, std::uint64_t run_id,
-                                                Disk& disk) {
-  File::open(path, O_WRONLY | O_CREAT | O_EXCL);  // it holds rows, so it is private
-  auto journal = std::make_unique<JournalingDisk>(
-      disk, directory.root(), disk, path,
-      JournalHeader{directory.control().system_identifier(), run_id});
-  journal->preserve(directory.path(ControlFile::kPath));
-  return journal;
+UndoFile::UndoFile(const datadir::DataDirectory& directory, const std::string& path,
+                   std::uint64_t run_id, Disk& disk)
+    : directory_(directory),
+      path_(vet_new_undo_file(directory, path)),
+      own_disk_(disk),
+      journal_(disk, directory.root(), disk, path_,
+               {directory.control().system_identifier(), run_id}) {}
+
+void UndoFile::begin() {
+  File::open(path_, O_WRONLY | O_CREAT | O_EXCL);  // it holds rows, so it is private
+  created_ = true;
+  journal_.begin();
+  journal_.preserve(directory_.path(ControlFile::kPath));
+}
+
+void UndoFile::remove() {
+  if (created_) own_disk_.remove(path_);
 }
 
 Undo::Undo(const datadir::DataDirectory& directory, const std::string& path)
     : directory_(directory), file_(File::open(path, O_RDONLY | O_NONBLOCK)) {
+  const auto count = [this](const JournalEntry& entry) {
+    Writes& writes = writes_[std::string(entry.path)];
+    const std::uint64_t bytes =
+        entry.kind == JournalEntry::Kind::zeros ? entry.size : entry.data.size();
+    writes.bytes += bytes;
+    writes.end = std::max(writes.end, entry.offset + bytes);
+  };
   try {
-    journal_ = std::make_unique<JournalReader>(read_journal(file_));
+    journal_ = std::make_unique<JournalReader>(read_journal(file_, count));
     original_control_ = first_control_file(*journal_);
   } catch (const Damage& damage) {
     throw Error(fmt::format("the undo file is damaged or is none: {}", damage.what()), path,

@@ -1,6 +1,7 @@
 // --undo-file and --undo.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "commit/journaling_disk.hpp"
@@ -11,15 +12,41 @@ namespace pgpvac::commit {
 // An Error unless a new undo file can be made at `path`. Returns the path made absolute.
 std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std::string& path);
 
-// The Disk through which a run must make all its changes. Seal it when the run ends.
-std::unique_ptr<JournalingDisk> start_undo_file(const datadir::DataDirectory& directory,
-                                                const std::string& path, std::uint64_t run_id,
-                                                Disk& disk);
+// A run's new undo file. Make it before forking.
+class UndoFile {
+ public:
+  // Writes nothing. An Error as from vet_new_undo_file().
+  UndoFile(const datadir::DataDirectory& directory, const std::string& path, std::uint64_t run_id,
+           Disk& disk);
+
+  // Creates the file, and saves the control file in it.
+  void begin();
+  // The Disk through which the run must make all its changes. Seal it when the run ends.
+  JournalingDisk& disk() { return journal_; }
+  // For a run that has left the directory as it found it.
+  void remove();
+
+ private:
+  const datadir::DataDirectory& directory_;
+  std::string path_;
+  Disk& own_disk_;
+  JournalingDisk journal_;
+  bool created_ = false;
+};
 
 class Undo {
  public:
+  // What apply() writes into one file.
+  struct Writes {
+    std::uint64_t bytes = 0;
+    std::uint64_t end = 0;  // the offset after the last of them
+  };
+
   // Reads the whole file. An Error unless it is whole and belongs to the directory as it is now.
   Undo(const datadir::DataDirectory& directory, const std::string& path);
+
+  // Every file that apply() changes or removes, by its path in the data directory.
+  const std::map<std::string, Writes>& writes() const { return writes_; }
 
   // Servers are fenced out until the control file is restored, which happens last.
   void apply(Disk& disk);
@@ -29,6 +56,7 @@ class Undo {
   File file_;
   std::unique_ptr<JournalReader> journal_;
   std::vector<std::byte> original_control_;
+  std::map<std::string, Writes> writes_;
 };
 
 }  // namespace pgpvac::commit

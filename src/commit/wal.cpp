@@ -65,7 +65,9 @@ void Wal::provide_segment(std::uint64_t segment) {
     const std::uint64_t maps = (next - first_segment_) / 1024 * layout.segment_bytes();
     const std::uint64_t wanted =
         layout.segment_bytes() + reserve_bytes(layout, policy_.workers) + maps;
-    if (folder_.room_after(next - 1, wanted) < wanted) state_->short_of_space = true;
+    const std::uint64_t available = filesystem_of(folder_.path()).available_bytes;
+    if (available < wanted && available < folder_.space_to_append(layout.start_of(next), wanted))
+      state_->short_of_space = true;
     if (folder_.has_segment(next)) continue;
     folder_.create_segment(disk_, next);
     state_->names_changed = true;

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/file_space.hpp"
 #include "base/problem.hpp"
 #include "format/wal_record.hpp"
 
@@ -93,12 +94,15 @@ WalTail WalFolder::tail_at_shutdown() const {
       "server once.");
 }
 
-std::uint64_t WalFolder::room_after(std::uint64_t segment, std::uint64_t enough) const {
-  // Only whole segments can be made.
-  std::uint64_t room =
-      filesystem_of(path_).available_bytes / layout_.segment_bytes() * layout_.segment_bytes();
-  while (room < enough && has_segment(++segment)) room += layout_.segment_bytes();
-  return room;
+std::uint64_t WalFolder::space_to_append(Lsn end, std::uint64_t bytes) const {
+  std::uint64_t space = 0;
+  for (std::uint64_t segment = layout_.segment_of(end);
+       bytes > 0 && layout_.start_of(segment) < end + bytes; ++segment) {
+    // Only whole segments can be made.
+    space += has_segment(segment) ? std::min(bytes, space_to_overwrite(segment_path(segment)))
+                                  : layout_.segment_bytes();
+  }
+  return space;
 }
 
 void WalFolder::create_segment(Disk& disk, std::uint64_t segment) const {
@@ -114,23 +118,29 @@ void WalFolder::mark_ready(Disk& disk, std::uint64_t segment) const {
   if (!path_exists(status_path(name, "done"))) disk.write_at(status_path(name, "ready"), 0, {});
 }
 
-void WalFolder::recycle(Disk& disk, Lsn redo, const Retention& retention) const {
-  if (retention.summaries) return;
+std::vector<std::uint64_t> WalFolder::spent_segments(Lsn redo, const Retention& retention) const {
+  if (retention.summaries) return {};
   const Lsn needed =
       std::min(retention.oldest_slot, Lsn{redo.value - std::min(redo.value, retention.keep_bytes)});
-  std::uint64_t future = layout_.segment_of(redo) + 1;
-  std::vector<std::string> statuses;
+  std::vector<std::uint64_t> spent;
   for (const std::uint64_t segment : segments_from(0)) {
     if (segment >= layout_.segment_of(needed)) break;
     const std::string name = layout_.segment_name(segment);
-    const bool archived = path_exists(status_path(name, "done"));
-    if ((retention.archive && !archived) || path_exists(status_path(name, "ready")) ||
-        !has_segment(segment)) {
-      continue;
-    }
+    const bool awaits_archiver = (retention.archive && !path_exists(status_path(name, "done"))) ||
+                                 path_exists(status_path(name, "ready"));
+    if (!awaits_archiver && has_segment(segment)) spent.push_back(segment);
+  }
+  return spent;
+}
+
+void WalFolder::recycle(Disk& disk, Lsn redo, std::span<const std::uint64_t> spent) const {
+  std::uint64_t future = layout_.segment_of(redo) + 1;
+  std::vector<std::string> statuses;
+  for (const std::uint64_t segment : spent) {
     while (path_exists(segment_path(future))) ++future;
     disk.rename(segment_path(segment), segment_path(future));
-    if (archived) statuses.push_back(status_path(name, "done"));
+    std::string done = status_path(layout_.segment_name(segment), "done");
+    if (path_exists(done)) statuses.push_back(std::move(done));
   }
   // Should an old name come back without its status, the server would archive that file again.
   disk.sync_one(path_);

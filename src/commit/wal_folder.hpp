@@ -26,16 +26,18 @@ class WalFolder {
   WalReader read_from_checkpoint() const;
   // Of a cluster that is shut down. An Error unless the WAL ends with that checkpoint.
   WalTail tail_at_shutdown() const;
-  // The bytes that can follow that segment, in ready segments and in free space. Counts no further
-  // than `enough`.
-  std::uint64_t room_after(std::uint64_t segment, std::uint64_t enough) const;
+  // The new disk space that appending `bytes` of WAL at `end` takes: for segments that are missing,
+  // and for those that lie ready but cannot be overwritten in place.
+  std::uint64_t space_to_append(Lsn end, std::uint64_t bytes) const;
 
   // A new segment appears at full size or not at all. Its name is not synced.
   void create_segment(Disk& disk, std::uint64_t segment) const;
   // Asks the server's archiver for a segment that is complete and durable.
   void mark_ready(Disk& disk, std::uint64_t segment) const;
-  // Renames the segments before `redo` that nobody needs into future ones, durably.
-  void recycle(Disk& disk, Lsn redo, const Retention& retention) const;
+  // The segments before `redo` that nobody needs.
+  std::vector<std::uint64_t> spent_segments(Lsn redo, const Retention& retention) const;
+  // Renames those into segments after `redo`, durably.
+  void recycle(Disk& disk, Lsn redo, std::span<const std::uint64_t> spent) const;
   // Makes WAL that can be read durable. A sync alone will not do: after a failed one, the kernel
   // keeps the pages in its cache and takes them for clean.
   void write_again(Disk& disk, Lsn first, Lsn end) const;

@@ -1,5 +1,6 @@
 #include "repair/index_repair.hpp"
 
+#include "base/limits.hpp"
 #include "check/indexes.hpp"
 
 namespace pgpvac::repair {
@@ -38,7 +39,8 @@ class IndexRepair final : index::PageStore {
   // In as many passes as --memory makes necessary.
   void remove(const TidsByBlock& doomed) {
     if (!sound_ || doomed.empty()) return;
-    const Mapping memory = Mapping::shared_memory(bench_.run.options.memory_bytes);
+    const Mapping memory =
+        Mapping::shared_memory(affordable_memory(bench_.run.options.memory_bytes));
     tidset::TidSet set(memory.bytes());
     try {
       for (auto next = doomed.begin(); next != doomed.end() && !bench_.stopping();) {

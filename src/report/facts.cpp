@@ -57,14 +57,27 @@ void add_costs(View& view) {
                                 view.totals.indexes.pages_written),
                   report.wal_bytes == 0 ? "no" : human_bytes(report.wal_bytes) + " of");
   view.sheet.fact(report.dry_run ? "To write" : "Written", written);
-  if (!report.dry_run) return;
-  view.sheet.fact(
-      "Needs",
-      fmt::format("{} of free disk space and roughly {}", human_bytes(report.space_needed_bytes),
-                  report.estimated_seconds < 1 ? "a second" : duration(report.estimated_seconds)));
+  if (report.dry_run) add_needs(view);
 }
 
 }  // namespace
+
+void add_needs(View& view) {
+  const Report& report = view.report;
+  std::string needs = human_bytes(report.space_needed_bytes) + " of free disk space";
+  if (report.mode != Mode::undo) {
+    needs += " and roughly " +
+             (report.estimated_seconds < 1 ? "a second" : duration(report.estimated_seconds));
+  }
+  view.sheet.fact("Needs", needs);
+  for (const DiskSpace& disk : report.disks) {
+    view.sheet.fact("Free now",
+                    report.disks.size() == 1
+                        ? human_bytes(disk.free_bytes)
+                        : fmt::format("{} at {}, which needs {}", human_bytes(disk.free_bytes),
+                                      disk.path, human_bytes(disk.needed_bytes)));
+  }
+}
 
 void add_vacuum_facts(View& view) {
   const Report& report = view.report;

@@ -25,6 +25,9 @@ std::string lay_out(View view, std::size_t most_tables) {
     } else if (!view.verbose) {
       add_busiest_tables(view, most_tables);
     }
+  } else if (!view.report.disks.empty()) {
+    view.sheet.gap();
+    add_needs(view);
   }
   add_blockers(view);
   add_problems(view);
@@ -37,7 +40,8 @@ std::string lay_out(View view, std::size_t most_tables) {
 
 std::string render_summary(const Report& report, const Terminal& terminal, log::Level level) {
   View view{report, Totals(report), level == log::Level::verbose, Sheet(terminal)};
-  if (level == log::Level::quiet || (report.failure && report.tables.empty())) {
+  if (level == log::Level::quiet ||
+      (report.failure && report.tables.empty() && report.disks.empty())) {
     add_problems(view);
     add_notes(view);
     return view.sheet.text();

@@ -21,8 +21,9 @@ std::string tables_covered(const Totals& totals) {
 std::string what_was_done(const Report& report, const Totals& totals) {
   const std::string tables = tables_covered(totals);
   if (report.mode == Mode::undo) {
-    if (report.outcome != Outcome::done) return "Did not finish the undo";
-    return report.dry_run ? "Read the undo file" : "Put back what the undo file holds";
+    if (report.dry_run) return "Read the undo file";
+    return report.outcome == Outcome::done ? "Put back what the undo file holds"
+                                           : "Did not finish the undo";
   }
   if (report.mode == Mode::vacuum) return (report.dry_run ? "Planned " : "Vacuumed ") + tables;
   return "Checked " + tables;
@@ -92,6 +93,8 @@ void add_headline(View& view) {
   if (report.dry_run) words += "Dry run, nothing changed. ";
   words += fmt::format("{} in {}.{}", what_was_done(report, view.totals), duration(report.seconds),
                        what_was_found(report, view.totals));
+  if (report.dry_run && report.outcome == Outcome::refused)
+    words += " A real run would be refused.";
   view.sheet.paragraph(words, 0,
                        report.outcome == Outcome::done     ? Tone::good
                        : report.outcome == Outcome::failed ? Tone::bad

@@ -25,6 +25,7 @@ void add_next_step(View& view);
 
 // facts.cpp
 void add_vacuum_facts(View& view);
+void add_needs(View& view);
 
 // table_lists.cpp
 void add_busiest_tables(View& view, std::size_t most);

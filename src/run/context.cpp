@@ -18,4 +18,11 @@ void RunContext::refuse(const Error& refusal) {
     report.notes.push_back(fmt::format("{}{}.", kOpening, refusal.what()));
 }
 
+void RunContext::forget_changes() {
+  std::ranges::move(problems.problems(), std::back_inserter(report.problems));
+  problems.clear();
+  for (Problem& problem : report.problems) problem.repaired = problem.discarded = false;
+  report.tables.clear();
+}
+
 }  // namespace pgpvac

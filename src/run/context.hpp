@@ -29,6 +29,9 @@ struct RunContext {
   // A dry run that salvages has done its real work by then, so it only gets a note.
   void refuse(const Error& refusal);
 
+  // For a run that has been taken back: the report must not tell of its repairs and its counts.
+  void forget_changes();
+
   double seconds() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }

@@ -63,7 +63,13 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
   return retention;
 }
 
-commit::Policy choose_policy(const RunContext& context, const datadir::DataDirectory& directory,
+std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
+                            const datadir::Configuration& configuration) {
+  return std::max<std::uint64_t>(megabytes(configuration, "max_wal_size", 1024),
+                                 std::uint64_t{2} * directory.control().wal_segment_bytes());
+}
+
+commit::Policy choose_policy(RunContext& context, const datadir::DataDirectory& directory,
                              const datadir::Configuration& configuration,
                              const mvcc::Transactions& transactions) {
   const Options& options = context.options;
@@ -75,12 +81,14 @@ commit::Policy choose_policy(const RunContext& context, const datadir::DataDirec
       .compress = directory.version().has_lz4_images() &&
                   ascii_lower(configuration.text("wal_compression").value_or("")) == "lz4",
       .workers = context.report.jobs,
-      .checkpoint_bytes =
-          std::max<std::uint64_t>(megabytes(configuration, "max_wal_size", 1024),
-                                  std::uint64_t{2} * directory.control().wal_segment_bytes()),
+      .checkpoint_bytes = max_wal_bytes(directory, configuration),
       .retention = read_retention(directory, configuration, transactions)};
-  if (!options.wal && !options.force) require_nobody_needs_wal(policy.retention, transactions);
-  if (!options.undo_file.empty()) commit::vet_new_undo_file(directory, options.undo_file);
+  try {
+    if (!options.wal && !options.force) require_nobody_needs_wal(policy.retention, transactions);
+    if (!options.undo_file.empty()) commit::vet_new_undo_file(directory, options.undo_file);
+  } catch (const Error& error) {
+    context.refuse(error);
+  }
   return policy;
 }
 

@@ -1,4 +1,4 @@
-// Choosing how a run's changes are protected, and making sure that there is room for that.
+// Choosing how a run's changes are protected.
 #pragma once
 
 #include "commit/policy.hpp"
@@ -15,8 +15,12 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
                                  const datadir::Configuration& configuration,
                                  const mvcc::Transactions& transactions);
 
-// An Error for --no-wal where others depend on the WAL, and for an undo file that cannot be made.
-commit::Policy choose_policy(const RunContext& context, const datadir::DataDirectory& directory,
+// max_wal_size, as the server applies it.
+std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
+                            const datadir::Configuration& configuration);
+
+// Refuses --no-wal where others depend on the WAL, and an undo file that cannot be made.
+commit::Policy choose_policy(RunContext& context, const datadir::DataDirectory& directory,
                              const datadir::Configuration& configuration,
                              const mvcc::Transactions& transactions);
 

@@ -1,10 +1,16 @@
+#include "base/limits.hpp"
 #include "repair/repair.hpp"
 #include "run/admission.hpp"
+#include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/opening.hpp"
+#include "run/permissions.hpp"
 #include "run/protection.hpp"
+#include "run/space.hpp"
 #include "run/survey.hpp"
+#include "run/wal_notes.hpp"
 #include "run/write_access.hpp"
+#include "workers/allowance.hpp"
 
 namespace pgpvac {
 namespace {
@@ -39,12 +45,26 @@ void run_repair(RunContext& context) {
   }
 
   policy.has_unlogged = has_unlogged(survey.plan());
+  const auto most = [&](Bound) { return most_footprint(survey.subject(), survey.plan()); };
+  require_permissions(context, directory, most(Bound::rough));
+  // A repair seldom writes more than a few pages, so the most that it may write is no reason to
+  // refuse it.
+  fit_into_space(context, directory, most, IfItMayNotFit::stop_in_time, policy);
+  require_file_sizes(context, directory, most, policy);
+
   workers::ProblemLog known;  // the damaged tables are searched again, one batch at a time
   WriteAccess access(context, directory);
-  access.in_session(policy, [&](commit::Session& session) {
+  access.in_session(policy, [&](commit::Session& session, const std::function<void()>& begin) {
+    workers::fit_tree_memory(options.memory_bytes, kWorkingMemoryBytes, report);
+    begin();
     if (!repair::repair(survey.run(known, known), mendable, session, context.problems, report))
       report.outcome = Outcome::stopped;
   });
+  add_wal_notes(report, directory, configuration, policy);
+  if (options.dry_run) {
+    report_needs(context, directory, counted_footprint(survey.subject(), survey.plan(), report),
+                 policy);
+  }
 }
 
 }  // namespace pgpvac

@@ -9,6 +9,7 @@
 #include "datadir/data_directory.hpp"
 #include "datadir/occupancy.hpp"
 #include "run/context.hpp"
+#include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "workers/pool.hpp"
 
@@ -60,6 +61,7 @@ void dispatch(RunContext& context, Options& options) {
                     doubt->failure().cause, doubt->failure().next_step));
   }
   context.report.jobs = options.jobs.value_or(std::min(workers::usable_cpus(), kMaxJobs));
+  fit_into_limits(context);
   switch (options.mode) {
     case Mode::vacuum:
       return run_vacuum(context);
@@ -88,7 +90,7 @@ Report run(const Options& options, const ProgressCallback& on_progress,
     } catch (const workers::Stopped&) {
       report.outcome = Outcome::stopped;
     } catch (const std::exception& error) {
-      report.failure = describe(error);
+      if (!report.failure) report.failure = describe(error);  // a dry run's first refusal stays
     }
     has_written = context.has_written;
     const std::vector<Problem> logged = context.problems.problems();

@@ -1,18 +1,28 @@
-// Disk space: for WAL, new maps, the journal of unlogged tables and the undo file.
+// Whether a run fits on its disks. A real run and a dry run decide this alike, before either
+// starts, from the most that the run may write.
 #pragma once
 
 #include "run/context.hpp"
-#include "vacuum/plan.hpp"
+#include "run/disk_needs.hpp"
 
 namespace pgpvac {
 
-// Lets checkpoints come often enough for the WAL to fit. An Error if the run may not fit even so,
-// unless --force asks to go as far as the space lasts.
-void fit_into_space(const RunContext& context, const vacuum::Subject& subject,
-                    const vacuum::Plan& plan, commit::Policy& policy);
+enum class IfItMayNotFit { refuse, stop_in_time };
 
-// After the run: adds notes on the WAL's effects and, for a dry run, the space and time needed.
-void report_space(RunContext& context, const vacuum::Subject& subject, const vacuum::Plan& plan,
-                  const commit::Policy& policy);
+// Lets checkpoints come often enough for the WAL to fit. If the run may not fit even so, it is
+// refused, or else its disks are watched so that it stops cleanly. It is always refused where there
+// is no room for such a stop.
+void fit_into_space(RunContext& context, const datadir::DataDirectory& directory,
+                    const std::function<Footprint(Bound)>& most, IfItMayNotFit choice,
+                    commit::Policy& policy);
+
+// For an undo, which cannot stop halfway.
+void require_space(RunContext& context, std::span<const DiskNeed> needs);
+
+// These two are for a dry run. They put the needs and the free space into the report.
+void report_needs(Report& report, std::span<const DiskNeed> needs);
+// Also the time that the real run takes, and a note if it will stop for lack of space.
+void report_needs(RunContext& context, const datadir::DataDirectory& directory,
+                  const Footprint& counted, const commit::Policy& policy);
 
 }  // namespace pgpvac

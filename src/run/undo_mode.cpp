@@ -1,6 +1,10 @@
+#include "base/limits.hpp"
 #include "commit/undo.hpp"
 #include "run/admission.hpp"
+#include "run/limits.hpp"
 #include "run/modes.hpp"
+#include "run/permissions.hpp"
+#include "run/space.hpp"
 #include "run/write_access.hpp"
 
 namespace pgpvac {
@@ -11,7 +15,14 @@ void run_undo(RunContext& context) {
   commit::Undo undo(directory, context.options.undo_file);
   require_right_to_write(context, directory,
                          datadir::Configuration::load(context.root, context.options.config_file));
-  if (context.options.dry_run) return;
+  // An undo that fails halfway leaves the server fenced out.
+  require_permissions(context, directory, undo);
+  const std::vector<DiskNeed> needs = disk_needs(directory, undo);
+  require_space(context, needs);
+  require_file_sizes(context, directory, undo);
+  affordable_memory(kMinMemoryBytes);
+  if (context.options.dry_run) return report_needs(context.report, needs);
+
   WriteAccess access(context, directory);
   context.has_written = true;
   undo.apply(access.disk());

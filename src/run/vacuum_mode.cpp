@@ -1,11 +1,14 @@
 #include <algorithm>
 
 #include "run/admission.hpp"
+#include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/opening.hpp"
+#include "run/permissions.hpp"
 #include "run/protection.hpp"
 #include "run/salvage_step.hpp"
 #include "run/space.hpp"
+#include "run/wal_notes.hpp"
 #include "run/write_access.hpp"
 #include "vacuum/vacuum.hpp"
 
@@ -40,27 +43,27 @@ void run_vacuum(RunContext& context) {
   report.jobs = useful_jobs(plan, report.jobs);
   commit::Policy policy = choose_policy(context, directory, configuration, transactions);
   policy.has_unlogged = !std::ranges::all_of(plan.tables, &vacuum::TableJob::logged);
-  fit_into_space(context, subject, plan, policy);
+  const auto most = [&](Bound bound) { return most_footprint(subject, plan, bound); };
+  const auto choice = options.force ? IfItMayNotFit::stop_in_time : IfItMayNotFit::refuse;
+  require_permissions(context, subject, plan);
+  fit_into_space(context, directory, most, choice, policy);
+  require_file_sizes(context, directory, most, policy);
 
   WriteAccess access(context, directory);
   SalvageStep salvage;
   if (!options.salvage_directory.empty()) {
     if (!salvage.run(context, subject, plan)) return;
-    fit_into_space(context, subject, plan, policy);  // the export may have taken some
+    fit_into_space(context, directory, most, choice, policy);  // the export may have taken some
   }
-  access.in_session(policy, [&](commit::Session& session) {
-    if (!vacuum::vacuum(subject, options, plan, session, context.requests, context.on_progress,
-                        report))
-      return;
-    report.outcome = Outcome::stopped;
-    if (session.short_of_space()) {
-      report.notes.emplace_back(
-          "The run stopped because the WAL's disk is nearly full. Let the server archive and "
-          "remove WAL, or free some space, and run again.");
-    }
+  access.in_session(policy, [&](commit::Session& session, const std::function<void()>& begin) {
+    if (vacuum::vacuum(subject, options, plan, session, begin, context.requests,
+                       context.on_progress, report))
+      report.outcome = Outcome::stopped;
   });
   salvage.add_counts(plan, report);
-  report_space(context, subject, plan, policy);
+  add_wal_notes(report, directory, configuration, policy);
+  if (options.dry_run)
+    report_needs(context, directory, counted_footprint(subject, plan, report), policy);
 }
 
 }  // namespace pgpvac

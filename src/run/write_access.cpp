@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "commit/replay.hpp"
-#include "commit/undo.hpp"
+#include "run/limits.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac {
@@ -27,6 +27,7 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
                 "Keep whatever starts the server from doing so, and run again.");
   }
   local_.watch(directory.root());
+  local_.keep_open_at_most(files_to_keep_open(context.report.jobs));
   if (context.wrap_disk) wrapped_ = context.wrap_disk(local_);
 }
 
@@ -38,41 +39,80 @@ commit::Policy WriteAccess::guarded(commit::Policy policy) const {
   return policy;
 }
 
-void WriteAccess::in_session(const commit::Policy& unguarded,
-                             const std::function<void(commit::Session&)>& change) {
+void WriteAccess::in_session(const commit::Policy& unguarded, const Change& change) {
   const commit::Policy policy = guarded(unguarded);
-  std::unique_ptr<commit::JournalingDisk> undo;
-  if (!context_.options.undo_file.empty() && !policy.dry_run) {
-    undo = commit::start_undo_file(
-        directory_, commit::vet_new_undo_file(directory_, context_.options.undo_file),
-        policy.run_id, disk());
-  }
-  commit::Session session(directory_, policy, undo ? *undo : disk(), disk());
-  context_.report.seconds_opening = context_.seconds();
-  context_.has_written |= !policy.dry_run;
-  try {
+  Report& report = context_.report;
+  if (!context_.options.undo_file.empty() && !policy.dry_run)
+    undo_.emplace(directory_, context_.options.undo_file, policy.run_id, disk());
+  commit::Session session(directory_, policy, undo_ ? undo_->disk() : disk(), disk());
+  const bool had_written = context_.has_written;
+  bool has_started = false;
+  bool has_begun = false;
+  const auto begin = [&] {
+    report.seconds_opening = context_.seconds();
+    if (policy.dry_run) return;
+    has_started = context_.has_written = true;
+    if (undo_) undo_->begin();
     session.begin();
-    change(session);
+    has_begun = true;
+  };
+  try {
+    change(session, begin);
     const double changed = context_.seconds();
     session.finish();
-    if (undo) undo->seal();
-    context_.report.seconds_finishing += context_.seconds() - changed;
-    context_.report.wal_bytes = session.wal_bytes();
+    if (undo_) undo_->disk().seal();
+    report.seconds_finishing += context_.seconds() - changed;
+    report.wal_bytes = session.wal_bytes();
   } catch (const std::exception& error) {
-    if (policy.dry_run) throw;
+    if (!has_started) throw;
     const Failure failure = describe(error);
-    throw Error(failure.cause, failure.place, failure.next_step + " " + aftermath(policy, error));
+    const bool is_restored = restore(session, has_begun, error);
+    if (is_restored) context_.has_written = had_written;
+    throw Error(failure.cause, failure.place,
+                failure.next_step + " " +
+                    (is_restored ? "The data directory is as it was." : aftermath(policy, error)));
+  }
+  if (report.outcome == Outcome::stopped && session.short_of_space()) {
+    report.notes.emplace_back(
+        "The run stopped because a disk is nearly full. Free some space, or let the server archive "
+        "and remove WAL, and run again.");
   }
 }
 
-// After a failed write or sync nothing more is tried. A dead worker leaves the storage trusted.
+// Tries to leave the directory as the session found it, and returns whether it did. That takes
+// storage that is still trusted, and either no changes or an undo file that holds them.
+bool WriteAccess::restore(commit::Session& session, bool has_begun, const std::exception& error) {
+  const bool hit_limit = is_resource_error(error_number_of(error));
+  try {
+    if (!session.has_changes() && (has_begun || hit_limit)) {
+      session.cancel();
+    } else if (undo_ && hit_limit) {
+      session.policy().guard();
+      commit::Undo(datadir::DataDirectory(directory_.root()), context_.options.undo_file)
+          .apply(disk());
+    } else {
+      return false;
+    }
+    if (undo_) undo_->remove();
+  } catch (const std::exception& further) {
+    log::warn(further.what());
+    return false;
+  }
+  context_.forget_changes();
+  return true;
+}
+
+// After a failed write or sync nothing more is tried. A dead worker, or a limit that was hit,
+// leaves the storage trusted.
 std::string WriteAccess::aftermath(const commit::Policy& policy, const std::exception& error) {
   const bool can_undo = !context_.options.undo_file.empty();
   try {
     const datadir::DataDirectory now(directory_.root());
     if (now.control().state() == ClusterState::shut_down)
       return "Nothing is lost, and the server can start.";
-    if (policy.wal && !can_undo && dynamic_cast<const workers::WorkerDied*>(&error) != nullptr) {
+    const bool is_trusted = dynamic_cast<const workers::WorkerDied*>(&error) != nullptr ||
+                            is_resource_error(error_number_of(error));
+    if (policy.wal && !can_undo && is_trusted) {
       policy.guard();
       commit::finish_interrupted_run(now, policy, disk());
       return "The run has lost nothing, and the data directory is shut down cleanly.";

@@ -3,6 +3,7 @@
 
 #include "commit/local_disk.hpp"
 #include "commit/session.hpp"
+#include "commit/undo.hpp"
 #include "datadir/server_lock.hpp"
 #include "run/context.hpp"
 
@@ -19,12 +20,14 @@ class WriteAccess {
   // `policy`, for a new run under this lock.
   commit::Policy guarded(commit::Policy policy) const;
 
-  // Begins a session, with the undo file if there is one, calls `change`, and shuts down cleanly.
+  // It gets the memory and the processes that it needs, calls `begin`, and only then writes.
+  using Change = std::function<void(commit::Session&, const std::function<void()>& begin)>;
+  // Makes a session, with the undo file if there is one, calls `change`, and shuts down cleanly.
   // An Error from in between says what state the directory is left in.
-  void in_session(const commit::Policy& unguarded,
-                  const std::function<void(commit::Session&)>& change);
+  void in_session(const commit::Policy& unguarded, const Change& change);
 
  private:
+  bool restore(commit::Session& session, bool has_begun, const std::exception& error);
   std::string aftermath(const commit::Policy& policy, const std::exception& error);
 
   RunContext& context_;
@@ -32,6 +35,7 @@ class WriteAccess {
   std::optional<datadir::ServerLock> lock_;
   commit::LocalDisk local_;
   std::unique_ptr<commit::Disk> wrapped_;
+  std::optional<commit::UndoFile> undo_;
 };
 
 }  // namespace pgpvac

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "vacuum/table_vacuum.hpp"
+#include "workers/allowance.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac::vacuum {
@@ -21,23 +23,23 @@ struct Step {
 
 class Crew {
  public:
-  Crew(Run& run, unsigned jobs)
+  Crew(Run& run, std::uint64_t tree_bytes)
       : run_(run),
-        tree_memory_(Mapping::shared_memory(run.options.memory_bytes)),
-        // Those who work alone divide the tree's memory, so that the limit holds for all together.
-        soloists_(static_cast<unsigned>(
-            std::min<std::uint64_t>(jobs, run.options.memory_bytes / kMinMemoryBytes))),
+        tree_memory_(Mapping::shared_memory(tree_bytes)),
         steps_(schedule(run)),
         claimed_(steps_.size()),
-        team_(workspace(jobs, tree_memory_.bytes(), true)) {}
+        team_(workspace(tree_memory_.bytes(), true)) {}
 
-  void work(unsigned rank) {
+  void work(unsigned rank, unsigned jobs) {
+    team_.size = jobs;
     commit::PageWriter writer(run_.session, rank);
     FolderShortcut shortcut;
-    const std::size_t share = tree_memory_.bytes().size() / soloists_ / 64 * 64;
+    // Those who work alone divide the tree's memory, so that the limit holds for all together.
+    const MutableBytes memory = tree_memory_.bytes();
+    const std::size_t soloists = std::min<std::size_t>(jobs, memory.size() / kMinMemoryBytes);
+    const std::size_t share = memory.size() / soloists / 64 * 64;
     std::optional<Workspace> own;
-    if (rank < soloists_)
-      own.emplace(workspace(1, tree_memory_.bytes().subspan(rank * share, share), false));
+    if (rank < soloists) own.emplace(workspace(memory.subspan(rank * share, share), false));
     for (std::size_t number = 0; number < steps_.size(); ++number) {
       const Step& step = steps_[number];
       if (step.together) {
@@ -68,7 +70,7 @@ class Crew {
     return steps;
   }
 
-  Workspace workspace(unsigned size, MutableBytes tree_memory, bool together) const {
+  Workspace workspace(MutableBytes tree_memory, bool together) const {
     std::size_t heap_blocks = 0;
     std::size_t index_blocks = 0;
     for (const Step& step : steps_) {
@@ -78,16 +80,26 @@ class Crew {
         index_blocks = std::max(index_blocks, job->index_blocks);
       }
     }
-    return {size, tree_memory, heap_blocks, index_blocks};
+    return {1, tree_memory, heap_blocks, index_blocks};
   }
 
   Run& run_;
   Mapping tree_memory_;
-  unsigned soloists_;
   std::vector<Step> steps_;
   workers::SharedArray<std::atomic<std::size_t>> claimed_;  // tables of each step
   Workspace team_;
 };
+
+// Beside the tree: a worker's usual memory, and what grows with the largest table. That is two
+// bytes for each heap block, and what unlinking an index's pages notes about each of its blocks.
+std::uint64_t working_memory(const Plan& plan) {
+  constexpr std::uint64_t kBytesPerIndexBlock = 32;
+  std::uint64_t most = 0;
+  for (const TableJob& job : plan.tables)
+    most =
+        std::max(most, std::uint64_t{2} * job.end.value + kBytesPerIndexBlock * job.index_blocks);
+  return kWorkingMemoryBytes + most;
+}
 
 Progress snapshot(const Run& run, Progress totals) {
   const workers::ProgressCounters& counters = *run.progress;
@@ -106,24 +118,29 @@ Progress snapshot(const Run& run, Progress totals) {
 
 }  // namespace
 
-void run_crew(Run& run, unsigned jobs, const ProgressCallback& on_progress) {
+void run_crew(Run& run, const std::function<void()>& begin, const ProgressCallback& on_progress,
+              Report& report) {
   Progress totals;
   for (const TableJob& job : run.plan.tables) {
     if (job.skipped) continue;
     totals.tables += run.plan.counts(job) ? 1 : 0;
     totals.run_pages += job.weight();
   }
-  if (std::ranges::all_of(run.plan.tables, &TableJob::skipped)) return;
-  Crew crew(run, jobs);
+  const std::uint64_t tree_bytes =
+      workers::fit_tree_memory(run.options.memory_bytes, working_memory(run.plan), report);
+  if (std::ranges::all_of(run.plan.tables, &TableJob::skipped)) return begin();
+  Crew crew(run, tree_bytes);
+  workers::Pool pool(run.session.policy().workers,
+                     [&](unsigned rank, unsigned jobs) { crew.work(rank, jobs); });
+  workers::fit_jobs(pool, report);
+  begin();
   bool shown = false;
-  workers::run_pool(
-      jobs, [&](unsigned rank) { crew.work(rank); },
-      [&] {
-        shown = static_cast<bool>(on_progress);
-        if (shown) on_progress(snapshot(run, totals));
-        const TableJob& job = run.plan.tables[run.progress->table];
-        if (!job.skipped && !run.requests.stopping()) run.session.write_back(job.path);
-      });
+  pool.run([&] {
+    shown = static_cast<bool>(on_progress);
+    if (shown) on_progress(snapshot(run, totals));
+    const TableJob& job = run.plan.tables[run.progress->table];
+    if (!job.skipped && !run.requests.stopping()) run.session.write_back(job.path);
+  });
   // The last sync can take long, and nothing ticks during it.
   run.progress->begin_phase(run.progress->table, "finishing", 0);
   if (shown) on_progress(snapshot(run, totals));

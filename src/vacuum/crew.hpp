@@ -6,8 +6,10 @@
 
 namespace pgpvac::vacuum {
 
-// Forks the workers and waits for them. All of them take each large table together, and small
-// tables one each, side by side.
-void run_crew(Run& run, unsigned jobs, const ProgressCallback& on_progress);
+// Gets the tree's memory and forks the workers. Where limits allow less of either, it makes do, and
+// says so in the report. Then it calls `begin`, lets the workers go, and waits for them. All of
+// them take each large table together, and small tables one each, side by side.
+void run_crew(Run& run, const std::function<void()>& begin, const ProgressCallback& on_progress,
+              Report& report);
 
 }  // namespace pgpvac::vacuum

@@ -157,8 +157,7 @@ Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables
     relations.push_back(table);
     for (const Oid index : table->indexes) relations.push_back(&database->at(index));
   }
-  std::vector<Measured> measured = measure_relations(
-      subject.directory, relations, options.dry_run ? Access::read : Access::write, jobs);
+  std::vector<Measured> measured = measure_relations(subject.directory, relations, jobs);
   std::span<Measured> rest = measured;
   for (const catalog::TableRef ref : tables) {
     const std::size_t count = 1 + ref.table->indexes.size();

@@ -59,8 +59,7 @@ struct Subject {
   workers::ProblemLog& problems;
 };
 
-// What cannot be vacuumed is a problem; a file that cannot be used for lack of permission, an
-// Error.
+// What cannot be vacuumed is a problem; a file that cannot be read, an Error.
 Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
                const Options& options, unsigned jobs);
 

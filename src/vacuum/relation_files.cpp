@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "datadir/file_listing.hpp"
 #include "datadir/relation_fork.hpp"
+#include "format/maps.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
@@ -41,8 +42,8 @@ datadir::FileListing list_folders(const datadir::DataDirectory& directory,
 class Measurer {
  public:
   Measurer(const datadir::DataDirectory& directory, const datadir::FileListing* listing,
-           Access access, bool trusts_mode)
-      : directory_(directory), listing_(listing), access_(access), trusts_mode_(trusts_mode) {}
+           bool trusts_mode)
+      : directory_(directory), listing_(listing), trusts_mode_(trusts_mode) {}
 
   Measured measure(const Relation& relation) {
     Measured result{{&relation, directory_.fork_path(relation.locator, Fork::main)}};
@@ -62,40 +63,42 @@ class Measurer {
     files.end = size.end;
     if (size.end.value == 0) return;
     if (const Folder folder = folder_of(*files.relation); !permitted_.contains(folder)) {
-      require_access(parent_path(files.path));
-      permitted_.insert(folder);
+      check_access(files, parent_path(files.path));
+      if (!files.write_error) permitted_.insert(folder);
     }
-    require_access(files.path, size);
+    check_access(files, files.path, size);
     files.free_space_map_end = measure_map(files, Fork::free_space_map);
     if (files.relation->has_rows())
       files.visibility_map_end = measure_map(files, Fork::visibility_map);
   }
 
-  std::optional<BlockNumber> measure_map(const RelationFiles& files, Fork fork) {
+  std::optional<BlockNumber> measure_map(RelationFiles& files, Fork fork) {
     const std::string path = datadir::fork_path(files.path, fork);
     const datadir::ForkSize size = datadir::measure_fork(path, listing_, &shortcut_);
     if (!size.exists) return std::nullopt;
-    require_access(path, size);
+    check_access(files, path, size);
     return size.end;
   }
 
   // With many relations, the folder's permission and the file's mode have to do.
-  void require_access(const std::string& fork_path, const datadir::ForkSize& size) const {
+  void check_access(RelationFiles& files, const std::string& fork_path,
+                    const datadir::ForkSize& size) const {
     if (trusts_mode_ && size.plainly_writable) return;
     const std::uint32_t last = (std::max(size.end.value, 1U) - 1) / kBlocksPerSegment;
     for (std::uint32_t segment = 0; segment <= last; ++segment)
-      require_access(datadir::segment_path(fork_path, segment));
+      check_access(files, datadir::segment_path(fork_path, segment));
   }
 
-  void require_access(const std::string& path) const {
-    const bool writes = access_ == Access::write;
-    if (::access(path.c_str(), writes ? R_OK | W_OK : R_OK) != 0)
-      throw system_error(writes ? "write" : "read", path, errno);
+  static void check_access(RelationFiles& files, const std::string& path) {
+    if (::access(path.c_str(), R_OK | W_OK) == 0) return;
+    const int error_number = errno;
+    if (::access(path.c_str(), R_OK) != 0) throw system_error("read", path, errno);
+    if (!files.write_error)
+      files.write_error = std::make_exception_ptr(system_error("write", path, error_number));
   }
 
   const datadir::DataDirectory& directory_;
   const datadir::FileListing* listing_;
-  Access access_;
   bool trusts_mode_;
   FolderShortcut shortcut_;
   std::set<Folder> permitted_;
@@ -103,8 +106,14 @@ class Measurer {
 
 }  // namespace
 
+std::uint64_t RelationFiles::map_pages() const {
+  if (end.value == 0) return 0;
+  return free_space_map::page_count(end) +
+         (relation->has_rows() ? visibility_map::page_count(end) : 0);
+}
+
 std::vector<Measured> measure_relations(const datadir::DataDirectory& directory,
-                                        std::span<const Relation* const> relations, Access access,
+                                        std::span<const Relation* const> relations,
                                         unsigned most_threads) {
   const std::size_t count = relations.size();
   std::optional<datadir::FileListing> listing;
@@ -113,7 +122,7 @@ std::vector<Measured> measure_relations(const datadir::DataDirectory& directory,
   std::vector<Measured> results(count);
   const std::size_t shares = std::clamp<std::size_t>(count / kFewestPerThread, 1, most_threads);
   const auto measure_share = [&](std::size_t share) {
-    Measurer measurer(directory, listing ? &*listing : nullptr, access, count >= kFewestForTrust);
+    Measurer measurer(directory, listing ? &*listing : nullptr, count >= kFewestForTrust);
     for (std::size_t i = count * share / shares; i < count * (share + 1) / shares; ++i)
       results[i] = measurer.measure(*relations[i]);
   };

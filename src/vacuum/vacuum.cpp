@@ -9,12 +9,20 @@
 namespace pgpvac::vacuum {
 namespace {
 
-std::vector<commit::Cut> cuts_of(const Run& run) {
+// A tail for which the undo file has no room stays, and its table counts as not finished.
+std::vector<commit::Cut> choose_cuts(const Run& run) {
   std::vector<commit::Cut> cuts;
+  std::uint64_t bytes = 0;
   for (const TableJob& job : run.plan.tables) {
-    const TableTally& tally = run.tables[job.number];
-    if (tally.finished && tally.new_end < job.end) {
+    TableTally& tally = run.tables[job.number];
+    if (!tally.finished || tally.new_end >= job.end) continue;
+    const std::uint64_t pages = (job.end - tally.new_end) + job.map_pages();
+    if (run.session.undo_file_can_take(bytes + pages * kPageSize)) {
+      bytes += pages * kPageSize;
       cuts.push_back({job.relation->locator, job.relation->oid, job.logged(), tally.new_end});
+    } else {
+      tally.finished = tally.covered = false;
+      tally.new_end = job.end;
     }
   }
   return cuts;
@@ -35,17 +43,17 @@ void release_deleted_pages(const Run& run, commit::PageWriter& writer) {
 }  // namespace
 
 bool vacuum(const Subject& subject, const Options& options, const Plan& plan,
-            commit::Session& session, const workers::Requests& requests,
-            const ProgressCallback& on_progress, Report& report) {
+            commit::Session& session, const std::function<void()>& begin,
+            const workers::Requests& requests, const ProgressCallback& on_progress,
+            Report& report) {
   Run run(subject, options, plan, session, requests);
-  const unsigned jobs = session.policy().workers;
-  run_crew(run, jobs, on_progress);
+  run_crew(run, begin, on_progress, report);
   const auto workers_ended = workers::Requests::Clock::now();
 
   // What follows counts on the vacuum of unlogged tables, so that must no longer be rolled back.
   if (session.has_unsynced_unlogged_pages()) session.checkpoint();
-  commit::PageWriter writer(session, jobs);
-  commit::truncate_tables(session, writer, cuts_of(run));
+  commit::PageWriter writer(session, session.policy().workers);
+  commit::truncate_tables(session, writer, choose_cuts(run));
   release_deleted_pages(run, writer);
   const NewStatistics statistics = new_statistics(run);
   const catalog::Source source{subject.directory, subject.transactions};

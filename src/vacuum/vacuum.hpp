@@ -7,11 +7,12 @@
 
 namespace pgpvac::vacuum {
 
-// In a session that has begun, and that the caller finishes: the workers' passes, then truncation,
-// the catalogs and the cluster's horizons. It fills in the report's tables, ages and delay, and
-// returns whether it was stopped with work left.
+// The workers' passes, then truncation, the catalogs and the cluster's horizons. It calls `begin`,
+// which must begin the session, once it has its memory and its workers; the caller finishes the
+// session. It fills in the report's tables, ages and delay, and returns whether it was stopped with
+// work left.
 bool vacuum(const Subject& subject, const Options& options, const Plan& plan,
-            commit::Session& session, const workers::Requests& requests,
-            const ProgressCallback& on_progress, Report& report);
+            commit::Session& session, const std::function<void()>& begin,
+            const workers::Requests& requests, const ProgressCallback& on_progress, Report& report);
 
 }  // namespace pgpvac::vacuum

@@ -4,7 +4,6 @@ namespace pgpvac::vacuum {
 
 bool Assignment::poll() const {
   writer.poll();
-  if (run.session.short_of_space()) workers::Requests::stop();
   return run.requests.poll();
 }
 

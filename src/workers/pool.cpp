@@ -18,12 +18,13 @@
 
 #include "base/fixed_text.hpp"
 #include "workers/shared.hpp"
+#include "workers/sync.hpp"
 
 namespace pgpvac::workers {
 namespace {
 
 // What a worker leaves behind for the leader.
-struct LastWords {
+struct WorkerStatus {
   std::atomic<bool> finished;
   std::atomic<bool> failed;
   int error_number;
@@ -33,42 +34,44 @@ struct LastWords {
   FixedText<1024> mapped_file;
 };
 
-LastWords* own_last_words = nullptr;  // set in workers only
+WorkerStatus* own_status = nullptr;  // set in workers only
 
-[[noreturn]] void be_worker(pid_t leader, unsigned rank, LastWords& words,
-                            const std::function<void(unsigned)>& work) {
+[[noreturn]] void be_worker(pid_t leader, WorkerStatus& status, const std::function<void()>& work) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != leader) ::_exit(1);
-  own_last_words = &words;
+  own_status = &status;
   try {
-    work(rank);
-    words.finished = true;
+    work();
+    status.finished = true;
     ::_exit(0);
   } catch (const std::exception& error) {
     const Failure failure = describe(error);
-    const auto* known = dynamic_cast<const Error*>(&error);
-    words.error_number = known != nullptr ? known->error_number() : 0;
-    words.cause = failure.cause;
-    words.place = failure.place;
-    words.next_step = failure.next_step;
-    words.failed = true;
+    status.error_number = error_number_of(error);
+    status.cause = failure.cause;
+    status.place = failure.place;
+    status.next_step = failure.next_step;
+    status.failed = true;
   }
   ::_exit(1);
 }
 
-// Any worker's error comes before a death, which would leave the storage trusted.
-[[noreturn]] void throw_cause(unsigned rank, int status, std::span<const LastWords> all) {
-  const auto failed =
-      std::ranges::find_if(all, [](const LastWords& one) { return one.failed.load(); });
-  const LastWords& words = all[rank].failed || failed == all.end() ? all[rank] : *failed;
-  if (words.failed) {
-    throw Error(words.cause.str(), words.place.str(), words.next_step.str(), words.error_number);
+// Several workers may have ended badly by now. After a death or a resource error the caller goes on
+// writing, to shut down cleanly. So any other error is told first: it may be the storage's.
+[[noreturn]] void throw_cause(unsigned rank, int wait_status, std::span<const WorkerStatus> all) {
+  const auto gravity = [](const WorkerStatus& one) {
+    return !one.failed ? 0 : is_resource_error(one.error_number) ? 1 : 2;
+  };
+  const WorkerStatus& gravest = *std::ranges::max_element(all, {}, gravity);
+  const WorkerStatus& status = gravity(gravest) > gravity(all[rank]) ? gravest : all[rank];
+  if (status.failed) {
+    throw Error(status.cause.str(), status.place.str(), status.next_step.str(),
+                status.error_number);
   }
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
   if (signal == SIGBUS) {
     throw WorkerDied(
         "could not read a mapped file: the storage failed, or the file shrank (SIGBUS)",
-        words.mapped_file.str(), "Check the storage and the kernel's log, then run --check.");
+        status.mapped_file.str(), "Check the storage and the kernel's log, then run --check.");
   }
   if (signal == SIGKILL) {
     throw WorkerDied(
@@ -79,63 +82,6 @@ LastWords* own_last_words = nullptr;  // set in workers only
                                : fmt::format("worker {} ended before its work was done", rank),
                    "", "Run --check. If it finds nothing, please report this as a bug.");
 }
-
-// The workers that are still alive. Each holds one end of a pipe, which closes when it ends.
-class Children {
- public:
-  Children() = default;
-  Children(const Children&) = delete;
-  Children& operator=(const Children&) = delete;
-
-  ~Children() {
-    for (const pid_t pid : pids_) {
-      if (pid != 0) ::kill(pid, SIGKILL);
-    }
-    for (unsigned rank = 0; rank < pids_.size(); ++rank) {
-      if (pids_[rank] != 0) reap(rank);
-    }
-  }
-
-  // True in the new worker.
-  bool fork() {
-    std::array<int, 2> pipe{};
-    if (::pipe2(pipe.data(), O_CLOEXEC) != 0) throw system_error("start a worker", "", errno);
-    const pid_t pid = ::fork();
-    const int fork_error = errno;
-    if (pid == 0) return true;
-    ::close(pipe[1]);
-    if (pid < 0) {
-      ::close(pipe[0]);
-      throw Error(fmt::format("could not start a worker: {}", std::strerror(fork_error)), "",
-                  "Lower --jobs, or raise the limit on processes.", fork_error);
-    }
-    pids_.push_back(pid);
-    pipes_.push_back({pipe[0], POLLIN, 0});
-    return false;
-  }
-
-  // The rank of a worker that has ended, if one does within the time.
-  std::optional<unsigned> wait(int milliseconds) {
-    if (::poll(pipes_.data(), pipes_.size(), milliseconds) <= 0) return std::nullopt;
-    const auto ended = std::find_if(pipes_.begin(), pipes_.end(),
-                                    [](const pollfd& pipe) { return pipe.revents != 0; });
-    return static_cast<unsigned>(ended - pipes_.begin());
-  }
-
-  int reap(unsigned rank) {
-    int status = 0;
-    while (::waitpid(pids_[rank], &status, 0) < 0 && errno == EINTR) {
-    }
-    ::close(pipes_[rank].fd);
-    pipes_[rank].fd = -1;
-    pids_[rank] = 0;
-    return status;
-  }
-
- private:
-  std::vector<pid_t> pids_;
-  std::vector<pollfd> pipes_;
-};
 
 std::optional<unsigned> cgroup_cpu_quota() {
   const int descriptor = ::open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
@@ -152,25 +98,123 @@ std::optional<unsigned> cgroup_cpu_quota() {
 
 }  // namespace
 
-void run_pool(unsigned count, const std::function<void(unsigned)>& work,
-              const std::function<void()>& tick) {
-  const SharedArray<LastWords> last_words(count);
-  const pid_t leader = ::getpid();
-  Children children;
-  for (unsigned rank = 0; rank < count; ++rank) {
-    if (children.fork()) be_worker(leader, rank, last_words[rank], work);
+// Each worker holds one end of a pipe, which closes when it ends.
+class Pool::Children {
+ public:
+  explicit Children(unsigned most) : statuses_(most) {
+    pids_.reserve(most);
+    pipes_.reserve(most);
   }
+  Children(const Children&) = delete;
+  Children& operator=(const Children&) = delete;
+  ~Children() { kill_all(); }
+
+  unsigned size() const { return static_cast<unsigned>(pids_.size()); }
+
+  // Returns the errno of a failure, or zero.
+  int fork(const Work& work) {
+    std::array<int, 2> pipe{};
+    if (::pipe2(pipe.data(), O_CLOEXEC) != 0) return errno;
+    const pid_t leader = ::getpid();
+    const pid_t pid = ::fork();
+    const int fork_error = errno;
+    if (pid == 0) {
+      ::close(pipe[0]);
+      for (const pollfd& other : pipes_) ::close(other.fd);
+      be_worker(leader, statuses_[size()], [&] {
+        gate_->opened.wait_until([this] { return gate_->pool_size != 0; });
+        work(size(), gate_->pool_size);
+      });
+    }
+    ::close(pipe[1]);
+    if (pid < 0) {
+      ::close(pipe[0]);
+      return fork_error;
+    }
+    pids_.push_back(pid);
+    pipes_.push_back({pipe[0], POLLIN, 0});
+    return 0;
+  }
+
+  void open_gate() {
+    gate_->pool_size = size();
+    gate_->opened.notify_all();
+  }
+
+  // Returns whether a worker has finished within the time. Throws if one has ended otherwise.
+  bool wait(int milliseconds) {
+    if (::poll(pipes_.data(), pipes_.size(), milliseconds) <= 0) return false;
+    const auto ended = std::find_if(pipes_.begin(), pipes_.end(),
+                                    [](const pollfd& pipe) { return pipe.revents != 0; });
+    const auto rank = static_cast<unsigned>(ended - pipes_.begin());
+    const int wait_status = reap(rank);
+    if (statuses_[rank].finished) return true;
+    kill_all();
+    throw_cause(rank, wait_status, statuses_.span());
+  }
+
+ private:
+  struct Gate {
+    std::atomic<unsigned> pool_size;  // zero while the gate is shut
+    Event opened;
+  };
+
+  int reap(unsigned rank) {
+    int wait_status = 0;
+    while (::waitpid(pids_[rank], &wait_status, 0) < 0 && errno == EINTR) {
+    }
+    ::close(pipes_[rank].fd);
+    pipes_[rank].fd = -1;
+    pids_[rank] = 0;
+    return wait_status;
+  }
+
+  void kill_all() {
+    for (const pid_t pid : pids_) {
+      if (pid != 0) ::kill(pid, SIGKILL);
+    }
+    for (unsigned rank = 0; rank < size(); ++rank) {
+      if (pids_[rank] != 0) reap(rank);
+    }
+  }
+
+  SharedArray<WorkerStatus> statuses_;
+  Shared<Gate> gate_;
+  std::vector<pid_t> pids_;  // zero for one that has ended
+  std::vector<pollfd> pipes_;
+};
+
+Pool::Pool(unsigned wanted, const Work& work) : children_(std::make_unique<Children>(wanted)) {
+  int error_number = 0;
+  while (size() < wanted && error_number == 0) error_number = children_->fork(work);
+  if (size() > 0 || error_number == 0) return;
+  if (error_number != EAGAIN) throw system_error("start a worker", "", error_number);
+  throw Error("could not start a worker: no further process is allowed", "",
+              "Raise the limit on processes (ulimit -u, or a container's pids.max), and run again.",
+              error_number);
+}
+
+Pool::~Pool() = default;
+
+unsigned Pool::size() const {
+  return children_->size();
+}
+
+void Pool::run(const std::function<void()>& tick) {
   constexpr int kTickMilliseconds = 100;
-  for (unsigned alive = count; alive > 0;) {
-    const std::optional<unsigned> rank = children.wait(kTickMilliseconds);
-    if (rank) {
-      const int status = children.reap(*rank);
-      if (!last_words[*rank].finished) throw_cause(*rank, status, last_words.span());
+  children_->open_gate();
+  for (unsigned alive = size(); alive > 0;) {
+    if (children_->wait(kTickMilliseconds)) {
       --alive;
     } else if (tick) {
       tick();
     }
   }
+}
+
+void run_pool(unsigned count, const std::function<void(unsigned)>& work,
+              const std::function<void()>& tick) {
+  Pool(count, [&](unsigned rank, unsigned /*size*/) { work(rank); }).run(tick);
 }
 
 unsigned usable_cpus() {
@@ -183,7 +227,7 @@ unsigned usable_cpus() {
 }
 
 void note_mapped_file(std::string_view path) {
-  if (own_last_words != nullptr) own_last_words->mapped_file = path;
+  if (own_status != nullptr) own_status->mapped_file = path;
 }
 
 }  // namespace pgpvac::workers

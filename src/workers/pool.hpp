@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "base/error.hpp"
 
@@ -13,9 +14,31 @@ class WorkerDied : public Error {
   using Error::Error;
 };
 
-// Runs `work(rank)` in `count` processes, and `tick` in this one about ten times a second.
-// When a worker throws or dies, the others are killed and the cause is thrown here. No worker
-// outlives this call, or this process.
+// Workers that are forked at once and then wait, so that a run is sure of its processes before it
+// writes anything. No worker outlives the pool, or this process.
+class Pool {
+ public:
+  // `size` is the pool's.
+  using Work = std::function<void(unsigned rank, unsigned size)>;
+
+  // Forks `wanted` workers, or as many as the limits allow. An Error if that is none.
+  Pool(unsigned wanted, const Work& work);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  unsigned size() const;
+  // Lets them work, once, and calls `tick` about ten times a second until all have ended. When a
+  // worker throws or dies, the others are killed and the cause is thrown here.
+  void run(const std::function<void()>& tick = {});
+
+ private:
+  class Children;
+  std::unique_ptr<Children> children_;
+};
+
+// Forks a Pool of up to `count` workers, and runs it. Under a limit on processes some ranks are
+// missing, so the workers must claim their work rather than be dealt it by rank.
 void run_pool(unsigned count, const std::function<void(unsigned rank)>& work,
               const std::function<void()>& tick = {});
 

@@ -22,6 +22,7 @@ class ProblemLog {
 
   // Sorted by place. Only while no worker runs.
   std::vector<Problem> problems() const;
+  void clear() { state_->size = state_->overflow = 0; }
 
  private:
   static constexpr std::size_t kCapacity = 16384;

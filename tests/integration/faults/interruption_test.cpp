@@ -156,18 +156,5 @@ TEST_CASE("a stopped run is shut down cleanly, and a rerun skips its finished pa
   intact(cluster, victim_rows());
 }
 
-TEST_CASE("a write that the system refuses is named, and loses nothing") {
-  Cluster cluster = victim();
-  // In blocks of 512 bytes: room for a WAL segment, but not for all of slow.
-  const Finished done = attempt(
-      {Words{"sh", "-c", R"(ulimit -f 8192; exec "$@")", "sh", tool_path(), cluster.data()} +
-       kVictimTables});
-  CHECK(done.exit_code == 1);
-  CHECK(mentions(done.err, "File too large"));
-  CHECK(mentions(done.err, victim_file(cluster, "slow")));
-  CHECK(mentions(done.err, "Nothing is lost"));
-  goes_on_both_ways(cluster);
-}
-
 }  // namespace
 }  // namespace pgpvac::test

@@ -4,14 +4,13 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include <catch2/catch.hpp>
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 
 inline bool may_mount() {
   static const bool kMay = ::unshare(CLONE_NEWNS) == 0 &&
                            ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
-  if (!kMay) WARN("mounting is not allowed here, so no real disk fills up or fails");
   return kMay;
 }
 

@@ -1,49 +1,12 @@
 // How much WAL a run keeps, and disks that really fill up. The crash simulator injects ENOSPC into
 // every kind of operation, also where mounting is not allowed.
-#include <fmt/core.h>
-#include <sys/mount.h>
-
 #include "commit/local_disk.hpp"
 #include "commit/page_writer.hpp"
-#include "integration/faults/mounts.hpp"
+#include "integration/faults/small_disk.hpp"
 #include "integration/faults/victim.hpp"
 
 namespace pgpvac::test {
 namespace {
-
-constexpr std::int64_t kMegabyte = 1 << 20;
-
-// Puts a folder, with its files, on a filesystem of its own.
-class SmallDisk {
- public:
-  explicit SmallDisk(std::string folder) : folder_(std::move(folder)) {
-    const Folder aside;
-    copy_folder(folder_, aside / "files");
-    REQUIRE(::mount("tmpfs", folder_.c_str(), "tmpfs", 0, "size=64m,mode=700") == 0);
-    give_to_owner(folder_);
-    copy_folder(aside / "files/.", folder_);
-  }
-  SmallDisk(const SmallDisk&) = delete;
-  SmallDisk& operator=(const SmallDisk&) = delete;
-  ~SmallDisk() { ::umount2(folder_.c_str(), MNT_DETACH); }
-
-  // A run may take some between the measuring and the shrinking, and then the kernel refuses.
-  void leave_free(std::uint64_t bytes) {
-    const auto shrink = [&] {
-      const std::uint64_t size = size_ - filesystem_of(folder_).available_bytes + bytes;
-      if (::mount(nullptr, folder_.c_str(), nullptr, MS_REMOUNT,
-                  fmt::format("size={}", size).c_str()) != 0)
-        return false;
-      size_ = size;
-      return true;
-    };
-    wait_until(shrink, "the filesystem is resized");
-  }
-
- private:
-  std::string folder_;
-  std::uint64_t size_ = 64 * kMegabyte;
-};
 
 // A run removes no segment, so after it this is its peak.
 std::int64_t wal_size(const Cluster& cluster) {
@@ -69,6 +32,22 @@ TEST_CASE("WAL stays near max_wal_size, plus wal_keep_size") {
   CHECK(wal_size(cluster) >= (3 + keep) * kMegabyte);
   CHECK(wal_size(cluster) <= (3 + keep + 2) * kMegabyte);
   intact(cluster, victim_rows());
+}
+
+TEST_CASE("WAL is recycled only past max_wal_size plus wal_keep_size, and a note says so") {
+  const std::int64_t keep = GENERATE(1, 5);
+  const Cluster cluster = victim();
+  cluster.configure({{"max_wal_size", "7MB"}, {"wal_keep_size", std::to_string(keep)}});
+  const std::string first =
+      cluster.path("pg_wal/" + cluster.control("Latest checkpoint's REDO WAL file"));
+  const Json plan = cluster.report(kVictimTables + Words{"--dry-run"});
+  const Json done = cluster.report(kVictimTables);
+  REQUIRE(done["wal_bytes"].number() > 9 * kMegabyte);
+  REQUIRE(done["wal_bytes"].number() < 12 * kMegabyte);
+  const bool goes = keep == 1;
+  CHECK(path_exists(first) == !goes);
+  CHECK(mentions(plan["notes"].dump(), "would be recycled") == goes);
+  CHECK(mentions(done["notes"].dump(), "more than max_wal_size plus wal_keep_size") == goes);
 }
 
 TEST_CASE("checkpoints that come early, as for unlogged tables, do not let the WAL grow") {
@@ -112,22 +91,23 @@ TEST_CASE("WAL that others need is kept whole, and a dry run says how much that 
 }
 
 TEST_CASE("on a small WAL disk, checkpoints come more often") {
-  if (!may_mount()) return;
+  if (!may_mount()) SKIP("mounting is not allowed here");
   Cluster cluster = victim();
   SmallDisk disk(cluster.path("pg_wal"));
   disk.leave_free(12 * kMegabyte);
-  cluster.tool(kVictimTables + Words{"-j", "2"});
+  for (const Words& flags : {Words{"-j", "2", "--dry-run"}, Words{"-j", "2"}})
+    CHECK(mentions(cluster.report(kVictimTables + flags)["notes"].dump(), "the disk is too small"));
   CHECK(wal_size(cluster) < 8 * kMegabyte);
   intact(cluster, victim_rows());
 }
 
 TEST_CASE("WAL that must be kept and does not fit is refused, or forced up to a clean stop") {
-  if (!may_mount()) return;
+  if (!may_mount()) SKIP("mounting is not allowed here");
   Cluster cluster = victim_with_slot();
   SmallDisk disk(cluster.path("pg_wal"));
   const Words forced = kVictimTables + Words{"-j", "2", "--force"};
-  disk.leave_free(2 * kMegabyte);
-  refused(cluster, "too little disk space", forced);
+  disk.leave_free(kMegabyte / 2);
+  refused(cluster, "too little even for --force", forced);
 
   disk.leave_free(9 * kMegabyte);
   refused(cluster, "its WAL must be kept", kVictimTables);
@@ -138,7 +118,7 @@ TEST_CASE("WAL that must be kept and does not fit is refused, or forced up to a 
 }
 
 TEST_CASE("a disk that fills up during the run is named, and loses nothing") {
-  if (!may_mount()) return;
+  if (!may_mount()) SKIP("mounting is not allowed here");
   const std::string folder = GENERATE("pg_wal", "base");
   CAPTURE(folder);
   Cluster cluster = victim();
@@ -157,7 +137,7 @@ TEST_CASE("a disk that fills up during the run is named, and loses nothing") {
 }
 
 TEST_CASE("a full data disk is refused where new maps are needed") {
-  if (!may_mount()) return;
+  if (!may_mount()) SKIP("mounting is not allowed here");
   const Cluster cluster = victim();
   SmallDisk disk(cluster.path("base"));
   disk.leave_free(0);

@@ -37,10 +37,7 @@ class ThinDisk {
     for (const Folder* mount : {&files_, &storage_}) ::umount2((*mount / "").c_str(), MNT_DETACH);
   }
 
-  bool is_there() const {
-    if (!mounted_) WARN("this needs a loop device and Linux 5.17, so no real disk fails here");
-    return mounted_;
-  }
+  bool is_there() const { return mounted_; }
   std::string folder() const { return files_ / ""; }
   void grow_storage() const {
     REQUIRE(::mount(nullptr, (storage_ / "").c_str(), nullptr, MS_REMOUNT, "size=64m") == 0);
@@ -63,7 +60,7 @@ std::vector<std::string> write_files(commit::Disk& disk, const std::string& fold
 
 TEST_CASE("a sync of many files fails if writes were lost, whoever heard of that first") {
   const ThinDisk thin;
-  if (!thin.is_there()) return;
+  if (!thin.is_there()) SKIP("it needs a loop device and Linux 5.17");
   const std::string first_to_hear = GENERATE("nobody", "another program", "the early write-back");
   CAPTURE(first_to_hear);
   const Folder root;
@@ -89,7 +86,7 @@ TEST_CASE("a sync of many files fails if writes were lost, whoever heard of that
 
 TEST_CASE("a sync of many files covers one that lies on another disk than its folder") {
   const ThinDisk thin;
-  if (!thin.is_there()) return;
+  if (!thin.is_there()) SKIP("it needs a loop device and Linux 5.17");
   const int count = GENERATE(250, 2500);
   const bool is_link = GENERATE(true, false);
   CAPTURE(count, is_link);

@@ -110,6 +110,7 @@ TEST_CASE("every kind of change is rolled back, any number of times, to the last
     scratch.write(name, name);
   LocalDisk local(0600, false);
   JournalingDisk disk(local, scratch.root(), local, scratch.path("journal"), {kSystem, kRun});
+  disk.begin();
   disk.write_at(scratch.path("kept"), 0, text_bytes("KEPT"));
   disk.forget();
 

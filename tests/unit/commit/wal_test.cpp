@@ -202,7 +202,7 @@ TEST_CASE("segments are marked ready once complete and durable, and recycled onc
 
   using Segments = std::vector<std::uint64_t>;
   const auto after_recycling = [&] {
-    bare.folder.recycle(bare.disk, wal.end(), retention);
+    bare.folder.recycle(bare.disk, wal.end(), bare.folder.spent_segments(wal.end(), retention));
     return bare.folder.segments_from(0);
   };
   retention.summaries = true;

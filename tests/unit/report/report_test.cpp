@@ -138,6 +138,18 @@ TEST_CASE("the plan puts the worst first and shows where their pages lie") {
   check_holds(summary(report, kScreen), {"·····░░░░░▄▄▄▄▄█████"});
 }
 
+TEST_CASE("a dry run that ends in a refusal shows its plan, and each disk's free space") {
+  Report report = cluster_of(1);
+  report.dry_run = true;
+  report.outcome = Outcome::refused;
+  report.failure = {"too little disk space", "/wal", "Free some."};
+  report.disks = {{"/data", 1 << 20, 3 << 20}, {"/wal", 5 << 20, 2 << 20}};
+  check_holds(summary(report), {"A real run would be refused", "public.t1", "Oldest XID",
+                                "2.0 MB at /wal, which needs 5.0 MB"});
+  check_holds(render_json(report),
+              {R"({"path":"/wal","needed_bytes":5242880,"free_bytes":2097152})"});
+}
+
 TEST_CASE("floods of problems are summarised") {
   Report report = cluster_of(1);
   report.mode = Mode::check;

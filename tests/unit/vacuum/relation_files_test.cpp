@@ -26,7 +26,7 @@ class Tables {
     std::vector<const catalog::Relation*> all;
     all.reserve(relations_.size());
     for (const catalog::Relation& relation : relations_) all.push_back(&relation);
-    return measure_relations(history_.directory, all, Access::write, threads);
+    return measure_relations(history_.directory, all, threads);
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "workers/pool.hpp"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,13 +58,15 @@ TEST_CASE("at a barrier, one worker runs alone after all have arrived") {
   CHECK(state->whole_rounds == kRounds);
 }
 
-TEST_CASE("an error is told rather than a death, if the leader finds both") {
+TEST_CASE("an error is told rather than a death or a limit, if the leader finds both") {
+  const bool dies = GENERATE(true, false);
   const Shared<std::atomic<bool>> go;
   const SharedArray<std::atomic<pid_t>> pids(2);
   const auto work = [&](unsigned rank) {
     pids[rank] = ::getpid();
     while (!*go) ::usleep(1000);
-    if (rank == 0) ::kill(::getpid(), SIGKILL);
+    if (rank == 0 && dies) ::kill(::getpid(), SIGKILL);
+    if (rank == 0) throw std::bad_alloc();
     throw Error("cause", "place", "step");
   };
   const auto await_both_ends = [&] {
@@ -73,6 +76,23 @@ TEST_CASE("an error is told rather than a death, if the leader finds both") {
     for (const pid_t pid : pids.span()) ::waitid(P_PID, pid, &ignored, WEXITED | WNOWAIT);
   };
   CHECK(error_of([&] { run_pool(2, work, await_both_ends); }) == "cause (place)");
+}
+
+TEST_CASE("a pool's workers wait until it runs, and are as many as the limits allow") {
+  const SharedArray<std::atomic<unsigned>> sizes(200);
+  const auto work = [&](unsigned rank, unsigned size) { sizes[rank] = size; };
+  { const Pool never_run(kWorkers, work); }
+  CHECK(sizes[0] == 0);
+
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit low{32, usual.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &low);
+  Pool pool(200, work);
+  ::setrlimit(RLIMIT_NOFILE, &usual);
+  pool.run();
+  REQUIRE(pool.size() < 32);
+  CHECK(std::ranges::count(sizes.span(), pool.size()) == pool.size());
 }
 
 TEST_CASE("one worker's end is told, and takes the waiting others with it") {

@@ -1,0 +1,93 @@
+#include "run/permissions.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <set>
+
+#include "commit/wal_folder.hpp"
+#include "mvcc/slru.hpp"
+
+namespace pgpvac {
+namespace {
+
+using datadir::DataDirectory;
+
+// Returns whether there is such a file. One that is missing would be made in its folder.
+bool require_writable(RunContext& context, const std::string& path) {
+  if (::access(path.c_str(), R_OK | W_OK) == 0) return true;
+  if (errno == ENOENT) return false;
+  context.refuse(system_error("write", path, errno));
+  return path_exists(path);
+}
+
+void require_fork(RunContext& context, const std::string& fork_path) {
+  std::uint32_t segment = 0;
+  while (require_writable(context, datadir::segment_path(fork_path, segment))) ++segment;
+}
+
+// An old segment of WAL is written too, once it has been recycled.
+void require_logs(RunContext& context, const DataDirectory& directory) {
+  const commit::WalFolder wal(directory);
+  for (const std::uint64_t segment : wal.segments_from(0))
+    require_writable(context, wal.segment_path(segment));
+  for (const char* folder :
+       {"pg_wal/archive_status", "pg_commit_ts", "pg_multixact/members", "pg_multixact/offsets"})
+    require_writable(context, directory.path(folder));
+
+  // A run that takes an XID may start a page in these.
+  const std::uint32_t next_xid = directory.control().checkpoint().next_xid.xid().value;
+  for (const auto& [folder, xids_per_page] :
+       {std::pair("pg_xact", mvcc::kXidsPerCommitLogPage),
+        std::pair("pg_commit_ts", mvcc::kXidsPerTimestampPage)}) {
+    const std::uint32_t segment = next_xid / xids_per_page / mvcc::kSlruPagesPerSegment;
+    require_writable(context, mvcc::slru_segment_path(directory.path(folder), segment));
+  }
+}
+
+void require_measured_writable(RunContext& context, const vacuum::RelationFiles& files) {
+  try {
+    if (files.write_error) std::rethrow_exception(files.write_error);
+  } catch (const Error& error) {
+    context.refuse(error);
+  }
+}
+
+}  // namespace
+
+void require_permissions(RunContext& context, const vacuum::Subject& subject,
+                         const vacuum::Plan& plan) {
+  for (const vacuum::TableJob& job : plan.tables) {
+    if (job.skipped) continue;
+    require_measured_writable(context, job);
+    for (const vacuum::IndexJob& index : job.indexes) require_measured_writable(context, index);
+  }
+  const DataDirectory& directory = subject.directory;
+  for (const RelFileLocator catalog :
+       updated_catalogs({directory, subject.transactions}, subject.databases))
+    require_fork(context, directory.fork_path(catalog, Fork::main));
+  require_logs(context, directory);
+}
+
+void require_permissions(RunContext& context, const DataDirectory& directory,
+                         const Footprint& footprint) {
+  for (const RelationWrites& writes : footprint.relations) {
+    const RelFileLocator& place = writes.locator;
+    require_writable(context, directory.database_path(place.tablespace, place.database));
+    for (const Fork fork : {Fork::main, Fork::free_space_map, Fork::visibility_map})
+      require_fork(context, directory.fork_path(place, fork));
+  }
+  require_logs(context, directory);
+}
+
+void require_permissions(RunContext& context, const DataDirectory& directory,
+                         const commit::Undo& undo) {
+  std::set<std::string> folders{directory.root()};
+  for (const auto& [name, writes] : undo.writes()) {
+    require_writable(context, directory.path(name));
+    folders.insert(parent_path(directory.path(name)));
+  }
+  for (const std::string& folder : folders) require_writable(context, folder);
+}
+
+}  // namespace pgpvac
