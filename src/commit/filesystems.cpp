@@ -58,6 +58,12 @@ bool filesystem_sync_reports_errors() {
   return major > 5 || (major == 5 && minor >= 17);
 }
 
+// It takes a descriptor of its own. Forked workers share the watching descriptors, and each failure
+// is told to one of them once.
+void write_back_filesystem(const std::string& folder) {
+  sync_filesystem(File::open(folder, O_RDONLY | O_DIRECTORY));
+}
+
 void Filesystems::watch(const std::string& root) {
   if (!filesystem_sync_reports_errors()) return;
   for (const char* parent : {"", "/base", "/pg_tblspc"}) {
@@ -114,10 +120,8 @@ std::vector<std::string> Filesystems::sync(std::span<const std::string> paths) c
   return left;
 }
 
-// Forked workers share the watching descriptors, and each failure is told to one of them once.
 void Filesystems::write_back(const std::string& path) const {
-  if (const File* watcher = watcher_of(path))
-    sync_filesystem(File::open(watcher->path(), O_RDONLY | O_DIRECTORY));
+  if (const File* watcher = watcher_of(path)) write_back_filesystem(watcher->path());
 }
 
 }  // namespace pgpvac::commit

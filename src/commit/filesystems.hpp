@@ -13,6 +13,10 @@ namespace pgpvac::commit {
 // Earlier kernels drop the error of a failed journal commit or cache flush.
 bool filesystem_sync_reports_errors();
 
+// Writes out all that waits in the page cache for that folder's filesystem. It promises nothing
+// about durability, and hides no failure from a later sync.
+void write_back_filesystem(const std::string& folder);
+
 // Linux tells a descriptor of every failed write since it was opened, but a new one only of those
 // that no program has been told of. So a filesystem is watched from before the first write.
 class Filesystems {

@@ -1,12 +1,13 @@
 #include "commit/space_watch.hpp"
 
+#include "commit/filesystems.hpp"
+#include "workers/sync.hpp"
+
 namespace pgpvac::commit {
 namespace {
 
-// With the headers that a journal puts before its pages.
-std::uint64_t bytes_of_batches(const WatchedDisk& disk, std::size_t batches) {
-  return batches * disk.copies * (kBatchPages + 1) * kPageSize;
-}
+// With the headers that the WAL or a journal puts before its pages.
+constexpr std::uint64_t kBatchBytes = (kBatchPages + 1) * kPageSize;
 
 }  // namespace
 
@@ -14,8 +15,18 @@ std::uint64_t SpaceWatch::reserve(const WatchedDisk& disk, const WalFolder& fold
   return disk.stop_bytes + folder.space_to_append(wal_end, disk.stop_wal_bytes);
 }
 
-bool SpaceWatch::has_room(const WatchedDisk& disk, std::uint64_t bytes, Lsn wal_end) const {
-  return filesystem_of(disk.folder).available_bytes >= bytes + reserve(disk, folder_, wal_end);
+bool SpaceWatch::has_room(const WatchedDisk& disk, std::uint64_t bytes, Lsn wal_end) {
+  const std::uint64_t needed = bytes + reserve(disk, folder_, wal_end);
+  const std::size_t synced = state_->synced_batches;
+  const std::size_t written = state_->written_batches;
+  const unsigned copies = disk.copies + (policy_.wal && disk.stop_wal_bytes > 0 ? 1 : 0);
+  const std::uint64_t available = filesystem_of(disk.folder).available_bytes;
+  if (available < needed) return false;
+  if (available - needed >= (written - synced) * copies * kBatchBytes) return true;
+
+  for (const WatchedDisk& watched : policy_.watched_disks) write_back_filesystem(watched.folder);
+  workers::raise_to(state_->synced_batches, written);
+  return filesystem_of(disk.folder).available_bytes >= needed;
 }
 
 void SpaceWatch::add_pending_batch(Lsn wal_end) {
@@ -24,14 +35,17 @@ void SpaceWatch::add_pending_batch(Lsn wal_end) {
   // Twice what all writers can hold, so that they have time to write it before the run is short.
   const std::size_t ample = 2 * kMostPendingBatches * (policy_.workers + 1);
   for (const WatchedDisk& disk : policy_.watched_disks) {
-    if (!is_tight() && has_room(disk, bytes_of_batches(disk, ample), wal_end)) continue;
+    if (!is_tight() && has_room(disk, ample * disk.copies * kBatchBytes, wal_end)) continue;
     state_->tight = true;
-    if (!has_room(disk, bytes_of_batches(disk, pending), wal_end)) state_->short_of_space = true;
+    if (!has_room(disk, pending * disk.copies * kBatchBytes, wal_end))
+      state_->short_of_space = true;
   }
 }
 
 void SpaceWatch::remove_pending_batches(std::size_t count) {
-  if (!policy_.watched_disks.empty()) state_->pending_batches -= count;
+  if (policy_.watched_disks.empty()) return;
+  state_->written_batches += count;
+  state_->pending_batches -= count;
 }
 
 bool SpaceWatch::undo_file_can_take(std::uint64_t bytes, Lsn wal_end) {

@@ -3,6 +3,10 @@
 // A batch of pages takes its space some time after it is logged, so the batches that are pending in
 // all writers count as written. While there is room, many may be pending. When space gets tight,
 // each is written at once. When only the room for a clean stop is left, the run is short of space.
+//
+// Some filesystems, such as Btrfs, report space as free until the data has left the page cache. So
+// what was written since the last sync counts too, and where that decides, the filesystem is synced
+// and measured again.
 #pragma once
 
 #include <atomic>
@@ -33,11 +37,13 @@ class SpaceWatch {
  private:
   struct State {
     std::atomic<std::size_t> pending_batches;
+    std::atomic<std::size_t> written_batches;
+    std::atomic<std::size_t> synced_batches;  // of those, the ones that the free space surely shows
     std::atomic<bool> tight;
     std::atomic<bool> short_of_space;
   };
 
-  bool has_room(const WatchedDisk& disk, std::uint64_t bytes, Lsn wal_end) const;
+  bool has_room(const WatchedDisk& disk, std::uint64_t bytes, Lsn wal_end);
 
   const WalFolder& folder_;
   const Policy& policy_;

@@ -105,18 +105,27 @@ const DiskNeed* first_without_reserve(const DataDirectory& directory,
   return nullptr;
 }
 
-// Halves the WAL between checkpoints while that can help.
+// Halves the WAL between checkpoints until the WAL's disk has room. Recycling costs a standby its
+// WAL, and can even take space: in an undo file, or where segments are shared. So a smaller budget
+// is taken only if it needs less.
 std::vector<DiskNeed> fit_checkpoints(const RunContext& context, const DataDirectory& directory,
                                       const Footprint& footprint, Policy& policy) {
+  const auto needs_under = [&](const Policy& tried) {
+    return disk_needs(directory, footprint, Bound::close, tried, context.options.undo_file);
+  };
+  const auto for_wal = [](const std::vector<DiskNeed>& needs) {
+    return *std::ranges::find_if(needs, &DiskNeed::has_wal);
+  };
+  std::vector<DiskNeed> best = needs_under(policy);
+  if (!policy.wal || policy.retention.keeps_all()) return best;
   const std::uint64_t least = std::uint64_t{2} * directory.control().wal_segment_bytes();
-  for (;; policy.checkpoint_bytes /= 2) {
-    std::vector<DiskNeed> needs =
-        disk_needs(directory, footprint, Bound::close, policy, context.options.undo_file);
-    const DiskNeed& for_wal = *std::ranges::find_if(needs, &DiskNeed::has_wal);
-    if (for_wal.fits() || for_wal.wal_bytes == 0 || !policy.wal || policy.retention.keeps_all() ||
-        policy.checkpoint_bytes / 2 < least)
-      return needs;
+  for (Policy tried = policy; !for_wal(best).fits() && (tried.checkpoint_bytes /= 2) >= least;) {
+    std::vector<DiskNeed> needs = needs_under(tried);
+    if (for_wal(needs).bytes() >= for_wal(best).bytes()) continue;
+    best = std::move(needs);
+    policy.checkpoint_bytes = tried.checkpoint_bytes;
   }
+  return best;
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ TEST_CASE("a pool's workers wait until it runs, and are as many as the limits al
   ::setrlimit(RLIMIT_NOFILE, &usual);
   pool.run();
   REQUIRE(pool.size() < 32);
-  CHECK(std::ranges::count(sizes.span(), pool.size()) == pool.size());
+  for (unsigned rank = 0; rank < pool.size(); ++rank) CHECK(sizes[rank] == pool.size());
 }
 
 TEST_CASE("one worker's end is told, and takes the waiting others with it") {
