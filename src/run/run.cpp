@@ -54,7 +54,7 @@ void dispatch(RunContext& context, Options& options) {
   const datadir::ToolLock lock(context.root, writes);
   context.tool_lock = lock.descriptor();
   if (const std::optional<Error> doubt = datadir::doubt_about_lock(context.root)) {
-    if (writes) throw Error(*doubt);
+    if (options.mode != Mode::check) context.refuse(*doubt);
     context.report.notes.push_back(
         fmt::format("This run {}. If one is, its changes may look like damage. A run that writes "
                     "is refused. {}",
