@@ -144,8 +144,8 @@ TEST_CASE("a dry run that ends in a refusal shows its plan, and each disk's free
   report.outcome = Outcome::refused;
   report.failure = {"too little disk space", "/wal", "Free some."};
   report.disks = {{"/data", 1 << 20, 3 << 20}, {"/wal", 5 << 20, 2 << 20}};
-  check_holds(summary(report), {"A real run would be refused", "public.t1", "Oldest XID",
-                                "2.0 MB at /wal, which needs 5.0 MB"});
+  check_holds(summary(report), {"A real run would be refused", "Oldest XID",
+                                "2.0 MB at /wal, which needs 5.0 MB", "public.t1"});
   check_holds(render_json(report),
               {R"({"path":"/wal","needed_bytes":5242880,"free_bytes":2097152})"});
 }
