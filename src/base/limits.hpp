@@ -16,7 +16,7 @@ inline constexpr std::uint64_t kNoFileSizeLimit = UINT64_MAX;
 std::uint64_t file_size_limit();
 
 // What a process that changes pages allocates as it goes: batches that wait for their WAL, windows
-// on files, and the caches of the commit log. They come to about 60 MB at most.
+// on files, and the caches of the commit log. They come to about 85 MB at most.
 inline constexpr std::uint64_t kWorkingMemoryBytes = std::uint64_t{96} << 20;
 
 // A size for the dead-TID tree's shared memory: `wanted`, halved until `spare` more bytes can be

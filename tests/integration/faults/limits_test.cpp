@@ -1,5 +1,7 @@
 // Runs under ulimit. A run that failed after marking pg_control would cost the unlogged table u its
 // rows at the server's next start.
+#include <fmt/core.h>
+
 #include <csignal>
 
 #include "integration/faults/victim.hpp"
@@ -19,7 +21,7 @@ Finished first_success(const std::string& option, const Words& values, const Clu
                        const Words& flags) {
   const Fingerprint before = cluster.fingerprint();
   for (const std::string& value : values) {
-    const std::string limit = option + " " + value;
+    const std::string limit = fmt::format("{} {}", option, value);
     const Finished dry = under(limit, cluster, flags + Words{"--dry-run"});
     Finished done = under(limit, cluster, flags);
     CAPTURE(limit, dry.err, done.err);
