@@ -100,7 +100,7 @@ TEST_CASE("a check needs no right to write") {
   };
   set_writable(fs::perm_options::remove);
   CHECK(table_in(cluster.report({"--check"}))["pages_scanned"].number() == 9);
-  cluster.tool({"--repair", "--dry-run"});
+  cluster.tool({"--repair", "--dry-run"}, 1);  // as the real repair would be refused
   cluster.tool({}, 1);
   set_writable(fs::perm_options::add);
 }
