@@ -39,27 +39,6 @@ std::uint64_t pages_of(const Table& table) {
   return pages;
 }
 
-// Empty where that of the problem's code holds.
-std::string_view advice_for(const Flaw& flaw) {
-  const bool milder_than_its_kind = flaw.remedy == Remedy::clear_lock ||
-                                    flaw.remedy == Remedy::clear_length ||
-                                    flaw.remedy == Remedy::relink;
-  return milder_than_its_kind ? kRepairLosesNothing : "";
-}
-
-// The rows whose damage would go away with other catalog rows, or with another control file.
-OffsetSet misfits_among(const PageFindings& found) {
-  OffsetSet misfits;
-  for (const Flaw& flaw : found.flaws) {
-    const ProblemCode code = flaw.damage.code();
-    if (flaw.remedy == Remedy::discard &&
-        (code == ProblemCode::tuple_header || code == ProblemCode::tuple_data ||
-         code == ProblemCode::xid_in_future || code == ProblemCode::multixact_in_future))
-      misfits = misfits | flaw.pointers;
-  }
-  return misfits;
-}
-
 class Batch {
  public:
   // `before` is the run's progress so far.
@@ -133,7 +112,7 @@ class Batch {
     const Damage damage = flaw.damage.in_block(block.value);
     if (flaw.remedy != Remedy::discard) run_.plan.tally(heap).without_loss = true;
     run_.mendable.add(heap.database->name, heap.relation->qualified_name(), damage, false,
-                      flaw.count(), advice_for(flaw));
+                      flaw.count(), flaw.advice());
   }
 
   void pass(const char* phase, std::uint64_t pages,
@@ -220,7 +199,7 @@ class Batch {
     for_each_page(*task.part, range, [&](BlockNumber block, PageView page) {
       const PageFindings& found = pages.check(block, page);
       task.heap->record(block, found);
-      const OffsetSet misfits = misfits_among(found);
+      const OffsetSet misfits = found.misfits();
       sound_rows += (found.visible - misfits).size();
       if (found.flaws.empty()) return;
       tally.misfit_rows += misfits.size();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/heap_notes.hpp"
+#include "check/results.hpp"
 #include "pgpvac/pgpvac.hpp"
 #include "workers/requests.hpp"
 

@@ -19,6 +19,24 @@ bool has_tuple(PageView page, OffsetNumber offset) {
 
 }  // namespace
 
+std::string_view Flaw::advice() const {
+  const bool milder_than_its_kind =
+      remedy == Remedy::clear_lock || remedy == Remedy::clear_length || remedy == Remedy::relink;
+  return milder_than_its_kind ? kRepairLosesNothing : "";
+}
+
+OffsetSet PageFindings::misfits() const {
+  using enum ProblemCode;
+  OffsetSet rows;
+  for (const Flaw& flaw : flaws) {
+    const ProblemCode code = flaw.damage.code();
+    if (flaw.remedy == Remedy::discard && (code == tuple_header || code == tuple_data ||
+                                           code == xid_in_future || code == multixact_in_future))
+      rows = rows | flaw.pointers;
+  }
+  return rows;
+}
+
 bool PageFindings::needs(Remedy remedy) const {
   return std::ranges::any_of(flaws, [&](const Flaw& flaw) { return flaw.remedy == remedy; });
 }

@@ -26,6 +26,8 @@ struct Flaw {
   heap::Unfrozen unfrozen;
 
   unsigned count() const { return std::max(pointers.size(), 1U); }
+  // Empty where that of the damage's code holds.
+  std::string_view advice() const;
 };
 
 struct PageFindings {
@@ -37,6 +39,8 @@ struct PageFindings {
   bool needs(Remedy remedy) const;
   // Whether some tuple or chain has no verdict, so that the page as a whole cannot be judged.
   bool undecided() const;
+  // The rows whose damage would go away with other catalog rows, or with another control file.
+  OffsetSet misfits() const;
 };
 
 class HeapPageCheck {

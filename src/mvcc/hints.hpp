@@ -36,9 +36,9 @@ void for_each_xid(TupleStamp stamp, Xid xvac, Transactions& transactions, Visit 
   if (!stamp.has(kXmaxIsMulti)) {
     if (stamp.xmax.normal())
       visit(NamedXid{"xmax", stamp.xmax, hint(kXmaxCommitted, kXmaxInvalid)});
-  } else if (!stamp.has(kXmaxInvalid)) {
+  } else {
     for (const Member& member : transactions.multixacts().members(stamp.multixact())) {
-      if (member.updates) visit(NamedXid{"update XID", member.xid, Logged::blank});
+      if (member.updates) visit(NamedXid{"update XID", member.xid, hint(0, kXmaxInvalid)});
     }
   }
 }

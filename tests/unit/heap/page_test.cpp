@@ -195,6 +195,8 @@ TEST_CASE_METHOD(Vacuum, "a hint that the commit log does not bear out is damage
   CHECK(hinted(prepared, 0, kXminCommitted) == "hint_contradicts_log at 1");
   CHECK(hinted(long_ago, lately, kXmaxInvalid) == "hint_contradicts_log at 1");
   CHECK(hinted(long_ago, aborted, kXmaxCommitted) == "hint_contradicts_log at 1");
+  CHECK(hinted(long_ago, updated_lately, kXmaxIsMulti | kXmaxInvalid) ==
+        "hint_contradicts_log at 1");
   CHECK(hinted(crashed, 0, kXminCommitted) == "xid_status_lost at 1");
   CHECK(hinted(crashed, 0, kXminInvalid) == "no damage");
   CHECK(hinted(long_ago, lately, kXmaxInvalid | kLockOnly | kExclusiveLock) == "no damage");
