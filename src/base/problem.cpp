@@ -87,8 +87,8 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {table_locked, "table_locked", "A prepared transaction holds a lock that keeps VACUUM out.",
      "Finish it with COMMIT PREPARED or ROLLBACK PREPARED, and run again."},
     {pages_lost, "pages_lost",
-     "Pages of a table are all zero or cut off, although its indexes or maps say that they held "
-     "rows.",
+     "Pages of a table are all zero or cut off, although an index or the visibility map says "
+     "that they held rows.",
      "Restore the table's files from a backup, or give the rows up with --repair "
      "--discard-damaged."},
     {page_lsn, "page_lsn",

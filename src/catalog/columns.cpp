@@ -46,7 +46,8 @@ Column read_column(const HeapTuple& row, const Version& version) {
                 .layout = checked_layout(fields.at<std::int16_t>(shape.attlen),
                                          fields.at<char>(shape.attalign)),
                 .dropped = fields.flag_at(shape.attisdropped()),
-                .generated = fields.flag_at(shape.attgenerated())};
+                .generated = fields.flag_at(shape.attgenerated()),
+                .by_value = fields.flag_at(shape.attbyval)};
   if (fields.flag_at(shape.atthasmissing) && !column.dropped) {
     column.missing_value = read_missing_value(row, column.layout, version);
   }

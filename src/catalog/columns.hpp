@@ -16,6 +16,7 @@ struct Column {
   ColumnLayout layout;
   bool dropped = false;  // older tuples still hold its values
   bool generated = false;
+  bool by_value = false;
   // Its stored value in the tuples that are older than the column. Nothing means NULL.
   std::optional<std::vector<std::byte>> missing_value;
 };

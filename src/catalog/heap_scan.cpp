@@ -28,7 +28,7 @@ mvcc::Verdict judge(const Source& source, const HeapTuple& tuple, Undecided unde
 // Taking a zeroed page of a catalog for an empty one would hide the tables that it describes.
 void require_never_used(const Source& source, const std::string& path, BlockNumber block) {
   if (source.transactions.awaits_recovery() ||
-      !datadir::TableMaps(path, source.directory.control().has_checksums()).remember_rows_in(block))
+      !datadir::TableMaps(path, source.directory.control().has_checksums()).is_marked(block))
     return;
   throw Damage(ProblemCode::pages_lost, "the page is all zero, but a map remembers rows there");
 }

@@ -15,6 +15,16 @@ Damage disagreement(const std::string& message) {
   return {ProblemCode::catalog, message};
 }
 
+// All that can be said of a dropped column. A value that is passed in a register has the size of
+// one.
+void require_possible_length(const catalog::Column& column, std::size_t number) {
+  const std::int16_t length = column.layout.length;
+  if (!column.by_value || length == 1 || length == 2 || length == 4 || length == 8) return;
+  throw disagreement(
+      fmt::format("pg_attribute gives column {} length {}, but says that it is passed by value",
+                  number, length));
+}
+
 }  // namespace
 
 Descriptions::Descriptions(const Subject& subject, const catalog::Database& database)
@@ -40,6 +50,7 @@ std::optional<std::vector<Column>> Descriptions::columns_of(const Relation& tabl
   std::vector<Column> columns;
   for (const catalog::Column& column : described) {
     require_fits_type(column);
+    require_possible_length(column, columns.size() + 1);
     columns.push_back({column.layout, column.dropped});
   }
   return columns;

@@ -30,8 +30,9 @@ OffsetSet PageFindings::misfits() const {
   OffsetSet rows;
   for (const Flaw& flaw : flaws) {
     const ProblemCode code = flaw.damage.code();
-    if (flaw.remedy == Remedy::discard && (code == tuple_header || code == tuple_data ||
-                                           code == xid_in_future || code == multixact_in_future))
+    if (flaw.remedy == Remedy::discard &&
+        (code == tuple_header || code == tuple_data || code == hint_contradicts_log ||
+         code == xid_in_future || code == multixact_in_future))
       rows = rows | flaw.pointers;
   }
   return rows;
@@ -97,7 +98,7 @@ void HeapPageCheck::check_tuples(PageView page) {
   } catch (const Damage& damage) {
     if (damage.code() == ProblemCode::page_header) throw;
     check_one_by_one(page);
-    if (!found_.undecided()) check_overlaps(page);
+    if (!found_.undecided()) check_layout(page);
     if (!found_.undecided()) {
       // A redirect that leads nowhere may be all that is left of a row.
       const OffsetNumber offset = damage.offset().value_or(0);
@@ -183,11 +184,14 @@ void HeapPageCheck::check_bare_pointer(PageView page, OffsetNumber offset) {
 }
 
 // The line pointers have been verified one by one.
-void HeapPageCheck::check_overlaps(PageView page) {
+void HeapPageCheck::check_layout(PageView page) {
   heap::find_overlaps(page).for_each([&](OffsetNumber offset) {
     add(heap::overlap_damage(), offset);
     found_.visible.erase(offset);
   });
+  if (found_.undecided()) return;
+  heap::find_abandoned(page).for_each(
+      [&](OffsetNumber offset) { add(heap::abandoned_damage(), offset); });
 }
 
 // Others may have the columns of an ALTER TABLE that was rolled back, or have lost their chunks.

@@ -39,7 +39,7 @@ struct PageFindings {
   bool needs(Remedy remedy) const;
   // Whether some tuple or chain has no verdict, so that the page as a whole cannot be judged.
   bool undecided() const;
-  // The rows whose damage would go away with other catalog rows, or with another control file.
+  // The rows whose damage would go away with other catalog rows, counters or commit log.
   OffsetSet misfits() const;
 };
 
@@ -59,7 +59,7 @@ class HeapPageCheck {
   void check_planned(PageView page, const heap::PagePlan& plan);
   void check_one_by_one(PageView page);
   void check_bare_pointer(PageView page, OffsetNumber offset);
-  void check_overlaps(PageView page);
+  void check_layout(PageView page);
   void check_values(PageView page);
   const StampFinding& look_up(TupleStamp stamp, Xid xvac);
   void add(const Damage& damage, OffsetNumber offset, Remedy remedy = Remedy::discard,

@@ -19,16 +19,21 @@ std::uint64_t rows_by(const Plan& plan, const Table& table,
   return rows;
 }
 
-std::optional<heap::LostPages> find_zeroed(const Subject& subject, const Table& table,
-                                           const HeapNotes& heap) {
+std::optional<heap::LostPages> find_zeroed(const Subject& subject, const Plan& plan,
+                                           const Table& table, const HeapNotes& heap) {
   if (!heap.any(kZero)) return std::nullopt;
   datadir::TableMaps maps(table.heap.path, subject.checksums());
   heap::LostPages lost;
   for (BlockNumber block; block < table.heap.end; ++block) {
     if (!heap.has(block, kZero)) continue;
     // Before recovery, a map may be ahead of its table.
-    if (!subject.unreplayed_from && maps.remember_rows_in(block)) heap.notes[block.value] |= kLost;
-    if (heap.has(block, kLost) && lost.zeroed++ == 0) lost.first = block;
+    if (!subject.unreplayed_from && maps.is_marked(block)) heap.notes[block.value] |= kLost;
+    if (heap.has(block, kLost)) {
+      if (lost.zeroed++ == 0) lost.first = block;
+    } else if (!subject.unreplayed_from && table.heap.relation->indexes.empty() &&
+               maps.seems_used(block)) {
+      plan.tally(table.heap).doubtful_zeros = true;
+    }
   }
   return lost.zeroed > 0 ? std::optional(lost) : std::nullopt;
 }
@@ -51,7 +56,7 @@ bool is_cut_off(const Subject& subject, const Plan& plan, const Table& table) {
 
 Losses find_lost_pages(const Subject& subject, const Plan& plan, const Table& table,
                        const HeapNotes& heap) {
-  Losses losses{find_zeroed(subject, table, heap)};
+  Losses losses{find_zeroed(subject, plan, table, heap)};
   if (losses.zeroed) losses.zeroed->rows = rows_by(plan, table, &PartTally::entries_into_zeros);
   if (heap.end_is_certain && is_cut_off(subject, plan, table))
     losses.cut_off = {table.heap.end, 0, rows_by(plan, table, &PartTally::entries_past_end)};

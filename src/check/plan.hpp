@@ -45,14 +45,15 @@ struct Table {
 
 struct PartTally {
   std::atomic<std::uint64_t> pages_read;
-  std::atomic<bool> recent;        // see Subject::is_recent()
-  std::atomic<bool> broken;        // it has lasting damage
-  std::atomic<bool> mendable;      // it has damage that a repair looks at
-  std::atomic<bool> without_loss;  // and some of that can be mended with every row kept
-  std::atomic<bool> log_gap;       // of a heap: the commit log has lost some of its transactions
-  std::atomic<bool> finished;      // of a heap: its table was checked to the end
-  std::atomic<bool> lacks_map;     // of a heap: it has all-visible pages, and no visibility map
-  bool suspect;                    // of a heap: see suspect_descriptions()
+  std::atomic<bool> recent;          // see Subject::is_recent()
+  std::atomic<bool> broken;          // it has lasting damage
+  std::atomic<bool> mendable;        // it has damage that a repair looks at
+  std::atomic<bool> without_loss;    // and some of that can be mended with every row kept
+  std::atomic<bool> log_gap;         // of a heap: the commit log has lost some of its transactions
+  std::atomic<bool> finished;        // of a heap: its table was checked to the end
+  std::atomic<bool> lacks_map;       // of a heap: it has all-visible pages, and no visibility map
+  std::atomic<bool> doubtful_zeros;  // of a heap: only its free space map remembers some pages
+  bool suspect;                      // of a heap: see suspect_descriptions()
 
   // Of a heap: its visible rows, and those that do not fit what the cluster says about them.
   std::atomic<std::uint64_t> sound_rows;

@@ -52,7 +52,7 @@ void suspect_descriptions(const Plan& plan, workers::ProblemLog& problems) {
     problems.add(table.heap.database->name, table.heap.relation->qualified_name(),
                  {ProblemCode::catalog,
                   fmt::format("{} of the table's {} rows seem damaged, so the fault is more likely "
-                              "in its catalog rows, in its TOAST table's file or in pg_control",
+                              "in its catalog rows, its TOAST table's file, pg_xact or pg_control",
                               misfits, rows)},
                  false, 1, kWhenDescriptionIsSuspect);
   }

@@ -13,9 +13,9 @@ void report(workers::ProblemLog& problems, const Part& part, const Damage& damag
 // likely wrong than they are. Marks those tables, and reports them.
 void suspect_descriptions(const Plan& plan, workers::ProblemLog& problems);
 inline constexpr std::string_view kWhenDescriptionIsSuspect =
-    "Compare the table's rows in pg_class and pg_attribute, and pg_controldata's next XID, with a "
-    "backup's. If the table's rows really are damaged, --repair --discard-damaged --force gives "
-    "them up.";
+    "Compare the table's rows in pg_class and pg_attribute, pg_xact, and pg_controldata's next XID "
+    "with a backup's. If the table's rows really are damaged, --repair --discard-damaged --force "
+    "gives them up.";
 
 std::vector<TableReport> table_reports(const Subject& subject, const Plan& plan);
 

@@ -3,6 +3,18 @@
 #include <fmt/core.h>
 
 namespace pgpvac::check {
+namespace {
+
+// It lies inside the tuple, so the fault is the tuple's and not its TOAST table's.
+void require_expands(const Varlena& compressed, std::size_t column) {
+  try {
+    compressed.inline_value();
+  } catch (const Damage& damage) {
+    throw Damage(ProblemCode::tuple_data, fmt::format("column {}: {}", column, damage.what()));
+  }
+}
+
+}  // namespace
 
 ValueCheck::ValueCheck(const Table& table, const catalog::ToastIndex* toast)
     : columns_(table.columns.value()),
@@ -30,12 +42,12 @@ bool ValueCheck::check(const HeapTuple& tuple) const {
   for (std::size_t i = skips ? fixed_columns_ : 0; i < count; ++i) {
     const Column& column = columns_[i];
     const std::optional<Bytes> value = cursor.next(column.layout);
-    if (!value || column.layout.length != ColumnLayout::kVarlena || column.dropped ||
-        value->front() != std::byte{1}) {
-      continue;
-    }
+    if (!value || column.layout.length != ColumnLayout::kVarlena || column.dropped) continue;
+    const Varlena varlena(*value);
+    if (varlena.form() == Varlena::Form::compressed) require_expands(varlena, i + 1);
+    if (varlena.form() != Varlena::Form::external) continue;
     has_external = true;
-    check_external(tuple, Varlena(*value).toast_pointer());
+    check_external(tuple, varlena.toast_pointer());
   }
   return has_external;
 }

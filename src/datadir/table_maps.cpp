@@ -30,14 +30,11 @@ std::uint8_t TableMaps::visibility_bits(BlockNumber block) {
   return bits_at(visibility_.page({block.value / kBlocksPerPage}), block.value % kBlocksPerPage);
 }
 
-std::uint8_t TableMaps::free_space_category(BlockNumber block) {
+bool TableMaps::seems_used(BlockNumber block) {
   using namespace free_space_map;
-  return slot_at(free_space_.page(block_of(0, block.value / kSlotsPerPage)),
-                 block.value % kSlotsPerPage);
-}
-
-bool TableMaps::remember_rows_in(BlockNumber block) {
-  return maps_remember_rows(visibility_bits(block), free_space_category(block));
+  const std::uint8_t slot = slot_at(free_space_.page(block_of(0, block.value / kSlotsPerPage)),
+                                    block.value % kSlotsPerPage);
+  return slot != 0 && slot != kWholePage;
 }
 
 BlockNumber TableMaps::end_of_marked_blocks() {

@@ -11,9 +11,11 @@ class TableMaps {
   TableMaps(const std::string& main_path, bool checksums);
 
   std::uint8_t visibility_bits(BlockNumber block);
-  std::uint8_t free_space_category(BlockNumber block);
-  // Whether either map shows that the block was once in use.
-  bool remember_rows_in(BlockNumber block);
+  // Whether the visibility map marks the block, which it does only once that is in use.
+  bool is_marked(BlockNumber block) { return visibility_bits(block) != 0; }
+  // Whether the free space map has the block as partly filled. That is a hint only: the map can
+  // reach the disk before a crash takes the block's first rows.
+  bool seems_used(BlockNumber block);
   // Where the last block that the visibility map marks ends.
   BlockNumber end_of_marked_blocks();
 

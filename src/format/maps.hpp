@@ -58,13 +58,6 @@ std::uint32_t page_count(BlockNumber relation_end);
 
 }  // namespace free_space_map
 
-// Whether a table's two maps show that a block was once in use. A block that was only allocated is
-// never marked all-visible, and is on record as wholly free or not at all.
-constexpr bool maps_remember_rows(std::uint8_t visibility_bits, std::uint8_t category) {
-  return (visibility_bits & visibility_map::kBothBits) != 0 ||
-         (category != 0 && category != free_space_map::kWholePage);
-}
-
 // How many pages a fork keeps when its table is cut off at `heap_end`.
 std::uint32_t pages_after_truncation(Fork fork, BlockNumber heap_end);
 

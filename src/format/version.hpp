@@ -9,6 +9,7 @@ namespace pgpvac {
 // Where pg_attribute's columns lie in a row.
 struct AttributeRow {
   std::size_t attlen;
+  std::size_t attbyval;
   std::size_t attalign;
   std::size_t atthasmissing;
   // The leading columns that are never NULL.
@@ -58,11 +59,11 @@ struct Version {
   constexpr std::size_t typelem_offset() const { return major >= 14 ? 92 : 88; }
   constexpr bool attstattarget_is_nullable() const { return major >= 17; }
   constexpr AttributeRow attribute_row() const {
-    if (major >= 18) return {72, 83, 88, 20, 100};
-    if (major == 17) return {72, 87, 92, 21, 104};
-    if (major == 16) return {72, 87, 92, 22, 108};
-    if (major >= 14) return {76, 93, 98, 22, 112};
-    return {76, 94, 97, 21, 112};
+    if (major >= 18) return {72, 82, 83, 88, 20, 100};
+    if (major == 17) return {72, 86, 87, 92, 21, 104};
+    if (major == 16) return {72, 86, 87, 92, 22, 108};
+    if (major >= 14) return {76, 92, 93, 98, 22, 112};
+    return {76, 92, 94, 97, 21, 112};
   }
 
   // Values, as the types' input functions read them.

@@ -81,6 +81,8 @@ void verify_each_pointer(PageView page) {
   }
   if (const OffsetSet blamed = find_overlaps(page); !blamed.empty())
     throw overlap_damage().at_offset(blamed.first());
+  if (const OffsetSet abandoned = find_abandoned(page); !abandoned.empty())
+    throw abandoned_damage().at_offset(abandoned.first());
 }
 
 // The offsets before `end` whose byte has that bit.

@@ -32,6 +32,24 @@ bool has_abandoned_tuple(PageView page, const Starts& starts, OffsetNumber offse
   return false;
 }
 
+// Calls visit(first, end) for each stretch of the tuple area that no pointer leads into.
+template <typename Visit>
+void for_each_gap(PageView page, Visit visit) {
+  std::array<std::uint16_t, kPlaces> lengths{};
+  for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+    const LinePointer pointer = page.line_pointer(offset);
+    if (has_tuple(page, offset))
+      lengths[pointer.position() / kMaxAlign] =
+          static_cast<std::uint16_t>(pointer.aligned_length());
+  }
+  for (std::size_t first = page.upper(); first < kPageSize;) {
+    std::size_t end = first;
+    while (end < kPageSize && lengths[end / kMaxAlign] == 0) end += kMaxAlign;
+    if (end > first) visit(first, end);
+    first = end < kPageSize ? end + lengths[end / kMaxAlign] : end;
+  }
+}
+
 // Most tuples lie in the order of their pointers. Whether this one adjoins that of the nearest
 // pointer on either side.
 bool adjoins_neighbour(PageView page, OffsetNumber offset) {
@@ -114,6 +132,30 @@ OffsetSet find_overlaps(PageView page) {
 
 Damage overlap_damage() {
   return {ProblemCode::line_pointer, "the tuple shares its bytes with another"};
+}
+
+OffsetSet find_abandoned(PageView page) {
+  OffsetSet abandoned;
+  for_each_gap(page, [&](std::size_t first, std::size_t end) {
+    for (std::size_t place = first; place < end; place += kMaxAlign) {
+      if (!is_possible_tuple(page.bytes().subspan(place, end - place))) continue;
+      const OffsetNumber own = ctid_offset_at(page, place);
+      if (own >= 1 && own <= page.last_offset() &&
+          page.line_pointer(own).state() == LineState::unused)
+        abandoned.insert(own);
+    }
+  });
+  return abandoned;
+}
+
+Damage abandoned_damage() {
+  return {ProblemCode::line_pointer, "the pointer is unused, but its tuple is still on the page"};
+}
+
+void wipe_gaps(Page& page) {
+  for_each_gap(page.view(), [&](std::size_t first, std::size_t end) {
+    std::fill(page.data() + first, page.data() + end, std::byte{0});
+  });
 }
 
 bool leads_to_tuple(PageView page, LinePointer pointer, std::size_t lowest) {

@@ -18,6 +18,13 @@ void verify_bare_pointer(PageView page, OffsetNumber offset);
 OffsetSet find_overlaps(PageView page);
 Damage overlap_damage();
 
+// The unused pointers that a tuple calls its own, although no pointer leads to it. The server packs
+// a page whenever it frees a tuple, so these were zeroed. The page has no overlaps.
+OffsetSet find_abandoned(PageView page);
+Damage abandoned_damage();
+// Zeroes the tuple area's bytes that no pointer leads to, on a page without overlaps.
+void wipe_gaps(Page& page);
+
 // Whether that pointer leads to a possible tuple header past `lowest`. Neither has to lie where the
 // page's header says that pointers and tuples are.
 bool leads_to_tuple(PageView page, LinePointer pointer, std::size_t lowest);

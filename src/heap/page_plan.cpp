@@ -99,6 +99,8 @@ const TupleGroup& PagePlanner::add_group(PageView page, OffsetNumber offset) {
     if (!rules_.trusts_hints) {
       if (auto lost = mvcc::check_hints(group.stamp, tuple.xvac(), group.verdict, transactions_))
         throw Damage(*lost);
+      if (group.verdict.removable())
+        mvcc::require_undisputed(group.stamp, tuple.xvac(), transactions_);
     }
   } catch (const Damage& damage) {
     throw damage.at_offset(offset);
@@ -110,13 +112,15 @@ const TupleGroup& PagePlanner::add_group(PageView page, OffsetNumber offset) {
 void PagePlanner::sum_up() {
   plan_.live = plan_.not_removable = plan_.newly_frozen = 0;
   plan_.all_visible = true;
-  plan_.needs_stamps = false;
+  plan_.needs_stamps = plan_.has_unhinted_abort = false;
   plan_.unfrozen_now = plan_.unfrozen_when_written = {};
   plan_.removal_horizon = plan_.visibility_horizon = {};
   Unfrozen updaters;
   for (TupleGroup& group : std::span(plan_.groups).first(plan_.group_count)) {
     const mvcc::Verdict& verdict = group.verdict;
     if (verdict.fate == Fate::dead) keep_newer(plan_.removal_horizon, verdict.updater);
+    plan_.has_unhinted_abort |=
+        verdict.fate == Fate::aborted && !group.stamp.has(infomask::kXminInvalid);
     if (group.survivors == 0) continue;
 
     group.rewritten = freeze(verdict, rules_.cutoffs.oldest_xmin);

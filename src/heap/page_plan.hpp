@@ -67,6 +67,8 @@ struct PagePlan {
   Unfrozen unfrozen_when_written;
   Xid oldest_updater;
 
+  bool has_unhinted_abort = false;  // only the commit log says that a tuple was never inserted
+
   // The newest XIDs that a standby's snapshot must have seen end; invalid where there is none.
   Xid removal_horizon;
   Xid visibility_horizon;

@@ -55,10 +55,22 @@ std::optional<Damage> check_hints(TupleStamp stamp, Xid xvac, const Verdict& ver
     if (logged == Logged::missing || logged == Logged::blank) {
       if (auto damage = check_where_silent(named, logged, transactions)) lost = std::move(damage);
     } else if (named.hint != Logged::blank && named.hint != logged) {
+      transactions.dispute(named.xid);
       throw_contradiction(named, fmt::format("is {}", word_for(logged)));
     }
   });
   return lost;
+}
+
+void require_undisputed(TupleStamp stamp, Xid xvac, Transactions& transactions) {
+  if (!transactions.has_disputes()) return;
+  for_each_xid(stamp, xvac, transactions, [&](const NamedXid& named) {
+    if (named.hint != Logged::blank || !transactions.is_disputed(named.xid)) return;
+    throw Damage(
+        ProblemCode::hint_contradicts_log,
+        fmt::format("the row is kept: another row's hint contradicts the commit log on {} {}",
+                    named.role, named.xid.value));
+  });
 }
 
 }  // namespace pgpvac::mvcc

@@ -48,4 +48,8 @@ void for_each_xid(TupleStamp stamp, Xid xvac, Transactions& transactions, Visit 
 std::optional<Damage> check_hints(TupleStamp stamp, Xid xvac, const Verdict& verdict,
                                   Transactions& transactions);
 
+// Before a tuple is removed on the commit log's word. Damage if check_hints() has found that
+// contradicted, in any process.
+void require_undisputed(TupleStamp stamp, Xid xvac, Transactions& transactions);
+
 }  // namespace pgpvac::mvcc

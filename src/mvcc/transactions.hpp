@@ -60,6 +60,17 @@ class Transactions {
   // `poll` is called often during such a search, and may throw to end it.
   void while_searching(std::function<void()> poll) { search_.set_poll(std::move(poll)); }
 
+  // Tells all processes that a hint contradicts the commit log on this transaction. Of a flood,
+  // some are forgotten.
+  void dispute(Xid xid) {
+    disputes_->xids[xid.value % disputes_->xids.size()] = xid.value;
+    disputes_->any = true;
+  }
+  bool has_disputes() const { return disputes_->any.load(std::memory_order_relaxed); }
+  bool is_disputed(Xid xid) const {
+    return disputes_->xids[xid.value % disputes_->xids.size()] == xid.value;
+  }
+
   // Of a normal XID before next_xid(). Damage if the commit log does not cover it.
   Status status(Xid xid);
   Logged logged(Xid xid);
@@ -82,6 +93,11 @@ class Transactions {
   bool is_predicate_locked(Oid database, Oid relation) const;
 
  private:
+  struct Disputes {
+    std::atomic<bool> any;
+    std::array<std::atomic<std::uint32_t>, 1 << 16> xids;
+  };
+
   Checkpoint checkpoint_;
   std::uint32_t deferred_xids_;
   Xid log_end_;  // invalid unless the commit log may lag
@@ -89,6 +105,7 @@ class Transactions {
   bool awaits_recovery_;
   HintSearch search_;
   HintedLog hinted_;
+  workers::Shared<Disputes> disputes_;
   MultiXactLog multixacts_;
   std::vector<PreparedTransaction> prepared_;
   std::vector<std::uint32_t> prepared_xids_;  // sorted, subtransactions too

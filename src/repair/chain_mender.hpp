@@ -20,8 +20,7 @@ struct ChainEdits {
   bool used_entries = false;
 };
 
-// Makes dead pointers of `offsets`, and of the redirects that lead to them. The tuples' bytes stay
-// until the page is next pruned.
+// Makes dead pointers of `offsets`, and of the redirects that lead to them.
 void kill_pointers(Page& page, const OffsetSet& offsets, ChainEdits& edits);
 
 // No row that is visible, or that a prepared transaction has inserted, is lost.

@@ -102,6 +102,8 @@ Mending PageMender::mend(BlockNumber block, Page& page, const PageEntries& entri
         mending.mended.push_back(flaw);
     }
   }
+  // Once the server has freed their pointers, tuples that were given up would look abandoned.
+  if (mending.edited && !mending.after.undecided()) heap::wipe_gaps(page);
   for (const Flaw& flaw : mending.after.flaws) {
     const bool by_horizon = flaw.remedy == Remedy::lower_horizon;
     if (by_horizon) mending.oldest.note(flaw.unfrozen);

@@ -109,7 +109,10 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
 void require_right_to_write(RunContext& context, const DataDirectory& directory,
                             const datadir::Configuration& configuration) {
   require_own_files(context, directory, configuration);
-  for (const char* name : {".", ControlFile::kPath, "pg_wal", "pg_xact"}) {
+  std::vector<const char*> names{".", ControlFile::kPath};
+  // An undo writes only the files that its undo file names.
+  if (context.options.mode != Mode::undo) names.insert(names.end(), {"pg_wal", "pg_xact"});
+  for (const char* name : names) {
     const std::string path = directory.path(name);
     if (::access(path.c_str(), R_OK | W_OK) != 0)
       context.refuse(system_error("write", path, errno));

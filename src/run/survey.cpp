@@ -35,6 +35,13 @@ void Survey::add_notes() const {
   std::vector<const check::Part*> without_map;
   for (const check::Table& table : plan_.tables) {
     if (plan_.tally(table.heap).lacks_map) without_map.push_back(&table.heap);
+    if (plan_.tally(table.heap).doubtful_zeros) {
+      notes.push_back(fmt::format(
+          "{}.{} has pages of zeros that its free space map takes for used. A crash during an "
+          "insert can leave those, but so can lost rows, and the table has no index that would "
+          "tell.",
+          table.heap.database->name, table.heap.relation->qualified_name()));
+    }
     if (table.held_by == nullptr || table.heap.relation->indexes.empty()) continue;
     notes.push_back(fmt::format(
         "The index entries of {}.{} were not compared with its rows, because prepared transaction "

@@ -67,6 +67,7 @@ Reader::Reader(TidSet set)
 void Reader::move_to(BlockNumber block) {
   if (block.value / kFanout != block_.value / kFanout) leaf_ = leaf_of(arena_, root_, block);
   block_ = block;
+  highest_ = std::max(highest_, block);
   read_offsets(arena_, leaf_.find(arena_, key_at(block.value, 0)), offsets_);
 }
 
@@ -101,13 +102,16 @@ void Reader::find_nearby(std::span<const Tid> tids, bool* found) {
 }
 
 // Each loop starts the loads that the next one needs. Inner nodes are few, and stay in cache.
-void Reader::find_scattered(std::span<const Tid> tids, bool* found) const {
+void Reader::find_scattered(std::span<const Tid> tids, bool* found) {
   std::array<Slot, kBatch> slots;
+  BlockNumber highest = highest_;
   for (std::size_t i = 0; i < tids.size(); ++i) {
     const NodeRef leaf = leaf_of(arena_, root_, tids[i].block);
     leaf.visit(arena_, [&](const auto& node) { node.prefetch(key_at(tids[i].block.value, 0)); });
     slots[i] = leaf.slot;
+    highest.value = std::max(highest.value, tids[i].block.value);
   }
+  highest_ = highest;
 
   std::array<std::uint32_t, kBatch> with_bitmap;
   std::size_t bitmap_count = 0;

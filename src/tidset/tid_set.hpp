@@ -80,6 +80,9 @@ class Reader {
   // order this is much faster than contains(), because their cache misses overlap.
   std::size_t find(std::span<const Tid> tids, bool* found);
 
+  // The highest block that has been asked about, or zero.
+  BlockNumber highest_asked() const { return highest_; }
+
   // Empty if the block is not in the set.
   OffsetSet offsets(BlockNumber block);
   // The first block of the set at or after `from`.
@@ -88,12 +91,13 @@ class Reader {
  private:
   void move_to(BlockNumber block);
   void find_nearby(std::span<const Tid> tids, bool* found);
-  void find_scattered(std::span<const Tid> tids, bool* found) const;
+  void find_scattered(std::span<const Tid> tids, bool* found);
   void note_scattered(std::size_t lookups);
 
   std::byte* arena_;
   std::int64_t lookups_until_huge_pages_;
   NodeRef root_;
+  BlockNumber highest_;
 
   // The block last asked about.
   BlockNumber block_ = kNoBlock;

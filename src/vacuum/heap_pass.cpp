@@ -81,6 +81,8 @@ const heap::PagePlan* HeapPass::plan(BlockNumber block, PageView page) {
     work_.state().left_early = true;
   } catch (const Damage& damage) {
     work_.report(*work_.job.relation, damage.in_block(block.value));
+    // Rows whose TIDs are in the tree may be kept after all, and then need their index entries.
+    if (damage.code() == ProblemCode::hint_contradicts_log) work_.state().keep_dead = true;
     flags = (flags & ~kDeferred) | kWanted;  // wanted, and never finished
   }
   return nullptr;
@@ -151,9 +153,12 @@ bool HeapPass::scan_page(BlockNumber block, PageView page, tidset::Builder& tree
   Workspace::State& state = work_.state();
   if (state.tree_full.load(std::memory_order_relaxed)) return false;
   if (const heap::PagePlan* planned = plan(block, page)) {
-    if (work_.job.indexes.empty() || planned->dead_pointers.empty()) {
+    // A hint on a later page may yet contradict the commit log, so such rows wait for the scan's
+    // end.
+    const bool waits = planned->has_unhinted_abort;
+    if (planned->dead_pointers.empty() || (work_.job.indexes.empty() && !waits)) {
       finish(block, page, *planned, DeadPointers::free);
-    } else if (state.keep_dead.load(std::memory_order_relaxed) || work_.in_failsafe()) {
+    } else if (!waits && (state.keep_dead.load(std::memory_order_relaxed) || work_.in_failsafe())) {
       finish(block, page, *planned, DeadPointers::keep);
     } else if (tree.add(block, planned->dead_pointers)) {
       flags_[block.value] |= kDeferred;

@@ -48,6 +48,8 @@ class Sweeper {
     tally.remaining += totals_.remaining;
     tally.pages_written += pages_written_;
     tally.link_sum += link_sum_;
+    if (dead_.highest_asked() >= work_.job.end && work_.job.end.value > 0)
+      work_.tally().indexed_past_end = true;
     return range.empty();
   }
 

@@ -22,6 +22,8 @@ std::uint64_t count_lost_rows(const Assignment& work, IsGone is_gone) {
   std::vector<index::Entry> entries;
   Page page;
   for (const IndexJob& index : work.job.indexes) {
+    // Such an index may hold old entries on pages that nothing reaches.
+    if (index.method == nullptr || index.method->leaves_pages_unlinked()) continue;
     IndexPages pages(work, index, true);
     std::uint64_t count = 0;
     for (BlockNumber block; block.value < index.blocks_to_sweep() && !work.poll(); ++block) {
@@ -65,10 +67,10 @@ void report(const Assignment& work, const heap::LostPages& lost) {
 bool is_cut_off(const Assignment& work) {
   const TableJob& job = work.job;
   const std::uint32_t on_record = job.relation->statistics.pages;
-  const bool has_shrunk = on_record > job.end.value;
-  if (on_record == job.end.value || (!has_shrunk && !job.visibility_map_end)) return false;
-  bool cut_off = datadir::TableMaps(job.path, work.checksums()).end_of_marked_blocks() > job.end;
-  if (!cut_off && !has_shrunk) return false;
+  const bool seems_short = on_record > job.end.value || work.tally().indexed_past_end;
+  bool cut_off = on_record != job.end.value && (seems_short || job.visibility_map_end) &&
+                 datadir::TableMaps(job.path, work.checksums()).end_of_marked_blocks() > job.end;
+  if (!cut_off && !seems_short) return false;
   const std::uint64_t rows = count_lost_rows(work, [&](BlockNumber block) {
     cut_off |= block >= job.end;
     return block >= job.end;
@@ -95,7 +97,7 @@ void settle_zero_pages(const Assignment& work) {
   for (BlockNumber block; block < work.job.end; ++block) {
     std::uint8_t& own = flags[block.value];
     if (!is_unsettled_zero(own)) continue;
-    const bool is_lost = indexed[block.value] || maps_remember_rows(own, categories[block.value]);
+    const bool is_lost = indexed[block.value] || (own & visibility_map::kBothBits) != 0;
     if (is_lost && lost.zeroed++ == 0) lost.first = block;
     if (is_lost || !decided) {
       own &= ~kEmpty;  // wanted, and never finished

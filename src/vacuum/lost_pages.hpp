@@ -6,7 +6,8 @@
 
 namespace pgpvac::vacuum {
 
-// Before the scan. Reports a file that is shorter than the table's map or indexes remember.
+// Reports a file that is shorter than the table's map or indexes remember. The indexes are read
+// only if pg_class or a sweep gives a reason.
 bool is_cut_off(const Assignment& work);
 
 // After the scan. Each page of zeros that it met is either finished as an empty one, or reported.

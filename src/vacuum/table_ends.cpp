@@ -112,6 +112,7 @@ void close_table(const Assignment& work, bool finished) {
   tally.finished = finished;
   tally.failsafe = work.in_failsafe();
   tally.new_end = work.job.end;
+  if (!tally.cut_off && tally.indexed_past_end) tally.cut_off = is_cut_off(work);
   if (tally.cut_off) return;
   settle_zero_pages(work);
   tally.covered =

@@ -101,7 +101,8 @@ class TableVacuum {
     const bool may_sweep = !state_.keep_dead && !work_.run.requests.stopping();
     state_.sweeps = may_sweep && choose_indexes(work_, has_dead) && !state_.keep_dead;
     state_.frees_pointers = may_sweep && !state_.keep_dead;
-    if (has_dead && state_.frees_pointers) ++tally_.index_passes;
+    if (has_dead && state_.frees_pointers && !job_.indexes.empty()) ++tally_.index_passes;
+    state_.frees_pointers |= job_.indexes.empty();
     if (state_.sweeps) {
       begin_pass("cleaning indexes", job_.index_blocks);
     } else if (state_.reaps) {

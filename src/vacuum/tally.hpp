@@ -46,7 +46,8 @@ struct TableTally {
   bool finished;  // every page that it wanted was seen to, or found damaged
   bool covered;   // no page is left unread that may hold an unfrozen XID
   bool failsafe;
-  bool cut_off;  // its file has lost pages, so it is left as it is
+  bool cut_off;  // its file has lost pages, so its maps, length and statistics stay
+  std::atomic<bool> indexed_past_end;  // a sweep has met such an entry
   BlockNumber new_end;
   std::uint32_t all_visible;
   std::uint32_t all_frozen;

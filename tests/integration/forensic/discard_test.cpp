@@ -40,6 +40,10 @@ std::vector<Kind> kinds() {
        on_page(2, [](Page& page) { tuple_at(page, 3)[22] = std::byte{25}; })},
       {"long_value", "tuple_data", 2, 1,
        on_page(2, [](Page& page) { tuple_at(page, 3)[28] = std::byte{0xFF}; })},
+      {"zeroed", "line_pointer", 2, 1,
+       on_page(2, [](Page& page) { page.set_line_pointer(3, {}); })},
+      {"compressed", "tuple_data", 2, 1,
+       on_page(2, [](Page& page) { store<std::uint32_t>(tuple_at(page, 3) + 28, 33 << 2 | 2); })},
       {"redirect", "hot_chain", 2, 1,
        on_page(2,
                [](Page& page) {

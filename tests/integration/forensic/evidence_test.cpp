@@ -53,6 +53,50 @@ TEST_CASE("a vacuum takes no wiped commit log for aborts, wherever the hints are
   CHECK(cluster.number("select count(*) from t") == 1000);
 }
 
+TEST_CASE("no row goes on the word of a commit log that a later page contradicts") {
+  Cluster cluster = cluster_with(R"(
+      create table bare(a int, b text); create table indexed(a int primary key, b text); begin;
+      insert into bare select i, 'x' from generate_series(1, 2000) i;
+      insert into indexed table bare; commit;
+      select from bare where ctid = '(7,1)'; select from indexed where ctid = '(7,1)')");
+  const auto xid =
+      static_cast<std::uint32_t>(cluster.number("select xmin from bare where ctid = '(7,1)'"));
+  set_status(cluster, xid, 2);
+  for (const char* table : {"bare", "indexed"}) {
+    const Json report = cluster.report(Words{"-d", "postgres", "-t", table} + kThorough, 3);
+    CHECK(codes_left(report) == Codes{"hint_contradicts_log"});
+  }
+  set_status(cluster, xid, 1);
+  CHECK(cluster.number("select count(*) from bare") == 2000);
+  CHECK(by_index(cluster, "indexed") == 2000);
+
+  // Now that every row has a hint, the log is plainly the one that is wrong.
+  set_status(cluster, xid, 2);
+  repair(cluster, {"--discard-damaged"}, 3);
+  CHECK(cluster.number("select count(*) from bare") == 2000);
+}
+
+TEST_CASE("a sweep finds entries past the end of a table that was never vacuumed") {
+  Cluster cluster = cluster_with(R"(
+      create table t(a int primary key, b text);
+      insert into t select i, md5(i::text) from generate_series(1, 1000) i;
+      delete from t where a between 400 and 600)");
+  const std::string file = cluster.file_of("t");
+  write_file(file, content_of(file).substr(0, 5 * kPageSize));
+  CHECK(cluster.report(kTableT, 3)["problems"].find("code", "pages_lost")["count"].number() == 400);
+  CHECK(content_of(file).size() == 5 * kPageSize);
+}
+
+TEST_CASE("zeros that only the free space map remembers are a note, as a crash can leave them") {
+  Cluster cluster = cluster_with(
+      "create table t as select repeat('x', 1500) from generate_series(1, 9); vacuum t");
+  const std::string file = cluster.file_of("t");
+  remove_path(file + "_vm");
+  zero_pages(file, 1, 1);
+  CHECK(mentions(cluster.report({"--check"})["notes"].dump(), "free space map takes for used"));
+  cluster.tool(kThorough);
+}
+
 TEST_CASE("a vacuum removes the rows of a transaction that died in a crash") {
   Cluster cluster = cluster_with(thousand_rows("t"));
   cluster.start();
@@ -72,13 +116,15 @@ TEST_CASE("a vacuum leaves the pages that a check objects to") {
       {"twin", [](Page& page) { page.set_line_pointer(3, page.view().line_pointer(9)); }},
       {"unused",
        [](Page& page) { page.set_line_pointer(3, {page.view().line_pointer(3).bits ^ 1 << 15}); }},
+      {"zeroed", [](Page& page) { std::fill_n(page.data() + 64, 64, std::byte{0}); }},
       {"lower", [](Page& page) { page.set_lower(page.view().lower() - 40); }},
       {"ahead", [](Page& page) { page.set_lsn({std::uint64_t{1} << 40}); }},
       {"revived", [](Page& page) { store(tuple_at(page, 3) + 20, kXminInvalid); }}};
   Cluster cluster;
   cluster.start();
   std::map<std::string, std::string> files;
-  for (const std::string table : {"twin", "unused", "lower", "ahead", "revived", "aborted"}) {
+  for (const std::string table :
+       {"twin", "unused", "zeroed", "lower", "ahead", "revived", "aborted"}) {
     cluster.sql(thousand_rows(table) + "delete from " + table + " where a % 100 = 0");
     files[table] = cluster.file_of(table);
   }
@@ -93,8 +139,9 @@ TEST_CASE("a vacuum leaves the pages that a check objects to") {
   const Json vacuumed = cluster.report(kThorough, 3);
   for (const auto& [table, file] : files) {
     INFO(table);
-    CHECK(codes_of(problems_of(found, table)).size() == 1);
-    CHECK(codes_of(problems_of(vacuumed, table)) == codes_of(problems_of(found, table)));
+    const Codes noticed = codes_of(problems_of(vacuumed, table));
+    REQUIRE(noticed.size() == 1);
+    CHECK(codes_of(problems_of(found, table)).contains(*noticed.begin()));
     CHECK(page_of(file, 2) == pages[table]);
     CHECK(table_in(vacuumed, table)["xid_age_after"].number() > 0);
   }
@@ -195,12 +242,13 @@ TEST_CASE("a repair keeps the index entries of a table that a prepared transacti
 TEST_CASE("rows are not given up on the word of a wrong description") {
   Cluster cluster;
   cluster.start();
-  for (const char* table : {"typed", "dropped", "shared", "other"})
+  for (const char* table : {"typed", "dropped", "wide", "shared", "other"})
     cluster.sql(thousand_rows(table));
   const std::string own_file = cluster.sql("select pg_relation_filenode('shared')");
   cluster.sql(R"(
-      alter table dropped drop a;
-      update pg_attribute set attlen = 68 where attnum = 1 and attrelid in ('typed'::regclass, 'dropped'::regclass);
+      alter table dropped drop a; alter table wide drop a;
+      update pg_attribute set attlen = 68 where attnum = 1 and attrelid in ('typed'::regclass, 'dropped'::regclass, 'wide'::regclass);
+      update pg_attribute set attbyval = false where attnum = 1 and attrelid = 'dropped'::regclass;
       update pg_class set relfilenode = pg_relation_filenode('other_idx') where relname = 'shared')");
   cluster.stop();
   const Fingerprint before = fingerprint_of(cluster.path("base"));
@@ -208,6 +256,7 @@ TEST_CASE("rows are not given up on the word of a wrong description") {
   const Json report = repair(cluster, {"--discard-damaged"}, 3);
   CHECK(differences(before, fingerprint_of(cluster.path("base"))).empty());
   CHECK(mentions(problems_of(report, "typed").at(0)["message"].text(), "pg_type"));
+  CHECK(mentions(problems_of(report, "wide").at(0)["message"].text(), "by value"));
   CHECK(codes_of(problems_of(report, "shared")) == Codes{"catalog"});
   CHECK(codes_of(problems_of(report, "dropped")) == Codes{"catalog", "tuple_data"});
   for (const Json& problem : problems_of(report, "dropped"))
@@ -220,7 +269,7 @@ TEST_CASE("rows are not given up on the word of a wrong description") {
   CHECK(forced.number("select count(*) from dropped") == 0);
 
   cluster.sql(R"(
-      update pg_attribute set attlen = 4 where attnum = 1 and attrelid in ('typed'::regclass, 'dropped'::regclass);
+      update pg_attribute set attlen = 4, attbyval = true where attnum = 1 and attrelid in ('typed'::regclass, 'dropped'::regclass, 'wide'::regclass);
       update pg_class set relfilenode = )" +
               own_file + " where relname = 'shared'");
   is_mended(cluster);

@@ -39,7 +39,7 @@ TEST_CASE("undo puts every byte back") {
   undone("without-wal", {"--no-wal"});
   const std::string file = cluster.file_of("t");
   scribble(file, 5);
-  remove_path(cluster.file_of("pg_class") + "_vm");
+  scribble(cluster.file_of("pg_class") + "_vm", 0);
   undone("repair", {"--repair", "--discard-damaged"});
 }
 
@@ -58,8 +58,12 @@ TEST_CASE("undo takes back a run that was killed, and can itself be interrupted"
 
   cluster.tool({"--undo-file", out / "whole"});
   fs::permissions(table, fs::perms::owner_write, fs::perm_options::remove);
-  CHECK(cluster.report({"--undo", out / "whole"}, 1)["outcome"].text() == "failed");
+  refused(cluster, "Permission denied", {"--undo", out / "whole"});
   fs::permissions(table, fs::perms::owner_write, fs::perm_options::add);
+  // The undo removes this file last, and cannot remove a folder.
+  const std::string obstacle = cluster.folder("data/pgpvac-offline.unfinished");
+  CHECK(cluster.report({"--undo", out / "whole"}, 1)["outcome"].text() == "failed");
+  remove_path(obstacle);
   refused(cluster, "--undo again");
   CHECK(attempt({{server_program("postgres"), "--single", "-D", cluster.data(), "postgres"}})
             .exit_code != 0);
