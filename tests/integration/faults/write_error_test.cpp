@@ -7,13 +7,12 @@
 
 #include "commit/local_disk.hpp"
 #include "integration/faults/mounts.hpp"
+#include "integration/faults/small_disk.hpp"
 #include "support/integration.hpp"
 #include "support/refusal.hpp"
 
 namespace pgpvac::test {
 namespace {
-
-constexpr std::size_t kMegabyte = 1 << 20;
 
 bool succeeds_as_root(const Words& words) {
   return attempt({.words = words, .as_owner = false}).exit_code == 0;

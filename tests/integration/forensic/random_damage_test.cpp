@@ -144,14 +144,15 @@ TEST_CASE("random damage costs no row but those that it hit") {
       set statement_timeout = '200s'; set jit = off; vacuum (freeze, disable_page_skipping) t; checkpoint)",
                           folder / "visible", folder / "hit"));
   if (server_major() >= 14)
-    CHECK(session.lines("select verify_heapam('t', check_toast => true) limit 9") == Words{});
+    CHECK(session.sql("select verify_heapam('t', check_toast => true) limit 9").empty());
   CHECK(session.sql("select pg_check_visible('t') union all select pg_check_frozen('t')").empty());
   session.sql("select bt_index_parent_check('t_id', false, true)");
   CHECK(!mentions(cluster.log(), "WARNING"));
 
   const Words lost = session.lines(R"(
       select tid from spared where digest is distinct from (select md5(t::text) from t where ctid = tid))");
-  CHECK(lost == Words{});
+  CAPTURE(lost);
+  CHECK(lost.empty());
   // An index scan believes its entries, so it shows where each of them leads.
   session.sql(R"(
       set enable_seqscan = off; set enable_bitmapscan = off;
@@ -159,8 +160,10 @@ TEST_CASE("random damage costs no row but those that it hit") {
       select key, unnest(array(select ctid from t where id = key)) tid
       from (select distinct id from visible) keys(key);
       reset enable_seqscan)");
-  CHECK(session.lines("select tid from by_index join spared using (tid) where key <> id") ==
-        Words{});
+  const Words under_other_key =
+      session.lines("select tid from by_index join spared using (tid) where key <> id");
+  CAPTURE(under_other_key);
+  CHECK(under_other_key.empty());
   const std::vector<std::string> not_found =
       session.lines("select tid from spared except select tid from by_index");
   CAPTURE(not_found);
