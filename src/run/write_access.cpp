@@ -110,6 +110,9 @@ std::string WriteAccess::aftermath(const commit::Policy& policy, const std::exce
     const datadir::DataDirectory now(directory_.root());
     if (now.control().state() == ClusterState::shut_down)
       return "Nothing is lost, and the server can start.";
+    if (const auto stamp = now.control().stamp(); stamp && stamp->phase == RunPhase::undoing)
+      return "Taking the run back failed too, so the server is fenced out until --undo finishes "
+             "that.";
     const bool is_trusted = dynamic_cast<const workers::WorkerDied*>(&error) != nullptr ||
                             is_resource_error(error_number_of(error));
     if (policy.wal && !can_undo && is_trusted) {

@@ -115,6 +115,21 @@ TEST_CASE("a limit that strikes midway ends in a clean shutdown, or with an undo
   intact(cluster, victim_rows());
 }
 
+TEST_CASE("a limit that also stops the undo leaves the fence, and says so") {
+  Cluster cluster = victim();
+  const std::string undo_file = cluster.folder("undo") + "/file";
+  const Fingerprint before = cluster.fingerprint();
+  const auto run = run_midway(cluster, {"-j", "1", "--undo-file", undo_file});
+  // This leaves room for pg_control, and for no table's second page.
+  for (const int pid : {run->pid(), run->children().at(0)})
+    output_of({"prlimit", "--fsize=8192", "--pid", std::to_string(pid)});
+  const Finished done = hurry(*run);
+  CHECK(done.exit_code == 1);
+  CHECK(mentions(done.err, "fenced out until --undo"));
+  cluster.tool({"--undo", undo_file});
+  CHECK(differences(before, cluster.fingerprint()).empty());
+}
+
 TEST_CASE("a run that fails before its first page puts pg_control back") {
   const Cluster cluster = victim();
   const Fingerprint before = cluster.fingerprint();
