@@ -39,11 +39,9 @@ FileTraces::Time time_of(const statx_timestamp& stamp) {
          FileTraces::Time(stamp.tv_nsec);
 }
 
-}  // namespace
-
-std::optional<FileTraces> FileTraces::of(const std::string& path) {
+std::optional<FileTraces> traces_of(const std::string& path, int flags) {
   struct statx status {};
-  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+  if (::statx(AT_FDCWD, path.c_str(), flags, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
     if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
     throw system_error("examine", path, errno);
   }
@@ -52,6 +50,16 @@ std::optional<FileTraces> FileTraces::of(const std::string& path) {
                     .written = time_of(status.stx_mtime),
                     .changed = time_of(status.stx_ctime),
                     .names = status.stx_nlink};
+}
+
+}  // namespace
+
+std::optional<FileTraces> FileTraces::of(const std::string& path) {
+  return traces_of(path, 0);
+}
+
+std::optional<FileTraces> FileTraces::of_link(const std::string& path) {
+  return traces_of(path, AT_SYMLINK_NOFOLLOW);
 }
 
 bool is_same_file(const std::string& one, const std::string& other) {

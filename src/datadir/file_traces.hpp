@@ -21,6 +21,8 @@ struct FileTraces {
 
   // Nothing, if there is no such file.
   static std::optional<FileTraces> of(const std::string& path);
+  // Those of a symbolic link itself.
+  static std::optional<FileTraces> of_link(const std::string& path);
 
   // Only a copy can have been written before it was made.
   bool was_copied() const { return born > written; }

@@ -59,9 +59,18 @@ bool was_copied_since_last_start(const std::string& root) {
 
 Provenance Provenance::of(const std::string& root, const Configuration& configuration) {
   const std::string origin = recorded_origin(root, configuration);
-  return {origin, origin.starts_with('/')
-                      ? !is_same_file(origin, root)
-                      : !may_lead_to(origin, root) || was_copied_since_last_start(root)};
+  const bool is_full_path = origin.starts_with('/');
+  return {.origin = origin,
+          .is_copy = is_full_path ? !is_same_file(origin, root)
+                                  : !may_lead_to(origin, root) || was_copied_since_last_start(root),
+          .knows_last_start = is_full_path || path_exists(root + "/postmaster.opts")};
+}
+
+// A base backup that was packed with tar has no links, and whoever unpacks it makes new ones.
+bool Provenance::may_have_inherited(const std::string& link) const {
+  if (!is_copy || knows_last_start) return is_copy;
+  const auto traces = FileTraces::of_link(link);
+  return !traces || traces->was_copied();
 }
 
 // The last write of a shutdown, and of a run of this tool, is that of pg_control.

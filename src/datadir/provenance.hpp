@@ -17,8 +17,13 @@ struct Provenance {
   std::string origin;
   // It has been copied or moved since then.
   bool is_copy = false;
+  // A base backup has no record of a start.
+  bool knows_last_start = false;
 
   static Provenance of(const std::string& root, const Configuration& configuration);
+
+  // Whether that link may have come with the copy, and so lead where the original's does.
+  bool may_have_inherited(const std::string& link) const;
 
   // A snapshot keeps all times, so only the full path tells it from the original.
   bool may_be_snapshot() const { return !origin.starts_with('/'); }

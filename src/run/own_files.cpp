@@ -36,31 +36,40 @@ std::vector<std::string> links_leading_outside(const std::string& root) {
 }
 
 // cp -al links every file, and rsync --link-dest every file that has not changed. pg_upgrade
-// --link, whose old cluster is given up, links neither of these two.
-std::optional<Error> hard_link_refusal(const DataDirectory& copy) {
-  for (const char* name : {ControlFile::kPath, "PG_VERSION"}) {
-    const auto file = datadir::FileTraces::of(copy.path(name));
-    if (!file || file->names == 1) continue;
+// --link, whose old cluster is given up, links none of these. Where only times tell the original
+// from the copy, the copy is the one whose folder was made after the file in it.
+std::optional<Error> hard_link_refusal(const DataDirectory& directory,
+                                       const Provenance& provenance) {
+  if (!provenance.is_copy && !provenance.may_be_snapshot()) return std::nullopt;
+  for (const char* name : {ControlFile::kPath, "global/pg_filenode.map", "PG_VERSION"}) {
+    const std::string path = directory.path(name);
+    const auto file = datadir::FileTraces::of(path);
+    const auto folder = datadir::FileTraces::of(parent_path(path));
+    if (!file || !folder || file->names == 1) continue;
+    if (!provenance.is_copy && file->born && folder->born <= file->born) continue;
     return Error(
         "this directory is a copy made of hard links, so a change to its files would change "
         "another directory's too",
-        copy.path(name), "Copy it with cp -a, which makes new files, and run on that copy.");
+        path, "Copy it with cp -a, which makes new files, and run on that copy.");
   }
   return std::nullopt;
+}
+
+std::string how_copied(const Provenance& provenance) {
+  if (provenance.origin.starts_with('/')) return "copied or moved from " + provenance.origin;
+  return provenance.knows_last_start ? "copied or moved since a server last started in it"
+                                     : "copied";
 }
 
 std::optional<Error> link_refusal(const DataDirectory& directory, const Provenance& provenance) {
   if (!provenance.is_copy && !provenance.may_be_snapshot()) return std::nullopt;
   for (const std::string& link : links_leading_outside(directory.root())) {
     const std::string target = canonical_path(link);
-    if (provenance.is_copy) {
+    if (provenance.may_have_inherited(link)) {
       return Error(
           fmt::format("this directory was {}, and a link in it leads outside, to {}, which may "
                       "still be the original's",
-                      provenance.origin.starts_with('/')
-                          ? "copied or moved from " + provenance.origin
-                          : "copied or moved since a server last started in it",
-                      target),
+                      how_copied(provenance), target),
           link, kRelink);
     }
     if (const auto newer = datadir::file_newer_than_shutdown(directory, target)) {
@@ -87,7 +96,7 @@ Error creation_refusal(const DataDirectory& directory, const datadir::Tablespace
 void require_own_files(RunContext& context, const DataDirectory& directory,
                        const datadir::Configuration& configuration) {
   const Provenance provenance = Provenance::of(directory.root(), configuration);
-  std::optional<Error> refusal = provenance.is_copy ? hard_link_refusal(directory) : std::nullopt;
+  std::optional<Error> refusal = hard_link_refusal(directory, provenance);
   if (!refusal && !context.options.follow_links) refusal = link_refusal(directory, provenance);
   if (refusal) context.refuse(*refusal);
 }

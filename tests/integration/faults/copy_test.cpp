@@ -73,6 +73,23 @@ TEST_CASE("a copy is known without a path in postmaster.opts, and the original n
   const Cluster linked = copied(original, R"(cp -al "$0" "$1")");
   refused(linked, "made of hard links", kQuickRun + Words{"--follow-links"});
   original.tool(kQuickRun);
+  // The two share postmaster.opts, so the original's next start looks like the copy's own.
+  start_and_stop(original, true);
+  refused(linked, "made of hard links", kQuickRun + Words{"--follow-links"});
+  original.tool(kQuickRun);
+}
+
+TEST_CASE(
+    "without postmaster.opts, a link that came with a copy needs the flag, and a new one not") {
+  const Cluster original = cluster_with(bloated(100));
+  remove_path(original.path("postmaster.opts"));
+  const Folder elsewhere;
+  const Cluster restored =
+      copied(original, fmt::format(R"(cp -a "$0" "$1"; mv "$1/pg_wal" {0}; ln -s {0} "$1/pg_wal")",
+                                   elsewhere / "wal"));
+  restored.tool(kQuickRun);
+  refused(copied(restored, R"(cp -a "$0" "$1")"), "was copied, and a link in it", kQuickRun);
+  refused(copied(original, R"(cp -al "$0" "$1")"), "made of hard links", kQuickRun);
 }
 
 // A snapshot has all the times of its original, so the original can stand in for one.
