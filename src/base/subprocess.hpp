@@ -1,6 +1,7 @@
 // Running another program, without a shell.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,10 @@ struct ProgramResult {
 };
 
 // `command` starts with the program's path. Its input is empty. It gets the `inherited` descriptor,
-// and so holds that file's locks even if this process is killed.
+// and so holds that file's locks even if this process is killed. `must_end` is asked many times a
+// second, and the program is killed if it says yes.
 ProgramResult run_program(const std::vector<std::string>& command,
-                          std::optional<int> inherited = std::nullopt);
+                          std::optional<int> inherited = std::nullopt,
+                          const std::function<bool()>& must_end = {});
 
 }  // namespace pgpvac

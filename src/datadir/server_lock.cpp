@@ -12,7 +12,7 @@
 #include <ctime>
 
 #include "base/error.hpp"
-#include "datadir/file_traces.hpp"
+#include "base/file.hpp"
 #include "datadir/interlock.hpp"
 #include "datadir/occupancy.hpp"
 
@@ -23,15 +23,6 @@ struct stat status_of(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) throw system_error("examine", path, errno);
   return status;
-}
-
-// A starting server rewrites postmaster.opts after it has taken the lock file, and before it starts
-// the process that recovers. So it waits there while any process of this run has the file open.
-// Where no lease is granted, verify() must do alone.
-std::optional<File> hold_up_starting_servers(const std::string& root) {
-  std::optional<File> file = File::open_if_exists(root + "/postmaster.opts", O_RDONLY | O_NONBLOCK);
-  if (file) delay_writers(*file);
-  return file;
 }
 
 }  // namespace
@@ -113,7 +104,7 @@ ServerLock::ServerLock(const std::string& root, bool sync)
     : root_(root),
       path_(root + "/" + LockFile::kName),
       stale_(require_no_server(root)),
-      leased_(hold_up_starting_servers(root)),
+      barrier_(root),
       title_(std::make_unique<Title>()),
       interlock_(std::make_unique<Interlock>(root)) {
   // The file appears whole or not at all: an empty one would keep the server from starting.

@@ -2,7 +2,7 @@
 // workers stay attached to, and in the process title that Debian's pg_ctlcluster looks at.
 //
 // A server in another container sees none of these but the file, which it takes for stale and
-// replaces. It is held up by a lease until the run has noticed that, and has stopped writing.
+// replaces. A StartBarrier holds it up until the run has noticed that, and has stopped writing.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 #include <optional>
 #include <string>
 
-#include "base/file.hpp"
 #include "datadir/lock_file.hpp"
+#include "datadir/start_barrier.hpp"
 
 namespace pgpvac::datadir {
 
@@ -37,7 +37,7 @@ class ServerLock {
   std::string path_;
   // Judged before the new segment is made, which takes the place of the one that proves it stale.
   std::optional<LockFile> stale_;
-  std::optional<File> leased_;
+  StartBarrier barrier_;
   std::unique_ptr<Title> title_;
   std::unique_ptr<Interlock> interlock_;
   int descriptor_ = -1;  // kept open, so that the inode's number cannot be reused

@@ -10,6 +10,7 @@
 #include "commit/local_disk.hpp"
 #include "datadir/occupancy.hpp"
 #include "datadir/server_lock.hpp"
+#include "datadir/start_barrier.hpp"
 #include "run/own_files.hpp"
 #include "run/protection.hpp"
 #include "run/recovery_command.hpp"
@@ -61,7 +62,10 @@ std::optional<std::string> vet_next_timeline(const DataDirectory& directory,
   }
   const std::string own = fmt::format("{:08X}.history", directory.control().checkpoint().timeline);
   for (const std::string& name : list_directory(folder)) {
-    if (!name.ends_with(".history") || name <= own || path_exists(directory.path("pg_wal/" + name)))
+    // The command may add an ending, such as .gz.
+    const std::string history = name.substr(0, own.size());
+    if (!history.ends_with(".history") || history <= own ||
+        path_exists(directory.path("pg_wal/" + history)))
       continue;
     throw Error("the archive has a timeline that this standby does not know, and might take again",
                 fmt::format("{}/{}", folder, name),
@@ -80,6 +84,12 @@ void replace_signal(commit::Disk& disk, const DataDirectory& directory, const ch
   disk.resize(path, content.size());
   disk.sync(std::array{path, directory.root()});
   disk.remove(directory.path(from));
+}
+
+// The postgres that recovers does not look at its lock file again once it has written it.
+bool has_foreign_lock(const DataDirectory& directory) {
+  const auto lock = datadir::LockFile::load(directory.root());
+  return lock && lock->pid != 0 && !lock->is_from_this_tool();
 }
 
 std::string promotion_note(const DataDirectory& promoted, const std::string& output) {
@@ -150,6 +160,7 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   require_replay_in_own_files(context, directory, configuration, is_standby);
   const RecoveryCommand command(context.options, directory, configuration, is_standby);
   const bool changes_signal = is_standby && !is_restore(directory);
+  const datadir::StartBarrier barrier(directory.root());
   datadir::require_no_server(directory.root());
   datadir::require_no_sign_of_server(directory.root());
   log::info(fmt::format("{} with {}; this cannot be undone",
@@ -160,16 +171,25 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   // The server judges a lock file by its numbers alone, so it might not see that this one is stale.
   disk.remove(directory.path(datadir::LockFile::kName));
   if (changes_signal) replace_signal(disk, directory, kStandbySignal, kRecoverySignal, kOwnSignal);
-  const ProgramResult result = command.run(context.tool_lock);
+  const auto has_rival = [&] { return barrier.is_reached() || has_foreign_lock(directory); };
+  const ProgramResult result = command.run(context.tool_lock, has_rival);
   log::debug(result.output);
+
+  const bool still_signalled = path_exists(directory.path(kRecoverySignal));
+  if (changes_signal && still_signalled)
+    replace_signal(disk, directory, kRecoverySignal, kStandbySignal, "");
+  if (has_rival()) {
+    throw Error(
+        "a server has started on this data directory during the recovery, perhaps in another "
+        "container, so the recovery was left to it",
+        directory.path(datadir::LockFile::kName),
+        "Read that server's log. Keep whatever starts the server from doing so during a run.");
+  }
 
   // The exit code would also cover the session after recovery, which does not matter.
   const DataDirectory recovered(directory.root());
-  const bool still_signalled = path_exists(directory.path(kRecoverySignal));
   if (recovered.control().state() != ClusterState::shut_down || still_signalled ||
       path_exists(directory.path("backup_label"))) {
-    if (changes_signal && still_signalled)
-      replace_signal(disk, directory, kRecoverySignal, kStandbySignal, "");
     const std::string reason = reason_in(result);
     throw Error(fmt::format("the server could not finish recovery: {}", reason), directory.root(),
                 fmt::format("{} -v shows what it printed, and --check works without recovery.",

@@ -120,8 +120,12 @@ Settings room_for_replication(const DataDirectory& directory, const Configuratio
 // nothing else. It must not follow a timeline that it learns of in this way: it has none of that
 // timeline's WAL, and would drop its own from the point where the two part.
 Settings promotion_settings(const DataDirectory& directory, const Configuration& configuration) {
-  const std::string restore_command = configuration.text("restore_command").value_or("");
+  std::string restore_command = configuration.text("restore_command").value_or("");
   if (restore_command.empty()) return {};
+  // The server gives up if the command cannot be run, as on a machine that lacks its program. A
+  // cluster that archives nothing can do without the answer.
+  if (!archives_wal(directory, configuration))
+    restore_command = fmt::format("({}\n) || exit 1", restore_command);
   Settings settings{
       {"restore_command", "case %f in *.history) ;; *) exit 1 ;; esac; " + restore_command}};
   if (configuration.text("recovery_target_timeline").value_or("latest") == "latest") {
@@ -202,11 +206,11 @@ std::vector<std::string> RecoveryCommand::words(std::vector<std::string> mode,
   return mode;
 }
 
-ProgramResult RecoveryCommand::run(int tool_lock) const {
+ProgramResult RecoveryCommand::run(int tool_lock, const std::function<bool()>& must_end) const {
   const auto run_with = [&](const Settings& settings) {
     std::vector<std::string> command = words({"--single"}, settings);
     command.emplace_back("template1");
-    return run_program(command, tool_lock);
+    return run_program(command, tool_lock, must_end);
   };
   ProgramResult result = run_with(settings_);
   if (libraries_.empty() || reason_in(result).find("resource manager") == std::string::npos)

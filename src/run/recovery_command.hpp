@@ -21,7 +21,7 @@ class RecoveryCommand {
 
   const std::string& program() const { return program_; }
   // The server inherits the ToolLock's descriptor, so that its lock file counts as this tool's.
-  ProgramResult run(int tool_lock) const;
+  ProgramResult run(int tool_lock, const std::function<bool()>& must_end) const;
 
  private:
   using Settings = std::map<std::string, std::string, std::less<>>;

@@ -51,6 +51,31 @@ void wait_for_line(Process& server, const std::string& line) {
   REQUIRE(server.running());
 }
 
+void require_held_up(Process& server, const Cluster& cluster) {
+  struct stat opts {};
+  REQUIRE(::stat(cluster.path("postmaster.opts").c_str(), &opts) == 0);
+  const auto is_held_up = [&] {
+    const std::string locks = output_of({"cat", "/proc/locks"});
+    return mentions(locks, "BREAKING") && mentions(locks, fmt::format(":{} ", opts.st_ino));
+  };
+  wait_until([&] { return is_held_up() || mentions(server.err(), "database system"); },
+             "the server starts");
+  REQUIRE_FALSE(mentions(server.err(), "database system"));
+}
+
+// The folder of a postgres that lingers in its session, with its prompt in the file `output`.
+std::string lingering_postgres(const Cluster& cluster) {
+  std::string bindir = cluster.folder("bin");
+  write_file(bindir + "/postgres",
+             fmt::format("#!/bin/sh\n[ \"$1\" != --single ] || exec <>{0}/input >{0}/output\n"
+                         "exec {1} \"$@\"\n",
+                         bindir, server_program("postgres")));
+  output_of({"chmod", "+x", bindir + "/postgres"});
+  output_of({"mkfifo", bindir + "/input"});
+  write_file(bindir + "/output", "");
+  return bindir;
+}
+
 TEST_CASE("the lock of a server in another container is never taken, however idle it is") {
   if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
@@ -134,17 +159,10 @@ TEST_CASE("a run that was killed with its container goes on in a fresh one") {
   boxed_tool(cluster, kTableT, 0);
   CHECK(rows(cluster) == victim_rows());
 
-  // The postgres that recovers writes a lock file of its own. This one lingers in its session.
+  // The postgres that recovers writes a lock file of its own.
   cluster.start();
   cluster.stop(Shutdown::immediate);
-  const std::string bindir = cluster.folder("bin");
-  write_file(bindir + "/postgres",
-             fmt::format("#!/bin/sh\n[ \"$1\" != --single ] || exec <>{0}/input >{0}/output\n"
-                         "exec {1} \"$@\"\n",
-                         bindir, server_program("postgres")));
-  output_of({"chmod", "+x", bindir + "/postgres"});
-  output_of({"mkfifo", bindir + "/input"});
-  write_file(bindir + "/output", "");
+  const std::string bindir = lingering_postgres(cluster);
   Process recovery(
       boxed({"sh", "-c", R"("$@" & until [ -s "$0/output" ]; do sleep 0.01; done
                                          kill -KILL $!; wait; echo killed >&2; sleep 300)",
@@ -165,20 +183,35 @@ TEST_CASE("a server that starts in another container waits until the run has giv
   for (const int worker : workers) ::kill(worker, SIGSTOP);
 
   Process server(boxed(server_of(cluster)));
-  struct stat opts {};
-  REQUIRE(::stat(cluster.path("postmaster.opts").c_str(), &opts) == 0);
-  const auto is_held_up = [&] {
-    const std::string locks = output_of({"cat", "/proc/locks"});
-    return mentions(locks, "BREAKING") && mentions(locks, fmt::format(":{} ", opts.st_ino));
-  };
-  wait_until([&] { return is_held_up() || mentions(server.err(), "database system"); },
-             "the server starts");
-  CHECK_FALSE(mentions(server.err(), "database system"));
+  require_held_up(server, cluster);
 
   for (const int worker : workers) ::kill(worker, SIGCONT);
   const Finished done = run->wait();
   CHECK(done.exit_code == 1);
   CHECK(mentions(done.err, "a server has started on this data directory"));
+  wait_for_line(server, "ready to accept");
+  ::kill(server.children().front(), SIGINT);
+  server.wait();
+  intact(cluster, victim_rows_after_recovery());
+}
+
+TEST_CASE("a server that starts in another container waits until the recovery has been ended") {
+  if (!has_containers()) SKIP("new namespaces are not allowed here");
+  Cluster cluster = victim();
+  cluster.start();
+  cluster.stop(Shutdown::immediate);
+  const std::string bindir = lingering_postgres(cluster);
+  Process run = cluster.spawn(kRecover + Words{"--pg-bindir", bindir});
+  wait_until([&] { return !content_of(bindir + "/output").empty(); }, "postgres is running");
+  run.signal(SIGSTOP);
+
+  Process server(boxed(server_of(cluster)));
+  require_held_up(server, cluster);
+
+  run.signal(SIGCONT);
+  const Finished done = run.wait();
+  CHECK(done.exit_code == 1);
+  CHECK(mentions(done.err, "the recovery was left to it"));
   wait_for_line(server, "ready to accept");
   ::kill(server.children().front(), SIGINT);
   server.wait();

@@ -182,6 +182,10 @@ TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL 
   catch_up(second, primary);
   second.stop();
   refused(second, "Set restore_command", with_bindir("--promote"));
+  const std::string history = archive + "/00000002.history";
+  output_of({"mv", history, history + ".gz"});
+  refused(second, "Set restore_command", with_bindir("--promote"));
+  output_of({"mv", history + ".gz", history});
   const Cluster unaware = second.clone();
   unaware.configure({{"archive_command", "some-archiver push %p"}});
   CHECK(mentions(unaware.report(with_bindir("--promote"))["notes"].dump(), "could not be asked"));
@@ -189,6 +193,9 @@ TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL 
   second.configure({{"restore_command", "/nowhere/fetch %f %p"}});
   CHECK(mentions(second.tool(with_bindir("--promote"), 1).err, "Make restore_command work"));
   CHECK(path_exists(second.path("standby.signal")));
+  const Cluster apart = second.clone();
+  apart.configure({{"archive_mode", "off"}});
+  apart.tool(with_bindir("--promote"));
 
   second.configure({{"restore_command", fmt::format("cp {}/%f %p", archive)}});
   second.tool(with_bindir("--promote"));
