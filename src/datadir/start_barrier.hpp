@@ -14,12 +14,15 @@ namespace pgpvac::datadir {
 
 class StartBarrier {
  public:
-  explicit StartBarrier(const std::string& root);
+  explicit StartBarrier(std::string root);
 
   // Whether a server has come. The kernel lets it pass after a while, so all writing must end.
-  bool is_reached() const;
+  // Any other writer is let through, and a later call closes the barrier behind it. The postgres
+  // that recovers is such a writer: it opens every file of the directory to sync it.
+  bool has_server_come() const;
 
  private:
+  std::string root_;
   std::optional<File> leased_;
 };
 

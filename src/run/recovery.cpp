@@ -86,12 +86,6 @@ void replace_signal(commit::Disk& disk, const DataDirectory& directory, const ch
   disk.remove(directory.path(from));
 }
 
-// The postgres that recovers does not look at its lock file again once it has written it.
-bool has_foreign_lock(const DataDirectory& directory) {
-  const auto lock = datadir::LockFile::load(directory.root());
-  return lock && lock->pid != 0 && !lock->is_from_this_tool();
-}
-
 std::string promotion_note(const DataDirectory& promoted, const std::string& output) {
   const std::string last = line_after(output, "last completed transaction was at log time ");
   return fmt::format(
@@ -171,7 +165,8 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   // The server judges a lock file by its numbers alone, so it might not see that this one is stale.
   disk.remove(directory.path(datadir::LockFile::kName));
   if (changes_signal) replace_signal(disk, directory, kStandbySignal, kRecoverySignal, kOwnSignal);
-  const auto has_rival = [&] { return barrier.is_reached() || has_foreign_lock(directory); };
+  // The postgres that recovers does not look at its lock file again once it has written it.
+  const auto has_rival = [&] { return barrier.has_server_come(); };
   const ProgramResult result = command.run(context.tool_lock, has_rival);
   log::debug(result.output);
 

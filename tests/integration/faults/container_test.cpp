@@ -1,7 +1,6 @@
 // Locks whose numbers count in other PID and IPC namespaces than the tool's.
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <csignal>
 #include <filesystem>
@@ -51,15 +50,16 @@ void wait_for_line(Process& server, const std::string& line) {
   REQUIRE(server.running());
 }
 
+// Whether postmaster.opts has a lease in that state: ACTIVE, or BREAKING while a writer waits.
+bool has_lease(const Cluster& cluster, const std::string& state) {
+  const std::string script = R"(grep "LEASE  *$1 .*:$(stat -c %i "$0") " /proc/locks)";
+  return attempt({{"sh", "-c", script, cluster.path("postmaster.opts"), state}}).exit_code == 0;
+}
+
 void require_held_up(Process& server, const Cluster& cluster) {
-  struct stat opts {};
-  REQUIRE(::stat(cluster.path("postmaster.opts").c_str(), &opts) == 0);
-  const auto is_held_up = [&] {
-    const std::string locks = output_of({"cat", "/proc/locks"});
-    return mentions(locks, "BREAKING") && mentions(locks, fmt::format(":{} ", opts.st_ino));
-  };
-  wait_until([&] { return is_held_up() || mentions(server.err(), "database system"); },
-             "the server starts");
+  wait_until(
+      [&] { return has_lease(cluster, "BREAKING") || mentions(server.err(), "database system"); },
+      "the server starts");
   REQUIRE_FALSE(mentions(server.err(), "database system"));
 }
 
@@ -201,8 +201,9 @@ TEST_CASE("a server that starts in another container waits until the recovery ha
   cluster.start();
   cluster.stop(Shutdown::immediate);
   const std::string bindir = lingering_postgres(cluster);
-  Process run = cluster.spawn(kRecover + Words{"--pg-bindir", bindir});
+  Process run = cluster.spawn(kTableT + Words{"--recover", "--pg-bindir", bindir});
   wait_until([&] { return !content_of(bindir + "/output").empty(); }, "postgres is running");
+  wait_until([&] { return has_lease(cluster, "ACTIVE"); }, "the lease is back after the sync");
   run.signal(SIGSTOP);
 
   Process server(boxed(server_of(cluster)));
