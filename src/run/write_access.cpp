@@ -45,7 +45,6 @@ void WriteAccess::in_session(const commit::Policy& unguarded, const Change& chan
   if (!context_.options.undo_file.empty() && !policy.dry_run)
     undo_.emplace(directory_, context_.options.undo_file, policy.run_id, disk());
   commit::Session session(directory_, policy, undo_ ? undo_->disk() : disk(), disk());
-  const bool had_written = context_.has_written;
   bool has_started = false;
   bool has_begun = false;
   const auto begin = [&] {
@@ -67,7 +66,6 @@ void WriteAccess::in_session(const commit::Policy& unguarded, const Change& chan
     if (!has_started) throw;
     const Failure failure = describe(error);
     const bool is_restored = restore(session, has_begun, error);
-    if (is_restored) context_.has_written = had_written;
     throw Error(failure.cause, failure.place,
                 failure.next_step + " " +
                     (is_restored ? "The data directory is as it was." : aftermath(policy, error)));

@@ -141,7 +141,7 @@ TEST_CASE("a run that fails before its first page puts pg_control back") {
       [&] { return content_of(cluster.path("global/pg_control")) != control || !run.running(); },
       "pg_control is marked");
   ::kill(run.children().at(0), SIGKILL);
-  CHECK(Json::parse(run.wait().out)["outcome"].text() == "refused");
+  CHECK(Json::parse(run.wait().out)["outcome"].text() == "failed");
   CHECK(differences(before, cluster.fingerprint()).empty());
 }
 

@@ -155,9 +155,9 @@ TEST_CASE("an export that cannot be made stops the run before any change") {
   refused(cluster, "undo file", salvage_t(out) + Words{"--undo-file", cluster.path("undo")});
   const Fingerprint before = cluster.fingerprint();
   cluster.tool(salvage_t(out) + Words{"--time-limit", "1ms"}, 4);
-  // The file size limit stands in for a full disk.
+  // The file size limit stands in for a full disk. Only a dry run gets as far as the export.
   const Finished full = attempt({Words{"/bin/sh", "-c", R"(trap '' XFSZ; ulimit -f 8; exec "$@")",
-                                       "sh", tool_path(), cluster.data()} +
+                                       "sh", tool_path(), cluster.data(), "--dry-run"} +
                                  salvage_t(out)});
   CHECK(full.exit_code == 1);
   CHECK(mentions(full.err, "t.copy.part"));
