@@ -107,6 +107,7 @@ inline std::vector<Item> catalog_pages(const Version& version) {
   put(database, version.datfrozenxid_offset(), 3, 1, kDefaultTablespace);
   Item index = pack(16387, 16385);
   put(index, version.indisready_offset(), true);
+  put(index, 48, std::int16_t{1});  // the first of indkey
   return {spelled(std::vector{one_row(database), class_page(version),
                               one_row(pack(2200, name('s'))), one_row(pack(2, name('h'), 3)),
                               one_row(index), one_row(pack(16385, 16384)), attribute_page(version),

@@ -18,6 +18,7 @@ using heap::DeadPointers;
 using Seeds = std::vector<Item>;
 
 const std::vector<catalog::Database> kNoDatabases;
+constexpr Oid kToastTable{16400};
 
 heap::Rules rules_of(const History& past) {
   return {{past.xid(prepared), past.xid(50), {1}},
@@ -81,7 +82,7 @@ void expect_sound_rewrite(PageView page, const heap::PagePlan& plan, DeadPointer
 }
 
 check::Table table_of(const History& past) {
-  static const catalog::Relation kRelation{};
+  static const catalog::Relation kRelation{.toast = kToastTable};
   return {.heap = {.relation = &kRelation}, .cutoffs = rules_of(past).cutoffs};
 }
 
@@ -257,7 +258,6 @@ void expand(Input& input) {
 }
 
 constexpr std::size_t kColumns = 8;  // the first samples
-constexpr Oid kToastTable{16400};
 
 // The input is a page of a table, then one of its TOAST table.
 void export_rows(Input& input) {
@@ -308,7 +308,7 @@ Seeds rows(const Version& /*version*/) {
   };
   const Page table =
       heap_page({frozen_row(kColumns, whole), frozen_row(2, pack(1, varlena(lz4_sample(), true))),
-                 heap_tuple({{2}, {}, 3, kXminFrozen | kHasNulls},
+                 heap_tuple({{2}, {}, 3, kXminFrozen | kHasNulls | kHasExternal},
                             pack('\1', '\22', pointer, '\5', 'b'), 0, 0b110)});
   const Page toast =
       heap_page({chunk(0, Bytes(packed).first(4)), chunk(1, Bytes(packed).subspan(4))});

@@ -101,6 +101,9 @@ Item spelled_file(Bytes whole_pages) {
 
 History& history(const Version& version) {
   static std::map<int, History> by_major;
+  // A transaction that one input has disputed must not stay so for the next.
+  std::erase_if(by_major,
+                [](const auto& entry) { return entry.second.transactions.has_disputes(); });
   const std::uint32_t start = version.major % 2 != 0 ? History::kBeforeWraparound : 0;
   return by_major.try_emplace(version.major, version.major, start).first->second;
 }
