@@ -52,6 +52,11 @@ foreach(group IN LISTS groups)
     add_test(NAME ${program}_${major} COMMAND ${program})
     set_tests_properties(${program}_${major} PROPERTIES ENVIRONMENT PGPVAC_TEST_BINDIR=${bindir}
                                                         COST 100 TIMEOUT 600)
+    # These tests start containers. While one starts, its process 1 cannot be examined, and the tool
+    # rightly refuses every stale lock on the machine that names process 1.
+    if(group STREQUAL faults)
+      set_tests_properties(${program}_${major} PROPERTIES RESOURCE_LOCK containers)
+    endif()
   endforeach()
   if(NOT PGPVAC_TEST_BINDIRS)
     # It fails, and says what is missing.
