@@ -36,6 +36,8 @@ struct LockFile {
   bool is_from_this_tool() const {
     return pid != 0 && port == (single_user ? kPortOfRecovery : kPortOfRun);
   }
+  // Whether anyone else did. A file that names no process yet is nobody's.
+  bool is_from_server() const { return pid != 0 && !is_from_this_tool(); }
 
   friend bool operator==(const LockFile&, const LockFile&) = default;
 };

@@ -148,7 +148,7 @@ bool ServerLock::held() const {
 void ServerLock::verify() const {
   if (held()) return;
   if (const std::optional<LockFile> other = LockFile::load(root_);
-      other && other->pid != 0 && !other->is_from_this_tool()) {
+      other && other->is_from_server()) {
     throw Error(
         "postmaster.pid was removed or replaced during the run: a server has started on this data "
         "directory, perhaps in another container",

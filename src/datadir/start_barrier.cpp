@@ -20,7 +20,7 @@ bool StartBarrier::has_server_come() const {
   // server writes that first: so a writer that is seen here without a lock file is no server.
   const bool is_broken = leased_ && ::fcntl(leased_->descriptor(), F_GETLEASE) == F_UNLCK;
   const auto lock = LockFile::load(root_);
-  if (lock && lock->pid != 0 && !lock->is_from_this_tool()) return true;
+  if (lock && lock->is_from_server()) return true;
   if (leased_ && is_broken) {
     ::fcntl(leased_->descriptor(), F_SETLEASE, F_UNLCK);
     delay_writers(*leased_);  // denied for as long as the writer has the file open
