@@ -8,10 +8,12 @@ if(PGPVAC_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
-# pgpvac_module(NAME [USES module...] [LINKS library...]): the folder src/NAME as a target.
-function(pgpvac_module name)
+# pgpvac_module(FOLDER [USES module...] [LINKS library...]): the folder src/FOLDER as a target.
+# The last part of FOLDER names the module: modes/vacuum is pgpvac_vacuum, and `USES vacuum`.
+function(pgpvac_module folder)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;LINKS")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   add_library(pgpvac_${name} STATIC ${sources})
   target_include_directories(pgpvac_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src
                                                    ${PROJECT_SOURCE_DIR}/include)
