@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/heap_scan.hpp"
+#include "format/handler.hpp"
 
 namespace pgpvac::catalog {
 
@@ -47,6 +48,7 @@ struct Relation {
   // The built-in access method that has this one's handler, or else this one.
   Oid method;
   std::string method_name;
+  Handler handler;               // of its access method
   std::size_t column_count = 0;  // dropped ones too
   Statistics statistics;
   std::map<std::string, std::string, std::less<>> options;

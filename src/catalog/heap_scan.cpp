@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "datadir/table_maps.hpp"
+#include "storage/fork_size.hpp"
+#include "storage/page_reader.hpp"
+#include "storage/table_maps.hpp"
 
 namespace pgpvac::catalog {
 namespace {
@@ -15,20 +17,20 @@ void report(const Source& source, RelFileLocator table, const Damage& damage) {
   source.on_damage(placed);
 }
 
-mvcc::Verdict judge(const Source& source, const HeapTuple& tuple, Undecided undecided) {
+mvcc::Verdict satisfies_vacuum(const Source& source, const HeapTuple& tuple, Undecided undecided) {
   try {
-    return mvcc::judge(tuple.stamp(), tuple.xvac(), {source.transactions.next_xid().xid()},
-                       source.transactions);
+    return mvcc::satisfies_vacuum(tuple.header(), tuple.xvac(),
+                                  {source.transactions.next_xid().xid()}, source.transactions);
   } catch (const Damage& damage) {
     if (undecided == Undecided::damaged || damage.code() != ProblemCode::xid_status_unknown) throw;
-    return {.hinted = tuple.stamp()};
+    return {.hinted = tuple.header()};
   }
 }
 
 // Taking a zeroed page of a catalog for an empty one would hide the tables that it describes.
 void require_never_used(const Source& source, const std::string& path, BlockNumber block) {
   if (source.transactions.awaits_recovery() ||
-      !datadir::TableMaps(path, source.directory.control().has_checksums()).is_marked(block))
+      !storage::TableMaps(path, source.directory.control().has_checksums()).is_marked(block))
     return;
   throw Damage(ProblemCode::pages_lost, "the page is all zero, but a map remembers rows there");
 }
@@ -38,26 +40,21 @@ void require_never_used(const Source& source, const std::string& path, BlockNumb
 void scan_pages(const Source& source, RelFileLocator table,
                 const std::function<void(BlockNumber, PageView)>& visit) {
   const std::string path = source.directory.fork_path(table, Fork::main);
-  const datadir::ForkSize size = datadir::measure_fork(path);
+  const storage::ForkSize size = storage::measure_fork(path);
   if (!size.exists) report(source, table, {ProblemCode::file_missing, "the file is missing"});
   if (size.damage) report(source, table, *size.damage);
 
-  datadir::ForkReader reader(path, size.end);
-  Page page;
-  for (BlockNumber block; block < size.end; ++block) {
-    reader.read(block, page);
+  storage::PageReader reader(path, size.end, source.directory.control().has_checksums());
+  reader.for_each_page([&](const storage::PageOrDamage& read) {
     try {
-      verify_page(page.view(), block, source.directory.control().has_checksums());
-      if (page.view().is_new()) {
-        require_never_used(source, path, block);
-        continue;
-      }
-      verify_heap_page(page.view());
-      visit(block, page.view());
+      const PageView page = read.page();
+      if (page.is_new()) return require_never_used(source, path, read.block());
+      verify_heap_page(page);
+      visit(read.block(), page);
     } catch (const Damage& damage) {
-      report(source, table, damage.in_block(block.value));
+      report(source, table, damage.in_block(read.block().value));
     }
-  }
+  });
 }
 
 void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit,
@@ -67,7 +64,7 @@ void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor&
       if (page.line_pointer(offset).state() != LineState::normal) continue;
       try {
         const HeapTuple tuple(page, offset);
-        visit({block, offset}, tuple, judge(source, tuple, undecided));
+        visit({block, offset}, tuple, satisfies_vacuum(source, tuple, undecided));
       } catch (const Damage& damage) {
         // Without a handler, scan_pages() names the file and throws it on.
         if (!source.on_damage) throw damage.at_offset(offset);

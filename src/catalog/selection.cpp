@@ -13,21 +13,21 @@ namespace {
 
 class Selector {
  public:
-  Selector(const std::vector<Database>& databases, const Options& options,
+  Selector(const std::vector<Database>& databases, const Scope& scope,
            const mvcc::Transactions& transactions)
       : databases_(databases),
-        options_(options),
+        scope_(scope),
         transactions_(transactions),
-        schemas_(schemas_named(databases, options.selection.schemas)),
-        excluded_schemas_(schemas_named(databases, options.selection.excluded_schemas)) {
-    for (const std::string& name : options.selection.schemas) {
+        schemas_(schemas_named(databases, scope.selection.schemas)),
+        excluded_schemas_(schemas_named(databases, scope.selection.excluded_schemas)) {
+    for (const std::string& name : scope.selection.schemas) {
       if (!schemas_named(databases, {name}).empty()) continue;
       throw Error(fmt::format("there is no schema {}", name), "", suggest_schema(databases, name));
     }
   }
 
   std::vector<TableRef> select() {
-    const Selection& selection = options_.selection;
+    const Selection& selection = scope_.selection;
     // Whoever names several databases means the table in each.
     const bool several = selection.databases.size() > 1;
     for (const std::uint32_t number : selection.relations)
@@ -81,7 +81,7 @@ class Selector {
       multi_age =
           std::max(multi_age, part->statistics.min_multi.age_at(transactions_.next_multi()));
     }
-    if (xid_age >= options_.selection.min_xid_age && multi_age >= options_.selection.min_mxid_age) {
+    if (xid_age >= scope_.selection.min_xid_age && multi_age >= scope_.selection.min_mxid_age) {
       chosen_.push_back({ref, xid_age});
     }
   }
@@ -97,14 +97,14 @@ class Selector {
       }
     };
     for (const auto& [ref, age] : chosen_) {
-      if (options_.process_main) take(ref.database, ref.table);
-      if (options_.process_toast) take(ref.database, ref.database->find(ref.table->toast));
+      if (scope_.process_main) take(ref.database, ref.table);
+      if (scope_.process_toast) take(ref.database, ref.database->find(ref.table->toast));
     }
     return tables;
   }
 
   const std::vector<Database>& databases_;
-  const Options& options_;
+  const Scope& scope_;
   const mvcc::Transactions& transactions_;
   Schemas schemas_;
   Schemas excluded_schemas_;
@@ -139,9 +139,9 @@ std::vector<Database> read_selected_databases(
   return databases;
 }
 
-std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Options& options,
+std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Scope& scope,
                                     const mvcc::Transactions& transactions) {
-  return Selector(databases, options, transactions).select();
+  return Selector(databases, scope, transactions).select();
 }
 
 std::vector<std::string> notes_on_selection(const std::vector<Database>& databases,
@@ -156,11 +156,11 @@ std::vector<std::string> notes_on_selection(const std::vector<Database>& databas
   return notes;
 }
 
-bool selects_whole_databases(const Options& options) {
-  const Selection& selection = options.selection;
+bool selects_whole_databases(const Scope& scope) {
+  const Selection& selection = scope.selection;
   return selection.relations.empty() && selection.tables.empty() && selection.schemas.empty() &&
          selection.excluded_schemas.empty() && selection.min_xid_age == 0 &&
-         selection.min_mxid_age == 0 && options.process_main && options.process_toast;
+         selection.min_mxid_age == 0 && scope.process_main && scope.process_toast;
 }
 
 }  // namespace pgpvac::catalog

@@ -6,6 +6,13 @@
 
 namespace pgpvac::catalog {
 
+// The part of a run's options that says which tables it covers.
+struct Scope {
+  Selection selection;
+  bool process_main = true;
+  bool process_toast = true;
+};
+
 struct TableRef {
   const Database* database = nullptr;
   const Relation* table = nullptr;
@@ -20,7 +27,7 @@ std::vector<Database> read_selected_databases(
 
 // Heap tables that are not temporary, each once, the oldest first, and each TOAST table after its
 // owner. An Error for a name or a number that selects nothing, or more than one thing.
-std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Options& options,
+std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Scope& scope,
                                     const mvcc::Transactions& transactions);
 
 // A note for each excluded schema that does not exist. That is no error, since one command line may
@@ -29,6 +36,6 @@ std::vector<std::string> notes_on_selection(const std::vector<Database>& databas
                                             const Selection& selection);
 
 // Whether nothing but -d narrows the selection.
-bool selects_whole_databases(const Options& options);
+bool selects_whole_databases(const Scope& scope);
 
 }  // namespace pgpvac::catalog

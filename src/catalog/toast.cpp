@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/fork_size.hpp"
+
 namespace pgpvac::catalog {
 namespace {
 
@@ -25,9 +27,10 @@ Chunk read_chunk(const HeapTuple& tuple) {
   return {load<Oid>(value->data()), load<std::uint32_t>(number->data()), Varlena(*data).payload()};
 }
 
-datadir::ForkReader open_table(const Source& source, const Relation& table) {
+// The scan that builds the index has verified the checksum of each page that holds a chunk.
+storage::PageReader open_table(const Source& source, const Relation& table) {
   const std::string path = source.directory.fork_path(table.locator, Fork::main);
-  return {path, datadir::measure_fork(path).end};
+  return {path, storage::measure_fork(path).end, false};
 }
 
 Damage bad_value(const ToastPointer& pointer, std::string_view what) {

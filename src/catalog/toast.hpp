@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "catalog/catalog.hpp"
-#include "datadir/relation_fork.hpp"
 #include "format/varlena.hpp"
+#include "storage/page_reader.hpp"
 
 namespace pgpvac::catalog {
 
@@ -41,7 +41,7 @@ class ToastIndex {
   std::span<const Run> runs_of(Oid value) const;
 
   Oid table_;
-  datadir::ForkReader reader_;
+  storage::PageReader reader_;
   std::vector<Run> runs_;  // by value, then by chunk
 };
 

@@ -28,8 +28,8 @@ std::optional<MultiXactSpan> span_between(MultiXactId first, MultiXactId end,
   }
 }
 
-void remove_multixacts(Session& session, PageWriter& writer, const MultiXactSpan& span) {
-  writer.log(multixact_truncate_form(session.next_checkpoint().oldest_multi_database, span));
+void remove_multixacts(Session& session, Batcher& writer, const MultiXactSpan& span) {
+  writer.log(multixact_truncate_record(session.next_checkpoint().oldest_multi_database, span));
   const std::string members = session.directory().path("pg_multixact/members");
   const std::string offsets = session.directory().path("pg_multixact/offsets");
   std::vector<std::string> paths;
@@ -42,7 +42,7 @@ void remove_multixacts(Session& session, PageWriter& writer, const MultiXactSpan
   if (paths.empty()) return;
 
   // The control file stops naming them before they go.
-  writer.settle();
+  writer.flush();
   session.checkpoint();
   for (const std::string& path : paths) session.disk().remove(path);
   session.disk().sync(std::array{members, offsets});
@@ -50,7 +50,7 @@ void remove_multixacts(Session& session, PageWriter& writer, const MultiXactSpan
 
 // A server gives no status or timestamp for an XID that seems to precede its oldest. After a rescue
 // new XIDs soon would, and a running standby learns the oldest from these records alone.
-void advance_oldest_xid(Session& session, PageWriter& writer, Xid oldest, Oid database) {
+void advance_oldest_xid(Session& session, Batcher& writer, Xid oldest, Oid database) {
   const Version& version = session.directory().version();
   const auto is_worth_a_record = [&](Xid former, std::uint32_t per_page) {
     const std::uint32_t per_segment = per_page * mvcc::kSlruPagesPerSegment;
@@ -59,21 +59,21 @@ void advance_oldest_xid(Session& session, PageWriter& writer, Xid oldest, Oid da
   };
   Checkpoint& checkpoint = session.next_checkpoint();
   if (is_worth_a_record(checkpoint.oldest_xid, mvcc::kXidsPerCommitLogPage)) {
-    writer.log(commit_log_truncate_form(version, oldest.value / mvcc::kXidsPerCommitLogPage, oldest,
-                                        database));
+    writer.log(commit_log_truncate_record(version, oldest.value / mvcc::kXidsPerCommitLogPage,
+                                          oldest, database));
   }
   Xid& timestamped = checkpoint.oldest_timestamped_xid;
   const bool passes_timestamps = timestamped.valid() && timestamped.precedes(oldest);
   if (passes_timestamps && is_worth_a_record(timestamped, mvcc::kXidsPerTimestampPage)) {
     writer.log(
-        timestamp_truncate_form(version, oldest.value / mvcc::kXidsPerTimestampPage, oldest));
+        timestamp_truncate_record(version, oldest.value / mvcc::kXidsPerTimestampPage, oldest));
   }
   if (passes_timestamps) timestamped = oldest;
   checkpoint.oldest_xid = oldest;
   checkpoint.oldest_xid_database = database;
 }
 
-void advance_oldest_multi(Session& session, PageWriter& writer, MultiXactId oldest, Oid database,
+void advance_oldest_multi(Session& session, Batcher& writer, MultiXactId oldest, Oid database,
                           mvcc::MultiXactLog& multixacts) {
   Checkpoint& checkpoint = session.next_checkpoint();
   const MultiXactId former = checkpoint.oldest_multi.or_first();
@@ -87,7 +87,7 @@ void advance_oldest_multi(Session& session, PageWriter& writer, MultiXactId olde
 
 }  // namespace
 
-void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizons& horizons,
+void advance_horizons(Session& session, Batcher& writer, const ClusterHorizons& horizons,
                       mvcc::MultiXactLog& multixacts) {
   writer.without_checkpoint([&] {
     if (session.next_checkpoint().oldest_xid.precedes(horizons.oldest_xid))

@@ -1,7 +1,7 @@
 // Moving the cluster's oldest XID and multixact forward. For the leader, as a run's last step.
 #pragma once
 
-#include "commit/page_writer.hpp"
+#include "commit/batcher.hpp"
 #include "mvcc/multixact.hpp"
 
 namespace pgpvac::commit {
@@ -15,7 +15,7 @@ struct ClusterHorizons {
 
 // Every database's row must already say so. A horizon never moves back. Multixact files that
 // nothing needs any more are removed; the server trims pg_xact and pg_commit_ts by itself.
-void advance_horizons(Session& session, PageWriter& writer, const ClusterHorizons& horizons,
+void advance_horizons(Session& session, Batcher& writer, const ClusterHorizons& horizons,
                       mvcc::MultiXactLog& multixacts);
 
 }  // namespace pgpvac::commit

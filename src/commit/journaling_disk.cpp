@@ -100,7 +100,7 @@ void JournalingDisk::add(JournalEntry entry, const std::string& path) {
 // Under a lock, so that the journal has no gap before an entry that is synced.
 void JournalingDisk::append_entries() {
   if (entries_.empty()) return;
-  const workers::Lock lock(state_->append);
+  const std::scoped_lock lock(state_->append);
   journal_disk_.write_at(journal_path_, state_->end, entries_);
   appended_end_ = state_->end += entries_.size();
   entries_.clear();

@@ -24,7 +24,7 @@ class Replay {
   void apply(DecodedRecord record, Lsn end) {
     for (DecodedImage& image : record.images) restore(image, end);
     if (record.type == record_type::kTruncate) {
-      cut_files(directory_, disk_, std::array{parse_truncation(record.main_data)});
+      truncate_files(directory_, disk_, std::array{parse_truncation(record.main_data)});
     } else if (record.type == record_type::kShutdownCheckpoint &&
                record.main_data.size() == sizeof checkpoint_) {
       checkpoint_ = load<Checkpoint>(record.main_data.data());

@@ -99,12 +99,12 @@ void Session::stop_followers() {
   if (directory_.control().wal_level() != WalLevel::minimal) {
     // A logical slot could not read past the first of these, and has missed nothing.
     if (!policy_.retention.logical_slots) {
-      log_alone(minimal_wal_form(directory_.control()));
+      log_alone(minimal_wal_record(directory_.control()));
     } else if (directory_.version().has_wal_summaries()) {
-      log_alone(minimal_redo_point_form());
+      log_alone(minimal_redo_point_record());
     }
   }
-  log_alone(unknown_storage_change_form());
+  log_alone(unknown_storage_change_record());
 }
 
 // Large files start their own write-back. Small ones cost a quarter of the requests in bulk.
@@ -117,7 +117,7 @@ void Session::write_back(const std::string& path) {
 }
 
 void Session::take_off() {
-  const workers::Lock lock(state_->gate);
+  const std::scoped_lock lock(state_->gate);
   state_->has_changes = true;
   ++state_->writers_in_flight;
 }
@@ -206,7 +206,7 @@ void Session::sync_dirty_files() {
 }
 
 // No filler follows: a server goes on right after a shutdown checkpoint.
-void Session::log_alone(const RecordForm& form) {
+void Session::log_alone(const WalRecordSpec& form) {
   const std::size_t bytes = align_up(record_length(form, {}), kMaxAlign);
   const Wal::Reservation reserved = wal_.reserve(policy_.workers, bytes, bytes, false);
   WalEncoder encoder(folder_.layout());
@@ -223,7 +223,7 @@ void Session::log_checkpoint() {
   checkpoint.previous_timeline = checkpoint.timeline;
   checkpoint.oldest_active_xid = {};
   checkpoint.time = std::time(nullptr);
-  log_alone(RecordForm(record_type::kShutdownCheckpoint).add(checkpoint));
+  log_alone(WalRecordSpec(record_type::kShutdownCheckpoint).add(checkpoint));
   wal_.make_durable(wal_.end());
 }
 

@@ -23,7 +23,7 @@ struct DataFile {
   friend auto operator<=>(const DataFile&, const DataFile&) = default;
 };
 
-// Make it before forking. Pages are written through a PageWriter.
+// Make it before forking. Pages are written through a Batcher.
 class Session {
  public:
   // `disk` takes the cluster's files, and `own_disk` this tool's, which an undo does not restore.
@@ -46,7 +46,7 @@ class Session {
   // After the workers have ended.
   void finish();
 
-  // What the next checkpoint will say. Change it only inside PageWriter::without_checkpoint().
+  // What the next checkpoint will say. Change it only inside Batcher::without_checkpoint().
   Checkpoint& next_checkpoint() { return state_->checkpoint; }
 
   const datadir::DataDirectory& directory() const { return directory_; }
@@ -68,7 +68,7 @@ class Session {
   bool has_unsynced_unlogged_pages() const;
 
  private:
-  friend class PageWriter;
+  friend class Batcher;
 
   struct State {
     Checkpoint checkpoint;
@@ -99,7 +99,7 @@ class Session {
   void recycle_wal();
   void sync_dirty_files();
   void stop_followers();
-  void log_alone(const RecordForm& form);
+  void log_alone(const WalRecordSpec& form);
   void log_checkpoint();
   void write_control(bool running);
 

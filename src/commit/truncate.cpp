@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kLocksPerTransaction = 32;
 
 // The file is made first and for good, so that no replay has to.
-void start_log_page(Session& session, PageWriter& writer, Xid xid, const char* folder_name,
+void start_log_page(Session& session, Batcher& writer, Xid xid, const char* folder_name,
                     ResourceManager log, std::uint32_t xids_per_page) {
   if (xid.value % xids_per_page != 0 && xid != Xid{}.or_first()) return;
   const std::uint32_t number = xid.value / xids_per_page;
@@ -22,11 +22,11 @@ void start_log_page(Session& session, PageWriter& writer, Xid xid, const char* f
   const Page zeros{};
   session.disk().write_at(path, number % mvcc::kSlruPagesPerSegment * kPageSize, zeros.bytes);
   session.disk().sync(std::array{path, folder});
-  writer.log(zero_page_form(session.directory().version(), log, number));
+  writer.log(zero_page_record(session.directory().version(), log, number));
 }
 
 // Its status stays "in progress", which after a shutdown reads as aborted.
-Xid take_xid(Session& session, PageWriter& writer) {
+Xid take_xid(Session& session, Batcher& writer) {
   const FullXid taken = session.next_checkpoint().next_xid;
   start_log_page(session, writer, taken.xid(), "pg_xact", ResourceManager::commit_log,
                  mvcc::kXidsPerCommitLogPage);
@@ -38,16 +38,16 @@ Xid take_xid(Session& session, PageWriter& writer) {
   return taken.xid();
 }
 
-void log_cuts(Session& session, PageWriter& writer, std::span<const Cut> cuts) {
+void log_cuts(Session& session, Batcher& writer, std::span<const TableTruncation> cuts) {
   std::optional<Xid> xid;
-  for (const Cut& cut : cuts) {
-    if (cut_needs_xid(session.directory().control(), session.policy().wal, cut.logged)) {
+  for (const TableTruncation& cut : cuts) {
+    if (truncation_needs_xid(session.directory().control(), session.policy().wal, cut.logged)) {
       if (!xid) xid = take_xid(session, writer);
-      writer.log(exclusive_lock_form(*xid, cut.relation.database, cut.oid));
+      writer.log(exclusive_lock_record(*xid, cut.relation.database, cut.oid));
     }
-    if (cut.logged) writer.log(truncate_form(cut.relation, cut.new_end));
+    if (cut.logged) writer.log(truncate_record(cut.relation, cut.new_end));
   }
-  if (xid) writer.log(abort_form(*xid, std::time(nullptr)));
+  if (xid) writer.log(abort_record(*xid, std::time(nullptr)));
 }
 
 // From the last segment to the first, each durable before the next, so that no short segment ever
@@ -78,32 +78,32 @@ bool may_take_xids(const Checkpoint& checkpoint) {
   return checkpoint.oldest_xid.age_at(checkpoint.next_xid.xid()) < kMostAge;
 }
 
-bool cut_needs_xid(const ControlFile& control, bool wal, bool logged) {
+bool truncation_needs_xid(const ControlFile& control, bool wal, bool logged) {
   return wal && logged && control.wal_level() != WalLevel::minimal;
 }
 
-void truncate_tables(Session& session, PageWriter& writer, std::span<const Cut> cuts) {
+void truncate_tables(Session& session, Batcher& writer, std::span<const TableTruncation> cuts) {
   if (session.policy().dry_run || cuts.empty()) return;
   std::vector<Truncation> tables;
-  for (const Cut& cut : cuts) tables.push_back({cut.relation, cut.new_end});
+  for (const TableTruncation& cut : cuts) tables.push_back({cut.relation, cut.new_end});
   writer.without_checkpoint([&] {
     for (std::size_t first = 0; first < cuts.size(); first += kLocksPerTransaction) {
       log_cuts(session, writer,
                cuts.subspan(first, std::min(kLocksPerTransaction, cuts.size() - first)));
     }
-    writer.settle();
-    cut_files(session.directory(), session.disk(), tables);
+    writer.flush();
+    truncate_files(session.directory(), session.disk(), tables);
   });
 }
 
-void pass_one_xid(Session& session, PageWriter& writer) {
+void pass_one_xid(Session& session, Batcher& writer) {
   if (session.policy().dry_run) return;
   writer.without_checkpoint(
-      [&] { writer.log(abort_form(take_xid(session, writer), std::time(nullptr))); });
+      [&] { writer.log(abort_record(take_xid(session, writer), std::time(nullptr))); });
 }
 
-void cut_files(const datadir::DataDirectory& directory, Disk& disk,
-               std::span<const Truncation> tables) {
+void truncate_files(const datadir::DataDirectory& directory, Disk& disk,
+                    std::span<const Truncation> tables) {
   std::vector<std::string> unsynced;
   for (const Truncation& table : tables) {
     for (const Fork fork : {Fork::visibility_map, Fork::free_space_map, Fork::main}) {

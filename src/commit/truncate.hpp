@@ -2,12 +2,12 @@
 // workers have ended.
 #pragma once
 
-#include "commit/page_writer.hpp"
+#include "commit/batcher.hpp"
 
 namespace pgpvac::commit {
 
 // The pages from `new_end` on are empty, and both maps are already clear there.
-struct Cut {
+struct TableTruncation {
   RelFileLocator relation;
   Oid oid;
   bool logged = true;
@@ -18,15 +18,15 @@ struct Cut {
 bool may_take_xids(const Checkpoint& checkpoint);
 
 // Whether cutting this table needs an XID, for a lock on standbys.
-bool cut_needs_xid(const ControlFile& control, bool wal, bool logged);
+bool truncation_needs_xid(const ControlFile& control, bool wal, bool logged);
 
-void truncate_tables(Session& session, PageWriter& writer, std::span<const Cut> cuts);
+void truncate_tables(Session& session, Batcher& writer, std::span<const TableTruncation> cuts);
 
 // Starts and aborts a transaction, so that the next XID has passed.
-void pass_one_xid(Session& session, PageWriter& writer);
+void pass_one_xid(Session& session, Batcher& writer);
 
 // Cuts a table's three forks, durably. Segments that become surplus stay, empty.
-void cut_files(const datadir::DataDirectory& directory, Disk& disk,
-               std::span<const Truncation> tables);
+void truncate_files(const datadir::DataDirectory& directory, Disk& disk,
+                    std::span<const Truncation> tables);
 
 }  // namespace pgpvac::commit

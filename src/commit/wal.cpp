@@ -25,7 +25,7 @@ std::uint64_t Wal::reserve_bytes(const WalLayout& layout, unsigned workers) {
 Wal::Reservation Wal::reserve(unsigned writer, std::size_t bytes, std::size_t last_bytes,
                               bool with_filler) {
   const WalLayout& layout = folder_.layout();
-  const workers::Lock lock(state_->reserving);
+  const std::scoped_lock lock(state_->reserving);
   Reservation reserved{.start = state_->end, .previous_record = state_->last_record};
   const Lsn last = layout.advance(reserved.start, bytes - last_bytes);
   const Lsn end = layout.advance(last, last_bytes);
@@ -58,7 +58,7 @@ void Wal::write(unsigned writer, Lsn start, Bytes bytes) {
 }
 
 void Wal::provide_segment(std::uint64_t segment) {
-  const workers::Lock lock(state_->creating);
+  const std::scoped_lock lock(state_->creating);
   for (std::uint64_t next = state_->segments_end; next <= segment; state_->segments_end = ++next) {
     // This one is needed now. A stop needs the reserve, and the maps of all pages done so far.
     const WalLayout& layout = folder_.layout();

@@ -13,16 +13,16 @@ constexpr std::size_t kBitmapStart = 23;
 // Null if nothing is.
 const char* what_is_impossible(Bytes tuple) {
   using namespace infomask;
-  const TupleStamp stamp = TupleStamp::read(tuple.data());
+  const TupleHeader header = TupleHeader::read(tuple.data());
   const std::size_t bitmap =
-      stamp.has(kHasNulls) ? divide_up(stamp.mask2 & infomask2::kColumnCount, 8) : 0;
+      header.has(kHasNulls) ? divide_up(header.mask2 & infomask2::kColumnCount, 8) : 0;
   const std::size_t header_length = load<std::uint8_t>(&tuple[kBitmapStart - 1]);
   if (header_length != align_up(kBitmapStart + bitmap, kMaxAlign) || header_length > tuple.size())
     return "the header's length does not fit its null bitmap";
-  if (stamp.has(kXmaxIsMulti) && stamp.has(kXmaxCommitted))
+  if (header.has(kXmaxIsMulti) && header.has(kXmaxCommitted))
     return "a multixact is marked as committed";
-  const bool marked_aborted = (stamp.mask & kXminFrozen) == kXminInvalid;
-  if (stamp.hot_updated() && !stamp.xmax.valid() && !stamp.has(kXmaxInvalid) && !marked_aborted)
+  const bool marked_aborted = (header.mask & kXminFrozen) == kXminInvalid;
+  if (header.hot_updated() && !header.xmax.valid() && !header.has(kXmaxInvalid) && !marked_aborted)
     return "the tuple is marked as updated, but has no xmax";
   return nullptr;
 }
@@ -44,7 +44,7 @@ std::size_t stored_size(ColumnLayout layout, Bytes rest) {
 
 ValueCursor::ValueCursor(const HeapTuple& tuple)
     : values_(tuple.values()), column_count_(tuple.column_count()) {
-  if (!tuple.stamp().has(infomask::kHasNulls)) return;
+  if (!tuple.header().has(infomask::kHasNulls)) return;
   const std::size_t size = divide_up(column_count_, 8);
   if (kBitmapStart + size > tuple.header_length()) {
     throw Damage(ProblemCode::tuple_header, "the null bitmap is longer than the header");

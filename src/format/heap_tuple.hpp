@@ -43,13 +43,13 @@ inline constexpr std::uint16_t kHeapOnly = 0x8000;
 }  // namespace infomask2
 
 // The fields that decide a tuple's visibility.
-struct TupleStamp {
+struct TupleHeader {
   Xid xmin;
   Xid xmax;  // or a multixact
   std::uint16_t mask2 = 0;
   std::uint16_t mask = 0;
 
-  static TupleStamp read(const std::byte* tuple) {
+  static TupleHeader read(const std::byte* tuple) {
     return {load<Xid>(tuple), load<Xid>(tuple + 4), load<std::uint16_t>(tuple + 18),
             load<std::uint16_t>(tuple + 20)};
   }
@@ -78,30 +78,30 @@ struct TupleStamp {
   }
 
   // As if nobody had ever locked, updated or deleted the tuple.
-  TupleStamp without_xmax() const {
+  TupleHeader without_xmax() const {
     using namespace infomask;
     return {xmin,
             {},
             static_cast<std::uint16_t>(mask2 & ~(infomask2::kHotUpdated | infomask2::kKeysUpdated)),
             static_cast<std::uint16_t>((mask & ~kXmaxBits) | kXmaxInvalid)};
   }
-  friend bool operator==(const TupleStamp&, const TupleStamp&) = default;
+  friend bool operator==(const TupleHeader&, const TupleHeader&) = default;
 };
 
 class HeapTuple {
  public:
   // Damage unless the line pointer and the header's length are possible.
   HeapTuple(PageView page, OffsetNumber offset) : bytes_(page.item(offset, kMinTupleSize)) {
-    const std::size_t header = header_length();
-    if (header % kMaxAlign != 0 || header < kMinTupleSize || header > bytes_.size())
+    const std::size_t length = header_length();
+    if (length % kMaxAlign != 0 || length < kMinTupleSize || length > bytes_.size())
       throw_bad_header(offset);
   }
 
   Bytes bytes() const { return bytes_; }
-  TupleStamp stamp() const { return TupleStamp::read(bytes_.data()); }
+  TupleHeader header() const { return TupleHeader::read(bytes_.data()); }
   Xid xvac() const { return load<Xid>(bytes_.data() + 8); }
   Tid ctid() const { return load_tid(bytes_.data() + 12); }
-  std::size_t column_count() const { return stamp().mask2 & infomask2::kColumnCount; }
+  std::size_t column_count() const { return header().mask2 & infomask2::kColumnCount; }
   std::size_t header_length() const { return load<std::uint8_t>(bytes_.data() + 22); }
   Bytes values() const { return bytes_.subspan(header_length()); }
 

@@ -170,7 +170,7 @@ void Image::compress(Page& space, bool may_use_lz4) {
   }
 }
 
-std::size_t record_length(const RecordForm& form, std::span<const Image> images) {
+std::size_t record_length(const WalRecordSpec& form, std::span<const Image> images) {
   std::size_t length =
       kRecordHeaderSize + (form.main_data().empty() ? 0 : 2 + form.main_data().size());
   for (const Image& image : images) {
@@ -193,7 +193,7 @@ void WalEncoder::start(Lsn at, Lsn previous_record, std::size_t record_bytes) {
   previous_ = previous_record;
 }
 
-void WalEncoder::append(const RecordForm& form, std::span<const Image> images) {
+void WalEncoder::append(const WalRecordSpec& form, std::span<const Image> images) {
   Headers headers;
   std::array<Bytes, kMaxImagesPerRecord * 2 + 2> parts;
   std::size_t count = 1;

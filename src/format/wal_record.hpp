@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
-#include "format/record_form.hpp"
 #include "format/wal_layout.hpp"
+#include "format/wal_record_spec.hpp"
 
 namespace pgpvac {
 
@@ -46,7 +46,7 @@ struct Image {
 };
 
 // Without padding.
-std::size_t record_length(const RecordForm& form, std::span<const Image> images);
+std::size_t record_length(const WalRecordSpec& form, std::span<const Image> images);
 
 // Lays records out as they will lie in the WAL, page headers included.
 class WalEncoder {
@@ -58,7 +58,7 @@ class WalEncoder {
 
   // `record_bytes` bounds the sum of the lengths, each padded to 8, that follow.
   void start(Lsn at, Lsn previous_record, std::size_t record_bytes);
-  void append(const RecordForm& form, std::span<const Image> images);
+  void append(const WalRecordSpec& form, std::span<const Image> images);
   // Both end the page. After a filler the WAL goes on with the next page, after zeros it ends.
   void append_filler();
   void append_zeros();

@@ -2,31 +2,31 @@
 
 namespace pgpvac::heap {
 
-TupleStamp freeze(const mvcc::Verdict& verdict, Xid oldest_xmin) {
+TupleHeader freeze(const mvcc::Verdict& verdict, Xid oldest_xmin) {
   using namespace infomask;
-  TupleStamp stamp = verdict.hinted;
-  if (stamp.has(kXminCommitted)) {
-    stamp.mask &= ~kMoved;  // the hint now says all that xvac did
-    if (stamp.xmin.normal() && stamp.xmin.precedes(oldest_xmin)) stamp.mask |= kXminFrozen;
+  TupleHeader header = verdict.hinted;
+  if (header.has(kXminCommitted)) {
+    header.mask &= ~kMoved;  // the hint now says all that xvac did
+    if (header.xmin.normal() && header.xmin.precedes(oldest_xmin)) header.mask |= kXminFrozen;
   }
   // A multixact with an open member stays whole, so that no new one has to be made.
-  if (verdict.xmax_open) return stamp;
-  if (!verdict.updater.valid()) return stamp.without_xmax();
-  if (stamp.has(kXmaxIsMulti)) {
-    stamp.xmax = verdict.updater;
-    stamp.mask = (stamp.mask & ~kXmaxBits) | kXmaxCommitted;
+  if (verdict.xmax_open) return header;
+  if (!verdict.updater.valid()) return header.without_xmax();
+  if (header.has(kXmaxIsMulti)) {
+    header.xmax = verdict.updater;
+    header.mask = (header.mask & ~kXmaxBits) | kXmaxCommitted;
   }
-  return stamp;
+  return header;
 }
 
-Unfrozen unfrozen_in(const TupleStamp& stamp, const mvcc::Verdict& verdict) {
+Unfrozen unfrozen_in(const TupleHeader& header, const mvcc::Verdict& verdict) {
   Unfrozen unfrozen;
-  if (!stamp.xmin_frozen()) unfrozen.note(stamp.xmin);
-  if (stamp.has(infomask::kXmaxIsMulti)) {
-    unfrozen.note(stamp.multixact());
+  if (!header.xmin_frozen()) unfrozen.note(header.xmin);
+  if (header.has(infomask::kXmaxIsMulti)) {
+    unfrozen.note(header.multixact());
     unfrozen.note(verdict.oldest_member);
   } else {
-    unfrozen.note(stamp.xmax);
+    unfrozen.note(header.xmax);
   }
   return unfrozen;
 }

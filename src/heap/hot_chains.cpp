@@ -7,7 +7,7 @@
 namespace pgpvac::heap {
 namespace {
 
-using mvcc::Fate;
+using mvcc::TupleStatus;
 
 class ChainPruner {
  public:
@@ -18,10 +18,10 @@ class ChainPruner {
     const OffsetSet old_redirects = plan_.redirects;
     old_redirects.for_each([&](OffsetNumber root) { prune_chain(root, redirect_target(root)); });
     tuples_.for_each([&](OffsetNumber offset) {
-      const TupleStamp& stamp = plan_.group(offset).stamp;
-      if (stamp.heap_only()) {
+      const TupleHeader& header = plan_.group(offset).header;
+      if (header.heap_only()) {
         plan_.dead_pointers.erase(offset);
-      } else if (stamp.hot_updated()) {
+      } else if (header.hot_updated()) {
         prune_chain(offset, offset);
       }
     });
@@ -29,11 +29,11 @@ class ChainPruner {
     // no index finds, and the server's VACUUM hangs or fails on some dead ones.
     tuples_.for_each([&](OffsetNumber offset) {
       const TupleGroup& group = plan_.group(offset);
-      if (group.stamp.heap_only() && !visited_.contains(offset) &&
-          group.verdict.fate != Fate::aborted) {
+      if (group.header.heap_only() && !visited_.contains(offset) &&
+          group.verdict.status != TupleStatus::aborted) {
         throw Damage(ProblemCode::hot_chain, "a heap-only tuple is on no chain", offset);
       }
-      if (group.stamp.heap_only() && !group.stamp.has(infomask::kUpdated))
+      if (group.header.heap_only() && !group.header.has(infomask::kUpdated))
         throw Damage(ProblemCode::hot_chain, "a heap-only tuple is no result of an update", offset);
     });
   }
@@ -41,7 +41,7 @@ class ChainPruner {
  private:
   OffsetNumber redirect_target(OffsetNumber root) const {
     const OffsetNumber target = page_.line_pointer(root).position();
-    if (!tuples_.contains(target) || !plan_.group(target).stamp.heap_only()) {
+    if (!tuples_.contains(target) || !plan_.group(target).header.heap_only()) {
       throw Damage(ProblemCode::hot_chain,
                    fmt::format("a redirect leads to {}, which is no heap-only tuple", target),
                    root);
@@ -52,12 +52,12 @@ class ChainPruner {
   // Zero at the chain's end. The pointer may have been reused, so the XIDs must match.
   OffsetNumber successor(OffsetNumber offset) const {
     const TupleGroup& group = plan_.group(offset);
-    if (!group.stamp.hot_updated() || !group.verdict.updater.valid()) return 0;
+    if (!group.header.hot_updated() || !group.verdict.updater.valid()) return 0;
     const OffsetNumber next = HeapTuple(page_, offset).ctid().offset;
     if (!tuples_.contains(next)) return 0;
-    const TupleStamp& stamp = plan_.group(next).stamp;
-    if (!stamp.inserted_by(group.verdict.updater)) return 0;
-    if (!stamp.heap_only()) {
+    const TupleHeader& header = plan_.group(next).header;
+    if (!header.inserted_by(group.verdict.updater)) return 0;
+    if (!header.heap_only()) {
       throw Damage(ProblemCode::hot_chain,
                    fmt::format("the next version, item {}, is no heap-only tuple", next), offset);
     }
@@ -80,7 +80,7 @@ class ChainPruner {
       visited_.insert(offset);
       chain[length++] = offset;
       if (verdict.removable()) dead = length;
-      only_dead_so_far &= verdict.removable() || verdict.fate == Fate::recently_dead;
+      only_dead_so_far &= verdict.removable() || verdict.status == TupleStatus::recently_dead;
     }
     for (std::size_t i = 0; i < dead; ++i) remove(chain[i]);
     if (dead == length) {

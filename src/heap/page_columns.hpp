@@ -22,7 +22,7 @@ class PageColumns {
   const OffsetSet& dead_pointers() const { return dead_pointers_; }
   std::size_t shortest_tuple() const { return shortest_tuple_; }
 
-  // Alike are tuples with the same stamp and the same length of header.
+  // Alike are tuples with the same header and the same length of header.
   bool alike(OffsetNumber a, OffsetNumber b) const {
     return xids_[a] == xids_[b] && ((masks_[a] ^ masks_[b]) & kComparedBits) == 0;
   }

@@ -10,13 +10,13 @@
 namespace pgpvac::heap {
 namespace {
 
-using mvcc::Fate;
+using mvcc::TupleStatus;
 
 bool has_chains(const PagePlan& plan) {
   const auto groups = std::span(plan.groups).first(plan.group_count);
   return !plan.redirects.empty() ||
          std::any_of(groups.begin(), groups.end(), [](const TupleGroup& group) {
-           return (group.stamp.mask2 & (infomask2::kHeapOnly | infomask2::kHotUpdated)) != 0;
+           return (group.header.mask2 & (infomask2::kHeapOnly | infomask2::kHotUpdated)) != 0;
          });
 }
 
@@ -51,7 +51,7 @@ void PagePlanner::classify(PageView page) {
   plan_.group_count = 0;
   plan_.removed = {};
   OffsetNumber model = 0;
-  take_common_stamps(page).for_each([&](OffsetNumber offset) {
+  take_common_headers(page).for_each([&](OffsetNumber offset) {
     if (model == 0 || !columns_.alike(model, offset) || !stands_for_others(page, model)) {
       add_group(page, offset);
       model = offset;
@@ -64,8 +64,9 @@ void PagePlanner::classify(PageView page) {
   plan_.dead_pointers = columns_.dead_pointers() | plan_.removed;
 }
 
-// Searching the whole page for a stamp pays until stamps prove to be rare. Returns the tuples left.
-OffsetSet PagePlanner::take_common_stamps(PageView page) {
+// Searching the whole page for a header pays until headers prove to be rare. Returns the tuples
+// left.
+OffsetSet PagePlanner::take_common_headers(PageView page) {
   constexpr unsigned kMostMisses = 3;
   OffsetSet rest = columns_.tuples();
   for (unsigned misses = 0; misses < kMostMisses && !rest.empty();) {
@@ -85,22 +86,24 @@ OffsetSet PagePlanner::take_common_stamps(PageView page) {
 // depends on xvac.
 bool PagePlanner::stands_for_others(PageView page, OffsetNumber offset) const {
   const HeapTuple tuple(page, offset);
-  return tuple.header_length() <= columns_.shortest_tuple() && !tuple.stamp().has(infomask::kMoved);
+  return tuple.header_length() <= columns_.shortest_tuple() &&
+         !tuple.header().has(infomask::kMoved);
 }
 
 const TupleGroup& PagePlanner::add_group(PageView page, OffsetNumber offset) {
   const HeapTuple tuple(page, offset);
   TupleGroup& group = plan_.groups[plan_.group_count];
-  group.stamp = tuple.stamp();
+  group.header = tuple.header();
   group.survivors = 0;
   verify_tuple_header(tuple, offset);
   try {
-    group.verdict = mvcc::judge(group.stamp, tuple.xvac(), rules_.cutoffs, transactions_);
+    group.verdict =
+        mvcc::satisfies_vacuum(group.header, tuple.xvac(), rules_.cutoffs, transactions_);
     if (!rules_.trusts_hints) {
-      if (auto lost = mvcc::check_hints(group.stamp, tuple.xvac(), group.verdict, transactions_))
+      if (auto lost = mvcc::check_hints(group.header, tuple.xvac(), group.verdict, transactions_))
         throw Damage(*lost);
       if (group.verdict.removable())
-        mvcc::require_undisputed(group.stamp, tuple.xvac(), transactions_);
+        mvcc::require_undisputed(group.header, tuple.xvac(), transactions_);
     }
   } catch (const Damage& damage) {
     throw damage.at_offset(offset);
@@ -112,40 +115,40 @@ const TupleGroup& PagePlanner::add_group(PageView page, OffsetNumber offset) {
 void PagePlanner::sum_up() {
   plan_.live = plan_.not_removable = plan_.newly_frozen = 0;
   plan_.all_visible = true;
-  plan_.needs_stamps = plan_.has_unhinted_abort = false;
+  plan_.needs_headers = plan_.has_unhinted_abort = false;
   plan_.unfrozen_now = plan_.unfrozen_when_written = {};
   plan_.removal_horizon = plan_.visibility_horizon = {};
   Unfrozen updaters;
   for (TupleGroup& group : std::span(plan_.groups).first(plan_.group_count)) {
     const mvcc::Verdict& verdict = group.verdict;
-    if (verdict.fate == Fate::dead) keep_newer(plan_.removal_horizon, verdict.updater);
+    if (verdict.status == TupleStatus::dead) keep_newer(plan_.removal_horizon, verdict.updater);
     plan_.has_unhinted_abort |=
-        verdict.fate == Fate::aborted && !group.stamp.has(infomask::kXminInvalid);
+        verdict.status == TupleStatus::aborted && !group.header.has(infomask::kXminInvalid);
     if (group.survivors == 0) continue;
 
     group.rewritten = freeze(verdict, rules_.cutoffs.oldest_xmin);
-    const bool xmin_settled = group.rewritten.xmin_frozen() || !group.stamp.xmin.normal();
+    const bool xmin_settled = group.rewritten.xmin_frozen() || !group.header.xmin.normal();
     if (verdict.visible()) plan_.live += group.survivors;
-    if (verdict.fate == Fate::recently_dead) plan_.not_removable += group.survivors;
+    if (verdict.status == TupleStatus::recently_dead) plan_.not_removable += group.survivors;
     if (group.rewritten != verdict.hinted) plan_.newly_frozen += group.survivors;
-    if (group.rewritten.xmin_frozen() && !group.stamp.xmin_frozen()) {
-      keep_newer(plan_.visibility_horizon, group.stamp.xmin);
+    if (group.rewritten.xmin_frozen() && !group.header.xmin_frozen()) {
+      keep_newer(plan_.visibility_horizon, group.header.xmin);
     }
-    plan_.all_visible &= verdict.fate == Fate::live && xmin_settled;
+    plan_.all_visible &= verdict.status == TupleStatus::live && xmin_settled;
     updaters.note(verdict.updater);
-    plan_.unfrozen_now.note(unfrozen_in(group.stamp, verdict));
+    plan_.unfrozen_now.note(unfrozen_in(group.header, verdict));
     plan_.unfrozen_when_written.note(unfrozen_in(group.rewritten, verdict));
     // A finished multixact's members, and an xvac, are in no sum, so they must not stay.
-    const bool hides_xids = (group.stamp.has(infomask::kXmaxIsMulti) && !verdict.xmax_open) ||
-                            group.stamp.has(infomask::kMoved);
-    plan_.needs_stamps |=
-        verdict.hinted != group.stamp || (hides_xids && group.rewritten != group.stamp);
+    const bool hides_xids = (group.header.has(infomask::kXmaxIsMulti) && !verdict.xmax_open) ||
+                            group.header.has(infomask::kMoved);
+    plan_.needs_headers |=
+        verdict.hinted != group.header || (hides_xids && group.rewritten != group.header);
   }
   plan_.oldest_updater = updaters.xid;
   const Unfrozen& now = plan_.unfrozen_now;
   const bool past_limit = (now.xid.valid() && now.xid.precedes(rules_.freeze_limit)) ||
                           (now.multi.valid() && now.multi.precedes(rules_.multi_limit));
-  plan_.needs_stamps |= past_limit && plan_.newly_frozen > 0;
+  plan_.needs_headers |= past_limit && plan_.newly_frozen > 0;
 }
 
 }  // namespace pgpvac::heap

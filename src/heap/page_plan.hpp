@@ -37,10 +37,10 @@ struct Unfrozen {
   bool none() const { return !xid.valid() && !multi.valid(); }
 };
 
-// Tuples of a page with the same stamp. Most pages have very few groups.
+// Tuples of a page with the same header. Most pages have very few groups.
 struct alignas(64) TupleGroup {
-  TupleStamp stamp;
-  TupleStamp rewritten;  // hinted and frozen
+  TupleHeader header;
+  TupleHeader rewritten;  // hinted and frozen
   unsigned survivors = 0;
   mvcc::Verdict verdict;
 };
@@ -61,8 +61,8 @@ struct PagePlan {
   unsigned live = 0;
   unsigned not_removable = 0;
   unsigned newly_frozen = 0;
-  bool all_visible = true;    // dead pointers aside
-  bool needs_stamps = false;  // a hint is missing, or something is past a freeze limit
+  bool all_visible = true;     // dead pointers aside
+  bool needs_headers = false;  // a hint is missing, or something is past a freeze limit
   Unfrozen unfrozen_now;
   Unfrozen unfrozen_when_written;
   Xid oldest_updater;
@@ -88,7 +88,7 @@ class PagePlanner {
 
  private:
   void classify(PageView page);
-  OffsetSet take_common_stamps(PageView page);
+  OffsetSet take_common_headers(PageView page);
   const TupleGroup& add_group(PageView page, OffsetNumber offset);
   bool stands_for_others(PageView page, OffsetNumber offset) const;
   void sum_up();

@@ -57,7 +57,7 @@ Damage wrong_flag_damage() {
 }
 
 bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointers) {
-  return plan.needs_stamps || !plan.removed.empty() ||
+  return plan.needs_headers || !plan.removed.empty() ||
          (dead_pointers == DeadPointers::free && !plan.dead_pointers.empty()) ||
          flags_all_visible(page, plan, dead_pointers) !=
              ((page.flags() & page_flag::kAllVisible) != 0);

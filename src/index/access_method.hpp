@@ -9,8 +9,9 @@
 
 #include "base/problem.hpp"
 #include "format/page.hpp"
-#include "format/record_form.hpp"
 #include "format/version.hpp"
+#include "format/wal_record_spec.hpp"
+#include "storage/page_store.hpp"
 #include "tidset/tid_set.hpp"
 
 namespace pgpvac::index {
@@ -32,40 +33,15 @@ enum class PageState : std::uint8_t {
 
 struct Sweep {
   PageState state = PageState::in_use;
-  std::uint32_t removed = 0;       // heap TIDs
-  std::uint32_t remaining = 0;     // heap TIDs
-  std::optional<RecordForm> form;  // set if the page was edited: how to log it
-  std::uint64_t link_sum = 0;      // see sums_links()
+  std::uint32_t removed = 0;          // heap TIDs
+  std::uint32_t remaining = 0;        // heap TIDs
+  std::optional<WalRecordSpec> form;  // set if the page was edited: how to log it
+  std::uint64_t link_sum = 0;         // see sums_links()
 };
 
-// Pages of one index, by number.
-class PageSource {
- public:
-  // The page has passed verify_page(), and may be new. Damage if it is past the end.
-  virtual void read(BlockNumber block, Page& into) = 0;
-
- protected:
-  ~PageSource() = default;
-};
-
-struct PageEdit {
-  BlockNumber block;
-  const Page* page = nullptr;
-  std::uint8_t id = 0;  // the record's block id; ids must rise, and `form` decides their meaning
-};
-
-// Reads see earlier commits.
-class PageStore : public PageSource {
- public:
-  // After a crash, all of the edits hold or none. A crash keeps a prefix of the commits.
-  // At most kMaxImagesPerRecord edits, of different blocks. LSN and checksum are set here.
-  virtual void commit(const RecordForm& form, std::span<const PageEdit> edits) = 0;
-  // Whether the run is asked to end. restructure() should then return between two commits.
-  virtual bool interrupted() const = 0;
-
- protected:
-  ~PageStore() = default;
-};
+using storage::PageEdit;
+using storage::PageSource;
+using storage::PageStore;
 
 // The sums of all sweeps of an index.
 struct Totals {

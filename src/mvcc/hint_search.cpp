@@ -6,10 +6,11 @@
 #include <thread>
 #include <utility>
 
-#include "datadir/table_maps.hpp"
 #include "format/maps.hpp"
 #include "mvcc/hints.hpp"
 #include "mvcc/transactions.hpp"
+#include "storage/page_reader.hpp"
+#include "storage/table_maps.hpp"
 
 namespace pgpvac::mvcc {
 namespace {
@@ -19,13 +20,13 @@ constexpr std::uint32_t kPagesPerRead = 32;
 template <typename Visitor>
 void visit_silent_xids(PageView page, Transactions& transactions, const Visitor& visit) {
   const Xid next = transactions.next_xid().xid();
-  TupleStamp previous;
+  TupleHeader previous;
   for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
     if (page.line_pointer(offset).state() != LineState::normal) continue;
     try {
       const HeapTuple tuple(page, offset);
-      if (std::exchange(previous, tuple.stamp()) == tuple.stamp()) continue;
-      for_each_xid(tuple.stamp(), tuple.xvac(), transactions, [&](const NamedXid& named) {
+      if (std::exchange(previous, tuple.header()) == tuple.header()) continue;
+      for_each_xid(tuple.header(), tuple.xvac(), transactions, [&](const NamedXid& named) {
         if (!named.xid.precedes(next) || transactions.is_prepared(named.xid)) return;
         const Logged logged = transactions.logged(named.xid);
         if (logged == Logged::missing || logged == Logged::blank)
@@ -47,7 +48,7 @@ bool HintSearch::is_wiped(Xid xid, Transactions& transactions) {
 // Other workers may be vacuuming meanwhile. They leave every page with such a hint as it is, so the
 // result does not depend on timing.
 void HintSearch::search_together(Transactions& transactions) {
-  const std::vector<datadir::Segment> segments = datadir::list_main_segments(directory_);
+  const std::vector<storage::Segment> segments = storage::list_main_segments(directory_);
   const Visitor note_wiped = [&](Xid xid, Logged logged, Logged hint) {
     if (logged == Logged::blank && hint == Logged::committed)
       result_->wiped[xid.value / kXidsPerCommitLogPage] = true;
@@ -65,7 +66,7 @@ void HintSearch::search_together(Transactions& transactions) {
 
 HintedLog HintSearch::learn(Transactions& transactions) const {
   HintedLog log;
-  for (const datadir::Segment& segment : datadir::list_main_segments(directory_)) {
+  for (const storage::Segment& segment : storage::list_main_segments(directory_)) {
     read_segment(segment, Pages::all, transactions, [&](Xid xid, Logged logged, Logged hint) {
       log.learn(segment.fork_path, xid, logged, hint);
     });
@@ -73,37 +74,33 @@ HintedLog HintSearch::learn(Transactions& transactions) const {
   return log;
 }
 
-void HintSearch::read_segment(const datadir::Segment& segment, Pages pages,
+void HintSearch::read_segment(const storage::Segment& segment, Pages pages,
                               Transactions& transactions, const Visitor& visit) const {
   const std::string path = datadir::segment_path(segment.fork_path, segment.number);
   const auto blocks = static_cast<std::uint32_t>(
       std::min<std::uint64_t>(file_size(path).value_or(0) / kPageSize, kBlocksPerSegment));
   if (blocks == 0) return;
   const bool checksums = directory_.control().has_checksums();
-  const File file = File::open(path, O_RDONLY);
-  datadir::TableMaps maps(segment.fork_path, checksums);
+  storage::TableMaps maps(segment.fork_path, checksums);
   const BlockNumber first{segment.number * kBlocksPerSegment};
-  const auto is_wanted = [&](std::uint32_t place) {
-    return pages == Pages::all || maps.visibility_bits(first + place) != visibility_map::kBothBits;
-  };
-  std::vector<Page> buffer(std::min(blocks, kPagesPerRead));
-  for (std::uint32_t place = 0; place < blocks;) {
-    if (!is_wanted(place)) {
-      ++place;
+  storage::PageReader reader(segment.fork_path, first + blocks, checksums);
+  for (BlockRange rest{first, reader.end()}; !rest.empty();) {
+    if (pages == Pages::not_frozen &&
+        maps.visibility_bits(rest.first) == visibility_map::kBothBits) {
+      ++rest.first;
       continue;
     }
     poll_();
-    const std::span run = std::span(buffer).first(std::min(blocks - place, kPagesPerRead));
-    file.read(std::uint64_t{place} * kPageSize, std::as_writable_bytes(run));
-    for (const Page& page : run) {
-      const BlockNumber block = first + place++;
+    const storage::PageRun run =
+        reader.copy({rest.first, rest.first + std::min(rest.size(), kPagesPerRead)});
+    for (; rest.first < run.blocks.end; ++rest.first) {
       try {
-        verify_page(page.view(), block, checksums);
-        if (page.view().is_new()) continue;
+        const PageView page = reader.at(run, rest.first).page();
+        if (page.is_new()) continue;
         // A sound page with special space, at the very start, shows that this is an index.
-        if (block == first && page.view().special() != kPageSize) return;
-        verify_heap_page(page.view());
-        visit_silent_xids(page.view(), transactions, visit);
+        if (rest.first == first && page.special() != kPageSize) return;
+        verify_heap_page(page);
+        visit_silent_xids(page, transactions, visit);
       } catch (const Damage&) {
         // As for a damaged tuple.
       }

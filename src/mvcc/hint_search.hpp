@@ -9,8 +9,8 @@
 #include <atomic>
 #include <functional>
 
-#include "datadir/relation_listing.hpp"
 #include "mvcc/hinted_log.hpp"
+#include "storage/relation_listing.hpp"
 #include "workers/shared.hpp"
 
 namespace pgpvac::mvcc {
@@ -42,7 +42,7 @@ class HintSearch {
   using Visitor = std::function<void(Xid, Logged logged, Logged hint)>;
 
   void search_together(Transactions& transactions);
-  void read_segment(const datadir::Segment& segment, Pages pages, Transactions& transactions,
+  void read_segment(const storage::Segment& segment, Pages pages, Transactions& transactions,
                     const Visitor& visit) const;
 
   datadir::DataDirectory directory_;

@@ -39,12 +39,12 @@ std::optional<Damage> check_where_silent(const NamedXid& named, Logged logged,
 
 }  // namespace
 
-std::optional<Damage> check_hints(TupleStamp stamp, Xid xvac, const Verdict& verdict,
+std::optional<Damage> check_hints(TupleHeader header, Xid xvac, const Verdict& verdict,
                                   Transactions& transactions) {
   // Nobody looks at the xmax of a tuple that was never inserted.
-  if (verdict.fate == Fate::aborted) stamp.xmax = {};
+  if (verdict.status == TupleStatus::aborted) header.xmax = {};
   std::optional<Damage> lost;
-  for_each_xid(stamp, xvac, transactions, [&](const NamedXid& named) {
+  for_each_xid(header, xvac, transactions, [&](const NamedXid& named) {
     if (transactions.is_prepared(named.xid)) {
       // Before recovery, it may have ended since the checkpoint.
       if (named.hint != Logged::blank && !transactions.awaits_recovery())
@@ -62,9 +62,9 @@ std::optional<Damage> check_hints(TupleStamp stamp, Xid xvac, const Verdict& ver
   return lost;
 }
 
-void require_undisputed(TupleStamp stamp, Xid xvac, Transactions& transactions) {
+void require_undisputed(TupleHeader header, Xid xvac, Transactions& transactions) {
   if (!transactions.has_disputes()) return;
-  for_each_xid(stamp, xvac, transactions, [&](const NamedXid& named) {
+  for_each_xid(header, xvac, transactions, [&](const NamedXid& named) {
     if (named.hint != Logged::blank || !transactions.is_disputed(named.xid)) return;
     throw Damage(
         ProblemCode::hint_contradicts_log,

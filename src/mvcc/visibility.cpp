@@ -17,25 +17,29 @@ using namespace infomask;
 
 class Judge {
  public:
-  Judge(TupleStamp stamp, const Cutoffs& cutoffs, Transactions& transactions)
-      : stamp_(stamp), cutoffs_(cutoffs), transactions_(transactions), verdict_{.hinted = stamp} {}
+  Judge(TupleHeader header, const Cutoffs& cutoffs, Transactions& transactions)
+      : header_(header),
+        cutoffs_(cutoffs),
+        transactions_(transactions),
+        verdict_{.hinted = header} {}
 
   Verdict decide(Xid xvac) {
     const Status inserted = insertion(xvac);
     if (inserted == Status::aborted) {
       require_readable_updater();
-      verdict_.fate = Fate::aborted;
+      verdict_.status = TupleStatus::aborted;
       return verdict_;
     }
-    const Status deleted = stamp_.has(kXmaxIsMulti) ? multixact_deletion() : plain_deletion();
+    const Status deleted = header_.has(kXmaxIsMulti) ? multixact_deletion() : plain_deletion();
     if (deleted == Status::aborted && !verdict_.xmax_open) verdict_.hinted.mask |= kXmaxInvalid;
     if (inserted == Status::prepared) {
-      verdict_.fate = Fate::inserting;
+      verdict_.status = TupleStatus::inserting;
     } else if (deleted == Status::prepared) {
-      verdict_.fate = Fate::deleting;
+      verdict_.status = TupleStatus::deleting;
     } else if (deleted == Status::committed) {
-      verdict_.fate =
-          verdict_.updater.precedes(cutoffs_.oldest_xmin) ? Fate::dead : Fate::recently_dead;
+      verdict_.status = verdict_.updater.precedes(cutoffs_.oldest_xmin)
+                            ? TupleStatus::dead
+                            : TupleStatus::recently_dead;
     }
     return verdict_;
   }
@@ -68,14 +72,14 @@ class Judge {
   }
 
   Status insertion(Xid xvac) {
-    if (stamp_.xmin_frozen()) return Status::committed;
-    if (stamp_.xmin.normal()) require_in_range("xmin", stamp_.xmin);
-    if (stamp_.has(kXminCommitted)) return Status::committed;
-    if (stamp_.has(kXminInvalid)) return Status::aborted;
-    const Status status = stamp_.has(kMoved)     ? move(xvac)
-                          : stamp_.xmin.normal() ? transactions_.status(stamp_.xmin)
-                          : stamp_.xmin.valid()  ? Status::committed
-                                                 : Status::aborted;  // a speculative insertion
+    if (header_.xmin_frozen()) return Status::committed;
+    if (header_.xmin.normal()) require_in_range("xmin", header_.xmin);
+    if (header_.has(kXminCommitted)) return Status::committed;
+    if (header_.has(kXminInvalid)) return Status::aborted;
+    const Status status = header_.has(kMoved)     ? move(xvac)
+                          : header_.xmin.normal() ? transactions_.status(header_.xmin)
+                          : header_.xmin.valid()  ? Status::committed
+                                                  : Status::aborted;  // a speculative insertion
     if (status == Status::committed) verdict_.hinted.mask |= kXminCommitted;
     return status;
   }
@@ -85,45 +89,46 @@ class Judge {
     if (xvac.normal()) require_in_range("xvac", xvac);
     const bool moved =
         xvac.normal() ? transactions_.status(xvac) == Status::committed : xvac.valid();
-    return moved != stamp_.has(kMovedOff) ? Status::committed : Status::aborted;
+    return moved != header_.has(kMovedOff) ? Status::committed : Status::aborted;
   }
 
   // Here and below, "aborted" also stands for "nobody has deleted it".
   Status plain_deletion() {
-    if (!stamp_.xmax.valid()) return Status::aborted;
-    require_in_range("xmax", stamp_.xmax);
-    if (stamp_.has(kXmaxInvalid)) return Status::aborted;
-    if (stamp_.xmax_only_locks()) {
-      verdict_.xmax_open = transactions_.is_prepared(stamp_.xmax);
+    if (!header_.xmax.valid()) return Status::aborted;
+    require_in_range("xmax", header_.xmax);
+    if (header_.has(kXmaxInvalid)) return Status::aborted;
+    if (header_.xmax_only_locks()) {
+      verdict_.xmax_open = transactions_.is_prepared(header_.xmax);
       return Status::aborted;
     }
     const Status status =
-        stamp_.has(kXmaxCommitted) ? Status::committed : transactions_.status(stamp_.xmax);
+        header_.has(kXmaxCommitted) ? Status::committed : transactions_.status(header_.xmax);
     if (status == Status::committed) verdict_.hinted.mask |= kXmaxCommitted;
-    if (status != Status::aborted) verdict_.updater = stamp_.xmax;
+    if (status != Status::aborted) verdict_.updater = header_.xmax;
     verdict_.xmax_open = status == Status::prepared;
     return status;
   }
 
   // The server looks the updater up even in a tuple that it removes as never inserted.
   void require_readable_updater() {
-    if (!stamp_.has(kXmaxIsMulti) || !stamp_.xmax.valid() || stamp_.has(kXmaxInvalid | kLockOnly))
+    if (!header_.has(kXmaxIsMulti) || !header_.xmax.valid() ||
+        header_.has(kXmaxInvalid | kLockOnly))
       return;
-    require_in_range(stamp_.multixact());
-    transactions_.multixacts().members(stamp_.multixact());
+    require_in_range(header_.multixact());
+    transactions_.multixacts().members(header_.multixact());
   }
 
   Status multixact_deletion() {
-    if (!stamp_.xmax.valid() || stamp_.locked_before_upgrade()) return Status::aborted;
-    require_in_range(stamp_.multixact());
-    if (stamp_.has(kXmaxInvalid)) return Status::aborted;
-    const bool only_locks = stamp_.xmax_only_locks();
-    if (only_locks && stamp_.multixact().precedes(transactions_.oldest_multi()))
+    if (!header_.xmax.valid() || header_.locked_before_upgrade()) return Status::aborted;
+    require_in_range(header_.multixact());
+    if (header_.has(kXmaxInvalid)) return Status::aborted;
+    const bool only_locks = header_.xmax_only_locks();
+    if (only_locks && header_.multixact().precedes(transactions_.oldest_multi()))
       return Status::aborted;
 
     Xid updater;
     Xid oldest = transactions_.next_xid().xid();
-    for (const Member& member : transactions_.multixacts().members(stamp_.multixact())) {
+    for (const Member& member : transactions_.multixacts().members(header_.multixact())) {
       verdict_.xmax_open |= transactions_.is_prepared(member.xid);
       oldest = older(oldest, member.xid);
       if (member.updates && updater.valid()) throw bad_members("two updaters");
@@ -140,10 +145,10 @@ class Judge {
 
   Damage bad_members(const char* what) const {
     return {ProblemCode::multixact_unreadable,
-            fmt::format("multixact {} has {}", stamp_.xmax.value, what)};
+            fmt::format("multixact {} has {}", header_.xmax.value, what)};
   }
 
-  TupleStamp stamp_;
+  TupleHeader header_;
   const Cutoffs& cutoffs_;
   Transactions& transactions_;
   Verdict verdict_;
@@ -151,8 +156,9 @@ class Judge {
 
 }  // namespace
 
-Verdict judge(TupleStamp stamp, Xid xvac, const Cutoffs& cutoffs, Transactions& transactions) {
-  return Judge(stamp, cutoffs, transactions).decide(xvac);
+Verdict satisfies_vacuum(TupleHeader header, Xid xvac, const Cutoffs& cutoffs,
+                         Transactions& transactions) {
+  return Judge(header, cutoffs, transactions).decide(xvac);
 }
 
 }  // namespace pgpvac::mvcc

@@ -7,7 +7,7 @@ namespace pgpvac::mvcc {
 
 class Transactions;
 
-enum class Fate : std::uint8_t {
+enum class TupleStatus : std::uint8_t {
   live,
   deleting,       // live, but a prepared transaction has deleted or updated it
   inserting,      // by a prepared transaction
@@ -24,8 +24,8 @@ struct Cutoffs {
 };
 
 struct Verdict {
-  Fate fate = Fate::live;
-  TupleStamp hinted;  // the stamp, with the hint bits that were learnt
+  TupleStatus status = TupleStatus::live;
+  TupleHeader hinted;  // the header, with the hint bits that were learnt
   // Who deleted or updated it, if that is committed or prepared.
   Xid updater;
   // A prepared transaction is xmax, or one of its members.
@@ -33,12 +33,13 @@ struct Verdict {
   // Of a multixact that is open.
   Xid oldest_member;
 
-  bool removable() const { return fate == Fate::dead || fate == Fate::aborted; }
+  bool removable() const { return status == TupleStatus::dead || status == TupleStatus::aborted; }
   // To a transaction that starts now.
-  bool visible() const { return fate == Fate::live || fate == Fate::deleting; }
+  bool visible() const { return status == TupleStatus::live || status == TupleStatus::deleting; }
 };
 
-// `xvac` matters only if the stamp says that the tuple was moved. Throws Damage, without a place.
-Verdict judge(TupleStamp stamp, Xid xvac, const Cutoffs& cutoffs, Transactions& transactions);
+// `xvac` matters only if the header says that the tuple was moved. Throws Damage, without a place.
+Verdict satisfies_vacuum(TupleHeader header, Xid xvac, const Cutoffs& cutoffs,
+                         Transactions& transactions);
 
 }  // namespace pgpvac::mvcc

@@ -6,7 +6,7 @@
 
 #include "base/file_space.hpp"
 #include "commit/wal.hpp"
-#include "datadir/relation_fork.hpp"
+#include "storage/fork_reader.hpp"
 
 namespace pgpvac {
 namespace {

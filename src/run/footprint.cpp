@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "datadir/relation_fork.hpp"
 #include "format/maps.hpp"
+#include "storage/fork_reader.hpp"
 
 namespace pgpvac {
 namespace {
@@ -19,7 +19,7 @@ void add_catalogs(Footprint& footprint, const catalog::Source& source,
                   std::span<const catalog::Database> databases, std::uint64_t rows) {
   for (const RelFileLocator locator : updated_catalogs(source, databases)) {
     const std::uint64_t size =
-        datadir::measure_fork(source.directory.fork_path(locator, Fork::main)).end.value;
+        storage::measure_fork(source.directory.fork_path(locator, Fork::main)).end.value;
     const std::uint64_t pages = std::min(size, rows + databases.size());
     footprint.relations.push_back({.locator = locator, .size = size, .pages = pages});
     footprint.stop_pages += pages;
@@ -29,7 +29,7 @@ void add_catalogs(Footprint& footprint, const catalog::Source& source,
 // The pages that the visibility map does not rule out. It is only an estimate, so it is not
 // verified.
 std::uint64_t unfrozen_pages(const TableJob& job) {
-  datadir::ForkReader map(datadir::fork_path(job.path, Fork::visibility_map),
+  storage::ForkReader map(datadir::fork_path(job.path, Fork::visibility_map),
                           job.visibility_map_end.value_or(BlockNumber{}));
   std::vector<std::uint8_t> bits(visibility_map::kBlocksPerPage);
   std::uint64_t frozen = 0;

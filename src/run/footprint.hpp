@@ -2,8 +2,8 @@
 // for disk space and the checks of limits and permissions follow from this.
 #pragma once
 
-#include "check/plan.hpp"
-#include "vacuum/plan.hpp"
+#include "modes/check/plan.hpp"
+#include "modes/vacuum/plan.hpp"
 
 namespace pgpvac {
 

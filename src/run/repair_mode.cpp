@@ -1,5 +1,5 @@
 #include "base/limits.hpp"
-#include "repair/repair.hpp"
+#include "modes/repair/repair.hpp"
 #include "run/admission.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"

@@ -1,8 +1,8 @@
 #include "run/salvage_step.hpp"
 
 #include "commit/undo.hpp"
-#include "datadir/relation_fork.hpp"
-#include "salvage/salvage.hpp"
+#include "modes/export/salvage.hpp"
+#include "storage/fork_reader.hpp"
 
 namespace pgpvac {
 namespace {
@@ -17,7 +17,7 @@ class Watcher {
       : context_(context), tables_(tables), first_pages_{0} {
     for (const catalog::TableRef& ref : tables) {
       const std::string path = directory.fork_path(ref.table->locator, Fork::main);
-      first_pages_.push_back(first_pages_.back() + datadir::measure_fork(path).end.value);
+      first_pages_.push_back(first_pages_.back() + storage::measure_fork(path).end.value);
     }
   }
 
@@ -57,9 +57,9 @@ bool SalvageStep::run(RunContext& context, const vacuum::Subject& subject,
   for (const vacuum::TableJob& job : plan.tables) {
     if (!job.skipped) vacuumed.push_back({job.database, job.relation});
   }
-  const auto tables = salvage::tables_at_risk(vacuumed, options.selection);
+  const auto tables = row_export::tables_at_risk(vacuumed, options.selection);
   try {
-    salvage::Result result = salvage::export_dead_rows(
+    row_export::Result result = row_export::export_dead_rows(
         {subject.directory, subject.transactions, subject.problems}, tables,
         options.salvage_directory, Watcher(context, subject.directory, tables));
     rows_ = std::move(result.rows);

@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "modes/vacuum/plan.hpp"
 #include "run/context.hpp"
-#include "vacuum/plan.hpp"
 
 namespace pgpvac {
 

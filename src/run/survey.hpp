@@ -1,7 +1,7 @@
 // The search for damage, with which both a check and a repair begin.
 #pragma once
 
-#include "check/check.hpp"
+#include "modes/check/check.hpp"
 #include "run/context.hpp"
 
 namespace pgpvac {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "modes/vacuum/vacuum.hpp"
 #include "run/admission.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
@@ -10,7 +11,6 @@
 #include "run/space.hpp"
 #include "run/wal_notes.hpp"
 #include "run/write_access.hpp"
-#include "vacuum/vacuum.hpp"
 
 namespace pgpvac {
 namespace {
@@ -34,8 +34,8 @@ void run_vacuum(RunContext& context) {
   mvcc::Transactions transactions = read_transactions(directory, configuration);
   const std::vector<catalog::Database> databases =
       read_catalogs(context, {directory, transactions});
-  const std::vector<catalog::TableRef> tables =
-      catalog::select_tables(databases, options, transactions);
+  const std::vector<catalog::TableRef> tables = catalog::select_tables(
+      databases, {options.selection, options.process_main, options.process_toast}, transactions);
 
   const vacuum::Subject subject{directory, configuration, transactions, databases,
                                 context.problems};

@@ -226,6 +226,10 @@ unsigned usable_cpus() {
   return std::min(cpus, cgroup_cpu_quota().value_or(cpus));
 }
 
+bool is_worker() {
+  return own_status != nullptr;
+}
+
 void note_mapped_file(std::string_view path) {
   if (own_status != nullptr) own_status->mapped_file = path;
 }

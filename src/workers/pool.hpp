@@ -45,6 +45,9 @@ void run_pool(unsigned count, const std::function<void(unsigned rank)>& work,
 // The CPUs that this process may use, under its affinity mask and its cgroup's quota.
 unsigned usable_cpus();
 
+// Whether this process was forked by a Pool.
+bool is_worker();
+
 // Names the file behind this process's mapped reads, for the message should one of them fault.
 void note_mapped_file(std::string_view path);
 

@@ -19,7 +19,7 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
                      bool repaired, std::uint64_t count, std::string_view advice) {
   const std::hash<std::string_view> hash;
   const std::size_t subject = hash(database) * 31 + hash(relation);
-  const Lock lock(state_->mutex);
+  const std::scoped_lock lock(state_->mutex);
   const std::span<Entry> entries = entries_.span().first(state_->size);
   const auto latest = std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& entry) {
     return entry.subject == subject && entry.code == damage.code() && entry.repaired == repaired;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
 namespace pgpvac::workers {
 
@@ -30,6 +31,7 @@ class Event {
   std::atomic<std::uint32_t> sleepers_;
 };
 
+// Lock it with std::scoped_lock. A std::mutex would not do, as it cannot wake another process.
 class Mutex {
  public:
   bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
@@ -44,18 +46,6 @@ class Mutex {
  private:
   std::atomic<bool> held_;
   Event released_;
-};
-
-// std::lock_guard, without <mutex> in every file.
-class [[nodiscard]] Lock {
- public:
-  explicit Lock(Mutex& mutex) : mutex_(mutex) { mutex_.lock(); }
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  ~Lock() { mutex_.unlock(); }
-
- private:
-  Mutex& mutex_;
 };
 
 class Barrier {

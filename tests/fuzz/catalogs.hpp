@@ -5,7 +5,7 @@
 
 #include "catalog/columns.hpp"
 #include "catalog/selection.hpp"
-#include "salvage/types.hpp"
+#include "modes/export/types.hpp"
 #include "support/samples/heap.hpp"
 #include "target.hpp"
 
@@ -44,7 +44,8 @@ inline void read_catalogs(Input& input) {
   const std::map<Oid, catalog::Type> types = catalog::read_types(source, database);
   for (const auto& [oid, relation] : database.relations) {
     for (const catalog::Column& column : columns.of(oid)) {
-      const salvage::Decoder decoder = salvage::decoder_for(column.type, types, input.version());
+      const row_export::Decoder decoder =
+          row_export::decoder_for(column.type, types, input.version());
       ensure(decoder && column.layout.length != 0, "each column has a decoder and a size");
       if (column.missing_value) decoder(*column.missing_value);
     }

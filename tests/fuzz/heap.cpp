@@ -2,12 +2,12 @@
 #include "support/samples/heap.hpp"
 
 #include "base/text.hpp"
-#include "check/heap_page.hpp"
-#include "check/maps.hpp"
 #include "format/maps.hpp"
 #include "heap/rewrite.hpp"
-#include "repair/page_mender.hpp"
-#include "salvage/row.hpp"
+#include "modes/check/heap_page.hpp"
+#include "modes/check/maps.hpp"
+#include "modes/export/row.hpp"
+#include "modes/repair/page_mender.hpp"
 #include "target.hpp"
 
 namespace pgpvac::fuzz {
@@ -30,13 +30,14 @@ heap::Rules rules_of(const History& past) {
 // All but xmax and the masks, which freezing changes.
 Item content_of(const HeapTuple& tuple) {
   Item bytes = pack(tuple.bytes());
-  TupleStamp{}.write(bytes.data());
+  TupleHeader{}.write(bytes.data());
   return bytes;
 }
 
 void expect_same_rows(PageView before, PageView after, History& past) {
   const auto verdict_of = [&](const HeapTuple& tuple) {
-    return mvcc::judge(tuple.stamp(), tuple.xvac(), rules_of(past).cutoffs, past.transactions);
+    return mvcc::satisfies_vacuum(tuple.header(), tuple.xvac(), rules_of(past).cutoffs,
+                                  past.transactions);
   };
   const auto has_tuple = [](PageView page, OffsetNumber offset) {
     return offset <= page.last_offset() && page.line_pointer(offset).state() == LineState::normal;
@@ -49,13 +50,14 @@ void expect_same_rows(PageView before, PageView after, History& past) {
     const HeapTuple old(before, offset);
     const mvcc::Verdict verdict = verdict_of(old);
     if (!has_tuple(after, offset)) {
-      ensure(verdict.removable() || verdict.fate == mvcc::Fate::recently_dead, "only the dead go");
+      ensure(verdict.removable() || verdict.status == mvcc::TupleStatus::recently_dead,
+             "only the dead go");
       continue;
     }
     const HeapTuple kept(after, offset);
     const mvcc::Verdict now = verdict_of(kept);
     ensure(content_of(kept) == content_of(old), "a survivor keeps its bytes");
-    ensure(now.fate == verdict.fate && now.updater == verdict.updater &&
+    ensure(now.status == verdict.status && now.updater == verdict.updater &&
                now.xmax_open == verdict.xmax_open,
            "a survivor keeps its fate and its locks");
   }
@@ -229,11 +231,12 @@ const std::vector<Sample> kSamples = {
     {{1562}, {}, pack(9, 'a', '\0')},
     {{2950}, {}, Item(16)}};
 
-salvage::Decoder decoder_of(Oid type, const Version& version) {
-  if (type != kTextArray && type != kSquareArray) return salvage::built_in_decoder(type, version);
+row_export::Decoder decoder_of(Oid type, const Version& version) {
+  if (type != kTextArray && type != kSquareArray)
+    return row_export::built_in_decoder(type, version);
   const Sample& element = kSamples[type == kTextArray ? 1 : 0];
-  return salvage::array_decoder(element.type, element.layout,
-                                salvage::built_in_decoder(element.type, version));
+  return row_export::array_decoder(element.type, element.layout,
+                                   row_export::built_in_decoder(element.type, version));
 }
 
 void decode_value(Input& input) {
@@ -272,7 +275,7 @@ void export_rows(Input& input) {
 
   check::Table table = table_of(past);
   table.columns.emplace();
-  std::vector<salvage::RowDecoder::Field> fields;
+  std::vector<row_export::RowDecoder::Field> fields;
   for (const Sample& sample : std::span(kSamples).first(kColumns)) {
     table.columns->push_back({sample.layout});
     fields.push_back({{.layout = sample.layout}, decoder_of(sample.type, input.version())});
@@ -280,12 +283,12 @@ void export_rows(Input& input) {
   check::HeapPageCheck examiner(subject, table, &toast);
   const check::PageFindings& found = examiner.check({}, page.view());
 
-  const salvage::RowDecoder decoder(
+  const row_export::RowDecoder decoder(
       fields, [&](const ToastPointer& pointer) { return toast.fetch(pointer); });
   bool all_text = true;
   found.visible.for_each([&](OffsetNumber offset) {
     must_accept([&] {
-      const salvage::Row row = decoder.decode(HeapTuple(page.view(), offset));
+      const row_export::Row row = decoder.decode(HeapTuple(page.view(), offset));
       ensure(std::ranges::count(row.line, '\t') == kColumns - 1 && row.line.back() == '\n' &&
                  std::ranges::count_if(row.line, is_control) == kColumns,
              "a row is one line, with every field");
@@ -293,7 +296,7 @@ void export_rows(Input& input) {
     });
   });
   if (!found.flaws.empty()) throw Damage(found.flaws.front().damage);
-  if (!all_text) throw salvage::bad_value("a value stays raw");
+  if (!all_text) throw row_export::bad_value("a value stays raw");
 }
 
 Seeds rows(const Version& /*version*/) {

@@ -2,12 +2,12 @@
 #include "base/units.hpp"
 #include "catalog/mapper.hpp"
 #include "catalogs.hpp"
-#include "check/subject.hpp"
 #include "commit/journal_format.hpp"
 #include "datadir/configuration_syntax.hpp"
 #include "datadir/postmaster_opts.hpp"
 #include "format/wal_reader.hpp"
 #include "format/wal_record.hpp"
+#include "modes/check/subject.hpp"
 #include "target.hpp"
 
 namespace pgpvac::fuzz {
@@ -134,7 +134,7 @@ void read_backup_label(Input& input) {
 
 const Lsn kWalStart{0x1000000};
 
-Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const RecordForm& form,
+Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const WalRecordSpec& form,
             bool compress) {
   std::vector<Page> space(pages.size());
   std::vector<Image> images;
@@ -147,7 +147,7 @@ Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const 
   encoder.start(kWalStart, {}, record_length(form, images) + 2 * kPageSize);
   encoder.append(form, images);
   encoder.append_filler();
-  encoder.append(RecordForm(record_type::kNoop), {});
+  encoder.append(WalRecordSpec(record_type::kNoop), {});
   encoder.append_zeros();
   return pack(encoder.bytes());
 }
@@ -183,7 +183,7 @@ void seal_wal(const WalLayout& layout, Item& wal) {
 }
 
 void expect_round_trip(const WalLayout& layout, const DecodedRecord& record, bool compress) {
-  const Item wal = encode(layout, record.images, RecordForm(record.type, record.xid), compress);
+  const Item wal = encode(layout, record.images, WalRecordSpec(record.type, record.xid), compress);
   WalReader reader = reader_of(layout, wal);
   const DecodedRecord again = decode_record(reader.next().value(), layout.version());
   const auto same = [](const DecodedImage& a, const DecodedImage& b) {
@@ -223,11 +223,11 @@ Seeds wals(const Version& version) {
                                         {{table, Fork::visibility_map, {1}}, heap_page({})}};
   const std::vector<DecodedImage> blank{{{table}, Page{}}};
   const std::vector<DecodedImage> blank_map{{{table, Fork::free_space_map}, Page{}}};
-  return {spelled_file(encode(layout, pages, plain_images_form(), false)),
-          spelled_file(encode(layout, pages, heap_page_form(version, {9}, true), true)),
-          spelled_file(encode(layout, blank, plain_images_form(), false)),
-          spelled_file(encode(layout, blank_map, plain_images_form(), true)),
-          spelled_file(encode(layout, {}, truncate_form(table, {3}), false))};
+  return {spelled_file(encode(layout, pages, full_page_images_record(), false)),
+          spelled_file(encode(layout, pages, heap_prune_record(version, {9}, true), true)),
+          spelled_file(encode(layout, blank, full_page_images_record(), false)),
+          spelled_file(encode(layout, blank_map, full_page_images_record(), true)),
+          spelled_file(encode(layout, {}, truncate_record(table, {3}), false))};
 }
 
 using commit::JournalEntry;

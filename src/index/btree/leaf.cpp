@@ -106,8 +106,8 @@ void rebuild(const Node& leaf, const TidBatch& batch, Page& edited) {
 
 // The server's VACUUM record, with no offsets. Its replay waits for the scans that pin the leaf,
 // which index-only scans rely on.
-RecordForm leaf_form() {
-  return RecordForm({ResourceManager::btree, 0xC0}).add(std::uint16_t{0}, std::uint16_t{0});
+WalRecordSpec leaf_record() {
+  return WalRecordSpec({ResourceManager::btree, 0xC0}).add(std::uint16_t{0}, std::uint16_t{0});
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
   if (sweep.remaining == 0 && leaf.may_be_deleted()) sweep.state = PageState::removable;
   if (sweep.removed != 0) {
     rebuild(leaf, batch, edited);
-    sweep.form = leaf_form();
+    sweep.form = leaf_record();
   }
   return sweep;
 }

@@ -94,7 +94,7 @@ void update_meta(const Context& context, PageStore& pages, std::span<const PageS
     return;
   }
   store(page.data() + kPageHeaderSize, meta);
-  pages.commit(plain_images_form(), std::array{PageEdit{kMetaBlock, &page}});
+  pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
 }
 
 }  // namespace pgpvac::index::btree

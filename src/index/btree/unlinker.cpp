@@ -18,7 +18,7 @@ void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) 
   std::vector<BlockNumber> batch;
   const auto commit_batch = [&] {
     remove_downlinks(parent, 1, batch);
-    group_.commit(plain_images_form());
+    group_.commit(full_page_images_record());
     group_.start();
     batch.clear();
   };
@@ -111,7 +111,7 @@ void Unlinker::unlink_branch(BlockNumber top, std::uint32_t level,
   LeafRun run{leaf.left(), {block}, leaf.right()};
   visit_neighbours(run);
   make_half_dead(group_.add(block), run.left, run.right, run.low_key);
-  group_.commit(plain_images_form());
+  group_.commit(full_page_images_record());
   record_as_deleted(internal);
   unlink_run(run);
 }
@@ -132,7 +132,7 @@ void Unlinker::unlink_run(const LeafRun& run) {
       make_deleted(group_.add(leaf), context_, 0, first, leaves[next]);
     }
     make_half_dead(group_.add(leaves[next]), first, run.at(next + 1), run.low_key);
-    group_.commit(locked_images_form());
+    group_.commit(locked_images_record());
     record_as_deleted(step);
   }
 
@@ -144,7 +144,7 @@ void Unlinker::unlink_run(const LeafRun& run) {
     make_deleted(group_.add(leaf), context_, 0, run.left, run.right);
   }
   relink(run.right, 0, &Special::left, leaves.back(), run.left);
-  group_.commit(locked_images_form());
+  group_.commit(locked_images_record());
   record_as_deleted(ends);
 }
 

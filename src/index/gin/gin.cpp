@@ -80,7 +80,7 @@ void update_statistics(const Context& context, PageStore& pages, const Census& c
   meta.entries = census.entries;
   if (meta == old) return;
   store_meta(page, meta);
-  pages.commit(plain_images_form(), std::array{PageEdit{kMetaBlock, &page}});
+  pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
 }
 
 class Gin final : public AccessMethod {

@@ -97,7 +97,7 @@ class ListEditor {
   void commit(std::vector<PageEdit> edits) {
     store_meta(meta_page_, meta_);
     edits.insert(edits.begin(), {kMetaBlock, &meta_page_, 0});
-    pages_.commit(plain_images_form(), edits);
+    pages_.commit(full_page_images_record(), edits);
   }
 
   Page meta_page_;
@@ -180,7 +180,7 @@ std::uint32_t free_stray_pending_pages(const Context& context, PageStore& pages,
   for (const BlockNumber block : candidates) {
     if (pages.interrupted()) break;
     if (std::ranges::binary_search(linked, block)) continue;
-    pages.commit(plain_images_form(), std::array{PageEdit{block, &page}});
+    pages.commit(full_page_images_record(), std::array{PageEdit{block, &page}});
     states[block.value] = PageState::reusable;
     ++freed;
   }

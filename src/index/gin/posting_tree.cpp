@@ -64,7 +64,7 @@ class ParentEditor {
       mark_deleted(run_[i]);
       edits.push_back({children_[first + i], &run_[i], static_cast<std::uint8_t>(edits.size())});
     }
-    pages_.commit(plain_images_form(), edits);
+    pages_.commit(full_page_images_record(), edits);
 
     for (std::size_t i = first; i < end; ++i) states_[children_[i].value] = PageState::reusable;
     children_.erase(children_.begin() + first, children_.begin() + end);

@@ -151,7 +151,7 @@ std::uint32_t unlink_some_children(const Context& context, PageStore& pages, Blo
   builder.finish();
   if (children.empty()) return 0;
 
-  group.commit(plain_images_form());
+  group.commit(full_page_images_record());
   for (const BlockNumber child : children) states[child.value] = PageState::reusable;
   return static_cast<std::uint32_t>(children.size());
 }

@@ -38,7 +38,7 @@ void set_tuple_count(const Context& context, PageStore& pages, std::uint64_t cou
   Page page;
   pages.read(kMetaBlock, page);
   store(page.data() + kPageHeaderSize, meta);
-  pages.commit(plain_images_form(), std::array{PageEdit{kMetaBlock, &page}});
+  pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
 }
 
 void verify_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {

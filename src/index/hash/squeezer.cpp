@@ -92,14 +92,14 @@ void Squeezer::finish_split_cleanup() {
     if (dropped == 0) continue;
     store_tuples(page, tuples);
     constexpr bool kClearsDeadHint = false;
-    group_.commit(RecordForm(kDeleteRecord).add(kClearsDeadHint, index == 0));
+    group_.commit(WalRecordSpec(kDeleteRecord).add(kClearsDeadHint, index == 0));
     bucket_.chain[index].tuples = tuples.size();
     dropped_tuples_ += dropped;
   }
   group_.start();
   bucket_.primary.flags &= ~flag::kNeedsSplitCleanup;
   store_special(group_.read(bucket_.chain.front().block), bucket_.primary);
-  group_.commit(plain_images_form());
+  group_.commit(full_page_images_record());
 }
 
 void Squeezer::fill_from_last(std::size_t target) {
@@ -108,7 +108,7 @@ void Squeezer::fill_from_last(std::size_t target) {
   Page& target_page = start_record(target);
   Page& source_page = group_.read(bucket_.chain.back().block, kSourceId);
   move_tuples(bucket_.chain.size() - 1, source_page, target, target_page);
-  group_.commit(RecordForm(kMoveRecord).add(room, target == 0));
+  group_.commit(WalRecordSpec(kMoveRecord).add(room, target == 0));
 }
 
 // An empty page's target must be the page before it: from PostgreSQL 17, replay reads no other.
@@ -128,7 +128,7 @@ void Squeezer::free_page(std::size_t index, std::size_t target) {
            next);
   if (next != kNoBlock) set_link(group_.read(next, kNextId), &Special::previous, previous);
   release_in_bitmap(freed.block);
-  group_.commit(RecordForm(kSqueezeRecord)
+  group_.commit(WalRecordSpec(kSqueezeRecord)
                     .add(previous, next, static_cast<std::uint16_t>(freed.tuples), target == 0,
                          target_is_previous));
 

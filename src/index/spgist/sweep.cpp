@@ -8,8 +8,8 @@ namespace {
 
 // The server's own record for retired redirects, here with an image in place of offsets. Replay
 // cancels the snapshots that could still be on their way to one.
-RecordForm redirect_form(const Version& version, Xid newest) {
-  RecordForm form({ResourceManager::spgist, 0x80});
+WalRecordSpec redirect_record(const Version& version, Xid newest) {
+  WalRecordSpec form({ResourceManager::spgist, 0x80});
   form.add(std::uint16_t{0}, OffsetNumber{0}, newest);
   constexpr std::uint16_t kNoCatalogRowsAndPadding = 0;
   return version.records_flag_catalog_relations() ? form.add(kNoCatalogRowsAndPadding) : form;
@@ -106,9 +106,9 @@ Sweep sweep_keeping_offsets(const Context& context, Role role, PageView page, ti
   Sweep sweep = role == Role::leaf ? plan_chains(page, dead, plan) : Sweep{};
   plan.drop_trailing_placeholders();
   if (const std::optional<Xid> newest = plan.newest_retired_redirect()) {
-    sweep.form = redirect_form(*context.version, *newest);
+    sweep.form = redirect_record(*context.version, *newest);
   } else if (sweep.removed > 0 || plan.last_offset() < page.last_offset()) {
-    sweep.form = plain_images_form();
+    sweep.form = full_page_images_record();
   }
   if (sweep.form) plan.apply(edited);
   if (plan.last_offset() == 0) sweep.state = PageState::reusable;

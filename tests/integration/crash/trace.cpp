@@ -73,7 +73,7 @@ class RecordingDisk final : public commit::Disk {
  private:
   // One process at a time, so that the tape's order is the true one.
   void perform(const Operation& operation, const std::function<void()>& really) {
-    const workers::Lock lock(common_.turn);
+    const std::scoped_lock lock(common_.turn);
     const bool fails = fault_ && class_of(operation) == fault_->operation_class &&
                        common_.candidates++ == fault_->after;
     if (!fails) really();

@@ -1,7 +1,7 @@
 // How much WAL a run keeps, and disks that really fill up. The crash simulator injects ENOSPC into
 // every kind of operation, also where mounting is not allowed.
+#include "commit/batcher.hpp"
 #include "commit/local_disk.hpp"
-#include "commit/page_writer.hpp"
 #include "integration/faults/small_disk.hpp"
 #include "integration/faults/victim.hpp"
 
@@ -56,11 +56,11 @@ TEST_CASE("checkpoints that come early, as for unlogged tables, do not let the W
   commit::LocalDisk disk(0600, false);
   commit::Session session(directory, {.checkpoint_bytes = 3 * kMegabyte}, disk, disk);
   session.begin();
-  commit::PageWriter writer(session, 0);
+  commit::Batcher writer(session, 0);
   while (session.wal_bytes() < 10 * kMegabyte) {
     for (int record = 0; record < 64; ++record) {
-      writer.log(plain_images_form());
-      writer.settle();
+      writer.log(full_page_images_record());
+      writer.flush();
     }
     session.checkpoint();
   }

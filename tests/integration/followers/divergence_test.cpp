@@ -63,11 +63,11 @@ TEST_CASE("no checkpoint tells of a change before its record") {
     commit::Session session(directory, {.checkpoint_bytes = 0, .retention = {.summaries = true}},
                             disk, disk);
     session.begin();
-    commit::PageWriter writer(session, 0);
+    commit::Batcher writer(session, 0);
     commit::pass_one_xid(session, writer);
     commit::advance_horizons(session, writer, {{kFirstOfSegment}, Oid{1}, {1}, Oid{1}},
                              transactions.multixacts());
-    writer.settle();
+    writer.flush();
     session.finish();
   }
   const std::string wal =

@@ -48,10 +48,10 @@ void spoil(Page& page, OffsetNumber offset) {
   tuple_at(page, offset)[22] = std::byte{0xF8};
 }
 
-void set_stamp(Page& page, OffsetNumber offset, const std::function<void(TupleStamp&)>& edit) {
-  TupleStamp stamp = TupleStamp::read(tuple_at(page, offset));
-  edit(stamp);
-  stamp.write(tuple_at(page, offset));
+void set_header(Page& page, OffsetNumber offset, const std::function<void(TupleHeader&)>& edit) {
+  TupleHeader header = TupleHeader::read(tuple_at(page, offset));
+  edit(header);
+  header.write(tuple_at(page, offset));
 }
 
 }  // namespace
@@ -73,13 +73,13 @@ TEST_CASE("a plain repair mends what leads to a row, and its lock") {
        }},
       {"flag",
        [](Page& page) {
-         set_stamp(page, 14, [](TupleStamp& stamp) { stamp.mask2 ^= infomask2::kHeapOnly; });
+         set_header(page, 14, [](TupleHeader& header) { header.mask2 ^= infomask2::kHeapOnly; });
        }},
       {"ahead", [](Page& page) { page.set_lsn({std::uint64_t{1} << 40}); }},
       {"locked", [](Page& page) {
-         set_stamp(page, 5, [](TupleStamp& stamp) {
-           stamp.xmax = {800'000'000};
-           stamp.mask = (stamp.mask & ~kXmaxBits) | kXmaxIsMulti | kLockOnly | kKeyShareLock;
+         set_header(page, 5, [](TupleHeader& header) {
+           header.xmax = {800'000'000};
+           header.mask = (header.mask & ~kXmaxBits) | kXmaxIsMulti | kLockOnly | kKeyShareLock;
          });
        }}};
   Cluster cluster = with_damaged_chains(edits);

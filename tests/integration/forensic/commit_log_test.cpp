@@ -54,8 +54,8 @@ TEST_CASE("TOAST chunks that nothing settles are kept") {
   const auto offset = static_cast<OffsetNumber>(
       cluster.clone().number("select (ctid::text::point)[1] from t where a = 0"));
   // As a vacuum of the table without its TOAST table leaves it.
-  edit_stamp(file, {{block}, offset},
-             [](TupleStamp& stamp) { stamp.mask |= infomask::kXminFrozen; });
+  edit_header(file, {{block}, offset},
+              [](TupleHeader& header) { header.mask |= infomask::kXminFrozen; });
   jump_to_xid(cluster, 2 * kXidsPerSegment + 10);
   remove_path(cluster.path("pg_xact/0001"));
   CHECK(mentions(error_of_copy(cluster, "vacuum t"), "could not access status of transaction"));

@@ -19,13 +19,13 @@ std::byte* tuple_at(Page& page, OffsetNumber offset) {
   return page.data() + page.view().line_pointer(offset).position();
 }
 
-void edit_stamp(const std::string& file, Tid tid, const std::function<void(TupleStamp&)>& edit) {
+void edit_header(const std::string& file, Tid tid, const std::function<void(TupleHeader&)>& edit) {
   edit_page(file, tid.block.value, [&](Page& page) {
     std::byte* tuple = tuple_at(page, tid.offset);
-    TupleStamp stamp = TupleStamp::read(tuple);
-    edit(stamp);
-    stamp.write(tuple);
-    store(tuple, stamp.xmin);
+    TupleHeader header = TupleHeader::read(tuple);
+    edit(header);
+    header.write(tuple);
+    store(tuple, header.xmin);
   });
 }
 

@@ -12,7 +12,7 @@ namespace pgpvac::test {
 // The page gets its right checksum, as if a bug and not the disk had changed it.
 void edit_page(const std::string& file, std::uint32_t block,
                const std::function<void(Page&)>& edit);
-void edit_stamp(const std::string& file, Tid tid, const std::function<void(TupleStamp&)>& edit);
+void edit_header(const std::string& file, Tid tid, const std::function<void(TupleHeader&)>& edit);
 std::byte* tuple_at(Page& page, OffsetNumber offset);
 // Without a new checksum.
 void scribble(const std::string& file, std::uint32_t block);

@@ -20,8 +20,8 @@ auto on_page(std::uint32_t block, const std::function<void(Page&)>& edit) {
   return [=](const std::string& file) { edit_page(file, block, edit); };
 }
 
-auto on_stamp(const std::function<void(TupleStamp&)>& edit) {
-  return [=](const std::string& file) { edit_stamp(file, {{2}, 3}, edit); };
+auto on_stamp(const std::function<void(TupleHeader&)>& edit) {
+  return [=](const std::string& file) { edit_header(file, {{2}, 3}, edit); };
 }
 
 std::vector<Kind> kinds() {
@@ -50,12 +50,12 @@ std::vector<Kind> kinds() {
                  page.set_line_pointer(3, LinePointer::make(LineState::redirect, 5));
                })},
       {"future", "xid_in_future", 2, 1,
-       on_stamp([](TupleStamp& stamp) { stamp.xmin.value += 5'000'000; })},
+       on_stamp([](TupleHeader& header) { header.xmin.value += 5'000'000; })},
       {"hint", "hint_contradicts_log", 2, 1,
-       on_stamp([](TupleStamp& stamp) { stamp.mask ^= kXminFrozen; })},
-      {"multi", "multixact_in_future", 2, 1, on_stamp([](TupleStamp& stamp) {
-         stamp.xmax = {5000};
-         stamp.mask ^= kXmaxInvalid | kXmaxIsMulti;
+       on_stamp([](TupleHeader& header) { header.mask ^= kXminFrozen; })},
+      {"multi", "multixact_in_future", 2, 1, on_stamp([](TupleHeader& header) {
+         header.xmax = {5000};
+         header.mask ^= kXmaxInvalid | kXmaxIsMulti;
        })},
   };
 }
@@ -148,9 +148,9 @@ TEST_CASE("a row goes with its TOAST chunks or its multixact, and a standby repl
             [](Page& edited) { edited.set_line_pointer(2, LinePointer::make(LineState::dead)); });
   scribble(page, 4);
   // This one still counts as a chunk until it is given up.
-  edit_stamp(hint, {{4}, 2}, [](TupleStamp& stamp) {
-    stamp.mask = (stamp.mask | kXmaxCommitted) & ~kXmaxInvalid;
-    stamp.xmax = {stamp.xmin.value + 9'000'000};
+  edit_header(hint, {{4}, 2}, [](TupleHeader& header) {
+    header.mask = (header.mask | kXmaxCommitted) & ~kXmaxInvalid;
+    header.xmax = {header.xmin.value + 9'000'000};
   });
   write_file(cluster.path("pg_multixact/members/0000"), std::string(kPageSize, '\0'));
 

@@ -6,19 +6,19 @@
 
 namespace pgpvac {
 
-inline constexpr TupleStamp kFrozen{{2}, {}, 0, infomask::kXminFrozen | infomask::kXmaxInvalid};
+inline constexpr TupleHeader kFrozen{{2}, {}, 0, infomask::kXminFrozen | infomask::kXmaxInvalid};
 
-// `next` is the offset in its ctid. `present` is its null bitmap, if the stamp says it has one.
-inline Item heap_tuple(TupleStamp stamp, const Item& values = pack(7), OffsetNumber next = 0,
+// `next` is the offset in its ctid. `present` is its null bitmap, if the header says it has one.
+inline Item heap_tuple(TupleHeader header, const Item& values = pack(7), OffsetNumber next = 0,
                        std::uint8_t present = 0) {
-  return pack(stamp.xmin, stamp.xmax, Xid{}, on_disk({{}, next}), stamp.mask2, stamp.mask,
+  return pack(header.xmin, header.xmax, Xid{}, on_disk({{}, next}), header.mask2, header.mask,
               std::uint8_t{kMinTupleSize}, present, values);
 }
 
 inline Item frozen_row(std::uint16_t columns, const Item& values) {
-  TupleStamp stamp = kFrozen;
-  stamp.mask2 = columns;
-  return heap_tuple(stamp, values);
+  TupleHeader header = kFrozen;
+  header.mask2 = columns;
+  return heap_tuple(header, values);
 }
 
 inline Item bare_pointer(LineState state, OffsetNumber target = 0) {

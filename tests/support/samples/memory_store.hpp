@@ -27,7 +27,7 @@ Page page_of(const Special& special, const std::vector<Item>& items = {}) {
 class MemoryStore final : public PageStore {
  public:
   std::vector<Page> pages;
-  std::vector<RecordForm> records;
+  std::vector<WalRecordSpec> records;
   std::size_t images = 0;
   std::size_t interrupt_after = SIZE_MAX;  // records
   // A standby's readers see the pages after each image, unless replay holds their locks.
@@ -47,7 +47,7 @@ class MemoryStore final : public PageStore {
     into = pages[block.value];
   }
 
-  void commit(const RecordForm& form, std::span<const PageEdit> edits) override {
+  void commit(const WalRecordSpec& form, std::span<const PageEdit> edits) override {
     ensure(edits.size() <= kMaxImagesPerRecord, "the images fit a record");
     for (std::size_t i = 0; i < edits.size(); ++i) {
       for (const PageEdit& earlier : edits.first(i)) {
@@ -56,9 +56,9 @@ class MemoryStore final : public PageStore {
       }
       verify_page(edits[i].page->view(), edits[i].block, false);
       pages.at(edits[i].block.value) = *edits[i].page;
-      if (form.type() != locked_images_form().type()) after_image();
+      if (form.type() != locked_images_record().type()) after_image();
     }
-    if (form.type() == locked_images_form().type()) {
+    if (form.type() == locked_images_record().type()) {
       ensure(edits.back().id == edits.size() - 1 && edits.size() <= kMaxLockedImages,
              "replay can lock all the pages");
       after_image();

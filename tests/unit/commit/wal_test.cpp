@@ -35,13 +35,13 @@ class Bare {
     WalEncoder encoder(folder.layout());
     encoder.start({kSegment}, {}, 120);
     encoder.append(
-        RecordForm(record_type::kShutdownCheckpoint).add(directory.control().checkpoint()), {});
+        WalRecordSpec(record_type::kShutdownCheckpoint).add(directory.control().checkpoint()), {});
     disk.write_at(folder.segment_path(1), 0, encoder.bytes());
   }
 
   Wal open_wal() { return {folder, disk, policy, folder.tail_at_shutdown(), kFirstRecord}; }
 
-  // One record and a filler, as a PageWriter logs them.
+  // One record and a filler, as a Batcher logs them.
   Wal::Reservation reserve(Wal& wal, unsigned writer, const Image& image) const {
     const std::size_t bytes = align_up(record_length(form_, {&image, 1}), kMaxAlign);
     return wal.reserve(writer, bytes, bytes, true);
@@ -84,7 +84,7 @@ class Bare {
     return scratch.root();
   }
 
-  RecordForm form_ = heap_page_form(directory.version(), {100}, false);
+  WalRecordSpec form_ = heap_prune_record(directory.version(), {100}, false);
 };
 
 TEST_CASE("records of every length are read back, wherever pages and segments end") {
@@ -223,8 +223,8 @@ TEST_CASE("a record that this tool cannot have written is not decoded") {
   const Image image(kAddress, 0, page.view());
   WalEncoder encoder(layout);
   encoder.start(kFirstRecord, {}, kPageSize);
-  encoder.append(plain_images_form(), {&image, 1});
-  const Bytes record = encoder.bytes().first(record_length(plain_images_form(), {&image, 1}));
+  encoder.append(full_page_images_record(), {&image, 1});
+  const Bytes record = encoder.bytes().first(record_length(full_page_images_record(), {&image, 1}));
   CHECK(decode_record(record, version).images.size() == 1);
 
   // The block's id, its flags, its data's length, its image's length and its hole's offset.

@@ -52,7 +52,7 @@ struct Vacuum {
   std::string damage(const std::vector<Item>& items) {
     return damage_of([&] { run(items); });
   }
-  TupleStamp stamp(OffsetNumber offset) const { return HeapTuple(page.view(), offset).stamp(); }
+  TupleHeader header(OffsetNumber offset) const { return HeapTuple(page.view(), offset).header(); }
   bool all_visible() const { return (page.view().flags() & page_flag::kAllVisible) != 0; }
 
  private:
@@ -106,17 +106,17 @@ TEST_CASE_METHOD(Vacuum, "a full page is compacted, and its hole is zero") {
   CHECK(free_space(page.view()) == 0);
 }
 
-TEST_CASE_METHOD(Vacuum, "each row gets its own verdict, however common its stamp") {
-  const int stamps = GENERATE(1, 2, 7, 100, 226);
+TEST_CASE_METHOD(Vacuum, "each row gets its own verdict, however common its header") {
+  const int headers = GENERATE(1, 2, 7, 100, 226);
   const int run_length = GENERATE(1, 3, 64);
   std::vector<Item> items;
   std::string expected;
   for (int i = 1; i <= 226; ++i) {
-    const int stamp = i / run_length % stamps;
-    const bool dead = stamp % 3 == 1;
+    const int header = i / run_length % headers;
+    const bool dead = header % 3 == 1;
     const bool unused = i % 31 == 0;
     items.push_back(unused ? bare_pointer(LineState::unused)
-                           : row(long_ago + stamp, dead ? int{lately} : 0, i));
+                           : row(long_ago + header, dead ? int{lately} : 0, i));
     expected += unused ? "- " : dead ? "dead " : std::to_string(i) + ' ';
   }
   CHECK(run(items) + ' ' == expected);
@@ -138,16 +138,16 @@ TEST_CASE_METHOD(Vacuum, "a version before a dead one is dead, however recent") 
 
 TEST_CASE_METHOD(Vacuum, "a chain ends at an aborted update, and at a reused pointer") {
   CHECK(run({root(long_ago, aborted, 2), version(aborted)}) == "1");
-  CHECK((stamp(1).mask2 == 0 && !stamp(1).xmax.valid()));
+  CHECK((header(1).mask2 == 0 && !header(1).xmax.valid()));
   CHECK(run({root(long_ago, 200, 2), row(201)}) == "dead 7");
   CHECK(run({root(long_ago, 200, 3), root(long_ago, lately, 3), version(lately)}) == "dead >3 2");
 }
 
 TEST_CASE_METHOD(Vacuum, "freezing goes as far as the horizon") {
   run({row(lately), row(recent), row(long_ago, crashed)});
-  CHECK((stamp(1).xmin_frozen() && stamp(1).xmin == Xid{lately}));
-  CHECK(stamp(2).mask == (kXminCommitted | kXmaxInvalid));
-  CHECK(stamp(3) == TupleStamp{{long_ago}, {}, 0, kXminFrozen | kXmaxInvalid});
+  CHECK((header(1).xmin_frozen() && header(1).xmin == Xid{lately}));
+  CHECK(header(2).mask == (kXminCommitted | kXmaxInvalid));
+  CHECK(header(3) == TupleHeader{{long_ago}, {}, 0, kXminFrozen | kXmaxInvalid});
   CHECK((plan.newly_frozen == 2 && plan.visibility_horizon == Xid{lately}));
   CHECK((plan.unfrozen_now.xid == Xid{long_ago} && plan.unfrozen_when_written.xid == Xid{recent}));
 }
@@ -167,9 +167,9 @@ TEST_CASE_METHOD(Vacuum, "a multixact goes unless a member is open") {
   rules.cutoffs.oldest_xmin = {200};
   run({shared(finished_lockers, kLockOnly | kKeyShareLock), shared(update_aborted, 0),
        shared(updated_lately, 0), shared(open_locker, kLockOnly | kKeyShareLock)});
-  CHECK((!stamp(1).xmax.valid() && !stamp(2).xmax.valid()));
-  CHECK(stamp(3) == TupleStamp{{long_ago}, {lately}, 0, kXminFrozen | kXmaxCommitted});
-  CHECK((stamp(4).multixact().value == open_locker && !stamp(4).has(kXmaxInvalid)));
+  CHECK((!header(1).xmax.valid() && !header(2).xmax.valid()));
+  CHECK(header(3) == TupleHeader{{long_ago}, {lately}, 0, kXminFrozen | kXmaxCommitted});
+  CHECK((header(4).multixact().value == open_locker && !header(4).has(kXmaxInvalid)));
   CHECK(plan.unfrozen_when_written.multi.value == open_locker);
   CHECK(plan.unfrozen_when_written.xid == Xid{long_ago});
 }

@@ -47,7 +47,7 @@ TEST_CASE("spgist: redirects go past the horizon, in a record that cancels their
 
   CHECK((edited.bytes == page_of(Special{flags, 1, 1}, {kPlaceholder, redirect(1000)}).bytes));
   CHECK(sweep.state == PageState::in_use);
-  const RecordForm form = sweep.form.value_or(RecordForm{});
+  const WalRecordSpec form = sweep.form.value_or(WalRecordSpec{});
   CHECK((form.type() == RecordType{ResourceManager::spgist, 0x80}));
   Item data = pack(uint32_t{0}, uint32_t{999});
   if (major == 16) data.resize(10);

@@ -16,56 +16,56 @@ constexpr std::uint16_t kSharedLock = kXmaxIsMulti | kLockOnly | kKeyShareLock;
 Verdict verdict_of(History& past, std::uint32_t xmin, std::uint32_t xmax, int mask = 0,
                    std::uint32_t xvac = 0) {
   const bool is_xid = xmax != kNobody && (mask & kXmaxIsMulti) == 0;
-  return judge(
+  return satisfies_vacuum(
       {past.xid(xmin), is_xid ? past.xid(xmax) : Xid{xmax}, 0, static_cast<std::uint16_t>(mask)},
       past.xid(xvac), {past.xid(prepared), past.xid(50), {1}}, past.transactions);
 }
 
 }  // namespace
 
-TEST_CASE("a tuple's fate follows from its stamp, on both sides of a wraparound") {
+TEST_CASE("a tuple's fate follows from its header, on both sides of a wraparound") {
   struct Case {
     std::uint32_t xmin;
     std::uint32_t xmax;
     int mask;
-    Fate fate;
+    TupleStatus fate;
     int learnt;
   };
   constexpr int kAlive = kXminCommitted | kXmaxInvalid;
   constexpr int kDeleted = kXminCommitted | kXmaxCommitted;
   History past(18, GENERATE(0U, History::kBeforeWraparound));
   for (const auto& [xmin, xmax, mask, fate, learnt] : std::initializer_list<Case>{
-           {lately, kNobody, 0, Fate::live, kAlive},
-           {aborted, kNobody, 0, Fate::aborted, 0},
-           {crashed, kNobody, 0, Fate::aborted, 0},
-           {prepared + 1, kNobody, 0, Fate::inserting, kXmaxInvalid},
-           {prepared, prepared, 0, Fate::inserting, 0},
-           {long_ago, lately, 0, Fate::dead, kDeleted},
-           {long_ago, recent, 0, Fate::recently_dead, kDeleted},
-           {long_ago, aborted, 0, Fate::live, kAlive},
-           {long_ago, crashed, 0, Fate::live, kAlive},
-           {long_ago, prepared, 0, Fate::deleting, kXminCommitted},
+           {lately, kNobody, 0, TupleStatus::live, kAlive},
+           {aborted, kNobody, 0, TupleStatus::aborted, 0},
+           {crashed, kNobody, 0, TupleStatus::aborted, 0},
+           {prepared + 1, kNobody, 0, TupleStatus::inserting, kXmaxInvalid},
+           {prepared, prepared, 0, TupleStatus::inserting, 0},
+           {long_ago, lately, 0, TupleStatus::dead, kDeleted},
+           {long_ago, recent, 0, TupleStatus::recently_dead, kDeleted},
+           {long_ago, aborted, 0, TupleStatus::live, kAlive},
+           {long_ago, crashed, 0, TupleStatus::live, kAlive},
+           {long_ago, prepared, 0, TupleStatus::deleting, kXminCommitted},
            // Locks delete nothing.
-           {long_ago, lately, kLockOnly | kKeyShareLock, Fate::live, kAlive},
-           {long_ago, lately, kExclusiveLock, Fate::live, kAlive},
-           {long_ago, prepared, kLockOnly | kExclusiveLock, Fate::live, kXminCommitted},
+           {long_ago, lately, kLockOnly | kKeyShareLock, TupleStatus::live, kAlive},
+           {long_ago, lately, kExclusiveLock, TupleStatus::live, kAlive},
+           {long_ago, prepared, kLockOnly | kExclusiveLock, TupleStatus::live, kXminCommitted},
            // Hints come before the log.
-           {aborted, kNobody, kXminCommitted, Fate::live, kXmaxInvalid},
-           {lately, kNobody, kXminInvalid, Fate::aborted, 0},
-           {upcoming, kNobody, kXminFrozen, Fate::live, kXmaxInvalid},
-           {long_ago, lately, kXmaxInvalid, Fate::live, kXminCommitted},
-           {long_ago, aborted, kXmaxCommitted, Fate::dead, kXminCommitted},
+           {aborted, kNobody, kXminCommitted, TupleStatus::live, kXmaxInvalid},
+           {lately, kNobody, kXminInvalid, TupleStatus::aborted, 0},
+           {upcoming, kNobody, kXminFrozen, TupleStatus::live, kXmaxInvalid},
+           {long_ago, lately, kXmaxInvalid, TupleStatus::live, kXminCommitted},
+           {long_ago, aborted, kXmaxCommitted, TupleStatus::dead, kXminCommitted},
            // Multixacts.
-           {long_ago, finished_lockers, kSharedLock, Fate::live, kAlive},
-           {long_ago, open_locker, kSharedLock, Fate::live, kXminCommitted},
-           {long_ago, 99999, kXmaxIsMulti | kLockOnly, Fate::live, kAlive},
-           {long_ago, updated_lately, kXmaxIsMulti, Fate::dead, kXminCommitted},
-           {long_ago, update_aborted, kXmaxIsMulti, Fate::live, kAlive},
-           {long_ago, open_locker_and_recent_update, kXmaxIsMulti, Fate::recently_dead,
+           {long_ago, finished_lockers, kSharedLock, TupleStatus::live, kAlive},
+           {long_ago, open_locker, kSharedLock, TupleStatus::live, kXminCommitted},
+           {long_ago, 99999, kXmaxIsMulti | kLockOnly, TupleStatus::live, kAlive},
+           {long_ago, updated_lately, kXmaxIsMulti, TupleStatus::dead, kXminCommitted},
+           {long_ago, update_aborted, kXmaxIsMulti, TupleStatus::live, kAlive},
+           {long_ago, open_locker_and_recent_update, kXmaxIsMulti, TupleStatus::recently_dead,
             kXminCommitted}}) {
     CAPTURE(xmin, xmax, mask);
     const Verdict verdict = verdict_of(past, xmin, xmax, mask);
-    CHECK(verdict.fate == fate);
+    CHECK(verdict.status == fate);
     CHECK(verdict.hinted.mask == (mask | learnt));
   }
 }

@@ -1,4 +1,4 @@
-#include "vacuum/relation_files.hpp"
+#include "modes/vacuum/relation_files.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -48,7 +48,7 @@ TEST_CASE("at a barrier, one worker runs alone after all have arrived") {
   run_pool(kWorkers, [&](unsigned) {
     for (unsigned round = 1; round <= kRounds; ++round) {
       {
-        const Lock lock(state->mutex);
+        const std::scoped_lock lock(state->mutex);
         ++state->arrivals;
       }
       state->barrier.meet(kWorkers,

@@ -1,0 +1,13 @@
+// Giving the commit log back its last pages, without which the server does not start.
+#pragma once
+
+#include "commit/session.hpp"
+#include "modes/check/subject.hpp"
+
+namespace pgpvac::repair {
+
+// Writes the missing pages of the last segment, with what hints have told. All else in them reads
+// as aborted, so no row may depend on it any more, durably.
+void restore_log_end(const check::Subject& subject, commit::Session& session);
+
+}  // namespace pgpvac::repair

@@ -1,0 +1,44 @@
+// Loading and storing a relation's maps. One worker does each, so a map page has one writer.
+#pragma once
+
+#include "modes/vacuum/worker.hpp"
+#include "storage/fork_reader.hpp"
+
+namespace pgpvac::vacuum {
+
+// A damaged map page reads as empty, as it does for the server, and is written anew. A run
+// stores each map at most once, so the plan still knows how long its file is.
+class MapFile {
+ public:
+  MapFile(const Assignment& work, const RelationFiles& files, Fork fork);
+
+  bool exists() const { return end_.has_value(); }
+  BlockNumber end() const { return end_.value_or(BlockNumber{}); }
+  // All zero if it is past the end or damaged.
+  PageView read(BlockNumber block);
+  // The map is about to offer this block of the relation as wholly free, and none after it.
+  void offers_up_to(BlockNumber block) { last_offered_ = block; }
+  // Writes it unless the file already says the same.
+  void update(BlockNumber block, const Page& page);
+
+ private:
+  std::optional<Damage> load(BlockNumber block);
+  void log_if_new(BlockNumber block);
+
+  const Assignment& work_;
+  const RelationFiles& files_;
+  Fork fork_;
+  std::optional<BlockNumber> end_;
+  std::optional<storage::ForkReader> reader_;
+  std::optional<BlockNumber> last_offered_;
+  Page page_;
+};
+
+// Each span has one element for each block of the relation. When storing, those from `new_end` on
+// are about to be cut off, and must be zero.
+void load_visibility(MapFile& map, std::span<std::uint8_t> bits);
+void store_visibility(MapFile& map, std::span<const std::uint8_t> bits, BlockNumber new_end);
+void load_free_space(MapFile& map, std::span<std::uint8_t> categories);
+void store_free_space(MapFile& map, std::span<const std::uint8_t> categories, BlockNumber new_end);
+
+}  // namespace pgpvac::vacuum

@@ -1,0 +1,54 @@
+#include "modes/vacuum/settings_by_database.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace pgpvac::vacuum {
+
+SettingsByDatabase::SettingsByDatabase(const Subject& subject)
+    : subject_(subject), configured_(read(subject.configuration)) {
+  const auto database = std::ranges::find_if(
+      subject.databases, [](const catalog::Database& each) { return !each.relations.empty(); });
+  if (database == subject.databases.end()) return;
+  const catalog::DamageHandler on_damage = [this](const Damage& damage) { report(damage); };
+  try {
+    stored_ = {{subject.directory, subject.transactions, on_damage}, *database};
+  } catch (const Damage& damage) {
+    report(damage);
+  }
+}
+
+const DatabaseSettings& SettingsByDatabase::of(Oid database) {
+  const auto [entry, is_new] = by_database_.try_emplace(database, configured_);
+  if (!is_new) return entry->second;
+  datadir::Configuration accepted = subject_.configuration;
+  for (const auto& [name, value] : stored_.in(database)) {
+    if (!name.starts_with("vacuum_")) continue;
+    // The server passes over a value that it rejects, and applies the others.
+    datadir::Configuration tried = accepted;
+    tried.set(name, value, "");
+    try {
+      entry->second = read(tried);
+      accepted = std::move(tried);
+    } catch (const Error& error) {
+      report({ProblemCode::catalog, error.failure().cause});
+    }
+  }
+  return entry->second;
+}
+
+DatabaseSettings SettingsByDatabase::read(const datadir::Configuration& configuration) const {
+  return {configuration, subject_.directory.version(), subject_.transactions,
+          subject_.directory.control().checkpoint().oldest_multi.or_first()};
+}
+
+void SettingsByDatabase::report(const Damage& damage) const {
+  subject_.problems.add("", "pg_catalog.pg_db_role_setting",
+                        {damage.code(), fmt::format("settings are ignored: {}", damage.what()),
+                         damage.offset(), damage.block()});
+}
+
+}  // namespace pgpvac::vacuum

@@ -1,0 +1,113 @@
+#include "storage/fork_reader.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "datadir/data_directory.hpp"
+#include "storage/file_listing.hpp"
+
+namespace pgpvac::storage {
+namespace {
+
+constexpr std::uint64_t kSegmentBytes = std::uint64_t{kBlocksPerSegment} * kPageSize;
+constexpr std::uint32_t kMostSegments = 32768;
+
+// Setting up a mapping costs more than copying this many pages.
+constexpr std::uint32_t kMostCopiedBlocks = 8;
+// Bounds the page tables and the resident memory of a scan.
+constexpr std::uint32_t kWindowBlocks = 1024;
+
+std::uint64_t offset_in_segment(BlockNumber block) {
+  return std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
+}
+
+// A run ends at a multiple of its greatest length, and so never spans two segments or two windows.
+BlockRange first_run_of(BlockRange wanted) {
+  constexpr std::uint32_t kLength = ForkReader::kRunBlocks;
+  return {wanted.first,
+          wanted.first + std::min(wanted.size(), kLength - wanted.first.value % kLength)};
+}
+
+}  // namespace
+
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing,
+                      FolderShortcut* shortcut) {
+  ForkSize fork;
+  const auto damaged = [&](const std::string& message) {
+    fork.damage.emplace(ProblemCode::segment_size, message);
+    return fork;
+  };
+  std::optional<std::uint32_t> last;  // the first segment that is not full
+  for (std::uint32_t number = 0; number < kMostSegments; ++number) {
+    const std::string path = datadir::segment_path(fork_path, number);
+    const std::optional<FileStatus> status =
+        listing == nullptr || listing->may_hold(path) ? file_status(path, shortcut) : std::nullopt;
+    if (!status && (last || number == 0)) return fork;
+    fork.exists = true;
+    fork.plainly_writable &= status && status->plainly_writable;
+    const std::uint64_t size = status ? status->size : 0;
+    if (last && size > 0) {
+      return damaged(fmt::format("{} is missing or short, although {} has data",
+                                 datadir::segment_path(fork_path, *last), path));
+    }
+    if (size > kSegmentBytes) return damaged(fmt::format("{} is larger than 1 GB", path));
+    if (number == kMostSegments - 1 && size == kSegmentBytes) break;
+    fork.end.value += static_cast<std::uint32_t>(size / kPageSize);
+    if (!last && size != kSegmentBytes) last = number;
+  }
+  return last ? fork : damaged(fmt::format("{} has more than 32 TB", fork_path));
+}
+
+ForkReader::ForkReader(std::string fork_path, BlockNumber end, FolderShortcut* shortcut)
+    : path_(std::move(fork_path)), end_(end), shortcut_(shortcut) {}
+
+const File& ForkReader::segment(std::uint32_t number) {
+  if (!file_ || file_number_ != number) {
+    const std::string path = datadir::segment_path(path_, number);
+    file_ =
+        shortcut_ != nullptr ? File::open(*shortcut_, path, O_RDONLY) : File::open(path, O_RDONLY);
+    file_number_ = number;
+  }
+  return *file_;
+}
+
+void ForkReader::read(BlockNumber block, Page& into) {
+  segment(block.value / kBlocksPerSegment).read(offset_in_segment(block), into.bytes);
+}
+
+// Cached pages are cheapest through a mapping. From storage, large reads measured twice as fast as
+// the read-ahead behind page faults.
+PageRun ForkReader::scan(BlockRange wanted) {
+  const BlockRange blocks = first_run_of(wanted);
+  if (!mapping_ || blocks.first < mapped_.first || blocks.end > mapped_.end) {
+    if (wanted.size() <= kMostCopiedBlocks) return copy(blocks);
+    map_window_of(blocks.first);
+  }
+  const std::size_t start = std::size_t{blocks.first - mapped_.first} * kPageSize;
+  const std::size_t size = std::size_t{blocks.size()} * kPageSize;
+  // The start may be there only because the last read ran ahead.
+  if (!mapping_->is_cached(start + size - 1)) return copy(blocks);
+  return {blocks, mapping_->bytes().data() + start};
+}
+
+PageRun ForkReader::copy(BlockRange wanted) {
+  const BlockRange blocks = first_run_of(wanted);
+  if (copies_.size() < blocks.size()) copies_.resize(blocks.size());
+  segment(blocks.first.value / kBlocksPerSegment)
+      .read(offset_in_segment(blocks.first),
+            std::as_writable_bytes(std::span(copies_).first(blocks.size())));
+  return {blocks, copies_.front().data()};
+}
+
+void ForkReader::map_window_of(BlockNumber block) {
+  const BlockNumber first{block.value / kWindowBlocks * kWindowBlocks};
+  mapped_ = {first, first + std::min(kWindowBlocks, end_ - first)};
+  mapping_.reset();
+  mapping_ = Mapping::read_only(segment(first.value / kBlocksPerSegment), offset_in_segment(first),
+                                std::size_t{mapped_.size()} * kPageSize);
+  mapping_->expect_sequential_reads();
+}
+
+}  // namespace pgpvac::storage

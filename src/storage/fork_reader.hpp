@@ -1,0 +1,59 @@
+// Reading one fork of a relation, across its segment files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/mapping.hpp"
+#include "base/problem.hpp"
+#include "format/page.hpp"
+#include "storage/fork_size.hpp"
+
+namespace pgpvac::storage {
+
+// Consecutive pages, not verified yet.
+struct PageRun {
+  BlockRange blocks;
+  const std::byte* data = nullptr;
+
+  PageView operator[](BlockNumber block) const {
+    return PageView(data + std::size_t{block - blocks.first} * kPageSize);
+  }
+};
+
+class ForkReader {
+ public:
+  static constexpr std::uint32_t kRunBlocks = 256;
+
+  // Only blocks before `end` may be asked for. No file is opened before the first read.
+  ForkReader(std::string fork_path, BlockNumber end, FolderShortcut* shortcut = nullptr);
+
+  BlockNumber end() const { return end_; }
+  const std::string& path() const { return path_; }
+
+  // A copy, not verified yet. A failed read is an Error.
+  void read(BlockNumber block, Page& into);
+
+  // The first pages of `wanted`: at least one, at most kRunBlocks, valid until the next call.
+  // They may be mapped, so a failed read can be a SIGBUS: use this in workers only.
+  PageRun scan(BlockRange wanted);
+  // The same, but never mapped.
+  PageRun copy(BlockRange wanted);
+
+ private:
+  const File& segment(std::uint32_t number);
+  void map_window_of(BlockNumber block);
+
+  std::string path_;
+  BlockNumber end_;
+  FolderShortcut* shortcut_;
+  std::optional<File> file_;
+  std::uint32_t file_number_ = 0;
+  std::optional<Mapping> mapping_;  // of a window of one segment
+  BlockRange mapped_;
+  std::vector<Page> copies_;
+};
+
+}  // namespace pgpvac::storage

@@ -1,0 +1,24 @@
+// How long one fork of a relation is, across its segment files.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/file.hpp"
+#include "base/problem.hpp"
+#include "format/types.hpp"
+
+namespace pgpvac::storage {
+
+class FileListing;
+
+struct ForkSize {
+  bool exists = false;
+  bool plainly_writable = true;  // see FileStatus
+  BlockNumber end;               // as the server would count
+  std::optional<Damage> damage;  // a segment is missing, short or too long
+};
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing = nullptr,
+                      FolderShortcut* shortcut = nullptr);
+
+}  // namespace pgpvac::storage
