@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/units.hpp"
 #include "catalog/encoding.hpp"
@@ -16,6 +17,23 @@ constexpr Oid kPgAm{2601};
 constexpr Oid kPgIndex{2610};
 constexpr Oid kPgInherits{2611};
 constexpr Oid kPgNamespace{2615};
+
+// The server's own handler functions have the same OIDs in every cluster (fmgroids.h).
+Handler built_in_handler(Oid function) {
+  constexpr auto kSymbols = std::to_array<std::pair<Oid, const char*>>({
+      {Oid{3}, "heap_tableam_handler"},  // F_HEAP_TABLEAM_HANDLER
+      {Oid{330}, "bthandler"},           // F_BTHANDLER
+      {Oid{331}, "hashhandler"},         // F_HASHHANDLER
+      {Oid{332}, "gisthandler"},         // F_GISTHANDLER
+      {Oid{333}, "ginhandler"},          // F_GINHANDLER
+      {Oid{334}, "spghandler"},          // F_SPGHANDLER
+      {Oid{335}, "brinhandler"},         // F_BRINHANDLER
+  });
+  for (const auto& [oid, symbol] : kSymbols) {
+    if (oid == function) return {.symbol = symbol};
+  }
+  return {};
+}
 
 Mapper global_mapper(const Source& source) {
   return Mapper::read(source.directory.path("global"), source.directory.version());
@@ -105,6 +123,7 @@ class RelationReader {
       const auto method = methods.find(relation.method);
       if (method == methods.end()) continue;
       relation.method_name = method->second.name;
+      relation.handler = built_in_handler(method->second.handler);
       const auto built_in = built_in_by_handler.find(method->second.handler);
       if (built_in != built_in_by_handler.end()) relation.method = built_in->second;
     }

@@ -66,7 +66,9 @@ struct Relation {
   bool has_rows() const {
     return kind == Kind::table || kind == Kind::toast || kind == Kind::materialized_view;
   }
-  bool is_heap() const { return has_rows() && method == Oid{2}; }
+  bool is_heap() const {
+    return has_rows() && handler.library.empty() && handler.symbol == "heap_tableam_handler";
+  }
   std::string qualified_name() const { return schema + "." + name; }
 };
 
