@@ -87,11 +87,12 @@ void Batcher::commit_draft(const Target& target, BlockNumber block, const WalRec
   open_->places.push_back({target, block, 0});
 }
 
-void Batcher::commit(const Target& target, const WalRecordSpec& form, std::span<const Edit> edits) {
+void Batcher::commit(const Target& target, const WalRecordSpec& form,
+                     std::span<const storage::PageEdit> edits) {
   assert(edits.size() <= kMaxImagesPerRecord);
   Batch& batch = open_batch(edits.size());
   add_record(batch, target, form, edits.size());
-  for (const Edit& edit : edits) {
+  for (const storage::PageEdit& edit : edits) {
     batch.pages[batch.places.size()] = *edit.page;
     batch.places.push_back({target, edit.block, edit.id});
   }

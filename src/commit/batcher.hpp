@@ -7,6 +7,7 @@
 #include <set>
 
 #include "commit/session.hpp"
+#include "storage/page_store.hpp"
 
 namespace pgpvac::commit {
 
@@ -20,11 +21,7 @@ struct Target {
 // worker, before reading what was committed, and at the end.
 class Batcher {
  public:
-  struct Edit {
-    BlockNumber block;
-    const Page* page = nullptr;
-    std::uint8_t id = 0;
-  };
+  using Edit = storage::PageEdit;
 
   // `slot` is the worker's rank; the leader's is the number of workers.
   Batcher(Session& session, unsigned slot);
@@ -36,12 +33,15 @@ class Batcher {
   Page& draft();
   void commit_draft(const Target& target, BlockNumber block, const WalRecordSpec& form);
   // All or none of them survive a crash. At most kMaxImagesPerRecord.
-  void commit(const Target& target, const WalRecordSpec& form, std::span<const Edit> edits);
+  void commit(const Target& target, const WalRecordSpec& form,
+              std::span<const storage::PageEdit> edits);
   // A record without a page.
   void log(const WalRecordSpec& form);
 
   // Returns once all commits are in their files, and their WAL is durable.
   void flush();
+  // Whether a committed page can be read back later. A dry run discards it.
+  bool keeps_pages() const { return !session_.policy().dry_run; }
   // The newest commit of that page, unless it is in its file; valid until any other call. It may
   // lack its checksum. A dry run keeps none.
   const Page* unwritten(const Target& target, BlockNumber block) const;

@@ -32,7 +32,7 @@ LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
   }
   if (open_files_.size() == most_open_files_) open_files_.pop_front();
   OpenFile& opened =
-      open_files_.emplace_back(OpenFile{File::open(shortcut_, path, O_RDWR | O_CREAT, file_mode_)});
+      open_files_.emplace_back(OpenFile{File::open(path, O_RDWR | O_CREAT, file_mode_)});
   return opened;
 }
 

@@ -48,7 +48,6 @@ class LocalDisk final : public Disk {
   bool sync_;
   unsigned most_open_files_ = kMostOpenFiles;
   Filesystems filesystems_;
-  FolderShortcut shortcut_;
   std::deque<OpenFile> open_files_;  // the most recently used last
 };
 
