@@ -1,0 +1,213 @@
+#include "run/option_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <stdexcept>
+#include <string>
+
+namespace pgpvac::option_rules {
+namespace {
+
+constexpr double kMaxOid = std::numeric_limits<std::uint32_t>::max();
+constexpr double kMaxInt = std::numeric_limits<std::int32_t>::max();
+constexpr double kYearMs = 365.0 * 24 * 3600 * 1000;
+
+using enum Binds;
+
+constexpr Range kRanges[] = {
+    {"--rel", 1, kMaxOid, "a whole number from 1 to 4294967295", command_line, command_line},
+    {"--min-xid-age", 0, kMaxInt, "a whole number from 0 to 2147483647", command_line,
+     command_line},
+    {"--min-mxid-age", 0, kMaxInt, "a whole number from 0 to 2147483647", command_line,
+     command_line},
+    {"--jobs", 1, kMaxJobs, "a whole number from 1 to 256"},
+    {"--memory", kMinMemoryBytes, kMaxMemoryBytes,
+     "a size from 64 kB to 32 GB, in B, kB, MB, GB or TB"},
+    {"--chunk-blocks", 1, kMaxInt, "a whole number from 1 to 2147483647", everyone, command_line},
+    {"--eager-freeze-failure-rate", 0, 1, "a number from 0 to 1"},
+    {"--cost-delay", 0, 10'000, "a time from 0 to 10s; a bare number is milliseconds", everyone,
+     command_line},
+    {"--cost-limit", 1, kMaxInt, "a whole number from 1 to 2147483647", everyone, command_line},
+    {"--time-limit", 1, kYearMs, "a time from 1ms to 365d, in us, ms, s, min, h or d", command_line,
+     command_line},
+};
+
+// The numbers in `options` that have a bound which binds everyone. An unset one is left out.
+std::map<std::string_view, double> numbers_in(const Options& options) {
+  std::map<std::string_view, double> numbers = {
+      {"--memory", static_cast<double>(options.memory_bytes)},
+      {"--chunk-blocks", options.chunk_blocks},
+      {"--cost-delay", options.cost_delay_ms}};
+  if (options.jobs) numbers["--jobs"] = *options.jobs;
+  if (options.cost_limit) numbers["--cost-limit"] = *options.cost_limit;
+  if (options.eager_freeze_failure_rate)
+    numbers["--eager-freeze-failure-rate"] = *options.eager_freeze_failure_rate;
+  return numbers;
+}
+
+// Whether `options` amount to each flag that is named in a rule which binds everyone.
+std::map<std::string_view, bool> flags_in(const Options& options) {
+  return {{"--check", options.mode == Mode::check},
+          {"--repair", options.mode == Mode::repair},
+          {"--undo", options.mode == Mode::undo},
+          {"--undo-file", !options.undo_file.empty()},
+          {"--salvage", !options.salvage_directory.empty()},
+          {"--dry-run", options.dry_run},
+          {"--recover", options.recover},
+          {"--promote", options.promote}};
+}
+
+void require_in_range(const Options& options) {
+  for (const auto& [flag, number] : numbers_in(options)) {
+    const Range& range = range_of(flag);
+    // Both comparisons are false for NaN, which is therefore refused.
+    const bool fits = (range.least_binds == command_line || number >= range.least) &&
+                      (range.most_binds == command_line || number <= range.most);
+    if (!fits) throw invalid_value(flag, fmt::format("{}", number), range.wanted);
+  }
+}
+
+void require_compatible(const Options& options) {
+  const std::map<std::string_view, bool> flags = flags_in(options);
+  const auto is_set = [&](std::string_view flag) { return flags.at(flag); };
+  for (const Exclusion& exclusion : exclusions()) {
+    if (exclusion.binds == command_line || !is_set(exclusion.flag)) continue;
+    const auto other = std::ranges::find_if(exclusion.others, is_set);
+    if (other != exclusion.others.end()) throw refusal(exclusion, *other);
+  }
+  for (const Need& need : needs()) {
+    if (need.binds == command_line || !is_set(need.flag)) continue;
+    if (std::ranges::none_of(need.any_of, is_set)) throw refusal(need);
+  }
+}
+
+}  // namespace
+
+const Range& range_of(std::string_view flag) {
+  const Range* range = std::ranges::find(kRanges, flag, &Range::flag);
+  if (range == std::end(kRanges)) throw std::out_of_range(fmt::format("{} has no range", flag));
+  return *range;
+}
+
+// When several rules are broken, the user is told of the first.
+std::span<const Exclusion> exclusions() {
+  static const std::vector<Exclusion> kExclusions = {
+      {"--check",
+       {"--repair", "--undo"},
+       "a check changes nothing",
+       "Run one after the other.",
+       command_line},
+      {"--undo",
+       {"--repair", "--undo-file"},
+       "an undo only puts bytes back",
+       "Run one after the other.",
+       command_line},
+      {"--undo",
+       {"--salvage"},
+       "an undo only puts bytes back",
+       "Run one after the other.",
+       everyone},
+      {"--undo",
+       {"--rel", "--table", "--dbname", "--schema", "--exclude-schema", "--min-xid-age",
+        "--min-mxid-age"},
+       "an undo takes a whole run back",
+       "Leave the selection out.",
+       command_line},
+      // In the library an undo's file is Options::undo_file, so the rule on --undo-file binds it.
+      {"--undo",
+       {"--recover", "--promote"},
+       "after a recovery the undo file no longer fits",
+       "Run --undo alone.",
+       command_line},
+      {"--check",
+       {"--recover", "--promote"},
+       "recovery writes, and a check changes nothing",
+       "Check the directory as it is, or recover it in a run of its own first.",
+       command_line},
+      {"--check",
+       {"--undo-file", "--freeze"},
+       "a check changes nothing",
+       "Leave it out, or vacuum or repair in a run of its own.",
+       command_line},
+      {"--check",
+       {"--salvage"},
+       "a check does not look for dead rows",
+       "To export them without changing anything, use --dry-run --salvage DIR.",
+       everyone},
+      {"--repair",
+       {"--salvage"},
+       "a repair does not look for dead rows",
+       "Export them first, with --dry-run --salvage DIR.",
+       everyone},
+      {"--repair",
+       {"--freeze"},
+       "a repair freezes only the pages that it mends",
+       "Vacuum in a run of its own, after the repair.",
+       command_line},
+      {"--dry-run",
+       {"--recover", "--promote"},
+       "recovery writes, and a dry run changes nothing",
+       "Leave --dry-run out, or try the run on a copy.",
+       command_line},
+      {"--undo-file",
+       {"--recover", "--promote"},
+       "the server's recovery cannot be undone",
+       "Copy the directory if you may need it as it is. Then recover it in one run, and use "
+       "--undo-file in the next.",
+       everyone},
+      {"--quiet", {"--verbose"}, "they ask for opposite things", "Choose one.", command_line},
+  };
+  return kExclusions;
+}
+
+std::span<const Need> needs() {
+  static const std::vector<Need> kNeeds = {
+      {"--discard-damaged",
+       {"--repair"},
+       "--discard-damaged works only with --repair",
+       "Run --check first. To give up what it cannot read, add --repair --undo-file FILE.",
+       command_line},
+      {"--repair",
+       {"--undo-file", "--dry-run"},
+       "--repair needs --undo-file, so that the repair can be taken back",
+       "Add --undo-file FILE, with a new file outside the data directory.",
+       everyone},
+      // The command line cannot break this rule, because --undo takes the file as its value.
+      {"--undo",
+       {"--undo-file", "--dry-run"},
+       "an undo needs the undo file that it is to put back",
+       "Name that file in Options::undo_file.",
+       everyone},
+  };
+  return kNeeds;
+}
+
+Error invalid_value(std::string_view flag, std::string_view value, std::string_view wanted) {
+  return {fmt::format(R"(invalid value "{}" for {})", value, flag), "",
+          fmt::format("Give {} {}.", flag, wanted)};
+}
+
+Error refusal(const Exclusion& exclusion, std::string_view other) {
+  return {fmt::format("{} cannot be used with {}: {}", exclusion.flag, other, exclusion.reason), "",
+          std::string(exclusion.next_step)};
+}
+
+Error refusal(const Need& need) {
+  return {std::string(need.cause), "", std::string(need.next_step)};
+}
+
+}  // namespace pgpvac::option_rules
+
+namespace pgpvac {
+
+void require_valid(const Options& options) {
+  if (options.data_directory.empty())
+    throw Error("no data directory is given", "", "Name it in Options::data_directory.");
+  option_rules::require_in_range(options);
+  option_rules::require_compatible(options);
+}
+
+}  // namespace pgpvac
