@@ -5,6 +5,22 @@ target_include_directories(catch_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catch_main PUBLIC Catch2::Catch2)
 target_compile_definitions(catch_main PUBLIC PGPVAC_TESTDATA="${PROJECT_SOURCE_DIR}/testdata")
 set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# What catch_main.cpp exits with after SKIP.
+set(skip_exit_code 77)
+
+# Each is one header that nearly every test includes anyway. scripts/check-includes counts on that.
+pgpvac_precompile(unit_headers support/catch.hpp)
+pgpvac_precompile(integration_headers support/integration.hpp)
+foreach(headers unit_headers integration_headers)
+  target_link_libraries(${headers} PRIVATE catch_main pgpvac_base)
+  target_compile_options(${headers} PRIVATE -O0)
+endforeach()
+
+# Tests spend their time in the product and the server, so optimising them only slows the build.
+function(build_as_test target headers)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM ${headers})
+endfunction()
 
 # Each folder unit/MODULE is one program, which links that module.
 file(GLOB unit_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
@@ -12,8 +28,9 @@ foreach(module IN LISTS unit_folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/${module}/*.cpp)
   add_executable(unit_${module} ${sources})
   target_link_libraries(unit_${module} PRIVATE catch_main pgpvac_${module})
-  target_compile_options(unit_${module} PRIVATE -O0)
+  build_as_test(unit_${module} unit_headers)
   add_test(NAME unit_${module} COMMAND unit_${module})
+  set_tests_properties(unit_${module} PROPERTIES SKIP_RETURN_CODE ${skip_exit_code})
 endforeach()
 
 # The harness for tests against real servers.
@@ -24,9 +41,6 @@ target_link_libraries(server_harness PUBLIC catch_main pgpvac_format nlohmann_js
                                      PRIVATE PkgConfig::libpq)
 target_compile_options(server_harness PRIVATE -O0)
 
-file(GLOB installed_bindirs /usr/lib/postgresql/1[3-8]/bin)
-set(PGPVAC_TEST_BINDIRS "${installed_bindirs}" CACHE STRING
-    "The bin folders of the PostgreSQL installations to test against")
 get_property(modules DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)
 
 # scripts/fuzz builds these. Here they only get compile commands, for clang-tidy and editors.
@@ -34,32 +48,36 @@ file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(fuzz_sources PRIVATE catch_main ${modules})
 
-# Each folder integration/GROUP is one program, which runs once for each installation.
+# Each folder integration/GROUP is one program.
 file(GLOB groups CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/integration integration/*)
 foreach(group IN LISTS groups)
   set(program integration_${group})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS integration/${group}/*.cpp)
   add_executable(${program} ${sources})
   target_link_libraries(${program} PRIVATE server_harness ${modules})
-  target_compile_options(${program} PRIVATE -O0)
-  if(TARGET pgpvac-offline)
-    add_dependencies(${program} pgpvac-offline)
-  endif()
-
-  foreach(bindir IN LISTS PGPVAC_TEST_BINDIRS)
-    execute_process(COMMAND ${bindir}/postgres --version OUTPUT_VARIABLE version)
-    string(REGEX MATCH "[0-9]+" major "${version}")
-    add_test(NAME ${program}_${major} COMMAND ${program})
-    set_tests_properties(${program}_${major} PROPERTIES ENVIRONMENT PGPVAC_TEST_BINDIR=${bindir}
-                                                        COST 100 TIMEOUT 600)
-    # These tests start containers. While one starts, its process 1 cannot be examined, and the tool
-    # rightly refuses every stale lock on the machine that names process 1.
-    if(group STREQUAL faults)
-      set_tests_properties(${program}_${major} PROPERTIES RESOURCE_LOCK containers)
-    endif()
-  endforeach()
-  if(NOT PGPVAC_TEST_BINDIRS)
-    # It fails, and says what is missing.
-    add_test(NAME ${program} COMMAND ${program})
-  endif()
+  build_as_test(${program} integration_headers)
+  add_dependencies(${program} pgpvac-offline)
+  list(APPEND programs $<TARGET_FILE:${program}>)
 endforeach()
+
+file(GLOB installed_bindirs /usr/lib/postgresql/1[3-8]/bin)
+set(PGPVAC_TEST_BINDIRS "${installed_bindirs}" CACHE STRING
+    "The bin folders of the PostgreSQL installations to test against")
+if(Catch2_VERSION VERSION_LESS 3)
+  set(list_flags --list-test-names-only)
+else()
+  set(list_flags --list-tests --verbosity quiet)
+endif()
+
+# Only a built program can list its test cases, so ctest registers them itself, each time it starts.
+set(registration ${CMAKE_CURRENT_BINARY_DIR}/register_integration_tests.cmake)
+file(GENERATE OUTPUT ${registration} CONTENT "
+include([[${PROJECT_SOURCE_DIR}/cmake/IntegrationTests.cmake]])
+register_integration_tests(
+  PROGRAMS [[${programs}]]
+  BINDIRS [[${PGPVAC_TEST_BINDIRS}]]
+  LIST_FLAGS ${list_flags}
+  SKIP_EXIT_CODE ${skip_exit_code}
+  TEMPLATES [[${CMAKE_CURRENT_BINARY_DIR}/templates]])
+")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${registration})

@@ -53,7 +53,7 @@ install_dependencies() {
 }
 
 install_test_dependencies() {
-  install_dependencies catch2 e2fsprogs libpq-dev mount python3-jsonschema xfsprogs "$@"
+  install_dependencies catch2 ccache e2fsprogs libpq-dev mount python3-jsonschema xfsprogs "$@"
 }
 
 # Prints the bin folder of a major: Debian's if installed, else conda-forge's, fetched on first use.
@@ -83,4 +83,10 @@ configure() {
 # Takes options for `cmake --build`.
 compile() {
   cmake --build "$build" --parallel "$jobs" "$@"
+}
+
+# Prints compiler flags, one to a line, with which every source of the project can be parsed.
+flags_for_any_source() {
+  printf '%s\n' -std=c++20 "-I$PWD/"{src,include,tests,tools} '-DPGPVAC_'{TESTDATA,VERSION}'=""'
+  pkg-config --cflags libpq spdlog | xargs -n 1
 }

@@ -13,22 +13,35 @@ add_compile_options(-gline-tables-only -fsanitize=address,undefined,fuzzer-no-li
                     -fno-sanitize-recover=all)
 add_compile_definitions(_GLIBCXX_ASSERTIONS PGPVAC_PORTABLE)
 add_link_options(-fsanitize=address,undefined,fuzzer)
-include_directories(${top}/include ${top}/src ${top}/tests)
-link_libraries(Boost::headers fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig::lz4)
 
-# Only the parsers and what they call, to keep the build short.
-set(patterns
-    base/* format/* workers/sync tidset/* datadir/* mvcc/* catalog/* heap/* index/*
-    commit/journal_format check/heap_page check/indexes check/maps check/stamps check/subject
-    check/values repair/chain_mender repair/page_*
-    salvage/decode/* salvage/escape salvage/row salvage/types)
-list(TRANSFORM patterns REPLACE ".+" "${top}/src/\\0.cpp")
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-add_library(parsers STATIC ${sources} target.cpp)
-target_precompile_headers(parsers PRIVATE <algorithm> <chrono> <functional> <map> <memory>
-                          <optional> <span> <string> <vector> <fmt/core.h>)
+include(${top}/cmake/Modules.cmake)
+add_subdirectory(${top}/src src EXCLUDE_FROM_ALL)
 
-foreach(name heap indexes state)
-  add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} parsers)
+# To keep the build short, it takes only the modules that a file here includes from, and what those
+# use.
+file(GLOB fuzz_files CONFIGURE_DEPENDS *.cpp *.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fuzz_files})
+set(includes "")
+foreach(file IN LISTS fuzz_files)
+  file(STRINGS ${file} lines REGEX "^#include")
+  list(APPEND includes ${lines})
+endforeach()
+
+add_library(fuzz_support STATIC target.cpp)
+target_include_directories(fuzz_support PUBLIC ${top}/tests)
+get_property(modules DIRECTORY ${top}/src PROPERTY BUILDSYSTEM_TARGETS)
+foreach(module IN LISTS modules)
+  get_target_property(folder ${module} PGPVAC_FOLDER)
+  if(includes MATCHES "\"${folder}/")
+    target_link_libraries(fuzz_support PUBLIC ${module})
+  endif()
+endforeach()
+
+# Every other source is a target.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources target.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
 endforeach()

@@ -1,5 +1,6 @@
 // The program as a shell sees it: streams, exit codes, signals and the JSON report.
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "support/integration.hpp"
 
@@ -9,12 +10,30 @@ namespace {
 // Slow enough to be caught midway, however busy the machine.
 const Words kCrawl = kTableT + Words{"-P", "--cost-delay", "100", "--cost-limit", "1"};
 
+// Readers of the report must allow for new keys. Here, none may be missing from the schema or from
+// the page that explains it.
+std::string strict_schema() {
+  const std::string docs = parent_path(PGPVAC_TESTDATA) + "/docs";
+  const std::string page = content_of(docs + "/json-report.md");
+  const auto tighten = [&](nlohmann::json& part) {
+    if (!part.contains("properties")) return;
+    part["additionalProperties"] = false;
+    for (const auto& property : part["properties"].items()) {
+      CAPTURE(property.key());
+      CHECK(mentions(page, "`" + property.key() + "`"));
+    }
+  };
+  nlohmann::json schema = nlohmann::json::parse(content_of(docs + "/report.schema.json"));
+  tighten(schema);
+  for (nlohmann::json& part : schema.at("$defs")) tighten(part);
+  return schema.dump();
+}
+
 Finished validate(const std::string& report) {
-  const std::string source = parent_path(PGPVAC_TESTDATA);
-  return attempt({.words = {"/usr/bin/python3",
-                            source + "/tests/integration/cli/validate_report.py", source + "/docs"},
-                  .input = report,
-                  .as_owner = false});
+  const Folder folder;
+  write_file(folder / "schema.json", strict_schema());
+  return attempt(
+      {.words = {"/usr/bin/python3", "-m", "jsonschema", folder / "schema.json"}, .input = report});
 }
 
 Json valid(const Finished& run) {

@@ -22,7 +22,7 @@ std::string create_database(const std::string& name, const std::string& encoding
 }
 
 // schema.name of the users' tables in a plan.
-Names selected(const Cluster& cluster, const Words& flags) {
+Names planned_tables(const Cluster& cluster, const Words& flags) {
   Names names;
   for (const Json& table : cluster.report(flags + Words{"--dry-run"})["tables"].items()) {
     if (table["oid"].number() >= 16384)
@@ -77,13 +77,13 @@ TEST_CASE("names are typed and shown in UTF-8, whatever the database's encoding"
 
   const Words latin{"-d", "latin"};
   const Names cream{"café.crème"};
-  CHECK(selected(cluster, latin + Words{"--exclude-schema", "café"}) ==
+  CHECK(planned_tables(cluster, latin + Words{"--exclude-schema", "café"}) ==
         Names{"public." + long_latin});
-  CHECK(selected(cluster, {"--schema", "café"}) == cream);
-  CHECK(selected(cluster, {"-t", "café.crème"}) == cream);
-  CHECK(selected(cluster, {"-t", "caf\xE9.cr\xE8me"}) == cream);  // from a LATIN1 terminal
-  CHECK(selected(cluster, {"-t", long_latin + "x"}) == Names{"public." + long_latin});
-  CHECK(selected(cluster, {"-t", long_japanese}) == Names{"public." + repeated("表", 31)});
+  CHECK(planned_tables(cluster, {"--schema", "café"}) == cream);
+  CHECK(planned_tables(cluster, {"-t", "café.crème"}) == cream);
+  CHECK(planned_tables(cluster, {"-t", "caf\xE9.cr\xE8me"}) == cream);  // from a LATIN1 terminal
+  CHECK(planned_tables(cluster, {"-t", long_latin + "x"}) == Names{"public." + long_latin});
+  CHECK(planned_tables(cluster, {"-t", long_japanese}) == Names{"public." + repeated("表", 31)});
   refused(cluster, "Did you mean café.crème?", latin + Words{"-t", "créme"});
   refused(cluster, "Did you mean café?", latin + Words{"--schema", "cafè"});
 

@@ -23,7 +23,7 @@ void hint_removes_blocker(Cluster& cluster, const std::string& kind, const std::
 
 }  // namespace
 
-TEST_CASE("a prepared transaction and its subtransactions stay undecided") {
+TEST_CASE("a prepared transaction and its subtransactions stay undecided", "[short]") {
   Cluster cluster = cluster_with(bloated(4000) + R"(
       begin; insert into t values (-1);
       savepoint kept; delete from t where a between 1 and 99;
@@ -82,7 +82,8 @@ TEST_CASE("the index pages that a prepared serializable transaction has read sta
                        where mode = 'SIReadLock' and relation = 't_a_idx'::regclass)") == "l");
 }
 
-TEST_CASE("a table is skipped while a prepared transaction holds a lock that keeps VACUUM out") {
+TEST_CASE("a table is skipped while a prepared transaction holds a lock that keeps VACUUM out",
+          "[short]") {
   const std::string work = GENERATE("create index late on t(b, a)",
                                     "lock t in share update exclusive mode", "truncate t");
   CAPTURE(work);
@@ -102,7 +103,7 @@ TEST_CASE("a table is skipped while a prepared transaction holds a lock that kee
   keeps_working(cluster, kRefill);
 }
 
-TEST_CASE("a logical slot holds back catalogs, but not ordinary tables") {
+TEST_CASE("a logical slot holds back catalogs, but not ordinary tables", "[short]") {
   Cluster cluster = cluster_with(bloated(1000) + R"(
       create table notes(a int, body text) with (user_catalog_table = true);
       alter table notes alter body set storage external;

@@ -136,7 +136,7 @@ TEST_CASE("with no flag, every database is left with nothing to do, oldest table
   sound(cluster, "third");
 }
 
-TEST_CASE("tables, indexes and databases in tablespaces") {
+TEST_CASE("tables, indexes and databases in tablespaces", "[short]") {
   Cluster cluster;
   {
     const Running server(cluster);
@@ -152,7 +152,7 @@ TEST_CASE("tables, indexes and databases in tablespaces") {
   CHECK(table_in(report, "u")["pages_truncated"].number() > 0);
 }
 
-TEST_CASE("rewritten catalogs and tables are found by their new file numbers") {
+TEST_CASE("rewritten catalogs and tables are found by their new file numbers", "[short]") {
   Cluster cluster = cluster_with(bloated(4000) + R"(
       vacuum full pg_class, pg_attribute, pg_database, pg_index, pg_namespace, pg_am, t;
       delete from t where a < 1000; create table gone(a int); drop table gone)");

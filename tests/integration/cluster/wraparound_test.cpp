@@ -101,7 +101,7 @@ TEST_CASE("without --freeze, the newest transactions keep their status and commi
   CHECK(primary.report({"--freeze"})["ages"]["xid_after"].number() == 0);
 }
 
-TEST_CASE("a running standby learns the new oldest XID of both logs") {
+TEST_CASE("a running standby learns the new oldest XID of both logs", "[short]") {
   Cluster primary = cluster_with(bloated(1000), {.settings = {{"track_commit_timestamp", "on"}}});
   const std::string old = primary.sql("select txid_current()");
   const std::string recalled = "select txid_status(" + old +
@@ -124,7 +124,7 @@ TEST_CASE("a running standby learns the new oldest XID of both logs") {
   CHECK(rows(standby) == rows(primary));
 }
 
-TEST_CASE("a rescue from multixact wraparound removes the old files") {
+TEST_CASE("a rescue from multixact wraparound removes the old files", "[short]") {
   // The last multixact before a jump has no end, so a table that goes gets it.
   Cluster cluster = cluster_with(bloated(2000) + kMakeMultixacts + R"(
       begin; create table last as select 1 a; commit;
@@ -150,7 +150,7 @@ TEST_CASE("a rescue from multixact wraparound removes the old files") {
   CHECK_FALSE(mentions(cluster.log(), "wraparound protections are disabled"));
 }
 
-TEST_CASE("XIDs, multixacts and member offsets that pass 2^32") {
+TEST_CASE("XIDs, multixacts and member offsets that pass 2^32", "[short]") {
   Cluster cluster = cluster_with(bloated(2000));
   for (const std::uint32_t stop : {1'430'000'000U, 2'860'000'000U, 0U - 100}) {
     jump_to_xid(cluster, stop);

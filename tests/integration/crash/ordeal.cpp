@@ -2,19 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
+#include "support/server/fixtures.hpp"
 #include "support/server/require.hpp"
 
 namespace pgpvac::test {
-namespace {
-
-std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : fallback;
-}
-
-}  // namespace
 
 Classes classes_of(const Trace& trace) {
   Classes classes;
@@ -121,13 +112,14 @@ Trace Ordeal::run(const Options& options) {
 }
 
 std::uint64_t percent_of_points(unsigned percent) {
-  return divide_up(from_environment("PGPVAC_CRASH_POINTS", 40) * percent, 100);
+  const std::uint64_t points = number_from_environment("PGPVAC_CRASH_POINTS", 40);
+  return divide_up(points * percent, 100);
 }
 
 std::string losses(Stage& stage, const char* name, std::uint64_t count,
                    const std::function<void(Ordeal&)>& script) {
   require(count > 0, "there is no point to try");
-  const std::uint64_t first = from_environment("PGPVAC_CRASH_SEED", server_major() * 10'000ULL);
+  const std::uint64_t first = number_from_environment("PGPVAC_CRASH_SEED", server_major() * 10'000);
   std::uint64_t passed = 0;
   std::string stories;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {

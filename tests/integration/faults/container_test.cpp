@@ -66,17 +66,17 @@ void require_held_up(Process& server, const Cluster& cluster) {
 // The folder of a postgres that lingers in its session, with its prompt in the file `output`.
 std::string lingering_postgres(const Cluster& cluster) {
   std::string bindir = cluster.folder("bin");
-  write_file(bindir + "/postgres",
-             fmt::format("#!/bin/sh\n[ \"$1\" != --single ] || exec <>{0}/input >{0}/output\n"
-                         "exec {1} \"$@\"\n",
-                         bindir, server_program("postgres")));
-  output_of({"chmod", "+x", bindir + "/postgres"});
+  write_program(bindir + "/postgres",
+                fmt::format("#!/bin/sh\n[ \"$1\" != --single ] || exec <>{0}/input >{0}/output\n"
+                            "exec {1} \"$@\"\n",
+                            bindir, server_program("postgres")));
   output_of({"mkfifo", bindir + "/input"});
   write_file(bindir + "/output", "");
   return bindir;
 }
 
-TEST_CASE("the lock of a server in another container is never taken, however idle it is") {
+TEST_CASE("the lock of a server in another container is never taken, however idle it is",
+          "[containers]") {
   if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   const std::string lock = cluster.path("postmaster.pid");
@@ -126,7 +126,8 @@ TEST_CASE("the lock of a server in another container is never taken, however idl
   intact(cluster, victim_rows_after_recovery());
 }
 
-TEST_CASE("inside a container, a lock is stale after a crash there and after a reboot") {
+TEST_CASE("inside a container, a lock is stale after a crash there and after a reboot",
+          "[containers]") {
   if (!has_containers()) SKIP("new namespaces are not allowed here");
   const Cluster cluster = victim();
   // A server in single-user mode lives for as long as its input is open.
@@ -147,7 +148,7 @@ TEST_CASE("inside a container, a lock is stale after a crash there and after a r
   boxed_tool(cluster, kTableT, 0);
 }
 
-TEST_CASE("a run that was killed with its container goes on in a fresh one") {
+TEST_CASE("a run that was killed with its container goes on in a fresh one", "[containers]") {
   if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   Process run(boxed(Words{tool_path(), cluster.data()} + kVictimTables + kCrawling));
@@ -175,7 +176,8 @@ TEST_CASE("a run that was killed with its container goes on in a fresh one") {
   stopped_cleanly(cluster);
 }
 
-TEST_CASE("a server that starts in another container waits until the run has given up") {
+TEST_CASE("a server that starts in another container waits until the run has given up",
+          "[containers]") {
   if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   const auto run = run_midway(cluster);
@@ -195,7 +197,8 @@ TEST_CASE("a server that starts in another container waits until the run has giv
   intact(cluster, victim_rows_after_recovery());
 }
 
-TEST_CASE("a server that starts in another container waits until the recovery has been ended") {
+TEST_CASE("a server that starts in another container waits until the recovery has been ended",
+          "[containers]") {
   if (!has_containers()) SKIP("new namespaces are not allowed here");
   Cluster cluster = victim();
   cluster.start();

@@ -93,7 +93,8 @@ TEST_CASE(
 }
 
 // A snapshot has all the times of its original, so the original can stand in for one.
-TEST_CASE("a snapshot is known by the original's lock file, or by what that has written since") {
+TEST_CASE("a snapshot is known by the original's lock file, or by what that has written since",
+          "[containers]") {
   const Folder space;
   const Cluster cluster = with_tablespace(space);
   start_and_stop(cluster, true);

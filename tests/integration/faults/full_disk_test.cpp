@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "integration/faults/small_disk.hpp"
+#include "support/server/templates.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -11,21 +12,21 @@ const Words kAll{"-d", "postgres", "--schema", "public", "--freeze", "-j", "2"};
 
 // Each kind of new space is several megabytes: maps for the small tables, the journal for u, WAL
 // and an undo file for t, whose second half is cut off.
-struct Original {
-  Cluster cluster = cluster_with(
-      R"(create table t as select i a, repeat('x', 500) pad from generate_series(1, 24000) i;
-         create unlogged table u as select * from t where a <= 8000;
-         create index on t(a); delete from t where a % 8 = 0 or a > 12000;
-         do $$ begin for i in 1..120 loop
-           execute format('create table small%s as select 1 a', i); end loop; end $$;)",
-      {.initdb_flags = {"--wal-segsize=1"},
-       .settings = {{"max_wal_size", "4MB"}, {"min_wal_size", "2MB"}, {"wal_recycle", "off"}}});
-  std::string rows = rows_of_copy(cluster);
-};
+Cluster space_hungry_cluster() {
+  return Cluster::from_template("space-hungry", [] {
+    return cluster_with(
+        R"(create table t as select i a, repeat('x', 500) pad from generate_series(1, 24000) i;
+           create unlogged table u as select * from t where a <= 8000;
+           create index on t(a); delete from t where a % 8 = 0 or a > 12000;
+           do $$ begin for i in 1..120 loop
+             execute format('create table small%s as select 1 a', i); end loop; end $$;)",
+        {.initdb_flags = {"--wal-segsize=1"},
+         .settings = {{"max_wal_size", "4MB"}, {"min_wal_size", "2MB"}, {"wal_recycle", "off"}}});
+  });
+}
 
-const Original& original() {
-  static const Original kOriginal;
-  return kOriginal;
+std::string space_hungry_rows() {
+  return template_text("space-hungry rows", [] { return rows_of_copy(space_hungry_cluster()); });
 }
 
 // Returns the flag that says that the link is this copy's own.
@@ -47,7 +48,7 @@ TEST_CASE("--force stops cleanly, whatever fills the disk") {
   const std::string filler = GENERATE("maps", "maps without WAL", "journal", "WAL and maps",
                                       "undo file", "undo file without WAL");
   CAPTURE(filler);
-  Cluster cluster = original().cluster.clone();
+  Cluster cluster = space_hungry_cluster();
   const std::string undo_folder = cluster.folder("undo");
   const bool undoes = filler.starts_with("undo");
   Words flags =
@@ -64,13 +65,13 @@ TEST_CASE("--force stops cleanly, whatever fills the disk") {
   refused(cluster, dry.err, flags);
   stops_for_space(cluster, flags + Words{"--force"});
   disk.leave_free(32 * kMegabyte);
-  intact(cluster, original().rows);
+  intact(cluster, space_hungry_rows());
 }
 
 TEST_CASE("each way out that a refusal for space names works") {
   if (!may_mount()) SKIP("mounting is not allowed here");
   const std::string way = GENERATE("move pg_wal", "--no-wal", "--undo-file on another disk");
-  Cluster cluster = original().cluster.clone();
+  Cluster cluster = space_hungry_cluster();
   cluster.configure({{"archive_mode", "on"}});
   SmallDisk disk(cluster.data());
   disk.leave_free(10 * kMegabyte);
@@ -95,7 +96,7 @@ TEST_CASE("each way out that a refusal for space names works") {
 
 TEST_CASE("a lack of inodes for new maps is refused") {
   if (!may_mount()) SKIP("mounting is not allowed here");
-  const Cluster cluster = original().cluster.clone();
+  const Cluster cluster = space_hungry_cluster();
   const SmallDisk disk(cluster.path("base"));
   disk.leave_inodes(100);
   refused(cluster, "too few inodes", kAll + Words{"--force"});
@@ -103,7 +104,7 @@ TEST_CASE("a lack of inodes for new maps is refused") {
 
 TEST_CASE("an undo is refused where a table that was cut has no room to grow back") {
   if (!may_mount()) SKIP("mounting is not allowed here");
-  const Cluster cluster = original().cluster.clone();
+  const Cluster cluster = space_hungry_cluster();
   SmallDisk disk(cluster.path("base"));
   const Fingerprint before = cluster.fingerprint();
   const std::string undo_file = cluster.folder("undo") + "/file";
@@ -120,12 +121,9 @@ TEST_CASE("an undo is refused where a table that was cut has no room to grow bac
 class ReflinkedCluster {
  public:
   explicit ReflinkedCluster(const Cluster& cluster) : data_(cluster.data()) {
-    const auto as_root = [](const Words& words) {
-      return attempt({.words = words, .as_owner = false}).exit_code == 0;
-    };
     File::open(aside_ / "image", O_RDWR | O_CREAT).resize(300 * kMegabyte);  // the smallest XFS
-    REQUIRE(as_root({"/sbin/mkfs.xfs", "-q", aside_ / "image"}));
-    if (!as_root({"mount", "-o", "loop", aside_ / "image", disk_.path()})) return;
+    REQUIRE(succeeds_as_caller({"/sbin/mkfs.xfs", "-q", aside_ / "image"}));
+    if (!succeeds_as_caller({"mount", "-o", "loop", aside_ / "image", disk_.path()})) return;
     give_to_owner(disk_.path());
     copy_folder(data_, disk_ / "original");
     output_of({"cp", "-a", "--reflink=always", disk_ / "original", disk_ / "copy"});
@@ -155,7 +153,7 @@ class ReflinkedCluster {
 
 TEST_CASE("pages that a reflinked copy shares need new space") {
   if (!may_mount()) SKIP("mounting is not allowed here");
-  Cluster cluster = original().cluster.clone();
+  Cluster cluster = space_hungry_cluster();
   const ReflinkedCluster disk(cluster);
   if (!disk.is_there()) SKIP("it needs a loop device and XFS");
   const Words flags = kTableT + Words{"--freeze", "--no-wal", "-j", "2"};
@@ -165,7 +163,7 @@ TEST_CASE("pages that a reflinked copy shares need new space") {
 
   disk.leave_free(32 * kMegabyte);
   cluster.tool(flags);
-  intact(cluster, original().rows);
+  intact(cluster, space_hungry_rows());
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ Cluster killed_midway(const Words& flags = {"-j", "2"}) {
   return cluster;
 }
 
-TEST_CASE("when the leader is killed its workers end, and torn pages are mended both ways") {
+TEST_CASE("when the leader is killed its workers end, and torn pages are mended both ways",
+          "[short]") {
   Cluster cluster = victim();
   std::map<std::string, std::string> old_pages;
   for (const char* table : {"u", "t"})

@@ -40,7 +40,8 @@ class Frozen {
   std::vector<int> workers_;
 };
 
-TEST_CASE("the server, pg_ctl and a second copy are kept out, and pg_ctl stop ends the run") {
+TEST_CASE("the server, pg_ctl and a second copy are kept out, and pg_ctl stop ends the run",
+          "[short]") {
   Cluster cluster = victim();
   const auto run = run_midway(cluster);
   const auto pg_ctl = [&](const Words& words) {

@@ -6,63 +6,58 @@
 #include <csignal>
 
 #include "support/server/require.hpp"
+#include "support/server/templates.hpp"
 
 namespace pgpvac::test {
 namespace {
 
-struct Original {
-  Original() {
-    const Running server(cluster);
-    // Each takes its XID in turn, so the oldest comes first and slow last.
-    cluster.sql(fmt::format(R"(
-        create unlogged table u as select i a, md5(i::text) d from generate_series(1, 2000) i;
-        create table t as select * from u;
-        create table slow(a int, filler text) with (fillfactor = 10);
-        alter table slow alter filler set storage plain;
-        insert into slow select i, repeat('x', 7000) from generate_series(1, {}) i;
-        create index on u(d); create index on t(d);
-        delete from u where a % 2 = 0; delete from t where a % 2 = 0;)",
-                            kSlowPages));
-    install_inspectors(cluster.connect());
-    for (const char* table : {"u", "t", "slow"})
-      files[table] = cluster.file_of(table).substr(cluster.data().size());
-  }
-
-  Cluster cluster{
+Cluster make_victim() {
+  Cluster cluster(
       {.initdb_flags = {"--wal-segsize=1"},
        .settings = {
-           {"shared_buffers", "4MB"}, {"wal_recycle", "off"}, {"vacuum_cost_page_miss", "2"}}}};
-  std::map<std::string, std::string> files;
-};
-
-const Original& original() {
-  static const Original kOriginal;
-  return kOriginal;
+           {"shared_buffers", "4MB"}, {"wal_recycle", "off"}, {"vacuum_cost_page_miss", "2"}}});
+  cluster.start();
+  // Each takes its XID in turn, so the oldest comes first and slow last.
+  cluster.sql(fmt::format(R"(
+      create unlogged table u as select i a, md5(i::text) d from generate_series(1, 2000) i;
+      create table t as select * from u;
+      create table slow(a int, filler text) with (fillfactor = 10);
+      alter table slow alter filler set storage plain;
+      insert into slow select i, repeat('x', 7000) from generate_series(1, {}) i;
+      create index on u(d); create index on t(d);
+      delete from u where a % 2 = 0; delete from t where a % 2 = 0;)",
+                          kSlowPages));
+  install_inspectors(cluster.connect());
+  cluster.stop();
+  return cluster;
 }
 
 }  // namespace
 
 Cluster victim() {
-  return original().cluster.clone();
+  return Cluster::from_template("victim", make_victim);
 }
 
-const std::string& victim_rows() {
-  static const std::string kRows = rows_of_copy(original().cluster);
-  return kRows;
+std::string victim_rows() {
+  return template_text("victim rows", [] {
+    Cluster copy = victim();
+    return rows(copy);
+  });
 }
 
-const std::string& victim_rows_after_recovery() {
-  static const std::string kRows = [] {
+std::string victim_rows_after_recovery() {
+  return template_text("victim rows after recovery", [] {
     Cluster copy = victim();
     const Running server(copy);
     copy.sql("truncate u");
     return rows(copy);
-  }();
-  return kRows;
+  });
 }
 
 std::string victim_file(const Cluster& cluster, const std::string& table) {
-  return cluster.data() + original().files.at(table);
+  return cluster.path(template_text("victim file " + table, [&] {
+    return victim().sql(fmt::format("select pg_relation_filepath('{}')", table));
+  }));
 }
 
 std::unique_ptr<Process> run_midway(const Cluster& cluster, const Words& flags) {

@@ -14,8 +14,8 @@ inline constexpr std::int64_t kSlowPages = 1500;
 // A run reads fewer finished pages than this again, rather than skip them.
 inline constexpr std::uint32_t kShortestSkip = 32;
 // As rows() gives them.
-const std::string& victim_rows();
-const std::string& victim_rows_after_recovery();
+std::string victim_rows();
+std::string victim_rows_after_recovery();
 // Of "u", "t" or "slow".
 std::string victim_file(const Cluster& cluster, const std::string& table);
 

@@ -14,10 +14,6 @@
 namespace pgpvac::test {
 namespace {
 
-bool succeeds_as_root(const Words& words) {
-  return attempt({.words = words, .as_owner = false}).exit_code == 0;
-}
-
 // An ext4 of 64 MB on 8 MB of storage.
 class ThinDisk {
  public:
@@ -26,9 +22,9 @@ class ThinDisk {
     const std::string image = storage_ / "image";
     REQUIRE(::mount("tmpfs", (storage_ / "").c_str(), "tmpfs", 0, "size=8m") == 0);
     File::open(image, O_RDWR | O_CREAT).resize(64 * kMegabyte);
-    REQUIRE(succeeds_as_root(
+    REQUIRE(succeeds_as_caller(
         {"/sbin/mkfs.ext4", "-q", "-b", "4096", "-N", "512", "-O", "^has_journal", image}));
-    mounted_ = succeeds_as_root({"mount", "-o", "loop,errors=continue", image, folder()});
+    mounted_ = succeeds_as_caller({"mount", "-o", "loop,errors=continue", image, folder()});
   }
   ThinDisk(const ThinDisk&) = delete;
   ThinDisk& operator=(const ThinDisk&) = delete;

@@ -88,7 +88,7 @@ TEST_CASE("a logical slot on a standby outlasts the unlinking of GIN pages") {
   CHECK(standby.sql("select conflicting from pg_replication_slots") == "f");
 }
 
-TEST_CASE("a logical slot on a standby is invalidated only when its catalog rows go") {
+TEST_CASE("a logical slot on a standby is invalidated only when its catalog rows go", "[short]") {
   if (server_major() < 16) SKIP("standbys decode from 16 on");
   Cluster primary = busy_primary(lean_cluster({{"wal_level", "logical"}}));
   Cluster standby = decoding_standby(primary);
@@ -134,7 +134,7 @@ TEST_CASE("pg_rewind makes the old primary follow a standby that the tool promot
   follows(old_primary, new_primary);
 }
 
-TEST_CASE("an incremental backup holds the pages that a run changed") {
+TEST_CASE("an incremental backup holds the pages that a run changed", "[short]") {
   if (server_major() < 17) SKIP("incremental backups exist from 17 on");
   Cluster primary = busy_primary(lean_cluster({{"summarize_wal", "on"}}));
   // Most of `wide` stays as it is, so that the backup takes single blocks from it.

@@ -3,22 +3,26 @@
 #include <fmt/core.h>
 
 namespace pgpvac::test {
+namespace {
+
+Cluster make_lean_cluster(bool checksums) {
+  Cluster cluster(
+      {checksums, {"--wal-segsize=1"}, {{"min_wal_size", "2MB"}, {"max_wal_size", "2MB"}}});
+  cluster.start();
+  install_inspectors(cluster.connect());
+  cluster.sql(R"(update pg_database set datistemplate = false;
+                 drop database template0; drop database template1)");
+  cluster.stop();
+  cluster.configure({{"max_wal_size", "1GB"}});
+  cluster.configure(kFollowed);
+  return cluster;
+}
+
+}  // namespace
 
 Cluster lean_cluster(const Settings& settings, bool checksums) {
-  static std::map<bool, Cluster> made;
-  if (!made.contains(checksums)) {
-    Cluster cluster(
-        {checksums, {"--wal-segsize=1"}, {{"min_wal_size", "2MB"}, {"max_wal_size", "2MB"}}});
-    cluster.start();
-    install_inspectors(cluster.connect());
-    cluster.sql(R"(update pg_database set datistemplate = false;
-                   drop database template0; drop database template1)");
-    cluster.stop();
-    cluster.configure({{"max_wal_size", "1GB"}});
-    cluster.configure(kFollowed);
-    made.emplace(checksums, std::move(cluster));
-  }
-  Cluster cluster = made.at(checksums).clone();
+  Cluster cluster = Cluster::from_template(checksums ? "lean" : "lean without checksums",
+                                           [&] { return make_lean_cluster(checksums); });
   cluster.configure(settings);
   return cluster;
 }

@@ -105,7 +105,7 @@ Json run_on_t(Overlap& overlap, const Words& flags = {}) {
 
 }  // namespace
 
-TEST_CASE("a snapshot keeps the index entries of rows that it sees, or is cancelled") {
+TEST_CASE("a snapshot keeps the index entries of rows that it sees, or is cancelled", "[short]") {
   Overlap overlap("");
   overlap.open(kByIndex + std::string(kSnapshot), "select count(*), sum(a) from t where a > 0");
   overlap.primary().sql("delete from t where a % 2 = 1");
@@ -153,7 +153,8 @@ TEST_CASE("an index-only cursor does not return dead rows whose pages became all
   overlap.conflicts("BufferPin");
 }
 
-TEST_CASE("a cursor crosses deleted index pages, and is cancelled before they are reused") {
+TEST_CASE("a cursor crosses deleted index pages, and is cancelled before they are reused",
+          "[short]") {
   const bool reuses = GENERATE(false, true);
   CAPTURE(reuses);
   Overlap overlap("delete from t where a between 300 and 15000");

@@ -48,7 +48,8 @@ void incremental_backup_needs_a_new_full_one(Cluster& primary, const Cluster& ol
 
 }  // namespace
 
-TEST_CASE("standbys, archive recovery and incremental backups all stop at a run with --no-wal") {
+TEST_CASE("standbys, archive recovery and incremental backups all stop at a run with --no-wal",
+          "[short]") {
   const bool has_logical_slot = GENERATE(false, true);
   CAPTURE(has_logical_slot);
   const bool has_summaries = server_major() >= 17;

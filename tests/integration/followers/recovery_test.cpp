@@ -29,15 +29,14 @@ void is_vacuumed_primary(Cluster& cluster, const std::string& wanted_rows) {
 // A folder whose `postgres` is a script. `$real` is the server.
 std::string wrapped_server(const Cluster& cluster, const std::string& script) {
   std::string bindir = cluster.folder("bin");
-  write_file(bindir + "/postgres",
-             fmt::format("#!/bin/sh\nreal={}\n{}\n", server_program("postgres"), script));
-  output_of({"chmod", "+x", bindir + "/postgres"});
+  write_program(bindir + "/postgres",
+                fmt::format("#!/bin/sh\nreal={}\n{}\n", server_program("postgres"), script));
   return bindir;
 }
 
 }  // namespace
 
-TEST_CASE("--recover finishes a crash, and keeps what was committed or prepared") {
+TEST_CASE("--recover finishes a crash, and keeps what was committed or prepared", "[short]") {
   Cluster cluster = busy_primary(Cluster());
   const std::string before = rows(cluster);
   cluster.sql("begin; delete from t where a = 1; prepare transaction 'pending'");
@@ -312,11 +311,10 @@ TEST_CASE("a server that cannot do the recovery is refused before anything chang
   write_file(cluster.path("postgresql.conf"), configuration);
 
   const Folder failing;
-  write_file(failing / "postgres", fmt::format(R"(#!/bin/sh
+  write_program(failing / "postgres", fmt::format(R"(#!/bin/sh
                  [ "$1" = --single ] || exec {} "$@"
                  echo 'FATAL:  could not extend file "base/5/1": No space left on device')",
-                                               server_program("postgres")));
-  output_of({"chmod", "+x", failing / "postgres"});
+                                                  server_program("postgres")));
   const std::string told = cluster.tool(from(failing.path()), 1).err;
   CHECK(mentions(told, "Free some space"));
   CHECK_FALSE(mentions(told, "archive"));
@@ -380,7 +378,7 @@ TEST_CASE("recovery does not point a copy's link back at the original's tablespa
   CHECK(backup.number("select count(*) from t") == 50);
 }
 
-TEST_CASE("a CREATE TABLESPACE is found behind whatever else the WAL holds") {
+TEST_CASE("a CREATE TABLESPACE is found behind whatever else the WAL holds", "[short]") {
   Cluster primary = lean_cluster({{"wal_recycle", "off"}, {"restore_command", "false"}});
   primary.start();
   const bool backs_up_in_place_tablespaces = server_major() >= 16;

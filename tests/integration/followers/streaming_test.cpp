@@ -1,5 +1,6 @@
 // Standbys replay a run, however the cluster writes its WAL.
 #include "followers.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -26,7 +27,7 @@ std::string wal_of_a_run(Cluster& primary) {
 
 }  // namespace
 
-TEST_CASE("a streaming standby follows a run on the whole cluster") {
+TEST_CASE("a streaming standby follows a run on the whole cluster", "[short]") {
   Cluster primary = busy_primary(Cluster({.settings = kFollowed}));
   install_inspectors(primary.connect());
   standby_follows_a_run(primary);
@@ -76,19 +77,16 @@ TEST_CASE("the maps of small tables take little WAL, and reach a standby whole")
   CHECK(standby.sql(maps) == primary.sql(maps));
 }
 
-TEST_CASE("images get lz4 only where wal_compression says so") {
+TEST_CASE("images get no lz4 where wal_compression is merely on") {
   Cluster primary = busy_primary(lean_cluster({{"wal_compression", "on"}}));
-  primary.stop();
-  Cluster plain = primary.clone();
-  plain.start();
-  CHECK_FALSE(mentions(wal_of_a_run(plain), "lz4"));
+  CHECK_FALSE(mentions(wal_of_a_run(primary), "lz4"));
+}
 
-  if (plain.number(R"(select count(*) from pg_settings
-                      where name = 'wal_compression' and 'lz4' = any(enumvals))") == 0) {
-    return;
-  }
-  primary.configure({{"wal_compression", "lz4"}});
-  primary.start();
+TEST_CASE("images get lz4 where wal_compression says so, and a standby replays them", "[short]") {
+  if (lean_cluster().number(R"(select count(*) from pg_settings
+                               where name = 'wal_compression' and 'lz4' = any(enumvals))") == 0)
+    SKIP("this server cannot compress WAL with lz4");
+  Cluster primary = busy_primary(lean_cluster({{"wal_compression", "lz4"}}));
   Cluster standby = running_standby(primary);
   CHECK(mentions(wal_of_a_run(primary), "method: lz4"));
   follows(standby, primary);

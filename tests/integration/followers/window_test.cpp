@@ -4,21 +4,16 @@
 #include <csignal>
 
 #include "followers.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
 
-std::string make_program(const std::string& path, const std::string& text) {
-  write_file(path, text);
-  output_of({"chmod", "+x", path});
-  return path;
-}
-
 // Beside the tool, as when it is installed.
 const std::string& script() {
   static const std::string kPath =
-      make_program(parent_path(tool_path()) + "/maintenance-window",
-                   content_of(parent_path(PGPVAC_TESTDATA) + "/scripts/maintenance-window"));
+      write_program(parent_path(tool_path()) + "/maintenance-window",
+                    content_of(parent_path(PGPVAC_TESTDATA) + "/scripts/maintenance-window"));
   return kPath;
 }
 
@@ -142,7 +137,9 @@ TEST_CASE("the server is up again after the time limit, a signal, or the death o
     Process window(service.window(
         (signal == SIGSTOP ? Words{"--time-limit", "2s", "--patience", "2s"} : Words{}) + crawl));
     await_writing(service, window);
-    if (!window.running()) continue;  // a slow machine has used the time up already
+    if (signal == SIGSTOP && !window.running())
+      SKIP("the time was up before the run could be hung");
+    REQUIRE(window.running());
     ::kill(tool_pid(service), signal);
     const Finished done = window.wait();
     INFO(done.err);
@@ -172,8 +169,9 @@ TEST_CASE("a window uses custom commands, tries a start again, and says if the s
   stopped_cleanly(service.cluster);
 }
 
-TEST_CASE("a window stops and starts a Debian cluster") {
-  if (!server_bindir().starts_with("/usr/lib/postgresql/")) return;  // pg_ctlcluster needs these
+TEST_CASE("a window stops and starts a Debian cluster", "[short]") {
+  if (!server_bindir().starts_with("/usr/lib/postgresql/"))
+    SKIP("pg_ctlcluster needs Debian's server");
   const Service service(small_cluster());
   const Cluster& cluster = service.cluster;
   const std::string name = fmt::format("{}/shop", server_major());

@@ -132,7 +132,8 @@ TEST_CASE("unreadable tuples and pages are given up with their index entries, on
   is_mended(cluster);
 }
 
-TEST_CASE("a row goes with its TOAST chunks or its multixact, and a standby replays that") {
+TEST_CASE("a row goes with its TOAST chunks or its multixact, and a standby replays that",
+          "[short]") {
   Cluster cluster;
   cluster.start();
   cluster.sql(toasted("chunk") + toasted("page") + toasted("hint") + thousand_rows("locked") + R"(

@@ -39,7 +39,7 @@ constexpr const char* kMoreWork = R"(
 
 }  // namespace
 
-TEST_CASE("a healthy cluster gives no finding, before and after either vacuum") {
+TEST_CASE("a healthy cluster gives no finding, before and after either vacuum", "[short]") {
   const bool checksums = GENERATE(true, false);
   Cluster cluster = cluster_with(kEverything, {.checksums = checksums});
   const Fingerprint before = cluster.fingerprint();

@@ -4,18 +4,12 @@
 // PGPVAC_DAMAGED_PAGES sets how many pages are damaged, and PGPVAC_SEED where.
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <random>
 
 #include "damage.hpp"
 
 namespace pgpvac::test {
 namespace {
-
-std::uint32_t setting(const char* name, std::uint32_t fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? static_cast<std::uint32_t>(std::stoul(text)) : fallback;
-}
 
 // Each page gets frozen and unhinted rows, redirects, chains of several versions, dead pointers,
 // aborted updates, locks, multixacts, NULLs and now and then a value that is out of line.
@@ -112,8 +106,8 @@ std::int64_t count_of(const Json& report, const std::string& code) {
 }  // namespace
 
 TEST_CASE("random damage costs no row but those that it hit") {
-  const std::uint32_t pages = setting("PGPVAC_DAMAGED_PAGES", 600);
-  const std::uint32_t seed = setting("PGPVAC_SEED", 1);
+  const std::uint32_t pages = number_from_environment("PGPVAC_DAMAGED_PAGES", 600);
+  const std::uint32_t seed = number_from_environment("PGPVAC_SEED", 1);
   CAPTURE(pages, seed);
   Cluster cluster = cluster_with(lived_in_table(pages), {.checksums = false});
   const Folder folder;

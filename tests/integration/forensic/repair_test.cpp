@@ -124,7 +124,7 @@ TEST_CASE("wrong and unreadable maps are mended, and a missing one is only a not
   CHECK(rows(cluster) == before);
 }
 
-TEST_CASE("dangling entries leave every kind of index") {
+TEST_CASE("dangling entries leave every kind of index", "[short]") {
   Cluster cluster;
   cluster.start();
   cluster.sql(R"(

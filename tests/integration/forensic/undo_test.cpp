@@ -19,7 +19,7 @@ Cluster busy_cluster() {
 
 }  // namespace
 
-TEST_CASE("undo puts every byte back") {
+TEST_CASE("undo puts every byte back", "[short]") {
   Cluster cluster = busy_cluster();
   const Folder out;
   const auto undone = [&](const std::string& name, const Words& flags) {
@@ -87,7 +87,7 @@ TEST_CASE("undo refuses a damaged file, another cluster, and one that has moved 
     write_file(out / "bad", bad);
     refused(cluster, "damaged", {"--undo", out / "bad"});
   }
-  // Other flags make initdb run anew, and draw another system identifier.
+  // Clusters with other flags come from another initdb, and so have another system identifier.
   refused(Cluster({.initdb_flags = {"--wal-segsize", "1"}}), "another cluster",
           {"--undo", out / "first"});
 

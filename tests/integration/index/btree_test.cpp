@@ -30,7 +30,7 @@ std::string page_kinds(const std::string& index) {
 
 }  // namespace
 
-TEST_CASE("btrees of every kind keep the entries that the server's VACUUM keeps") {
+TEST_CASE("btrees of every kind keep the entries that the server's VACUUM keeps", "[short]") {
   Cluster cluster = cluster_with(R"(
       create table t(a int, b int, c text, d numeric);
       create index grown on t(b); create index plain on t(b) with (deduplicate_items = off);
@@ -104,7 +104,7 @@ TEST_CASE("amcheck accepts a btree after each record of page deletion, and VACUU
   sound(cluster);
 }
 
-TEST_CASE("a standby replays the deletion of btree pages") {
+TEST_CASE("a standby replays the deletion of btree pages", "[short]") {
   Cluster primary = cluster_with(kDeepWithGaps + "create extension pageinspect");
   Cluster standby = replayed_on_standby(primary, "Generic");
   CHECK(mentions(standby.sql(page_kinds("deep")), "ddd"));

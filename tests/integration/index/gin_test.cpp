@@ -11,7 +11,7 @@ namespace {
 namespace gin = index::gin;
 
 // The key -1 gets a posting tree. Rows past 24000 are pending, and some of them span pages.
-const Workload kWorkload{
+const Workload kGinWorkload{
     R"(create {} table t(id int, a int[], b text[]) with (fillfactor = 10);
        insert into t select i, case when i % 97 = 0 then null when i % 89 = 0 then array[]::int[]
                                     else array[-1, i % 300, i] end,
@@ -93,8 +93,8 @@ void make_ancient(const std::string& path) {
 
 }  // namespace
 
-TEST_CASE("GIN: trees and the pending list lose their dead rows") {
-  Trial trial = vacuum_beside_twin_and_standby(kWorkload);
+TEST_CASE("GIN: trees and the pending list lose their dead rows", "[short]") {
+  Trial trial = vacuum_beside_twin_and_standby(kGinWorkload);
   Cluster& primary = trial.primary;
   server_finds_no_fault(primary);
   CHECK(free_pages(primary, "trees") > 0);
@@ -108,7 +108,7 @@ TEST_CASE("GIN: trees and the pending list lose their dead rows") {
   const std::string ours = primary.sql(statistics);
   CHECK(primary.sql("vacuum t;" + statistics) == ours);
 
-  refill(trial, kWorkload);
+  refill(trial, kGinWorkload);
   CHECK(free_pages(primary, "trees") == 0);
   server_finds_no_fault(primary);
 }
@@ -129,7 +129,7 @@ TEST_CASE("GIN: the server adds to a shortened pending list, and merges it") {
 }
 
 TEST_CASE("GIN: unlogged, in several passes") {
-  Workload workload = kWorkload;
+  Workload workload = kGinWorkload;
   workload.changes += R"(; begin;
       insert into t(b) select array[repeat('x', 130)] from generate_series(1, 16000); rollback)";
   CHECK(vacuum_unlogged(workload) > 1);

@@ -4,7 +4,7 @@ namespace pgpvac::test {
 namespace {
 
 // The wide column gives its index three levels.
-const Workload kWorkload{
+const Workload kGistWorkload{
     R"(create {} table t(id int, p point, r int4range, wide text) with (fillfactor = 10);
        create index grown on t using gist(p);
        insert into t select i, case when i % 50 > 0 then point(i, i % 100) end, int4range(i, i + 9),
@@ -18,8 +18,8 @@ const Workload kWorkload{
 
 }  // namespace
 
-TEST_CASE("GiST: leaves lose their dead rows, and empty ones are reused") {
-  Trial trial = vacuum_beside_twin_and_standby(kWorkload);
+TEST_CASE("GiST: leaves lose their dead rows, and empty ones are reused", "[short]") {
+  Trial trial = vacuum_beside_twin_and_standby(kGistWorkload);
   Cluster& primary = trial.primary;
   CHECK(
       primary.sql("select distinct reltuples from pg_class where relname in ('grown', 'built')") ==
@@ -31,13 +31,13 @@ TEST_CASE("GiST: leaves lose their dead rows, and empty ones are reused") {
   primary.sql("vacuum t; select txid_current(); vacuum t");
   CHECK(free_pages(primary, "built") == free);
 
-  refill(trial, kWorkload);
+  refill(trial, kGistWorkload);
   CHECK(free_pages(primary, "built") < free);
   CHECK(primary.number("select pg_relation_size('built')") == size);
 }
 
 TEST_CASE("GiST: unlogged") {
-  vacuum_unlogged(kWorkload);
+  vacuum_unlogged(kGistWorkload);
 }
 
 }  // namespace pgpvac::test

@@ -86,7 +86,7 @@ TEST_CASE("the server carries on with a hash index whose squeeze was cut short")
   finds_every_row(cluster);
 }
 
-TEST_CASE("a standby replays the squeezing of hash buckets") {
+TEST_CASE("a standby replays the squeezing of hash buckets", "[short]") {
   Cluster primary = cluster_with(kTable + kDelete);
   Cluster standby = replayed_on_standby(primary, "MOVE_PAGE_CONTENTS");
   CHECK(overflow_pages(standby) == overflow_pages(primary));

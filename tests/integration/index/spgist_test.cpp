@@ -25,7 +25,7 @@ Workload workload() {
 
 }  // namespace
 
-TEST_CASE("SP-GiST: chains lose their dead rows, and redirects retire") {
+TEST_CASE("SP-GiST: chains lose their dead rows, and redirects retire", "[short]") {
   Trial trial = vacuum_beside_twin_and_standby(workload());
   Cluster& primary = trial.primary;
   CHECK(mentions(trial.wal, "VACUUM_REDIRECT"));

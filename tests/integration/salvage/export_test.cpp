@@ -23,7 +23,7 @@ unsigned mode_of(const std::string& path) {
 
 }  // namespace
 
-TEST_CASE("the export holds the rows that the vacuum removes, each with its fate") {
+TEST_CASE("the export holds the rows that the vacuum removes, each with its fate", "[short]") {
   Cluster cluster;
   cluster.start();
   const Session setup = cluster.connect();

@@ -84,7 +84,7 @@ std::string sample_table(const std::string& table, const Samples& samples) {
 
 }  // namespace
 
-TEST_CASE("every covered type comes back as it was, whatever the session's styles") {
+TEST_CASE("every covered type comes back as it was, whatever the session's styles", "[short]") {
   Cluster cluster;
   cluster.start();
   cluster.sql(R"sql(
@@ -124,7 +124,7 @@ TEST_CASE("every covered type comes back as it was, whatever the session's style
   }
 }
 
-TEST_CASE("compressed, out-of-line, dropped, added and generated columns come back") {
+TEST_CASE("compressed, out-of-line, dropped, added and generated columns come back", "[short]") {
   Cluster cluster;
   cluster.start();
   // Empty where the server was built without it.

@@ -5,7 +5,7 @@
 
 namespace pgpvac::test {
 
-TEST_CASE("a table chosen by OID ends up as after the server's VACUUM") {
+TEST_CASE("a table chosen by OID ends up as after the server's VACUUM", "[short]") {
   Cluster cluster = cluster_with(bloated(60'000));  // large enough for workers to share
   const Json report = same_as_server(cluster, {"--rel", "16384", "-j", "8"}, {"vacuum t"});
   CHECK(report["outcome"].text() == "done");
@@ -27,7 +27,8 @@ TEST_CASE("a table chosen by OID ends up as after the server's VACUUM") {
   keeps_working(cluster, kRefill);
 }
 
-TEST_CASE("HOT chains, aborts, savepoints and multixacts are judged as the server does") {
+TEST_CASE("HOT chains, aborts, savepoints and multixacts are judged as the server does",
+          "[short]") {
   const bool freeze = GENERATE(false, true);
   CAPTURE(freeze);
   Cluster cluster = cluster_with(R"(
@@ -107,7 +108,7 @@ TEST_CASE("a dry run predicts the run and changes no byte") {
   }
 }
 
-TEST_CASE("pg_class gets the server's figures, also when pages are skipped") {
+TEST_CASE("pg_class gets the server's figures, also when pages are skipped", "[short]") {
   Cluster cluster = cluster_with(bloated(20'000) + R"(
       create index partial on t(c) where b < 50;
       create table empty(a int primary key);

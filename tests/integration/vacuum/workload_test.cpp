@@ -2,7 +2,6 @@
 // PGPVAC_WORKLOAD_ROUNDS makes it longer, and PGPVAC_WORKLOAD_SEED makes it different.
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <random>
 
 #include "support/integration.hpp"
@@ -26,14 +25,9 @@ const Words kProbes{
     "select from t where kind = any('{1,15}')",
 };
 
-unsigned from_environment(const char* name, unsigned otherwise) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? otherwise : static_cast<unsigned>(std::stoul(value));
-}
-
-class Workload {
+class RandomWork {
  public:
-  explicit Workload(unsigned seed) : random_(seed) {}
+  explicit RandomWork(unsigned seed) : random_(seed) {}
 
   void run_round(Cluster& cluster) {
     const Running server(cluster);
@@ -137,10 +131,10 @@ class Workload {
 
 }  // namespace
 
-TEST_CASE("random work over every index kind ends as on the server", "[workload]") {
-  const unsigned seed = from_environment("PGPVAC_WORKLOAD_SEED", server_major());
-  const unsigned rounds = from_environment("PGPVAC_WORKLOAD_ROUNDS", 5);
-  Workload workload(seed);
+TEST_CASE("random work over every index kind ends as on the server", "[workload][short]") {
+  const unsigned seed = number_from_environment("PGPVAC_WORKLOAD_SEED", server_major());
+  const unsigned rounds = number_from_environment("PGPVAC_WORKLOAD_ROUNDS", 5);
+  RandomWork workload(seed);
   Cluster cluster = cluster_with(kSchema, {.checksums = seed % 3 != 1});
   for (unsigned round = 1; round <= rounds; ++round) {
     workload.run_round(cluster);

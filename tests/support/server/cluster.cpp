@@ -1,7 +1,7 @@
 #include "support/server/cluster.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "support/server/require.hpp"
+#include "support/server/templates.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -19,21 +20,18 @@ int next_port() {
   return port++;
 }
 
-// initdb is slow, so it runs once for each set of flags.
-std::string template_directory(const ClusterOptions& options) {
+Cluster after_initdb(const ClusterOptions& options) {
   Words flags = options.initdb_flags;
   if (options.checksums) flags.emplace_back("--data-checksums");
   if (!options.checksums && server_major() >= 18) flags.emplace_back("--no-data-checksums");
 
-  static std::map<Words, std::string> made;
-  if (!made.contains(flags)) {
-    const std::string data = scratch_root() + "/template" + std::to_string(made.size());
+  return Cluster::from_template(fmt::format("initdb {}", fmt::join(flags, "\n")), [&] {
+    Cluster cluster = Cluster::blank();
     output_of(Words{server_program("initdb"), "--no-sync", "--auth=trust", "--username=postgres",
-                    "--encoding=UTF8", "--pgdata", data} +
+                    "--encoding=UTF8", "--pgdata", cluster.data()} +
               flags);
-    made[flags] = data;
-  }
-  return made[flags];
+    return cluster;
+  });
 }
 
 // The last line of postmaster.pid tells, which is cheaper than knocking.
@@ -73,20 +71,15 @@ const std::string& tool_path() {
     const std::string name = "/pgpvac-offline";
     const char* chosen = std::getenv("PGPVAC_TEST_TOOL");
     const std::string built = parent_path(canonical_path("/proc/self/exe")) + name;
-    std::string copy = scratch_root() + name;
-    write_file(copy, content_of(chosen != nullptr ? chosen : built));
-    require(::chmod(copy.c_str(), 0755) == 0, "cannot chmod " + copy);
-    return copy;
+    return write_program(scratch_root() + name, content_of(chosen != nullptr ? chosen : built));
   }();
   return kPath;
 }
 
 Cluster::Cluster(std::unique_ptr<Folder> home) : home_(std::move(home)), port_(next_port()) {}
 
-Cluster::Cluster(const ClusterOptions& options) : Cluster(std::make_unique<Folder>()) {
-  copy_folder(template_directory(options), data());
+Cluster::Cluster(const ClusterOptions& options) : Cluster(after_initdb(options)) {
   configure({{"listen_addresses", ""},
-             {"unix_socket_directories", scratch_root()},
              {"autovacuum", "off"},
              {"fsync", "off"},
              {"jit", "off"},
@@ -100,6 +93,23 @@ Cluster::Cluster(const ClusterOptions& options) : Cluster(std::make_unique<Folde
 
 Cluster Cluster::blank() {
   return Cluster(std::make_unique<Folder>());
+}
+
+Cluster Cluster::from_template(const std::string& name, const std::function<Cluster()>& make) {
+  // The build folder, where ctest keeps templates, may be closed to the clusters' owner.
+  const auto copy = [](const std::string& from, const std::string& to) {
+    require(succeeds_as_caller({"cp", "-a", from, to}), "cannot copy " + from + " to " + to);
+  };
+  const std::string original = template_path(name, [&](const std::string& path) {
+    const Cluster made = make();
+    require(!made.running() && list_directory(made.path("pg_tblspc")).empty(),
+            "a template must be stopped and have no tablespace: " + name);
+    copy(made.data(), path);
+  });
+  Cluster cluster = blank();
+  copy(original, cluster.data());
+  cluster.configure({{"unix_socket_directories", scratch_root()}});
+  return cluster;
 }
 
 Cluster::~Cluster() {

@@ -1,6 +1,7 @@
 // A throw-away cluster of the PostgreSQL in $PGPVAC_TEST_BINDIR, and the tool run against it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -33,10 +34,14 @@ enum class Shutdown { fast, immediate };
 // It is stopped and removed when the object goes.
 class Cluster {
  public:
-  // Fresh from initdb, and stopped. Its first table will have the OID 16384.
+  // Fresh from initdb, and stopped. Its first table will have the OID 16384. initdb runs once for
+  // each choice of checksums and flags, so only another choice gives another system identifier.
   explicit Cluster(const ClusterOptions& options = {});
   // With no data directory yet: the test makes one at data().
   static Cluster blank();
+  // A copy of the stopped cluster that `make` returns, which runs only once for each name and
+  // major.
+  static Cluster from_template(const std::string& name, const std::function<Cluster()>& make);
   Cluster(Cluster&&) = default;
   Cluster& operator=(Cluster&&) = delete;
   ~Cluster();

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/subprocess.hpp"
 #include "format/page.hpp"
 #include "support/server/process.hpp"
 #include "support/server/require.hpp"
@@ -35,21 +36,19 @@ std::string make_folder(std::string pattern) {
   return pattern;
 }
 
-// Leaves a process behind that waits for the end of a pipe, so that even a crash cleans up.
+// Leaves a shell behind that waits for the end of a pipe, so that even a crash cleans up. It cannot
+// be a Process, which ends with this program.
 void remove_after_exit(const std::string& folder) {
   std::array<int, 2> ends{};
   require(::pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe");
-  if (::fork() == 0) {
-    ::setsid();
-    ::dup2(ends[0], STDIN_FILENO);
-    ::close(STDOUT_FILENO);
-    ::close(STDERR_FILENO);
-    // The second try is for servers that were still going down.
-    ::execlp("sh", "sh", "-c", R"(read -r _; rm -rf "$0" || { sleep 2; rm -rf "$0"; })",
-             folder.c_str(), nullptr);
-    ::_exit(EXIT_FAILURE);
-  }
+  // The second try is for servers that were still going down.
+  constexpr const char* kScript =
+      R"(exec </dev/fd/$1 >&- 2>&-; read -r _; rm -rf "$0" || { sleep 2; rm -rf "$0"; })";
+  const ProgramResult started = run_program(
+      {"/usr/bin/env", "setsid", "--fork", "sh", "-c", kScript, folder, std::to_string(ends[0])},
+      ends[0]);
   ::close(ends[0]);
+  require(started.succeeded, "cannot arrange for the removal of " + folder + ": " + started.output);
 }
 
 File open_for_owner(const std::string& path, int flags) {
@@ -104,6 +103,12 @@ void append_to_file(const std::string& path, std::string_view content) {
 
 void overwrite(const std::string& path, std::uint64_t offset, std::string_view bytes) {
   open_for_owner(path, 0).write(offset, text_bytes(bytes));
+}
+
+std::string write_program(const std::string& path, std::string_view content) {
+  write_file(path, content);
+  fs::permissions(path, fs::perms{0755});
+  return path;
 }
 
 void remove_path(const std::string& path) {

@@ -39,6 +39,8 @@ std::string page_of(const std::string& path, std::uint32_t block);
 void write_file(const std::string& path, std::string_view content);
 void append_to_file(const std::string& path, std::string_view content);
 void overwrite(const std::string& path, std::uint64_t offset, std::string_view bytes);
+// Writes an executable file, and returns its path.
+std::string write_program(const std::string& path, std::string_view content);
 
 void remove_path(const std::string& path);
 // `to` must not exist. Links stay links.

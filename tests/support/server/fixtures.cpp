@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "support/server/oracle.hpp"
 
 namespace pgpvac::test {
@@ -26,6 +28,11 @@ std::string bloated(int rows, const std::string& kind) {
       create unique index on t(a); create index on t(b); create index on t(c); create index on t(d);
       delete from t where a % 2 = 0;)",
                      kind, rows);
+}
+
+std::uint32_t number_from_environment(const char* name, std::uint32_t otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? static_cast<std::uint32_t>(std::stoul(text)) : otherwise;
 }
 
 Cluster cluster_with(const std::string& script, const ClusterOptions& options) {

@@ -21,6 +21,9 @@ std::string bloated(int rows, const std::string& kind = "");
 inline const std::string kRefill =
     "insert into t select -i, i, -i, i::text from generate_series(1, 10000) i";
 
+// A number from the environment, with which one can make a seeded test longer or different.
+std::uint32_t number_from_environment(const char* name, std::uint32_t otherwise);
+
 // A stopped cluster in which `script` has run.
 Cluster cluster_with(const std::string& script, const ClusterOptions& options = {});
 

@@ -157,6 +157,10 @@ std::string output_of(const Words& words) {
   return done.out;
 }
 
+bool succeeds_as_caller(const Words& words) {
+  return attempt({.words = words, .as_owner = false}).exit_code == 0;
+}
+
 void wait_until(const std::function<bool()>& holds, const std::string& what) {
   for (unsigned waited = 0; !holds();) {
     require(waited < kPatienceMicroseconds, "gave up waiting until " + what);

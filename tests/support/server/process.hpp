@@ -1,4 +1,7 @@
 // Child processes. Under root they run as the postgres account, because the server demands it.
+//
+// Tests and the benchmark start programs through this. The product's run_program cannot change the
+// user, keep the two output streams apart, or return while the program runs.
 #pragma once
 
 #include <functional>
@@ -57,6 +60,8 @@ class Process {
 Finished attempt(const Command& command);
 // Standard output. Any exit code but 0 fails the test.
 std::string output_of(const Words& words);
+// Runs it as whoever runs the tests, even root.
+bool succeeds_as_caller(const Words& words);
 
 // Polls. Fails the test after some minutes, so that nothing hangs.
 void wait_until(const std::function<bool()>& holds, const std::string& what);
