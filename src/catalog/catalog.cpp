@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/file.hpp"
 #include "base/units.hpp"
 #include "catalog/encoding.hpp"
-#include "catalog/mapper.hpp"
 #include "catalog/rows.hpp"
+#include "format/relation_mapper.hpp"
 
 namespace pgpvac::catalog {
 namespace {
@@ -35,8 +36,19 @@ Handler built_in_handler(Oid function) {
   return {};
 }
 
-Mapper global_mapper(const Source& source) {
-  return Mapper::read(source.directory.path("global"), source.directory.version());
+RelationMapper read_mapper(const std::string& folder, const Version& version) {
+  const std::string path = fmt::format("{}/{}", folder, RelationMapper::kFileName);
+  const auto file = read_file(path, kPageSize);
+  if (!file) throw Damage(ProblemCode::file_missing, path + " is missing");
+  try {
+    return {*file, version};
+  } catch (const Damage& damage) {
+    throw Damage(damage.code(), fmt::format("{}: {}", path, damage.what()));
+  }
+}
+
+RelationMapper global_mapper(const Source& source) {
+  return read_mapper(source.directory.path("global"), source.directory.version());
 }
 
 class RelationReader {
@@ -71,9 +83,9 @@ class RelationReader {
   }
 
   void read_classes() {
-    const Mapper shared = global_mapper(source_);
-    const Mapper local = Mapper::read(
-        source_.directory.database_path(database_.tablespace, database_.oid), version_);
+    const RelationMapper shared = global_mapper(source_);
+    const RelationMapper local =
+        read_mapper(source_.directory.database_path(database_.tablespace, database_.oid), version_);
     const RelFileLocator pg_class{database_.tablespace, database_.oid, local.file_number(kPgClass)};
     scan_rows(source_, pg_class, [&](const HeapTuple& tuple) {
       ClassRow row = read_class_row(tuple, version_);

@@ -18,9 +18,6 @@
 namespace pgpvac::datadir {
 namespace {
 
-// RM_TBLSPC_ID and XLOG_TBLSPC_CREATE, commands/tablespace.h. The data is an OID and a path.
-constexpr RecordType kCreateTablespace{ResourceManager::tablespace, 0x00};
-
 using Timelines = std::set<std::uint32_t, std::greater<>>;  // newest first
 
 std::string text_of(const std::string& path) {
@@ -100,7 +97,7 @@ std::vector<TablespaceCreation> tablespaces_to_be_created(const DataDirectory& d
   Timelines targets;
   for (const std::string& name : list_directory(directory.path("pg_wal"))) {
     if (layout.segment_named(name) < layout.segment_of(redo.lsn)) continue;
-    const auto timeline = static_cast<std::uint32_t>(std::stoul(name.substr(0, 8), nullptr, 16));
+    const std::uint32_t timeline = WalLayout::timeline_named(name);
     if (timeline >= redo.timeline) targets.insert(timeline);
   }
 
@@ -110,12 +107,9 @@ std::vector<TablespaceCreation> tablespaces_to_be_created(const DataDirectory& d
     WalReader reader(
         layout, [&](Lsn lsn, Page& page) { return segments.read(lsn, page); }, redo.lsn);
     while (const std::optional<Bytes> record = reader.next()) {
-      if (operation_of(*record) != kCreateTablespace) continue;
-      const Bytes data = main_data_without_blocks(*record);
-      if (data.size() <= sizeof(Oid)) continue;
-      creations.push_back({load<Oid>(data.data()),
-                           std::string(terminated_text(data.subspan(sizeof(Oid)))),
-                           reader.tail().last_record});
+      if (operation_of(*record) != record_type::kCreateTablespace) continue;
+      if (const auto created = parse_tablespace_creation(main_data_without_blocks(*record)))
+        creations.push_back({created->tablespace, created->location, reader.tail().last_record});
     }
   }
   return creations;

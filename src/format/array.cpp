@@ -2,11 +2,12 @@
 
 #include <limits>
 
+#include "format/varlena.hpp"
+
 namespace pgpvac {
 namespace {
 
-constexpr std::size_t kVarlenaHeaderSize = 4;
-constexpr std::size_t kMostDimensions = 6;
+constexpr std::size_t kMostDimensions = 6;  // MAXDIM, array.h
 
 Damage malformed() {
   return {ProblemCode::tuple_data, "the array is malformed"};
@@ -34,7 +35,7 @@ void ArrayCursor::read_dimensions(ByteReader& reader, std::size_t count) {
   for (Dimension& dimension : dimensions_) {
     dimension.length = reader.read<std::int32_t>();
     count_ *= static_cast<std::size_t>(dimension.length);
-    // Even a NULL takes a bit.
+    // Every element takes at least one bit, even a NULL, which bounds a damaged count.
     if (dimension.length < 0 || count_ / 8 > reader.remaining()) throw malformed();
   }
   for (Dimension& dimension : dimensions_) {

@@ -1,4 +1,5 @@
-// An array's plain payload. Alignment counts from the 4-byte varlena header before it.
+// An array's plain payload (ArrayType, array.h). Alignment counts from the 4-byte varlena header
+// before it.
 //
 //   0 dimensions   4 where the elements start, or zero without NULLs   8 element type
 //   12 each dimension's length, then each lower bound, then any null bitmap, then the elements

@@ -8,10 +8,11 @@ namespace pgpvac {
 namespace {
 
 // The checksum treats a page as 64 rows of 32 words, and hashes each column on its own.
-constexpr std::size_t kColumns = 32;
+constexpr std::size_t kColumns = 32;  // N_SUMS, checksum_impl.h
 constexpr std::size_t kRowBytes = kColumns * sizeof(std::uint32_t);
 using Row = std::array<std::uint32_t, kColumns>;
 
+// checksumBaseOffsets, checksum_impl.h
 constexpr Row kSeeds = {
     0x5B1F36E9, 0xB8525960, 0x02AB50AA, 0x1DE66D2A, 0x79FF467A, 0x9BB9F8A3, 0x217E7CD2, 0x83E13D2C,
     0xF8D4474F, 0xE39EB970, 0x42C6AE16, 0x993216FA, 0x7B093B5D, 0x98DAFF3C, 0xF718902A, 0x0B1C9CDB,
@@ -19,16 +20,16 @@ constexpr Row kSeeds = {
     0x783125BB, 0x6CA8EAA2, 0xE407EAC6, 0x4B5CFC3E, 0x9FBF8C76, 0x15CA20BE, 0xF2CA9FD3, 0x959BD756};
 
 [[gnu::always_inline]] inline std::uint32_t stir(std::uint32_t word) {
-  constexpr std::uint32_t kFnvPrime = 16777619;
+  constexpr std::uint32_t kFnvPrime = 16777619;  // FNV_PRIME
   return word * kFnvPrime ^ word >> 17;
 }
 
 [[gnu::always_inline]] inline std::uint32_t hash_columns(const std::byte* page) {
   Row sums = kSeeds;
   // The stored checksum counts as zero. Putting it into the seed cancels it out of the first row.
-  sums[2] ^= load<std::uint16_t>(page + 8);
+  sums[page_field::kChecksum / sizeof(std::uint32_t)] ^= PageView(page).checksum();
   for (const std::byte* row = page; row != page + kPageSize; row += kRowBytes) {
-    // A scan wants the page that follows next, and begins with its checksum.
+    // A scan goes on to verify the next page in memory, so fetch the same row of that page now.
     for (std::size_t line = 0; line < kRowBytes; line += 64)
       __builtin_prefetch(row + kPageSize + line, 0, 2);
     for (std::size_t i = 0; i < kColumns; ++i) {

@@ -11,6 +11,11 @@
 namespace pgpvac {
 namespace {
 
+constexpr std::uint32_t kIndexMaxKeys = 32;              // INDEX_MAX_KEYS, pg_config_manual.h
+constexpr std::uint32_t kDataChecksumVersion = 1;        // PG_DATA_CHECKSUM_VERSION, bufpage.h
+constexpr std::uint32_t kSmallestWalSegment = 1U << 20;  // WalSegMinSize, xlog_internal.h
+constexpr std::uint32_t kLargestWalSegment = 1U << 30;   // WalSegMaxSize
+
 struct StoredStamp {
   std::array<char, 8> magic;
   std::uint32_t format;
@@ -19,6 +24,7 @@ struct StoredStamp {
   std::uint32_t control_crc;  // ties the stamp to the contents before it
   std::uint32_t crc;
 };
+// After the longest ControlFileData, and within PG_CONTROL_MAX_SAFE_SIZE, which is one sector.
 constexpr std::size_t kStampOffset = 384;
 constexpr std::array<char, 8> kStampMagic = {'p', 'g', 'p', 'v', 'a', 'c', '\0', '\0'};
 constexpr std::uint32_t kStampFormat = 1;
@@ -32,33 +38,57 @@ Error damaged(const std::string& cause, const std::string& place) {
           "Restore the data directory from a backup; pg_resetwal is the last resort."};
 }
 
+void require_release(const ControlData& data, const Version& version, const std::string& place) {
+  if (data.control_version == version.control_version &&
+      data.catalog_version == version.catalog_version) {
+    return;
+  }
+  throw Error(fmt::format("pg_control has version {} and catalog version {}; a release of "
+                          "PostgreSQL {} has {} and {}",
+                          data.control_version, data.catalog_version, version.major,
+                          version.control_version, version.catalog_version),
+              place, "Use VACUUM in the server; betas and forks are not supported.");
+}
+
+void require_default_build(const ControlData& data, const std::string& place) {
+  const auto require = [&](const char* name, std::uint32_t actual, std::uint32_t supported) {
+    if (actual == supported) return;
+    throw Error(
+        fmt::format("the cluster's {} is {}, and only {} is supported", name, actual, supported),
+        place, "Use VACUUM in the server.");
+  };
+  require("alignment", data.max_align, kMaxAlign);
+  require("block size", data.block_size, kPageSize);
+  require("segment size in blocks", data.blocks_per_segment, kBlocksPerSegment);
+  require("WAL block size", data.wal_block_size, kPageSize);
+  require("name length", data.name_length, kNameLength);
+  require("limit on index columns", data.index_max_keys, kIndexMaxKeys);
+  if (data.data_checksum_version != 0)
+    require("checksum version", data.data_checksum_version, kDataChecksumVersion);
+}
+
 }  // namespace
 
 ControlFile::ControlFile(Bytes bytes, const Version& version, const std::string& place)
-    : crc_offset_(version.control_crc_offset()) {
+    : version_(version) {
   if (bytes.size() != kSize) {
     throw damaged(fmt::format("it has {} bytes instead of {}", bytes.size(), kSize), place);
   }
   std::copy(bytes.begin(), bytes.end(), bytes_.begin());
-  const auto control_version = field<std::uint32_t>(8);
-  if (control_version != 0 && control_version % 65536 == 0) {
+  data_ = decode_control_data(bytes, version);
+  // A control version is a small number, so with its bytes swapped the low half is zero.
+  if (data_.control_version != 0 && static_cast<std::uint16_t>(data_.control_version) == 0) {
     throw Error("pg_control was written by a machine of another byte order", place,
                 "Use VACUUM in the server; only little-endian clusters are supported.");
   }
-  if (crc32c(bytes.first(crc_offset_)) != field<std::uint32_t>(crc_offset_)) {
+  if (computed_crc() != stored_crc()) {
     throw damaged(fmt::format("its checksum is wrong for PostgreSQL {}", version.major), place);
   }
-  if (control_version != version.control_version ||
-      field<std::uint32_t>(12) != version.catalog_version) {
-    throw Error(fmt::format("pg_control has version {} and catalog version {}; a release of "
-                            "PostgreSQL {} has {} and {}",
-                            control_version, field<std::uint32_t>(12), version.major,
-                            version.control_version, version.catalog_version),
-                place, "Use VACUUM in the server; betas and forks are not supported.");
-  }
-  require_stock_build(place);
+  require_release(data_, version, place);
+  require_default_build(data_, place);
   const std::uint32_t segment = wal_segment_bytes();
-  if (!std::has_single_bit(segment) || segment < 1U << 20 || segment > 1U << 30) {
+  if (!std::has_single_bit(segment) || segment < kSmallestWalSegment ||
+      segment > kLargestWalSegment) {
     throw damaged(fmt::format("a WAL segment cannot have {} bytes", segment), place);
   }
   if (!checkpoint().next_xid.xid().normal() || !checkpoint().oldest_xid.normal()) {
@@ -66,30 +96,30 @@ ControlFile::ControlFile(Bytes bytes, const Version& version, const std::string&
   }
 }
 
-void ControlFile::require_stock_build(const std::string& place) const {
-  struct Constant {
-    std::size_t offset;
-    const char* name;
-    std::uint32_t stock;
-  };
-  for (const Constant& constant : {Constant{204, "alignment", kMaxAlign},
-                                   {216, "block size", kPageSize},
-                                   {220, "segment size in blocks", kBlocksPerSegment},
-                                   {224, "WAL block size", kPageSize},
-                                   {232, "name length", 64},
-                                   {236, "limit on index columns", 32},
-                                   {252, "checksum version", has_checksums() ? 1U : 0U}}) {
-    if (field<std::uint32_t>(constant.offset) == constant.stock) continue;
-    throw Error(fmt::format("the cluster's {} is {}, and only {} is supported", constant.name,
-                            field<std::uint32_t>(constant.offset), constant.stock),
-                place, "Use VACUUM in the server.");
-  }
+std::uint32_t ControlFile::stored_crc() const {
+  return load<std::uint32_t>(&bytes_[crc_offset(version_)]);
+}
+
+std::uint32_t ControlFile::computed_crc() const {
+  return crc32c(bytes().first(crc_offset(version_)));
+}
+
+Bytes ControlFile::checkpoint_bytes() const {
+  return bytes().subspan(control_offsets(version_).checkpoint, checkpoint_size(version_));
+}
+
+std::vector<StandbyLimit> ControlFile::standby_limits() const {
+  return {{"max_connections", data_.max_connections},
+          {"max_worker_processes", data_.max_worker_processes},
+          {"max_wal_senders", data_.max_wal_senders},
+          {"max_prepared_transactions", data_.max_prepared_transactions},
+          {"max_locks_per_transaction", data_.max_locks_per_transaction}};
 }
 
 std::optional<RunStamp> ControlFile::stamp() const {
-  const auto stored = field<StoredStamp>(kStampOffset);
+  const auto stored = load<StoredStamp>(&bytes_[kStampOffset]);
   if (stored.magic != kStampMagic || stored.crc != crc_of(stored) ||
-      stored.control_crc != field<std::uint32_t>(crc_offset_)) {
+      stored.control_crc != stored_crc()) {
     return std::nullopt;
   }
   if (stored.format != kStampFormat || stored.phase > RunPhase::undoing) {
@@ -101,15 +131,16 @@ std::optional<RunStamp> ControlFile::stamp() const {
 }
 
 void ControlFile::update(ClusterState state, const Checkpoint& checkpoint, RunStamp stamp) {
-  store(bytes_.data() + 16, state);
-  store(bytes_.data() + 24, checkpoint.time);
-  store(bytes_.data() + 32, checkpoint.redo);
-  store(bytes_.data() + 40, checkpoint);
-  const std::uint32_t crc = crc32c(bytes().first(crc_offset_));
-  store(bytes_.data() + crc_offset_, crc);
+  data_.state = state;
+  data_.time = checkpoint.time;
+  data_.checkpoint_lsn = checkpoint.redo;
+  data_.checkpoint = checkpoint;
+  encode_control_data(data_, bytes_, version_);
+  const std::uint32_t crc = computed_crc();
+  store(&bytes_[crc_offset(version_)], crc);
   StoredStamp stored{kStampMagic, kStampFormat, stamp.phase, stamp.run_id, crc, 0};
   stored.crc = crc_of(stored);
-  store(bytes_.data() + kStampOffset, stored);
+  store(&bytes_[kStampOffset], stored);
 }
 
 }  // namespace pgpvac

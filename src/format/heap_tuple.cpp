@@ -8,16 +8,15 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::size_t kBitmapStart = 23;
-
-// Null if nothing is.
+// Says what is wrong with the header, or returns null if it is possible.
 const char* what_is_impossible(Bytes tuple) {
   using namespace infomask;
   const TupleHeader header = TupleHeader::read(tuple.data());
   const std::size_t bitmap =
       header.has(kHasNulls) ? divide_up(header.mask2 & infomask2::kColumnCount, 8) : 0;
-  const std::size_t header_length = load<std::uint8_t>(&tuple[kBitmapStart - 1]);
-  if (header_length != align_up(kBitmapStart + bitmap, kMaxAlign) || header_length > tuple.size())
+  const std::size_t header_length = load<std::uint8_t>(&tuple[tuple_field::kHeaderLength]);
+  if (header_length != align_up(tuple_field::kNullBitmap + bitmap, kMaxAlign) ||
+      header_length > tuple.size())
     return "the header's length does not fit its null bitmap";
   if (header.has(kXmaxIsMulti) && header.has(kXmaxCommitted))
     return "a multixact is marked as committed";
@@ -46,17 +45,18 @@ ValueCursor::ValueCursor(const HeapTuple& tuple)
     : values_(tuple.values()), column_count_(tuple.column_count()) {
   if (!tuple.header().has(infomask::kHasNulls)) return;
   const std::size_t size = divide_up(column_count_, 8);
-  if (kBitmapStart + size > tuple.header_length()) {
+  if (tuple_field::kNullBitmap + size > tuple.header_length()) {
     throw Damage(ProblemCode::tuple_header, "the null bitmap is longer than the header");
   }
-  null_bitmap_ = tuple.bytes().subspan(kBitmapStart, size);
+  null_bitmap_ = tuple.bytes().subspan(tuple_field::kNullBitmap, size);
 }
 
 std::optional<Bytes> ValueCursor::next(ColumnLayout layout) {
   if (at_end()) return std::nullopt;
   const std::size_t column = column_++;
   if (is_null_in(null_bitmap_, column)) return std::nullopt;
-  // Padding is zero, and a varlena with a short header, which is never aligned, starts non-zero.
+  // A varlena with a one-byte header is not aligned. Its first byte is never zero, and padding
+  // always is, so that byte tells the two apart.
   const bool unaligned = layout.length == ColumnLayout::kVarlena && position_ < values_.size() &&
                          values_[position_] != std::byte{0};
   if (!unaligned) position_ = align_up(position_, layout.alignment);

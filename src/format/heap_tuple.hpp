@@ -1,7 +1,4 @@
-// A heap tuple.
-//
-//   0 xmin   4 xmax   8 command id, or xvac   12 ctid   18 infomask2   20 infomask
-//   22 header length   23 null bitmap, if any ... header length: the values
+// A heap tuple (htup_details.h): a header, a null bitmap if it has NULLs, padding, and the values.
 #pragma once
 
 #include <optional>
@@ -10,68 +7,83 @@
 
 namespace pgpvac {
 
-inline constexpr OffsetNumber kMaxHeapOffset = 291;
-inline constexpr std::size_t kMinTupleSize = 24;
+inline constexpr OffsetNumber kMaxHeapOffset = 291;  // MaxHeapTuplesPerPage
+inline constexpr std::size_t kMinTupleSize = 24;     // MAXALIGN(SizeofHeapTupleHeader)
+
+// The offsets of the fields of HeapTupleHeaderData.
+namespace tuple_field {
+inline constexpr std::size_t kXmin = 0;           // t_xmin
+inline constexpr std::size_t kXmax = 4;           // t_xmax
+inline constexpr std::size_t kXvac = 8;           // t_xvac, which shares its place with t_cid
+inline constexpr std::size_t kCtid = 12;          // t_ctid
+inline constexpr std::size_t kInfomask2 = 18;     // t_infomask2
+inline constexpr std::size_t kInfomask = 20;      // t_infomask
+inline constexpr std::size_t kHeaderLength = 22;  // t_hoff
+inline constexpr std::size_t kNullBitmap = 23;    // t_bits
+}  // namespace tuple_field
 
 namespace infomask {
-inline constexpr std::uint16_t kHasNulls = 0x0001;
-inline constexpr std::uint16_t kHasExternal = 0x0004;
-inline constexpr std::uint16_t kKeyShareLock = 0x0010;
-inline constexpr std::uint16_t kExclusiveLock = 0x0040;
-inline constexpr std::uint16_t kLockOnly = 0x0080;
-inline constexpr std::uint16_t kXminCommitted = 0x0100;
-inline constexpr std::uint16_t kXminInvalid = 0x0200;
-inline constexpr std::uint16_t kXmaxCommitted = 0x0400;
-inline constexpr std::uint16_t kXmaxInvalid = 0x0800;
-inline constexpr std::uint16_t kXmaxIsMulti = 0x1000;
-inline constexpr std::uint16_t kUpdated = 0x2000;
-inline constexpr std::uint16_t kMovedOff = 0x4000;  // by VACUUM FULL before 9.0
-inline constexpr std::uint16_t kMovedIn = 0x8000;
+inline constexpr std::uint16_t kHasNulls = 0x0001;       // HEAP_HASNULL
+inline constexpr std::uint16_t kHasExternal = 0x0004;    // HEAP_HASEXTERNAL
+inline constexpr std::uint16_t kKeyShareLock = 0x0010;   // HEAP_XMAX_KEYSHR_LOCK
+inline constexpr std::uint16_t kExclusiveLock = 0x0040;  // HEAP_XMAX_EXCL_LOCK
+inline constexpr std::uint16_t kLockOnly = 0x0080;       // HEAP_XMAX_LOCK_ONLY
+inline constexpr std::uint16_t kXminCommitted = 0x0100;  // HEAP_XMIN_COMMITTED
+inline constexpr std::uint16_t kXminInvalid = 0x0200;    // HEAP_XMIN_INVALID
+inline constexpr std::uint16_t kXmaxCommitted = 0x0400;  // HEAP_XMAX_COMMITTED
+inline constexpr std::uint16_t kXmaxInvalid = 0x0800;    // HEAP_XMAX_INVALID
+inline constexpr std::uint16_t kXmaxIsMulti = 0x1000;    // HEAP_XMAX_IS_MULTI
+inline constexpr std::uint16_t kUpdated = 0x2000;        // HEAP_UPDATED
+inline constexpr std::uint16_t kMovedOff = 0x4000;  // HEAP_MOVED_OFF, by VACUUM FULL before 9.0
+inline constexpr std::uint16_t kMovedIn = 0x8000;   // HEAP_MOVED_IN, likewise
 
-inline constexpr std::uint16_t kXminFrozen = kXminCommitted | kXminInvalid;
-inline constexpr std::uint16_t kLockMode = kKeyShareLock | kExclusiveLock;
-inline constexpr std::uint16_t kMoved = kMovedOff | kMovedIn;
+inline constexpr std::uint16_t kXminFrozen = kXminCommitted | kXminInvalid;  // HEAP_XMIN_FROZEN
+inline constexpr std::uint16_t kLockMode = kKeyShareLock | kExclusiveLock;   // HEAP_LOCK_MASK
+inline constexpr std::uint16_t kMoved = kMovedOff | kMovedIn;                // HEAP_MOVED
 inline constexpr std::uint16_t kXmaxBits =
-    kXmaxCommitted | kXmaxInvalid | kXmaxIsMulti | kLockMode | kLockOnly;
+    kXmaxCommitted | kXmaxInvalid | kXmaxIsMulti | kLockMode | kLockOnly;  // HEAP_XMAX_BITS
 }  // namespace infomask
 
 namespace infomask2 {
-inline constexpr std::uint16_t kColumnCount = 0x07FF;
-inline constexpr std::uint16_t kKeysUpdated = 0x2000;
-inline constexpr std::uint16_t kHotUpdated = 0x4000;
-inline constexpr std::uint16_t kHeapOnly = 0x8000;
+inline constexpr std::uint16_t kColumnCount = 0x07FF;  // HEAP_NATTS_MASK
+inline constexpr std::uint16_t kKeysUpdated = 0x2000;  // HEAP_KEYS_UPDATED
+inline constexpr std::uint16_t kHotUpdated = 0x4000;   // HEAP_HOT_UPDATED
+inline constexpr std::uint16_t kHeapOnly = 0x8000;     // HEAP_ONLY_TUPLE
 }  // namespace infomask2
 
 // The fields that decide a tuple's visibility.
 struct TupleHeader {
   Xid xmin;
-  Xid xmax;  // or a multixact
-  std::uint16_t mask2 = 0;
-  std::uint16_t mask = 0;
+  Xid xmax;                 // or a multixact
+  std::uint16_t mask2 = 0;  // t_infomask2
+  std::uint16_t mask = 0;   // t_infomask
 
   static TupleHeader read(const std::byte* tuple) {
-    return {load<Xid>(tuple), load<Xid>(tuple + 4), load<std::uint16_t>(tuple + 18),
-            load<std::uint16_t>(tuple + 20)};
+    return {load<Xid>(tuple + tuple_field::kXmin), load<Xid>(tuple + tuple_field::kXmax),
+            load<std::uint16_t>(tuple + tuple_field::kInfomask2),
+            load<std::uint16_t>(tuple + tuple_field::kInfomask)};
   }
   // Leaves xmin alone: freezing only sets bits.
   void write(std::byte* tuple) const {
-    store(tuple + 4, xmax);
-    store(tuple + 18, std::array{mask2, mask});
+    store(tuple + tuple_field::kXmax, xmax);
+    store(tuple + tuple_field::kInfomask2, std::array{mask2, mask});
   }
 
   bool has(std::uint16_t bits) const { return (mask & bits) != 0; }
   bool xmin_frozen() const { return (mask & infomask::kXminFrozen) == infomask::kXminFrozen; }
   bool heap_only() const { return (mask2 & infomask2::kHeapOnly) != 0; }
   bool hot_updated() const { return (mask2 & infomask2::kHotUpdated) != 0; }
-  // As the server sees it when it follows a chain: a frozen tuple is nobody's next version.
+  // The test with which the server follows an update chain. It reads a frozen tuple's xmin as
+  // FrozenTransactionId, so such a tuple never matches the xmax of the version before it.
   bool inserted_by(Xid xid) const { return !xmin_frozen() && xmin == xid; }
   MultiXactId multixact() const { return {xmax.value}; }
-  // Before 9.3, an exclusive lock was the bare bit.
+  // HEAP_XMAX_IS_LOCKED_ONLY. Before 9.3, an exclusive lock set only HEAP_XMAX_EXCL_LOCK.
   bool xmax_only_locks() const {
     using namespace infomask;
     return has(kLockOnly) || (mask & (kXmaxIsMulti | kLockMode)) == kExclusiveLock;
   }
-  // A share lock from before 9.3. Its multixact is gone and must never be looked up.
+  // HEAP_LOCKED_UPGRADED: a share lock from before 9.3. pg_upgrade did not keep its multixact, so
+  // that must never be looked up.
   bool locked_before_upgrade() const {
     using namespace infomask;
     return (mask & (kXmaxIsMulti | kLockOnly | kLockMode)) == (kXmaxIsMulti | kLockOnly);
@@ -99,10 +111,12 @@ class HeapTuple {
 
   Bytes bytes() const { return bytes_; }
   TupleHeader header() const { return TupleHeader::read(bytes_.data()); }
-  Xid xvac() const { return load<Xid>(bytes_.data() + 8); }
-  Tid ctid() const { return load_tid(bytes_.data() + 12); }
+  Xid xvac() const { return load<Xid>(bytes_.data() + tuple_field::kXvac); }
+  Tid ctid() const { return load_tid(bytes_.data() + tuple_field::kCtid); }
   std::size_t column_count() const { return header().mask2 & infomask2::kColumnCount; }
-  std::size_t header_length() const { return load<std::uint8_t>(bytes_.data() + 22); }
+  std::size_t header_length() const {
+    return load<std::uint8_t>(bytes_.data() + tuple_field::kHeaderLength);
+  }
   Bytes values() const { return bytes_.subspan(header_length()); }
 
  private:
@@ -123,7 +137,7 @@ struct ColumnLayout {
 // The size of the value that `rest` starts with. It may be more than `rest` holds.
 std::size_t stored_size(ColumnLayout layout, Bytes rest);
 
-// A clear bit means NULL. With no bitmap, nothing is.
+// A clear bit means NULL. Without a bitmap, no value is NULL.
 inline bool is_null_in(Bytes bitmap, std::size_t index) {
   return !bitmap.empty() && (std::to_integer<int>(bitmap[index / 8]) >> index % 8 & 1) == 0;
 }
@@ -150,7 +164,7 @@ class ValueCursor {
 
 // Damage unless the tuple's flags go together, and its header is just as long as they make it.
 void verify_tuple_header(const HeapTuple& tuple, OffsetNumber offset);
-// The same question, about any bytes.
+// Whether bytes that no line pointer leads to would pass that test.
 bool is_possible_tuple(Bytes bytes);
 
 // Damage unless a page that passed verify_page() has a heap page's shape.

@@ -3,17 +3,28 @@
 namespace pgpvac {
 
 namespace visibility_map {
+namespace {
+
+constexpr unsigned kBitsPerBlock = 2;  // BITS_PER_HEAPBLOCK, visibilitymapdefs.h
+
+// Where in its byte a block's bits start.
+constexpr unsigned shift_of(std::size_t index) {
+  return index % kBlocksPerByte * kBitsPerBlock;
+}
+
+}  // namespace
 
 void decode(PageView page, std::span<std::uint8_t> bits) {
   const auto* map = reinterpret_cast<const std::uint8_t*>(page.data() + kPageHeaderSize);
-  for (std::size_t i = 0; i < bits.size(); ++i) bits[i] = map[i / 4] >> i % 4 * 2 & kBothBits;
+  for (std::size_t i = 0; i < bits.size(); ++i)
+    bits[i] = map[i / kBlocksPerByte] >> shift_of(i) & kBothBits;
 }
 
 void encode(std::span<const std::uint8_t> bits, Page& page) {
   page.initialise(0);
   auto* map = reinterpret_cast<std::uint8_t*>(page.data() + kPageHeaderSize);
   for (std::size_t i = 0; i < bits.size(); ++i) {
-    map[i / 4] |= static_cast<std::uint8_t>((bits[i] & kBothBits) << i % 4 * 2);
+    map[i / kBlocksPerByte] |= static_cast<std::uint8_t>((bits[i] & kBothBits) << shift_of(i));
   }
 }
 
@@ -23,7 +34,9 @@ bool same_bits(PageView a, PageView b) {
 }
 
 std::uint8_t bits_at(PageView page, std::uint32_t index) {
-  return load<std::uint8_t>(page.data() + kPageHeaderSize + index / 4) >> index % 4 * 2 & kBothBits;
+  return load<std::uint8_t>(page.data() + kPageHeaderSize + index / kBlocksPerByte) >>
+             shift_of(index) &
+         kBothBits;
 }
 
 std::uint32_t end_of_marks(PageView page) {
@@ -31,7 +44,8 @@ std::uint32_t end_of_marks(PageView page) {
   for (std::size_t end = kPageSize; end > kPageHeaderSize; end -= kWord) {
     const auto word = load<std::uint64_t>(page.data() + end - kWord);
     if (word != 0)
-      return static_cast<std::uint32_t>((end - kPageHeaderSize) * 4 - std::countl_zero(word) / 2);
+      return static_cast<std::uint32_t>((end - kPageHeaderSize) * kBlocksPerByte -
+                                        std::countl_zero(word) / kBitsPerBlock);
   }
   return 0;
 }
@@ -41,8 +55,8 @@ std::uint32_t end_of_marks(PageView page) {
 namespace free_space_map {
 namespace {
 
-constexpr std::size_t kTreeStart = kPageHeaderSize + 4;
-constexpr std::size_t kInnerNodes = 4095;
+constexpr std::size_t kTreeStart = kPageHeaderSize + sizeof(std::int32_t);  // after fp_next_slot
+constexpr std::size_t kInnerNodes = 4095;  // NonLeafNodesPerPage, fsm_internals.h
 static_assert(kTreeStart + kInnerNodes + kSlotsPerPage == kPageSize);
 
 }  // namespace
@@ -50,7 +64,8 @@ static_assert(kTreeStart + kInnerNodes + kSlotsPerPage == kPageSize);
 BlockNumber block_of(unsigned level, std::uint32_t index) {
   std::uint64_t first_leaf = index;
   for (unsigned i = 0; i < level; ++i) first_leaf *= kSlotsPerPage;
-  // Before a leaf lie the leaves to its left, and all pages above them and above itself.
+  // In depth-first order a leaf page comes after all leaf pages to its left, after the pages of
+  // level 1 up to its own parent, and after the root.
   const std::uint64_t before_leaf = first_leaf + (first_leaf / kSlotsPerPage + 1) + 1;
   return {static_cast<std::uint32_t>(before_leaf - level)};
 }
@@ -67,7 +82,7 @@ void encode(std::span<const std::uint8_t> slots, Page& page) {
   page.initialise(0);
   auto* tree = reinterpret_cast<std::uint8_t*>(page.data() + kTreeStart);
   std::copy(slots.begin(), slots.end(), tree + kInnerNodes);
-  // Row by row toward the root, and only as wide as the slots reach.
+  // Fill in the tree row by row toward the root. Nodes to the right of the given slots stay zero.
   std::size_t width = slots.size();
   for (std::size_t row = kInnerNodes; row > 0; row /= 2, width = (width + 1) / 2) {
     for (std::size_t i = 0; i < width; ++i) {

@@ -11,10 +11,11 @@ namespace pgpvac {
 // Two bits for each heap block, straight after the page header.
 namespace visibility_map {
 
-inline constexpr std::uint32_t kBlocksPerPage = (kPageSize - kPageHeaderSize) * 4;
-inline constexpr std::uint8_t kAllVisible = 1;
-inline constexpr std::uint8_t kAllFrozen = 2;
-inline constexpr std::uint8_t kBothBits = kAllVisible | kAllFrozen;
+inline constexpr std::uint32_t kBlocksPerByte = 4;  // HEAPBLOCKS_PER_BYTE, visibilitymap.c
+inline constexpr std::uint32_t kBlocksPerPage = (kPageSize - kPageHeaderSize) * kBlocksPerByte;
+inline constexpr std::uint8_t kAllVisible = 1;  // VISIBILITYMAP_ALL_VISIBLE, visibilitymapdefs.h
+inline constexpr std::uint8_t kAllFrozen = 2;   // VISIBILITYMAP_ALL_FROZEN
+inline constexpr std::uint8_t kBothBits = kAllVisible | kAllFrozen;  // VISIBILITYMAP_VALID_BITS
 
 // `bits` has one element for each block that the page covers, or fewer.
 void decode(PageView page, std::span<std::uint8_t> bits);
@@ -32,17 +33,20 @@ constexpr std::uint32_t page_count(BlockNumber heap_end) {
 
 }  // namespace visibility_map
 
-// Three levels of pages, stored depth first. Each page is a binary max-tree over its slots, after
-// the page header and a search hint of 4 bytes. A slot of level 0 is a block's free space in steps
-// of 32 bytes; a higher one is the root of a page below.
+// A tree of pages with three levels, stored depth first. After its header and a search hint, each
+// page holds a binary tree in which a node is the maximum of its children, and whose leaves are
+// called slots. On level 0 a slot is the free space of one block. On a higher level it repeats the
+// root of a page below.
 namespace free_space_map {
 
-inline constexpr std::uint32_t kSlotsPerPage = 4069;
-inline constexpr unsigned kLevels = 3;
-inline constexpr std::uint8_t kWholePage = 255;
+inline constexpr std::uint32_t kSlotsPerPage = 4069;  // SlotsPerFSMPage, fsm_internals.h
+inline constexpr unsigned kLevels = 3;                // FSM_TREE_DEPTH, freespace.c
+inline constexpr std::size_t kBytesPerCategory = 32;  // FSM_CAT_STEP
+inline constexpr std::uint8_t kWholePage = 255;       // the highest category
 
 constexpr std::uint8_t category(std::size_t free_bytes) {
-  return static_cast<std::uint8_t>(std::min<std::size_t>(free_bytes / 32, kWholePage));
+  return static_cast<std::uint8_t>(
+      std::min<std::size_t>(free_bytes / kBytesPerCategory, kWholePage));
 }
 
 // Where the `index`th page of a level lies.

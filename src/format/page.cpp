@@ -26,8 +26,8 @@ void Page::initialise(std::size_t special_size) {
   const auto special = static_cast<std::uint16_t>(kPageSize - align_up(special_size, kMaxAlign));
   set_lower(kPageHeaderSize);
   set_upper(special);
-  store(data() + 16, special);
-  store(data() + 18, kPageSizeAndVersion);
+  store(data() + page_field::kSpecial, special);
+  store(data() + page_field::kSizeAndVersion, kPageSizeAndVersion);
 }
 
 void verify_page(PageView page, BlockNumber block, bool checksums) {

@@ -9,7 +9,7 @@ constexpr std::size_t kShortestReference = 3;
 constexpr std::size_t kLongReference = 18;  // from here on, it has a third byte
 constexpr std::size_t kLongestReference = kLongReference + 255;
 
-// How often the first byte occurs before any other.
+// How many bytes at the start are equal to the first.
 std::size_t run_length(Bytes bytes) {
   const std::uint64_t pattern = std::to_integer<std::uint64_t>(bytes[0]) * 0x0101010101010101;
   const auto difference = [&](std::size_t at) { return load<std::uint64_t>(&bytes[at]) ^ pattern; };
@@ -76,7 +76,7 @@ class Packer {
 
 bool expand(Bytes input, MutableBytes output) {
   std::size_t taken = 0;
-  // Past the end it gives zeros, and the count tells.
+  // Past the end of the input this gives zeros, and `taken` goes on counting to show the overrun.
   const auto next = [&] {
     return taken++ < input.size() ? std::to_integer<unsigned>(input[taken - 1]) : 0;
   };

@@ -28,7 +28,7 @@ struct BlockNumber {
   }
   friend constexpr auto operator<=>(BlockNumber, BlockNumber) = default;
 };
-inline constexpr BlockNumber kNoBlock{0xFFFFFFFF};
+inline constexpr BlockNumber kNoBlock{UINT32_MAX};  // InvalidBlockNumber, block.h
 
 // The blocks from `first` up to, not including, `end`.
 struct BlockRange {
@@ -42,6 +42,7 @@ struct BlockRange {
 // A line pointer's place in its page, counted from 1.
 using OffsetNumber = std::uint16_t;
 
+// A tuple's address. ItemPointerData, itemptr.h
 struct Tid {
   BlockNumber block;
   OffsetNumber offset = 0;
@@ -49,6 +50,7 @@ struct Tid {
   friend constexpr auto operator<=>(Tid, Tid) = default;
 };
 
+// A position in the WAL. XLogRecPtr, xlogdefs.h
 struct Lsn {
   std::uint64_t value = 0;
 
@@ -59,8 +61,8 @@ struct Lsn {
   friend constexpr auto operator<=>(Lsn, Lsn) = default;
 };
 
-// A 32-bit counter on a circle, so it has no operator<. Values below kFirst are special, and
-// precede all others.
+// A 32-bit counter that wraps around. Its order is not transitive, so it has precedes() and no
+// operator<. Values below kFirst are special, and precede all others.
 template <std::uint32_t kFirst>
 struct CircularId {
   std::uint32_t value = 0;
@@ -72,8 +74,9 @@ struct CircularId {
     return static_cast<std::int32_t>(value - other.value) < 0;
   }
   constexpr CircularId next() const { return CircularId{value + 1}.or_first(); }
+  constexpr CircularId previous() const { return {value == kFirst ? UINT32_MAX : value - 1}; }
+  // A result among the special values becomes the first normal one, as in the server's cutoffs.
   constexpr CircularId minus(std::uint32_t age) const {
-    // Stepping back over the special values must not land after `*this`.
     const CircularId earlier{value - age};
     return earlier.normal() ? earlier : CircularId{kFirst};
   }
@@ -85,10 +88,20 @@ struct CircularId {
   friend constexpr CircularId newer(CircularId a, CircularId b) { return a.precedes(b) ? b : a; }
 };
 
-using Xid = CircularId<3>;
-using MultiXactId = CircularId<1>;
+using Xid = CircularId<3>;          // TransactionId; 3 is FirstNormalTransactionId, transam.h
+using MultiXactId = CircularId<1>;  // 1 is FirstMultiXactId, multixact.h
 
-// An XID with its epoch, which never wraps.
+// A position in pg_multixact/members. How many of its bits a major stores, and so where it wraps
+// around, is known to MultiXactLayout.
+struct MultiXactOffset {
+  std::uint64_t value = 0;
+
+  // No multixact starts at zero, so that zero in pg_multixact/offsets can mean "not written".
+  constexpr bool valid() const { return value != 0; }
+  friend constexpr bool operator==(MultiXactOffset, MultiXactOffset) = default;
+};
+
+// An XID with its epoch, which never wraps. FullTransactionId, transam.h
 struct FullXid {
   std::uint64_t value = 0;
 
@@ -99,9 +112,10 @@ struct FullXid {
   friend constexpr auto operator<=>(FullXid, FullXid) = default;
 };
 
+// MAIN_FORKNUM, FSM_FORKNUM, VISIBILITYMAP_FORKNUM and INIT_FORKNUM, relpath.h
 enum class Fork : std::uint8_t { main, free_space_map, visibility_map, init };
 
-// Where a relation's files are, as WAL records spell it.
+// Where a relation's files are, as WAL records spell it. Before 16 it is called RelFileNode.
 struct RelFileLocator {
   Oid tablespace;
   Oid database;  // zero for a shared catalog
@@ -110,8 +124,9 @@ struct RelFileLocator {
   friend constexpr auto operator<=>(const RelFileLocator&, const RelFileLocator&) = default;
 };
 
-inline constexpr Oid kDefaultTablespace{1663};
-inline constexpr Oid kGlobalTablespace{1664};
-inline constexpr std::uint32_t kBlocksPerSegment = 131072;
+inline constexpr Oid kDefaultTablespace{1663};  // DEFAULTTABLESPACE_OID, pg_tablespace_d.h
+inline constexpr Oid kGlobalTablespace{1664};   // GLOBALTABLESPACE_OID
+inline constexpr std::uint32_t kBlocksPerSegment = 131072;  // RELSEG_SIZE, pg_config.h
+inline constexpr std::uint32_t kNameLength = 64;            // NAMEDATALEN, pg_config_manual.h
 
 }  // namespace pgpvac

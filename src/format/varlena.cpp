@@ -8,6 +8,12 @@
 namespace pgpvac {
 namespace {
 
+// The first byte of a header; varlena.hpp shows the forms.
+constexpr std::uint8_t kExternalHeader = 0x01;
+constexpr std::uint8_t kShortHeaderBit = 0x01;
+constexpr std::uint8_t kCompressedBit = 0x02;
+constexpr std::uint8_t kOnDiskTag = 18;  // VARTAG_ONDISK, varatt.h
+
 Damage bad_compression() {
   return {ProblemCode::toast_value, "a compressed value does not expand to its stated size"};
 }
@@ -33,20 +39,19 @@ Varlena::Varlena(Bytes bytes) {
   ByteReader reader(bytes, ProblemCode::tuple_data);
   const auto first = reader.read<std::uint8_t>();
   std::size_t size = 0;
-  if (first == 0x01) {
-    constexpr std::uint8_t kOnDiskTag = 18;
+  if (first == kExternalHeader) {
     if (reader.read<std::uint8_t>() != kOnDiskTag) {
       throw Damage(ProblemCode::tuple_data, "an external value is not of the on-disk kind");
     }
     form_ = Form::external;
-    header_size_ = 2;
+    header_size_ = sizeof first + sizeof kOnDiskTag;
     size = header_size_ + sizeof(ToastPointer);
-  } else if ((first & 1) != 0) {
+  } else if ((first & kShortHeaderBit) != 0) {
     header_size_ = 1;
     size = first >> 1;
   } else {
-    reader.skip(3);
-    form_ = (first & 2) != 0 ? Form::compressed : Form::plain;
+    reader.skip(kVarlenaHeaderSize - sizeof first);
+    form_ = (first & kCompressedBit) != 0 ? Form::compressed : Form::plain;
     size = load<std::uint32_t>(bytes.data()) >> 2;
   }
   if (size < header_size_ || size > bytes.size()) {
@@ -66,14 +71,14 @@ std::vector<std::byte> Varlena::inline_value() const {
 std::vector<std::byte> decompress(Bytes payload) {
   ByteReader reader(payload, ProblemCode::toast_value);
   const auto size_and_method = reader.read<std::uint32_t>();
-  const std::size_t raw_size = size_and_method & 0x3FFFFFFF;
+  const std::size_t raw_size = size_and_method & kVarlenaSizeMask;
   // Neither method gains more than this, so a damaged size cannot ask for much memory.
   constexpr std::size_t kBestRatio = 256;
   if (raw_size > payload.size() * kBestRatio) throw bad_compression();
-  switch (size_and_method >> 30) {
-    case 0:
+  switch (static_cast<ToastCompression>(size_and_method >> kVarlenaSizeBits)) {
+    case ToastCompression::pglz:
       return expand_pglz(reader.rest(), raw_size);
-    case 1:
+    case ToastCompression::lz4:
       return expand_lz4(reader.rest(), raw_size);
     default:
       throw Damage(ProblemCode::toast_value, "a value is compressed by an unknown method");

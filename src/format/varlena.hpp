@@ -1,9 +1,9 @@
-// A value of variable length. Its first byte tells the form:
+// A value of variable length (varatt.h). Its first byte tells the form:
 //
-//   xxxxxx00  plain; 30 bits of length, header included
-//   xxxxxx10  compressed; the same, then 30 bits of raw size and 2 of method
-//   xxxxxxx1  plain; 7 bits of length, header included
-//   00000001  external; a tag of 18, then a ToastPointer
+//   xxxxxx00  plain; 30 bits of length, header included                    VARATT_IS_4B_U
+//   xxxxxx10  compressed; the same, then 30 bits of raw size, 2 of method  VARATT_IS_4B_C
+//   xxxxxxx1  plain; 7 bits of length, header included                     VARATT_IS_1B
+//   00000001  external; a tag, then a ToastPointer                         VARATT_IS_1B_E
 #pragma once
 
 #include <vector>
@@ -13,18 +13,35 @@
 
 namespace pgpvac {
 
-struct ToastPointer {
-  std::uint32_t raw_size;                // with a header of 4 bytes
-  std::uint32_t stored_size_and_method;  // without a header
-  Oid value;
-  Oid toast_table;
+inline constexpr std::uint32_t kVarlenaHeaderSize = 4;  // VARHDRSZ, c.h
 
-  std::uint32_t stored_size() const { return stored_size_and_method & 0x3FFFFFFF; }
+// A size shares its word with a compression method, which takes the two high bits.
+inline constexpr unsigned kVarlenaSizeBits = 30;  // VARLENA_EXTSIZE_BITS, varatt.h
+inline constexpr std::uint32_t kVarlenaSizeMask = (1U << kVarlenaSizeBits) - 1;
+
+// ToastCompressionId, toast_compression.h
+enum class ToastCompression : std::uint32_t {
+  pglz,  // TOAST_PGLZ_COMPRESSION_ID
+  lz4,   // TOAST_LZ4_COMPRESSION_ID
+};
+
+// varatt_external, varatt.h
+struct ToastPointer {
+  std::uint32_t raw_size;                // va_rawsize, which counts a header of 4 bytes
+  std::uint32_t stored_size_and_method;  // va_extinfo, which counts no header
+  Oid value;                             // va_valueid
+  Oid toast_table;                       // va_toastrelid
+
+  std::uint32_t stored_size() const { return stored_size_and_method & kVarlenaSizeMask; }
+  ToastCompression method() const {
+    return static_cast<ToastCompression>(stored_size_and_method >> kVarlenaSizeBits);
+  }
   // If so, the chunks put together are an input for decompress().
-  bool compressed() const { return stored_size() + 4 < raw_size; }
-  // No value has 1 GB, none grows by compression, and there are two methods.
+  bool compressed() const { return stored_size() + kVarlenaHeaderSize < raw_size; }
+  // A value is smaller than 1 GB, does not grow by compression, and uses a known method.
   bool is_possible() const {
-    return raw_size < 1U << 30 && stored_size() + 4 <= raw_size && stored_size_and_method >> 30 < 2;
+    return raw_size <= kVarlenaSizeMask && stored_size() + kVarlenaHeaderSize <= raw_size &&
+           method() <= ToastCompression::lz4;
   }
 };
 
@@ -45,7 +62,7 @@ class Varlena {
 
  private:
   Bytes bytes_;
-  std::size_t header_size_ = 4;
+  std::size_t header_size_ = kVarlenaHeaderSize;
   Form form_ = Form::plain;
 };
 

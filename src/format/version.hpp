@@ -1,6 +1,7 @@
 // Every fact that varies by PostgreSQL major. Other modules ask for the fact, never for the major.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -23,25 +24,32 @@ struct AttributeRow {
 
 struct Version {
   int major;
-  std::uint32_t control_version;
-  std::uint32_t catalog_version;
-  std::uint16_t wal_page_magic;
+  std::uint32_t control_version;  // PG_CONTROL_VERSION, pg_control.h
+  std::uint32_t catalog_version;  // CATALOG_VERSION_NO, catversion.h
+  std::uint16_t wal_page_magic;   // XLOG_PAGE_MAGIC, xlog_internal.h
 
   // Pages and tuples.
   constexpr bool may_shorten_line_pointer_array() const { return major >= 14; }
   constexpr bool btree_deleted_pages_hold_full_xid() const { return major >= 14; }
 
   // Files.
-  constexpr std::size_t control_crc_offset() const { return major >= 18 ? 292 : 288; }
-  constexpr std::size_t mapper_file_bytes() const { return major >= 16 ? 524 : 512; }
-  // The size of a dropped-statistics entry in a two-phase file; zero where there are none.
+  constexpr std::size_t control_crc_offset() const { return major >= 18 ? 292 : 288; }  // SHIM
+  constexpr bool control_has_char_signedness() const { return major >= 18; }
+  constexpr bool checkpoint_has_wal_level() const { return major >= 17; }
+  // sizeof(MultiXactOffset), c.h
+  constexpr std::size_t multixact_offset_bytes() const { return major >= 19 ? 8 : 4; }
+  // MAX_MAPPINGS, relmapper.c
+  constexpr std::size_t max_relation_mappings() const { return major >= 16 ? 64 : 62; }
+  // sizeof(xl_xact_stats_item), xact.h. Zero for a major whose two-phase files have none.
   constexpr std::size_t two_phase_statistics_bytes() const {
     return major >= 18 ? 16 : major >= 15 ? 12 : 0;
   }
   constexpr bool slots_store_invalidation_cause() const { return major >= 16; }
 
   // WAL.
+  // BKPIMAGE_APPLY, xlogrecord.h
   constexpr std::uint8_t image_apply_flag() const { return major >= 15 ? 0x02 : 0x04; }
+  // BKPIMAGE_COMPRESS_PGLZ, and before 15 BKPIMAGE_IS_COMPRESSED
   constexpr std::uint8_t image_pglz_flag() const { return major >= 15 ? 0x04 : 0x02; }
   constexpr bool has_lz4_images() const { return major >= 15; }
   constexpr bool records_flag_catalog_relations() const { return major >= 16; }

@@ -11,7 +11,30 @@ namespace {
 constexpr std::uint16_t kContinuesRecord = 1;  // XLP_FIRST_IS_CONTRECORD, xlog_internal.h
 constexpr std::uint16_t kLongHeader = 2;       // XLP_LONG_HEADER
 constexpr std::uint16_t kAbandonsRecord = 8;   // XLP_FIRST_IS_OVERWRITE_CONTRECORD
-// A segment's name counts in units of 4 GB, then in segments.
+
+// XLogPageHeaderData, xlog_internal.h
+struct PageHeader {
+  std::uint16_t magic;            // xlp_magic
+  std::uint16_t flags;            // xlp_info
+  std::uint32_t timeline;         // xlp_tli
+  Lsn address;                    // xlp_pageaddr
+  std::uint32_t continued_bytes;  // xlp_rem_len
+  std::uint32_t padding;
+};
+static_assert(sizeof(PageHeader) == WalLayout::kShortHeaderSize);
+
+// What XLogLongPageHeaderData adds.
+struct SegmentHeader {
+  std::uint64_t system_identifier;  // xlp_sysid
+  std::uint32_t segment_bytes;      // xlp_seg_size
+  std::uint32_t page_bytes;         // xlp_xlog_blcksz
+};
+static_assert(sizeof(PageHeader) + sizeof(SegmentHeader) == WalLayout::kLongHeaderSize);
+
+// A segment's name is three hexadecimal numbers: the timeline, the position in units of 4 GB, and
+// the segment within that unit.
+constexpr std::size_t kNameSize = 24;  // XLOG_FNAME_LEN
+constexpr std::size_t kTimelineDigits = 8;
 constexpr std::uint64_t kNamingUnit = std::uint64_t{1} << 32;
 
 }  // namespace
@@ -28,12 +51,19 @@ std::string WalLayout::segment_name(std::uint64_t segment, std::uint32_t timelin
 }
 
 std::optional<std::uint64_t> WalLayout::segment_named(std::string_view name) const {
-  if (name.size() != 24 || name.find_first_not_of("0123456789ABCDEF") != std::string_view::npos) {
+  if (name.size() != kNameSize ||
+      name.find_first_not_of("0123456789ABCDEF") != std::string_view::npos) {
     return std::nullopt;
   }
   std::uint64_t both = 0;
-  std::from_chars(name.data() + 8, name.data() + name.size(), both, 16);
+  std::from_chars(name.data() + kTimelineDigits, name.data() + name.size(), both, 16);
   return both / kNamingUnit * (kNamingUnit / segment_bytes_) + both % kNamingUnit;
+}
+
+std::uint32_t WalLayout::timeline_named(std::string_view name) {
+  std::uint32_t timeline = 0;
+  std::from_chars(name.data(), name.data() + kTimelineDigits, timeline, 16);
+  return timeline;
 }
 
 Lsn WalLayout::advance(Lsn lsn, std::uint64_t bytes) const {
@@ -48,34 +78,30 @@ Lsn WalLayout::advance(Lsn lsn, std::uint64_t bytes) const {
 
 void WalLayout::write_page_header(std::byte* into, Lsn page, std::uint32_t continued_bytes) const {
   const bool starts_segment = (page.value & (segment_bytes_ - 1)) == 0;
-  store(into, version_->wal_page_magic);
-  store(into + 2, static_cast<std::uint16_t>((continued_bytes != 0 ? kContinuesRecord : 0) |
-                                             (starts_segment ? kLongHeader : 0)));
-  store(into + 4, timeline_);
-  store(into + 8, page);
-  store(into + 16, std::uint64_t{continued_bytes});
+  const auto flags = static_cast<std::uint16_t>((continued_bytes != 0 ? kContinuesRecord : 0) |
+                                                (starts_segment ? kLongHeader : 0));
+  store(into, PageHeader{version_->wal_page_magic, flags, timeline_, page, continued_bytes, 0});
   if (!starts_segment) return;
-  store(into + 24, system_identifier_);
-  store(into + 32, static_cast<std::uint32_t>(segment_bytes_));
-  store(into + 36, std::uint32_t{kPageSize});
+  store(into + sizeof(PageHeader),
+        SegmentHeader{system_identifier_, static_cast<std::uint32_t>(segment_bytes_), kPageSize});
 }
 
 bool WalLayout::is_header_of(const std::byte* header, Lsn page) const {
-  return load<std::uint16_t>(header) == version_->wal_page_magic && load<Lsn>(header + 8) == page;
+  const auto fields = load<PageHeader>(header);
+  return fields.magic == version_->wal_page_magic && fields.address == page;
 }
 
 std::uint32_t WalLayout::continued_bytes(const std::byte* header) {
-  return (load<std::uint16_t>(header + 2) & kContinuesRecord) != 0
-             ? load<std::uint32_t>(header + 16)
-             : 0;
+  const auto fields = load<PageHeader>(header);
+  return (fields.flags & kContinuesRecord) != 0 ? fields.continued_bytes : 0;
 }
 
 bool WalLayout::abandons_record(const std::byte* header) {
-  return (load<std::uint16_t>(header + 2) & kAbandonsRecord) != 0;
+  return (load<PageHeader>(header).flags & kAbandonsRecord) != 0;
 }
 
 std::string to_string(Lsn lsn) {
-  return fmt::format("{:X}/{:X}", lsn.value >> 32, lsn.value & 0xFFFFFFFF);
+  return fmt::format("{:X}/{:X}", lsn.value >> 32, static_cast<std::uint32_t>(lsn.value));
 }
 
 }  // namespace pgpvac

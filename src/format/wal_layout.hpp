@@ -1,7 +1,5 @@
-// How the stream of WAL records is cut into pages and segments.
-//
-//   page:  0 magic   2 flags   4 timeline   8 its own LSN   16 bytes left of a continued record
-//   a segment's first page adds:   24 system identifier   32 segment size   36 page size
+// How the stream of WAL records is cut into pages and segments. Each page starts with a header,
+// which is longer on the first page of a segment.
 #pragma once
 
 #include <string>
@@ -13,6 +11,9 @@ namespace pgpvac {
 
 class WalLayout {
  public:
+  static constexpr std::size_t kShortHeaderSize = 24;  // SizeOfXLogShortPHD, xlog_internal.h
+  static constexpr std::size_t kLongHeaderSize = 40;   // SizeOfXLogLongPHD
+
   WalLayout(const Version& version, const ControlFile& control);
 
   const Version& version() const { return *version_; }
@@ -21,13 +22,15 @@ class WalLayout {
   Lsn start_of(std::uint64_t segment) const { return {segment * segment_bytes_}; }
   std::string segment_name(std::uint64_t segment) const { return segment_name(segment, timeline_); }
   std::string segment_name(std::uint64_t segment, std::uint32_t timeline) const;
-  // Of any timeline. Nothing if it is not a segment's name.
+  // The segment's number, whatever its timeline. Nothing if it is not a segment's name.
   std::optional<std::uint64_t> segment_named(std::string_view name) const;
+  // `name` is one that segment_named() accepts.
+  static std::uint32_t timeline_named(std::string_view name);
 
   // Where the next byte of a record goes: at `lsn`, unless a page header is due there.
   Lsn skip_header(Lsn lsn) const {
     if (lsn.value % kPageSize != 0) return lsn;
-    return lsn + ((lsn.value & (segment_bytes_ - 1)) == 0 ? 40 : 24);
+    return lsn + ((lsn.value & (segment_bytes_ - 1)) == 0 ? kLongHeaderSize : kShortHeaderSize);
   }
   // The place after that many bytes of records.
   Lsn advance(Lsn lsn, std::uint64_t bytes) const;
@@ -36,6 +39,7 @@ class WalLayout {
   void write_page_header(std::byte* into, Lsn page, std::uint32_t continued_bytes) const;
   // Whether the header is that of this page of this WAL, and not left from a segment's former use.
   bool is_header_of(const std::byte* header, Lsn page) const;
+  // How much is still to come of a record that began on an earlier page.
   static std::uint32_t continued_bytes(const std::byte* header);
   // Whether a crash cut off the record that should go on here, so that a new one starts instead.
   static bool abandons_record(const std::byte* header);

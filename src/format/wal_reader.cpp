@@ -7,9 +7,8 @@
 namespace pgpvac {
 namespace {
 
-// XLOG_SWITCH, pg_control.h. The rest of its segment is unused.
-constexpr RecordType kSwitch{ResourceManager::xlog, 0x40};
-// MaxAllocSize, memutils.h. A wrong length costs no memory, since every page must confirm it.
+// MaxAllocSize, memutils.h. A damaged length below it wastes no memory either, because a record is
+// gathered page by page and each page's header must agree on how much is left.
 constexpr std::size_t kLongestRecord = 0x3FFFFFFF;
 
 }  // namespace
@@ -49,7 +48,7 @@ WalReader::Assembly WalReader::assemble(Lsn& position) {
 std::optional<Bytes> WalReader::next() {
   Lsn start;
   Lsn position = tail_.end;
-  // Each turn starts on a later page than the one before.
+  // After an abandoned record the next one starts on a later page, so the loop ends with the WAL.
   for (Assembly assembly = Assembly::abandoned; assembly != Assembly::whole;) {
     start = layout_.skip_header(position);
     if (start.value % kMaxAlign != 0 || !load_page(start)) return std::nullopt;
@@ -60,7 +59,8 @@ std::optional<Bytes> WalReader::next() {
   }
   const bool follows = tail_.last_record == Lsn{} || previous_record(record_) == tail_.last_record;
   if (!follows || !has_valid_crc(record_)) return std::nullopt;
-  const std::uint64_t unit = operation_of(record_) == kSwitch ? layout_.segment_bytes() : kMaxAlign;
+  const std::uint64_t unit =
+      operation_of(record_) == record_type::kSwitch ? layout_.segment_bytes() : kMaxAlign;
   tail_ = {start, {align_up(position.value, unit)}};
   return record_;
 }

@@ -11,17 +11,35 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::uint8_t kHasImage = 0x10;
-constexpr std::uint8_t kHasHole = 0x01;
-constexpr std::uint8_t kLz4 = 0x08;
-constexpr std::uint8_t kShortMainData = 255;   // XLR_BLOCK_ID_DATA_SHORT, xlogrecord.h
-constexpr std::uint8_t kLongMainData = 254;    // XLR_BLOCK_ID_DATA_LONG
-constexpr std::uint8_t kOrigin = 253;          // XLR_BLOCK_ID_ORIGIN
-constexpr std::uint8_t kTopLevelXid = 252;     // XLR_BLOCK_ID_TOPLEVEL_XID
-constexpr std::uint8_t kOperationMask = 0xF0;  // XLR_RMGR_INFO_MASK
-constexpr std::size_t kBlockHeaderSize = 25;
-constexpr std::size_t kCrcOffset = 20;
-constexpr std::size_t kLeastFiller = 32;
+// XLogRecord, xlogrecord.h
+struct RecordHeader {
+  std::uint32_t length;     // xl_tot_len
+  Xid xid;                  // xl_xid
+  Lsn previous;             // xl_prev
+  std::uint8_t info;        // xl_info
+  ResourceManager manager;  // xl_rmid
+  std::uint16_t padding;
+  std::uint32_t crc;  // xl_crc, which covers the rest of the record and then the fields above
+};
+static_assert(sizeof(RecordHeader) == kRecordHeaderSize);
+constexpr std::size_t kCrcOffset = offsetof(RecordHeader, crc);
+
+constexpr std::uint8_t kHasImage = 0x10;  // BKPBLOCK_HAS_IMAGE
+constexpr std::uint8_t kForkBits = 0x03;  // the bits of BKPBLOCK_FORK_MASK that the four forks use
+constexpr std::uint8_t kHasHole = 0x01;   // BKPIMAGE_HAS_HOLE
+constexpr std::uint8_t kLz4 = 0x08;       // BKPIMAGE_COMPRESS_LZ4
+
+constexpr std::uint8_t kShortMainData = 255;  // XLR_BLOCK_ID_DATA_SHORT
+constexpr std::uint8_t kLongMainData = 254;   // XLR_BLOCK_ID_DATA_LONG
+constexpr std::uint8_t kOrigin = 253;         // XLR_BLOCK_ID_ORIGIN
+constexpr std::uint8_t kTopLevelXid = 252;    // XLR_BLOCK_ID_TOPLEVEL_XID
+
+// SizeOfXLogRecordBlockHeader, SizeOfXLogRecordBlockImageHeader, and the block's address.
+constexpr std::size_t kBlockHeaderSize = 4 + 5 + sizeof(RelFileLocator) + sizeof(BlockNumber);
+constexpr std::size_t kHoleLengthSize = 2;       // SizeOfXLogRecordBlockCompressHeader
+constexpr std::size_t kShortDataHeaderSize = 2;  // SizeOfXLogRecordDataHeaderShort
+constexpr std::size_t kLongDataHeaderSize = 5;   // SizeOfXLogRecordDataHeaderLong
+constexpr std::size_t kLeastFiller = align_up(kRecordHeaderSize + kLongDataHeaderSize, kMaxAlign);
 
 constexpr std::array<std::byte, kPageSize + kLeastFiller> kZeros{};
 
@@ -66,7 +84,9 @@ class Headers {
   Bytes bytes() const { return Bytes(bytes_).first(size_); }
 
  private:
-  std::array<std::byte, kMaxImagesPerRecord*(kBlockHeaderSize + 2) + 5> bytes_;
+  std::array<std::byte,
+             kMaxImagesPerRecord*(kBlockHeaderSize + kHoleLengthSize) + kLongDataHeaderSize>
+      bytes_;
   std::size_t size_ = 0;
 };
 
@@ -84,7 +104,8 @@ Damage foreign_record() {
 
 StoredImage read_block_header(ByteReader& reader, const Version& version) {
   const auto flags = reader.read<std::uint8_t>();
-  if ((flags & ~3) != kHasImage || reader.read<std::uint16_t>() != 0) throw foreign_record();
+  if ((flags & ~kForkBits) != kHasImage || reader.read<std::uint16_t>() != 0)
+    throw foreign_record();
   StoredImage image;
   image.length = reader.read<std::uint16_t>();
   image.hole_offset = reader.read<std::uint16_t>();
@@ -95,7 +116,7 @@ StoredImage read_block_header(ByteReader& reader, const Version& version) {
     image.hole_length = compressed ? reader.read<std::uint16_t>() : kPageSize - image.length;
   }
   image.address.relation = reader.read<RelFileLocator>();
-  image.address.fork = static_cast<Fork>(flags & 3);
+  image.address.fork = static_cast<Fork>(flags & kForkBits);
   image.address.block = reader.read<BlockNumber>();
   if (image.length > kPageSize || image.hole_offset + image.hole_length > kPageSize ||
       (!compressed && image.length + image.hole_length != kPageSize)) {
@@ -124,7 +145,7 @@ void restore(const StoredImage& image, Bytes stored, Page& page) {
             std::fill_n(hole, image.hole_length, std::byte{0}));
 }
 
-// Empty unless it gets smaller, with the two bytes for the hole's length.
+// Empty unless compression saves more than the bytes that then state the hole's length.
 Bytes pack_lz4(const Image& image, Page& space) {
   Page joined;
   std::byte* end = joined.data();
@@ -132,13 +153,15 @@ Bytes pack_lz4(const Image& image, Page& space) {
   const auto size = static_cast<int>(end - joined.data());
   return Bytes(space.bytes)
       .first(LZ4_compress_default(as_text(joined.bytes).data(),
-                                  reinterpret_cast<char*>(space.data()), size, size - 3));
+                                  reinterpret_cast<char*>(space.data()), size,
+                                  size - int{kHoleLengthSize} - 1));
 }
 
 }  // namespace
 
-// Replay fills the hole with zeros, and maps and old metapages keep data between lower and upper.
-// So only zeros are left out: all of that gap, or else its end.
+// The server leaves out everything between pd_lower and pd_upper, and replay fills that hole with
+// zeros. But map pages and old metapages keep data there. So our hole is the whole gap only if that
+// is all zero, and otherwise the zeros at its end.
 Image::Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes)
     : address(place), id(block_id), page(bytes) {
   const std::size_t lower = page.lower();
@@ -157,7 +180,8 @@ Image::Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes)
   hole_length = static_cast<std::uint16_t>(upper - first);
 }
 
-// The three pages of a small table's free space map would otherwise be most of its WAL.
+// Map pages are compressed whatever the settings say. A small table has three pages of free space
+// map, which would otherwise make up most of its WAL.
 void Image::compress(Page& space, bool may_use_lz4) {
   if (address.fork != Fork::main) {
     const std::size_t worthwhile = (kPageSize - hole_length) / 4;
@@ -170,11 +194,13 @@ void Image::compress(Page& space, bool may_use_lz4) {
   }
 }
 
-std::size_t record_length(const WalRecordSpec& form, std::span<const Image> images) {
+std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> images) {
   std::size_t length =
-      kRecordHeaderSize + (form.main_data().empty() ? 0 : 2 + form.main_data().size());
+      kRecordHeaderSize +
+      (spec.main_data().empty() ? 0 : kShortDataHeaderSize + spec.main_data().size());
   for (const Image& image : images) {
-    length += kBlockHeaderSize + (states_hole_length(image) ? 2 : 0) + stored_length(image);
+    length +=
+        kBlockHeaderSize + (states_hole_length(image) ? kHoleLengthSize : 0) + stored_length(image);
   }
   return length;
 }
@@ -187,13 +213,14 @@ std::size_t WalEncoder::filler_length(const WalLayout& layout, Lsn end) {
 }
 
 void WalEncoder::start(Lsn at, Lsn previous_record, std::size_t record_bytes) {
+  // Page headers add less than one byte in 128, and the rest leaves room for a filler.
   const std::size_t most = record_bytes + record_bytes / 128 + 3 * kPageSize;
   if (buffer_.size() < most) buffer_.resize(most);
   start_ = position_ = at;
   previous_ = previous_record;
 }
 
-void WalEncoder::append(const WalRecordSpec& form, std::span<const Image> images) {
+void WalEncoder::append(const WalRecordSpec& spec, std::span<const Image> images) {
   Headers headers;
   std::array<Bytes, kMaxImagesPerRecord * 2 + 2> parts;
   std::size_t count = 1;
@@ -205,17 +232,17 @@ void WalEncoder::append(const WalRecordSpec& form, std::span<const Image> images
       parts[count++] = image.compressed;
     }
   }
-  const Bytes main_data = form.main_data();
+  const Bytes main_data = spec.main_data();
   if (!main_data.empty()) headers.add(kShortMainData, static_cast<std::uint8_t>(main_data.size()));
   parts[0] = headers.bytes();
   parts[count++] = main_data;
-  append_record(form.type(), form.xid(), std::span(parts).first(count));
+  append_record(spec.type(), spec.xid(), std::span(parts).first(count));
 }
 
 void WalEncoder::append_filler() {
   const std::size_t length = filler_length(layout_, position_);
   if (length == 0) return;
-  const auto zeros = static_cast<std::uint32_t>(length - kRecordHeaderSize - 5);
+  const auto zeros = static_cast<std::uint32_t>(length - kRecordHeaderSize - kLongDataHeaderSize);
   Headers headers;
   headers.add(kLongMainData, zeros);
   append_record(record_type::kNoop, {}, std::array{headers.bytes(), Bytes(kZeros).first(zeros)});
@@ -232,14 +259,15 @@ void WalEncoder::append_record(RecordType type, Xid xid, std::span<const Bytes> 
     crc.add(part);
     length += static_cast<std::uint32_t>(part.size());
   }
-  Headers header;
-  header.add(length, xid, previous_, type.info, type.manager, std::uint16_t{0});
-  header.add(crc.add(header.bytes()).value());
+  RecordHeader header{length, xid, previous_, type.info, type.manager, 0, 0};
+  header.crc = crc.add(bytes_of(header).first(kCrcOffset)).value();
 
   previous_ = layout_.skip_header(position_);
-  put(header.bytes().first(kMaxAlign));  // these lie on one page, and begin the record
+  // Records are aligned, so their first 8 bytes lie on one page. If a page header comes before
+  // them, it must not say that a record is continued.
+  put(bytes_of(header).first(kMaxAlign));
   continued_bytes_ = length - std::uint32_t{kMaxAlign};
-  put(header.bytes().subspan(kMaxAlign));
+  put(bytes_of(header).subspan(kMaxAlign));
   for (const Bytes part : parts) put(part);
   put(Bytes(kZeros).first(align_up(length, kMaxAlign) - length));
 }
@@ -265,19 +293,22 @@ bool has_valid_crc(Bytes record) {
 }
 
 Lsn previous_record(Bytes record) {
-  return load<Lsn>(&record[8]);
+  return load<RecordHeader>(record.data()).previous;
 }
 
 RecordType operation_of(Bytes record) {
-  return {load<ResourceManager>(&record[17]),
-          static_cast<std::uint8_t>(load<std::uint8_t>(&record[16]) & kOperationMask)};
+  const auto header = load<RecordHeader>(record.data());
+  return {header.manager, static_cast<std::uint8_t>(header.info & RecordType::kOperationMask)};
 }
 
 Bytes main_data_without_blocks(Bytes record) {
   for (Bytes rest = record.subspan(kRecordHeaderSize); !rest.empty();) {
     const auto id = load<std::uint8_t>(rest.data());
     if (id < kTopLevelXid) break;
-    const std::size_t field = id == kShortMainData ? 1 : id == kOrigin ? 2 : 4;
+    // After the id comes a short length, an origin, or else a long length or an XID.
+    const std::size_t field = id == kShortMainData ? sizeof(std::uint8_t)
+                              : id == kOrigin      ? sizeof(std::uint16_t)
+                                                   : sizeof(std::uint32_t);
     rest = rest.subspan(std::min(1 + field, rest.size()));
     if (id == kShortMainData || id == kLongMainData) return rest;
   }
@@ -286,10 +317,8 @@ Bytes main_data_without_blocks(Bytes record) {
 
 DecodedRecord decode_record(Bytes record, const Version& version) {
   ByteReader reader(record, ProblemCode::state_file);
-  const Bytes header = reader.take(kRecordHeaderSize);
-  DecodedRecord decoded{
-      .type = {load<ResourceManager>(&header[17]), load<std::uint8_t>(&header[16])},
-      .xid = load<Xid>(&header[4])};
+  const auto header = reader.read<RecordHeader>();
+  DecodedRecord decoded{.type = {header.manager, header.info}, .xid = header.xid};
   std::vector<StoredImage> images;
   std::size_t announced = 0;
   std::size_t main_length = 0;

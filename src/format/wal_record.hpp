@@ -1,9 +1,9 @@
-// Encoding and decoding WAL records whose blocks are whole page images.
+// Encoding and decoding WAL records whose blocks are whole page images (xlogrecord.h).
 //
-//   0 length   4 XID   8 previous record   16 info   17 resource manager   20 CRC
-//   24 for each block: id, fork and flags, 0, image length, hole offset, image flags,
-//      the hole's length if compressed, relation, block number
-//   then the main data's length, the images, the main data
+// A record is an XLogRecord, then the headers of each block, the length of the main data, the
+// images, and the main data. A block's headers are an XLogRecordBlockHeader, an
+// XLogRecordBlockImageHeader, the length of the hole if the image is compressed and has one, the
+// relation and the block number.
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@
 
 namespace pgpvac {
 
-inline constexpr std::size_t kRecordHeaderSize = 24;
+inline constexpr std::size_t kRecordHeaderSize = 24;  // SizeOfXLogRecord
 
 struct BlockAddress {
   RelFileLocator relation;
@@ -45,8 +45,8 @@ struct Image {
   Bytes compressed;
 };
 
-// Without padding.
-std::size_t record_length(const WalRecordSpec& form, std::span<const Image> images);
+// The record's xl_tot_len, which counts neither padding nor page headers.
+std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> images);
 
 // Lays records out as they will lie in the WAL, page headers included.
 class WalEncoder {
@@ -58,8 +58,9 @@ class WalEncoder {
 
   // `record_bytes` bounds the sum of the lengths, each padded to 8, that follow.
   void start(Lsn at, Lsn previous_record, std::size_t record_bytes);
-  void append(const WalRecordSpec& form, std::span<const Image> images);
-  // Both end the page. After a filler the WAL goes on with the next page, after zeros it ends.
+  void append(const WalRecordSpec& spec, std::span<const Image> images);
+  // Both fill the rest of the page. A filler is a no-op record, so a reader goes on to the next
+  // page. Zeros mark the end of the WAL.
   void append_filler();
   void append_zeros();
 
@@ -74,7 +75,7 @@ class WalEncoder {
   Lsn start_;
   Lsn position_;
   Lsn previous_;
-  std::uint32_t continued_bytes_ = 0;  // still to come of a record that has begun
+  std::uint32_t continued_bytes_ = 0;  // what is left to write of the current record
 };
 
 struct DecodedImage {

@@ -1,5 +1,7 @@
 #include "format/wal_record_spec.hpp"
 
+#include <vector>
+
 #include "base/byte_reader.hpp"
 #include "format/control_file.hpp"
 
@@ -12,54 +14,69 @@ using std::uint8_t;
 
 namespace {
 
-WalRecordSpec log_page_record(const Version& version, RecordType type, uint32_t page) {
-  WalRecordSpec form(type);
-  return version.log_page_numbers_are_64_bit() ? form.add(std::uint64_t{page}) : form.add(page);
+WalRecordSpec slru_page_record(const Version& version, RecordType type, std::uint64_t page) {
+  WalRecordSpec spec(type);
+  return version.log_page_numbers_are_64_bit() ? spec.add(page)
+                                               : spec.add(static_cast<uint32_t>(page));
 }
 
 }  // namespace
 
+WalRecordSpec shutdown_checkpoint_record(const ControlFile& control, const Checkpoint& checkpoint) {
+  const Bytes original = control.checkpoint_bytes();
+  std::vector<std::byte> bytes(original.begin(), original.end());
+  encode_checkpoint(checkpoint, bytes, control.version());
+  return WalRecordSpec(record_type::kShutdownCheckpoint).add_bytes(bytes);
+}
+
 WalRecordSpec full_page_images_record() {
-  return WalRecordSpec({ResourceManager::xlog, 0xB0});
+  return WalRecordSpec(record_type::kFullPageImages);
 }
 
 WalRecordSpec locked_images_record() {
-  return WalRecordSpec({ResourceManager::generic, 0x00});
+  return WalRecordSpec(record_type::kGeneric);
 }
 
+// xl_heap_prune, heapam_xlog.h. It lists no line pointers, because the page image has the result.
 WalRecordSpec heap_prune_record(const Version& version, Xid horizon, bool decodable) {
   if (version.has_combined_prune_record()) {
-    constexpr uint8_t kCatalog = 2;
-    constexpr uint8_t kCleanupLock = 4;
-    constexpr uint8_t kHasHorizon = 8;
+    constexpr uint8_t kReason = 0;       // replay takes the reason from the record's type
+    constexpr uint8_t kCatalog = 2;      // XLHP_IS_CATALOG_REL
+    constexpr uint8_t kCleanupLock = 4;  // XLHP_CLEANUP_LOCK
+    constexpr uint8_t kHasHorizon = 8;   // XLHP_HAS_CONFLICT_HORIZON
     const auto flags = static_cast<uint8_t>(kCleanupLock | (decodable ? kCatalog : 0) |
                                             (horizon.valid() ? kHasHorizon : 0));
-    WalRecordSpec form({ResourceManager::heap2, 0x20});
-    form.add(uint8_t{0}, flags);
-    return horizon.valid() ? form.add(horizon) : form;
+    WalRecordSpec spec(record_type::kHeapPruneVacuumScan);
+    spec.add(kReason, flags);
+    return horizon.valid() ? spec.add(horizon) : spec;
   }
-  WalRecordSpec form({ResourceManager::heap2, 0x10});
-  form.add(horizon, uint16_t{0}, uint16_t{0});
-  return version.records_flag_catalog_relations() ? form.add(decodable) : form;
+  constexpr uint16_t kRedirected = 0;  // nredirected
+  constexpr uint16_t kDead = 0;        // ndead
+  WalRecordSpec spec(record_type::kHeapPrune);
+  spec.add(horizon, kRedirected, kDead);
+  return version.records_flag_catalog_relations() ? spec.add(decodable) : spec;
 }
 
+// xl_btree_reuse_page, nbtxlog.h. Its replay does nothing but resolve a conflict, so it serves for
+// any relation, and the block number does not matter.
 WalRecordSpec conflict_record(const Version& version, RelFileLocator relation, FullXid horizon,
                               bool decodable) {
-  // The btree's "page reused" record does nothing but resolve a conflict.
-  WalRecordSpec form({ResourceManager::btree, 0xD0});
-  form.add(relation, BlockNumber{0});
-  if (!version.btree_deleted_pages_hold_full_xid()) return form.add(horizon.xid());
-  form.add(horizon);
-  return version.records_flag_catalog_relations() ? form.add(decodable) : form;
+  WalRecordSpec spec(record_type::kBtreeReusePage);
+  spec.add(relation, BlockNumber{0});
+  if (!version.btree_deleted_pages_hold_full_xid()) return spec.add(horizon.xid());
+  spec.add(horizon);
+  return version.records_flag_catalog_relations() ? spec.add(decodable) : spec;
 }
 
+// xl_standby_locks, standbydefs.h
 WalRecordSpec exclusive_lock_record(Xid xid, Oid database, Oid relation) {
-  return WalRecordSpec({ResourceManager::standby, 0x00}, xid)
-      .add(int32_t{1}, xid, database, relation);
+  constexpr int32_t kLockCount = 1;
+  return WalRecordSpec(record_type::kStandbyLock, xid).add(kLockCount, xid, database, relation);
 }
 
+// xl_smgr_truncate, storage_xlog.h
 WalRecordSpec truncate_record(RelFileLocator relation, BlockNumber new_end) {
-  constexpr int32_t kHeapAndBothMaps = 7;
+  constexpr int32_t kHeapAndBothMaps = 7;  // SMGR_TRUNCATE_ALL
   return WalRecordSpec(record_type::kTruncate).add(new_end, relation, kHeapAndBothMaps);
 }
 
@@ -69,61 +86,89 @@ Truncation parse_truncation(Bytes main_data) {
   return {reader.read<RelFileLocator>(), new_end};
 }
 
+// xl_tblspc_create_rec, tablespace.h
+std::optional<TablespaceLocation> parse_tablespace_creation(Bytes main_data) {
+  if (main_data.size() <= sizeof(Oid)) return std::nullopt;
+  return TablespaceLocation{load<Oid>(main_data.data()),
+                            std::string(terminated_text(main_data.subspan(sizeof(Oid))))};
+}
+
+// xl_xact_abort and xl_xact_xinfo, xact.h
 WalRecordSpec abort_record(Xid xid, std::int64_t unix_seconds) {
+  // A TimestampTz counts microseconds from the start of the year 2000.
   constexpr std::int64_t kYear2000 = 946684800;
-  constexpr uint32_t kHeldExclusiveLocks = 0x40;
-  return WalRecordSpec({ResourceManager::transaction, 0xA0}, xid)
+  constexpr uint32_t kHeldExclusiveLocks = 0x40;  // XACT_XINFO_HAS_AE_LOCKS
+  return WalRecordSpec(record_type::kAbortWithInfo, xid)
       .add((unix_seconds - kYear2000) * 1'000'000, kHeldExclusiveLocks);
 }
 
-WalRecordSpec zero_page_record(const Version& version, ResourceManager log, uint32_t page) {
-  return log_page_record(version, {log, 0x00}, page);
+WalRecordSpec zero_page_record(const Version& version, ResourceManager log, std::uint64_t page) {
+  assert(log == ResourceManager::commit_log || log == ResourceManager::commit_timestamp);
+  const RecordType type = log == ResourceManager::commit_log ? record_type::kCommitLogZeroPage
+                                                             : record_type::kTimestampZeroPage;
+  return slru_page_record(version, type, page);
 }
 
-WalRecordSpec commit_log_truncate_record(const Version& version, uint32_t page, Xid oldest,
+// xl_clog_truncate, clog.h
+WalRecordSpec commit_log_truncate_record(const Version& version, std::uint64_t page, Xid oldest,
                                          Oid oldest_database) {
-  return log_page_record(version, {ResourceManager::commit_log, 0x10}, page)
+  return slru_page_record(version, record_type::kCommitLogTruncate, page)
       .add(oldest, oldest_database);
 }
 
-WalRecordSpec timestamp_truncate_record(const Version& version, uint32_t page, Xid oldest) {
-  return log_page_record(version, {ResourceManager::commit_timestamp, 0x10}, page).add(oldest);
+// xl_commit_ts_truncate, commit_ts.h
+WalRecordSpec timestamp_truncate_record(const Version& version, std::uint64_t page, Xid oldest) {
+  return slru_page_record(version, record_type::kTimestampTruncate, page).add(oldest);
 }
 
+// xl_multixact_truncate, multixact.h. This is its layout in the majors with 32-bit offsets.
+WalRecordSpec multixact_truncate_record([[maybe_unused]] const Version& version,
+                                        Oid oldest_database, const MultiXactRange& removed) {
+  assert(version.multixact_offset_bytes() == sizeof(uint32_t));
+  return WalRecordSpec(record_type::kMultiXactTruncate)
+      .add(oldest_database, removed.first, removed.end,
+           static_cast<uint32_t>(removed.first_offset.value),
+           static_cast<uint32_t>(removed.end_offset.value));
+}
+
+// SHIM
 WalRecordSpec multixact_truncate_record(Oid oldest_database, const MultiXactSpan& removed) {
-  return WalRecordSpec({ResourceManager::multixact, 0x30}).add(oldest_database, removed);
+  return WalRecordSpec(record_type::kMultiXactTruncate).add(oldest_database, removed);
 }
 
+// xl_parameter_change, xlog_internal.h
 WalRecordSpec minimal_wal_record(const ControlFile& control) {
-  return WalRecordSpec({ResourceManager::xlog, 0x60})
-      .add(control.capacities(), WalLevel::minimal, control.logs_hints(),
-           control.tracks_commit_timestamps(), uint16_t{0});
+  constexpr uint16_t kPadding = 0;
+  WalRecordSpec spec(record_type::kParameterChange);
+  for (const StandbyLimit& limit : control.standby_limits()) spec.add(limit.value);
+  return spec.add(WalLevel::minimal, control.logs_hints(), control.tracks_commit_timestamps(),
+                  kPadding);
 }
 
 WalRecordSpec minimal_redo_point_record() {
-  constexpr uint8_t kCheckpointRedo = 0xE0;  // XLOG_CHECKPOINT_REDO
-  return WalRecordSpec({ResourceManager::xlog, kCheckpointRedo}).add(WalLevel::minimal);
+  return WalRecordSpec(record_type::kCheckpointRedo).add(WalLevel::minimal);
 }
 
 WalRecordSpec unknown_storage_change_record() {
-  constexpr uint8_t kUnusedOperation = 0xF0;
-  constexpr uint8_t kChangesRelationFiles = 0x01;  // XLR_SPECIAL_REL_UPDATE
   // The text is for whoever looks at the record's bytes to learn why replay failed.
   constexpr auto kReason = std::to_array("pgpvac-offline --no-wal ran here");
-  return WalRecordSpec({ResourceManager::storage, kUnusedOperation | kChangesRelationFiles})
-      .add(kReason);
+  return WalRecordSpec(record_type::kUnknownStorageChange).add(kReason);
 }
 
+// xl_invalidations, standbydefs.h
 WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog) {
-  // A message has 16 bytes: its kind in the first, then a database and an object.
-  constexpr uint32_t kWholeCatalog = 0xFF;
-  constexpr uint32_t kRelationCache = 0xFE;
+  // A SharedInvalidationMessage (sinval.h) has its kind in the first byte of four, then a database,
+  // an object, and four bytes that these two kinds do not use.
+  constexpr uint32_t kWholeCatalog = 0xFF;   // SHAREDINVALCATALOG_ID, which is -1
+  constexpr uint32_t kRelationCache = 0xFE;  // SHAREDINVALRELCACHE_ID, which is -2
+  constexpr uint32_t kUnused = 0;
   constexpr Oid kEveryRelation{0};
-  constexpr uint32_t kRemoveInitFile = 1;
-  return WalRecordSpec({ResourceManager::standby, 0x20})
-      .add(database, tablespace, kRemoveInitFile, int32_t{2})
-      .add(kWholeCatalog, database, catalog, uint32_t{0})
-      .add(kRelationCache, database, kEveryRelation, uint32_t{0});
+  constexpr uint32_t kRemoveInitFile = 1;  // relcacheInitFileInval, with its padding
+  constexpr int32_t kMessageCount = 2;
+  return WalRecordSpec(record_type::kInvalidations)
+      .add(database, tablespace, kRemoveInitFile, kMessageCount)
+      .add(kWholeCatalog, database, catalog, kUnused)
+      .add(kRelationCache, database, kEveryRelation, kUnused);
 }
 
 }  // namespace pgpvac

@@ -8,48 +8,23 @@
 #include <array>
 #include <cassert>
 
+#include <optional>
+#include <string>
 #include "base/bytes.hpp"
 #include "format/types.hpp"
 #include "format/version.hpp"
+#include "format/wal_record_types.hpp"
 
 namespace pgpvac {
 
 class ControlFile;
-
-enum class ResourceManager : std::uint8_t {
-  xlog = 0,
-  transaction = 1,
-  storage = 2,
-  commit_log = 3,
-  tablespace = 5,
-  multixact = 6,
-  standby = 8,
-  heap2 = 9,
-  btree = 11,
-  hash = 12,
-  gin = 13,
-  gist = 14,
-  spgist = 16,
-  commit_timestamp = 18,
-  generic = 20,
-};
-
-struct RecordType {
-  ResourceManager manager = ResourceManager::xlog;
-  std::uint8_t info = 0;
-
-  friend constexpr bool operator==(RecordType, RecordType) = default;
-};
-
-namespace record_type {
-inline constexpr RecordType kShutdownCheckpoint{ResourceManager::xlog, 0x00};
-inline constexpr RecordType kNoop{ResourceManager::xlog, 0x20};
-inline constexpr RecordType kTruncate{ResourceManager::storage, 0x21};
-}  // namespace record_type
+struct Checkpoint;
 
 // A record's type, transaction and main data.
 class WalRecordSpec {
  public:
+  static constexpr std::size_t kMaxMainData = 88;  // a checkpoint is the largest
+
   WalRecordSpec() = default;
   explicit WalRecordSpec(RecordType type, Xid xid = {}) : type_(type), xid_(xid) {}
 
@@ -61,6 +36,13 @@ class WalRecordSpec {
     return *this;
   }
 
+  WalRecordSpec& add_bytes(Bytes bytes) {
+    assert(size_ + bytes.size() <= data_.size());
+    std::memcpy(data_.data() + size_, bytes.data(), bytes.size());
+    size_ += bytes.size();
+    return *this;
+  }
+
   RecordType type() const { return type_; }
   Xid xid() const { return xid_; }
   Bytes main_data() const { return Bytes(data_).first(size_); }
@@ -69,16 +51,20 @@ class WalRecordSpec {
   RecordType type_;
   Xid xid_;
   std::size_t size_ = 0;
-  std::array<std::byte, 88> data_{};  // a checkpoint, the largest
+  std::array<std::byte, kMaxMainData> data_{};
 };
 
-// For pages whose change no reader can trip over. Up to kMaxImagesPerRecord, with ids from 0.
+// The fields that Checkpoint lacks are those of the control file's checkpoint.
+WalRecordSpec shutdown_checkpoint_record(const ControlFile& control, const Checkpoint& checkpoint);
+
+// For changes that cannot disturb a reader on a standby. It carries up to kMaxImagesPerRecord
+// pages, with block ids from 0.
 WalRecordSpec full_page_images_record();
 
 // Replay locks the pages in the order of their ids, from 0, and releases none before the last is
 // restored. So readers see them change at once.
 WalRecordSpec locked_images_record();
-inline constexpr std::size_t kMaxLockedImages = 4;
+inline constexpr std::size_t kMaxLockedImages = 4;  // MAX_GENERIC_XLOG_PAGES, generic_xlog.h
 
 // Carries one heap page. Replay cancels snapshots up to `horizon`, if that is valid.
 // `decodable` says that logical decoding may read the table.
@@ -88,7 +74,8 @@ WalRecordSpec heap_prune_record(const Version& version, Xid horizon, bool decoda
 WalRecordSpec conflict_record(const Version& version, RelFileLocator relation, FullXid horizon,
                               bool decodable);
 
-// A truncation needs the table's exclusive lock on standbys, which the abort gives back.
+// A standby must hold the table's exclusive lock while it replays a truncation. The lock belongs to
+// a transaction, and that transaction's abort record releases it.
 WalRecordSpec exclusive_lock_record(Xid xid, Oid database, Oid relation);
 WalRecordSpec truncate_record(RelFileLocator relation, BlockNumber new_end);
 WalRecordSpec abort_record(Xid xid, std::int64_t unix_seconds);
@@ -99,14 +86,34 @@ struct Truncation {
 };
 Truncation parse_truncation(Bytes main_data);
 
+// What a record of the type kCreateTablespace says.
+struct TablespaceLocation {
+  Oid tablespace;
+  std::string location;
+};
+// Nothing if the data is too short.
+std::optional<TablespaceLocation> parse_tablespace_creation(Bytes main_data);
+
 // Starts a page of the commit log, or of the commit timestamps.
-WalRecordSpec zero_page_record(const Version& version, ResourceManager log, std::uint32_t page);
+WalRecordSpec zero_page_record(const Version& version, ResourceManager log, std::uint64_t page);
 
 // Each says that its log is no longer needed before `oldest`, which lies on `page`.
-WalRecordSpec commit_log_truncate_record(const Version& version, std::uint32_t page, Xid oldest,
+WalRecordSpec commit_log_truncate_record(const Version& version, std::uint64_t page, Xid oldest,
                                          Oid oldest_database);
-WalRecordSpec timestamp_truncate_record(const Version& version, std::uint32_t page, Xid oldest);
+WalRecordSpec timestamp_truncate_record(const Version& version, std::uint64_t page, Xid oldest);
 
+// The multixacts from `first` up to, not including, `end`, and where the members of those two
+// start.
+struct MultiXactRange {
+  MultiXactId first;
+  MultiXactId end;
+  MultiXactOffset first_offset;
+  MultiXactOffset end_offset;
+};
+WalRecordSpec multixact_truncate_record(const Version& version, Oid oldest_database,
+                                        const MultiXactRange& removed);
+
+// SHIM: this struct and the function after it
 struct MultiXactSpan {
   MultiXactId first;
   MultiXactId end;
@@ -129,6 +136,6 @@ WalRecordSpec minimal_redo_point_record();
 // and logical decoding passes over it.
 WalRecordSpec unknown_storage_change_record();
 
-inline constexpr std::size_t kMaxImagesPerRecord = 32;
+inline constexpr std::size_t kMaxImagesPerRecord = 32;  // XLR_MAX_BLOCK_ID, xlogrecord.h
 
 }  // namespace pgpvac

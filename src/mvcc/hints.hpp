@@ -37,8 +37,8 @@ void for_each_xid(TupleHeader header, Xid xvac, Transactions& transactions, Visi
     if (header.xmax.normal())
       visit(NamedXid{"xmax", header.xmax, hint(kXmaxCommitted, kXmaxInvalid)});
   } else {
-    for (const Member& member : transactions.multixacts().members(header.multixact())) {
-      if (member.updates) visit(NamedXid{"update XID", member.xid, hint(0, kXmaxInvalid)});
+    for (const MultiXactMember& member : transactions.multixacts().members(header.multixact())) {
+      if (member.updates()) visit(NamedXid{"update XID", member.xid, hint(0, kXmaxInvalid)});
     }
   }
 }

@@ -8,7 +8,8 @@ namespace pgpvac::mvcc {
 namespace {
 
 constexpr std::size_t kCachedPages = 256;
-// A backend can take part with each of its subtransactions, so there is no small limit.
+// A higher count is taken for damage. The limit is generous because each subtransaction of a
+// backend can be a member of its own.
 constexpr std::uint32_t kMostMembers = 1U << 20;
 
 Damage unreadable(MultiXactId multi, const std::string& reason) {
@@ -18,50 +19,53 @@ Damage unreadable(MultiXactId multi, const std::string& reason) {
 
 }  // namespace
 
-MultiXactLog::MultiXactLog(const std::string& folder, const Checkpoint& checkpoint)
-    : offsets_(folder + "/offsets", kCachedPages),
-      members_(folder + "/members", kCachedPages),
+MultiXactLog::MultiXactLog(const std::string& root, const Version& version,
+                           const Checkpoint& checkpoint)
+    : layout_(version),
+      offsets_(root, layout_.offsets(), kCachedPages),
+      members_(root, layout_.members(), kCachedPages),
       next_multi_(checkpoint.next_multi.or_first()),
-      next_member_(checkpoint.next_member) {}
+      next_offset_{checkpoint.next_member} {}
 
-std::uint32_t MultiXactLog::first_member(MultiXactId multi) {
-  if (multi == next_multi_) return next_member_;
-  const std::uint32_t number = multi.value / kMultiXactsPerPage;
+MultiXactOffset MultiXactLog::offset_of(MultiXactId multi) {
+  if (multi == next_multi_) return next_offset_;
+  const std::uint64_t number = layout_.offsets().page_of(multi.value);
   const std::byte* page = offsets_.page(number);
-  const std::uint32_t first =
-      page != nullptr
-          ? load<std::uint32_t>(page + std::size_t{multi.value % kMultiXactsPerPage} * 4)
-          : 0;
-  // Member 0 is never handed out, so that zero can mean "not written".
-  if (first == 0) throw unreadable(multi, offsets_.path_of_page(number) + " does not record it");
-  return first;
+  const MultiXactOffset offset =
+      page != nullptr ? layout_.load_offset(page, multi) : MultiXactOffset{};
+  if (!offset.valid())
+    throw unreadable(multi, offsets_.path_of_page(number) + " does not record it");
+  return offset;
 }
 
-std::span<const Member> MultiXactLog::members(MultiXactId multi) {
-  const std::uint32_t first = first_member(multi);
-  const std::uint32_t count = first_member(multi.next()) - first;
+std::span<const MultiXactMember> MultiXactLog::members(MultiXactId multi) {
+  const MultiXactOffset first = offset_of(multi);
+  const std::uint64_t count = layout_.distance(first, offset_of(multi.next()));
   if (count == 0 || count > kMostMembers)
     throw unreadable(multi, fmt::format("it has {} members", count));
   found_.clear();
-  for (std::uint32_t member = first; member != first + count; ++member) {
-    const std::byte* page = members_.page(member / kMembersPerPage);
-    if (page == nullptr) {
-      throw unreadable(multi,
-                       members_.path_of_page(member / kMembersPerPage) + " is missing or short");
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const MultiXactOffset offset = layout_.advance(first, i);
+    const std::uint64_t number = layout_.members().page_of(offset.value);
+    const std::byte* page = members_.page(number);
+    if (page == nullptr)
+      throw unreadable(multi, members_.path_of_page(number) + " is missing or short");
+    const MultiXactMember member = layout_.load_member(page, offset);
+    // When a multixact would start at offset zero, the server leaves that entry empty. It then
+    // looks like the last member of the multixact before.
+    if (!offset.valid() && !member.xid.valid()) continue;
+    if (!member.is_possible()) {
+      throw unreadable(multi, fmt::format("a member has XID {} and status {}", member.xid.value,
+                                          static_cast<unsigned>(member.status)));
     }
-    const std::byte* group = page + std::size_t{member % kMembersPerPage / 4} * 20;
-    const auto status = load<std::uint8_t>(group + member % 4);
-    const auto xid = load<Xid>(group + 4 + std::size_t{member % 4} * 4);
-    // Member 0 is skipped where a multixact would start on it.
-    if (member == 0 && !xid.valid()) continue;
-    constexpr std::uint8_t kFirstUpdateStatus = 4;
-    constexpr std::uint8_t kLastStatus = 5;
-    if (!xid.normal() || status > kLastStatus) {
-      throw unreadable(multi, fmt::format("a member has XID {} and status {}", xid.value, status));
-    }
-    found_.push_back({xid, status >= kFirstUpdateStatus});
+    found_.push_back(member);
   }
   return found_;
+}
+
+double MultiXactLog::member_space_used(MultiXactId oldest) {
+  const auto used = static_cast<double>(layout_.distance(offset_of(oldest), next_offset_));
+  return used / (static_cast<double>(layout_.members().last_entry) + 1);
 }
 
 }  // namespace pgpvac::mvcc

@@ -1,37 +1,41 @@
-// pg_multixact. "offsets" holds each multixact's first member as 4 bytes. "members" holds groups
-// of four: a status byte for each, then their XIDs. Both counters wrap.
+// Looks up the members of multixacts in pg_multixact.
 #pragma once
 
 #include <span>
 
-#include "format/control_file.hpp"
+#include "format/checkpoint.hpp"
+#include "format/multixact.hpp"
 #include "mvcc/slru.hpp"
 
 namespace pgpvac::mvcc {
 
-inline constexpr std::uint32_t kMultiXactsPerPage = kPageSize / 4;
-inline constexpr std::uint32_t kMembersPerPage = kPageSize / 20 * 4;
-
-struct Member {
-  Xid xid;
-  bool updates = false;  // otherwise it only locks
-};
-
 class MultiXactLog {
  public:
-  MultiXactLog(const std::string& folder, const Checkpoint& checkpoint);
+  // `root` is the data directory.
+  MultiXactLog(const std::string& root, const Version& version, const Checkpoint& checkpoint);
 
-  // Valid until the next call. Damage if they cannot be read.
-  std::span<const Member> members(MultiXactId multi);
-  // Damage if it is not recorded.
-  std::uint32_t first_member(MultiXactId multi);
+  const MultiXactLayout& layout() const { return layout_; }
+
+  // These three throw Damage if the files do not have the answer.
+  //
+  // The result is valid until the next call.
+  std::span<const MultiXactMember> members(MultiXactId multi);
+  // Where the multixact's members start.
+  MultiXactOffset offset_of(MultiXactId multi);
+  // The share, from 0 to 1, of all possible offsets that the multixacts from `oldest` on take up.
+  double member_space_used(MultiXactId oldest);
+
+  std::uint32_t first_member(MultiXactId multi) {  // SHIM
+    return static_cast<std::uint32_t>(offset_of(multi).value);
+  }
 
  private:
+  MultiXactLayout layout_;
   Slru offsets_;
   Slru members_;
   MultiXactId next_multi_;
-  std::uint32_t next_member_;
-  std::vector<Member> found_;
+  MultiXactOffset next_offset_;
+  std::vector<MultiXactMember> found_;
 };
 
 }  // namespace pgpvac::mvcc

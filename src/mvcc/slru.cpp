@@ -7,20 +7,21 @@
 
 namespace pgpvac::mvcc {
 
+// SHIM
 std::string slru_segment_path(const std::string& folder, std::uint32_t segment) {
   return fmt::format("{}/{:04X}", folder, segment);
 }
 
-Slru::Slru(std::string folder, std::size_t cached_pages)
-    : folder_(std::move(folder)), slots_(cached_pages) {}
+Slru::Slru(std::string root, const SlruLayout& layout, std::size_t cached_pages)
+    : root_(std::move(root)), layout_(layout), buffers_(cached_pages) {}
 
-void Slru::fill(Slot& slot, std::uint32_t number) const {
-  // Empty while the read can throw, so that a failure caches nothing.
-  std::unique_ptr<Page> page = slot.page ? std::move(slot.page) : std::make_unique<Page>();
+void Slru::fill(Buffer& buffer, std::uint64_t number) const {
+  // The buffer stays empty until the read has succeeded, so that an exception caches nothing.
+  std::unique_ptr<Page> page = buffer.page ? std::move(buffer.page) : std::make_unique<Page>();
   const auto file = File::open_if_exists(path_of_page(number), O_RDONLY);
   const bool exists =
-      file && file->read_some(number % kSlruPagesPerSegment * kPageSize, page->bytes) == kPageSize;
-  slot = {std::move(page), number, exists};
+      file && file->read_some(SlruLayout::byte_offset_of_page(number), page->bytes) == kPageSize;
+  buffer = {std::move(page), number, exists};
 }
 
 }  // namespace pgpvac::mvcc

@@ -1,47 +1,50 @@
-// Cached reads from a folder of numbered segments, such as pg_xact.
+// Cached reads from an SLRU folder, such as pg_xact.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "format/page.hpp"
+#include "format/slru.hpp"
 
 namespace pgpvac::mvcc {
 
-inline constexpr std::uint32_t kSlruPagesPerSegment = 32;
-inline constexpr std::uint32_t kXidsPerCommitLogPage = kPageSize * 4;
-inline constexpr std::uint32_t kXidsPerTimestampPage = kPageSize / 10;
-
+// SHIM: these six
+inline constexpr std::uint32_t kSlruPagesPerSegment = SlruLayout::kPagesPerSegment;
+inline constexpr std::uint32_t kXidsPerCommitLogPage = kCommitLog.entries_per_page;
+inline constexpr std::uint32_t kXidsPerTimestampPage = kCommitTimestamps.entries_per_page;
+inline constexpr std::uint32_t kMultiXactsPerPage = kPageSize / 4;
+inline constexpr std::uint32_t kMembersPerPage = kPageSize / 20 * 4;
 std::string slru_segment_path(const std::string& folder, std::uint32_t segment);
 
 class Slru {
  public:
-  // `cached_pages` is a power of two.
-  Slru(std::string folder, std::size_t cached_pages);
+  // `root` is the data directory, and `cached_pages` is a power of two.
+  Slru(std::string root, const SlruLayout& layout, std::size_t cached_pages);
 
   // Null if the page is not on disk. Valid until the next call.
-  const std::byte* page(std::uint32_t number) {
-    Slot& slot = slots_[number & (slots_.size() - 1)];
-    if (!slot.page || slot.number != number) fill(slot, number);
-    return slot.exists ? slot.page->data() : nullptr;
+  const std::byte* page(std::uint64_t number) {
+    Buffer& buffer = buffers_[number & (buffers_.size() - 1)];
+    if (!buffer.page || buffer.number != number) fill(buffer, number);
+    return buffer.exists ? buffer.page->data() : nullptr;
   }
 
-  std::string path_of_page(std::uint32_t number) const {
-    return slru_segment_path(folder_, number / kSlruPagesPerSegment);
+  std::string path_of_page(std::uint64_t number) const {
+    return root_ + "/" + layout_.path_of_page(number);
   }
 
  private:
-  struct Slot {
+  struct Buffer {
     std::unique_ptr<Page> page;
-    std::uint32_t number = 0;
+    std::uint64_t number = 0;
     bool exists = false;
   };
 
-  void fill(Slot& slot, std::uint32_t number) const;
+  void fill(Buffer& buffer, std::uint64_t number) const;
 
-  std::string folder_;
-  std::vector<Slot> slots_;
+  std::string root_;
+  SlruLayout layout_;
+  std::vector<Buffer> buffers_;
 };
 
 }  // namespace pgpvac::mvcc

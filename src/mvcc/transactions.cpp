@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/problem.hpp"
+#include "format/commit_log.hpp"
 
 namespace pgpvac::mvcc {
 namespace {
@@ -26,24 +27,19 @@ void read_state_file(const std::string& path, const std::function<void(const Dam
   }
 }
 
-bool names_transaction(const std::string& name) {
-  return (name.size() == 8 || name.size() == 16) &&
-         name.find_first_not_of("0123456789ABCDEF") == std::string::npos;
-}
-
 }  // namespace
 
 Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_t deferred_xids,
                            const std::function<void(const Damage&)>& on_damage)
     : checkpoint_(directory.control().checkpoint()),
       deferred_xids_(deferred_xids),
-      commit_log_(directory.path("pg_xact"), kCachedCommitLogPages),
+      commit_log_(directory.root(), kCommitLog, kCachedCommitLogPages),
       awaits_recovery_(directory.control().state() != ClusterState::shut_down ||
                        path_exists(directory.path("backup_label"))),
       search_(directory),
-      multixacts_(directory.path("pg_multixact"), checkpoint_) {
+      multixacts_(directory.root(), directory.version(), checkpoint_) {
   for (const std::string& name : list_directory(directory.path("pg_twophase"))) {
-    if (!names_transaction(name)) continue;
+    if (!is_two_phase_file_name(name)) continue;
     read_state_file(directory.path("pg_twophase/" + name), on_damage, [&](Bytes file) {
       prepared_.push_back(parse_prepared_transaction(file, directory.version()));
     });
@@ -72,25 +68,22 @@ void Transactions::look_past_checkpoint() {
 }
 
 Logged Transactions::logged(Xid xid) {
-  const std::byte* page = commit_log_.page(xid.value / kXidsPerCommitLogPage);
+  const std::byte* page = commit_log_.page(kCommitLog.page_of(xid.value));
   if (page == nullptr) return Logged::missing;
-  // The last is "sub-committed".
-  constexpr std::array kByBits = {Logged::blank, Logged::committed, Logged::aborted, Logged::blank};
-  return kByBits[load<std::uint8_t>(page + xid.value % kXidsPerCommitLogPage / 4) >>
-                     xid.value % 4 * 2 &
-                 3];
+  const XidStatus status = load_xid_status(page, xid);
+  if (status == XidStatus::committed) return Logged::committed;
+  return status == XidStatus::aborted ? Logged::aborted : Logged::blank;
 }
 
 std::optional<Damage> Transactions::check_log_end() {
   const Xid next = next_xid().xid();
-  if (awaits_recovery_ || next.value % kXidsPerCommitLogPage == 0 ||
-      logged(next) != Logged::missing) {
+  if (awaits_recovery_ || kCommitLog.starts_page(next.value) || logged(next) != Logged::missing) {
     return std::nullopt;
   }
-  const std::uint32_t segment = next.value / kXidsPerCommitLogPage / kSlruPagesPerSegment;
-  return Damage(ProblemCode::commit_log_end,
-                fmt::format("{} is missing or short, and must hold the next transaction, {}",
-                            slru_segment_path("pg_xact", segment), next.value));
+  return Damage(
+      ProblemCode::commit_log_end,
+      fmt::format("{} is missing or short, and must hold the next transaction, {}",
+                  kCommitLog.segment_path(kCommitLog.segment_of(next.value)), next.value));
 }
 
 bool Transactions::is_lost(Xid xid, Logged logged) {
@@ -106,7 +99,7 @@ Status Transactions::status(Xid xid) {
   if (entry == Logged::missing && (!log_end_.valid() || xid.precedes(log_end_))) {
     throw Damage(ProblemCode::xid_status_unknown,
                  fmt::format("the status of transaction {} is unknown: {} {}", xid.value,
-                             commit_log_.path_of_page(xid.value / kXidsPerCommitLogPage),
+                             commit_log_.path_of_page(kCommitLog.page_of(xid.value)),
                              stored == Logged::missing ? "is missing or short" : "was wiped"));
   }
   // Nothing runs, so a blank is what a crash left of an abort.
@@ -128,7 +121,7 @@ Xid Transactions::oldest_xmin(Audience audience) const {
     const bool before_first_xid = next_xid().widen(oldest).value < deferred_xids_;
     oldest = before_first_xid ? Xid{}.or_first() : oldest.minus(deferred_xids_);
   }
-  for (const Slot& slot : slots_) {
+  for (const ReplicationSlot& slot : slots_) {
     if (slot.xmin.normal()) oldest = older(oldest, slot.xmin);
     if (audience.catalog && slot.catalog_xmin.normal()) oldest = older(oldest, slot.catalog_xmin);
   }

@@ -7,10 +7,11 @@
 
 #include "base/problem.hpp"
 #include "datadir/data_directory.hpp"
+#include "format/replication_slot.hpp"
+#include "format/two_phase.hpp"
 #include "mvcc/hint_search.hpp"
 #include "mvcc/multixact.hpp"
-#include "mvcc/prepared.hpp"
-#include "mvcc/slot.hpp"
+#include "mvcc/prepared.hpp"  // SHIM
 
 namespace pgpvac::mvcc {
 
@@ -43,7 +44,7 @@ class Transactions {
   FullXid next_xid() const { return checkpoint_.next_xid; }
   MultiXactId next_multi() const { return checkpoint_.next_multi.or_first(); }
   const std::vector<PreparedTransaction>& prepared() const { return prepared_; }
-  const std::vector<Slot>& slots() const { return slots_; }
+  const std::vector<ReplicationSlot>& slots() const { return slots_; }
   MultiXactLog& multixacts() { return multixacts_; }
   // The commit log covers all from here on.
   Xid oldest_xid() const { return checkpoint_.oldest_xid; }
@@ -109,7 +110,7 @@ class Transactions {
   MultiXactLog multixacts_;
   std::vector<PreparedTransaction> prepared_;
   std::vector<std::uint32_t> prepared_xids_;  // sorted, subtransactions too
-  std::vector<Slot> slots_;
+  std::vector<ReplicationSlot> slots_;
 };
 
 }  // namespace pgpvac::mvcc

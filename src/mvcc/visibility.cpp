@@ -128,11 +128,11 @@ class Judge {
 
     Xid updater;
     Xid oldest = transactions_.next_xid().xid();
-    for (const Member& member : transactions_.multixacts().members(header_.multixact())) {
+    for (const MultiXactMember& member : transactions_.multixacts().members(header_.multixact())) {
       verdict_.xmax_open |= transactions_.is_prepared(member.xid);
       oldest = older(oldest, member.xid);
-      if (member.updates && updater.valid()) throw bad_members("two updaters");
-      if (member.updates) updater = member.xid;
+      if (member.updates() && updater.valid()) throw bad_members("two updaters");
+      if (member.updates()) updater = member.xid;
     }
     if (verdict_.xmax_open) verdict_.oldest_member = oldest;
     if (only_locks) return Status::aborted;

@@ -1,10 +1,10 @@
 // The files that describe a cluster, and the WAL and the journal that a run leaves.
 #include "base/units.hpp"
-#include "catalog/mapper.hpp"
 #include "catalogs.hpp"
 #include "commit/journal_format.hpp"
 #include "datadir/configuration_syntax.hpp"
 #include "datadir/postmaster_opts.hpp"
+#include "format/relation_mapper.hpp"
 #include "format/wal_reader.hpp"
 #include "format/wal_record.hpp"
 #include "modes/check/subject.hpp"
@@ -17,7 +17,7 @@ using Seeds = std::vector<Item>;
 
 void read_control(Input& input) {
   Item file = pack(input.raw_page().bytes);
-  seal_at(file, input.version().control_crc_offset());
+  seal_at(file, ControlFile::crc_offset(input.version()));
   ControlFile control(file, input.version(), "pg_control");
   control.stamp();
 
@@ -41,17 +41,17 @@ Seeds control_files(const Version& version) {
 void read_mapper(Input& input) {
   Item file = input.rest();
   seal_mapper(file, input.version());
-  const catalog::Mapper mapper(file, input.version());
+  const RelationMapper mapper(file, input.version());
   ensure(mapper.file_number(load<Oid>(&file[8])) == load<Oid>(&file[12]), "the first entry counts");
 }
 
 void read_slot(Input& input) {
   Item file = input.rest();
   seal_slot(file);
-  const std::optional<mvcc::Slot> slot = mvcc::parse_slot(file, input.version());
+  const std::optional<ReplicationSlot> slot = parse_slot(file, input.version());
   if (!slot) return;
   must_accept([&] {
-    const std::optional<mvcc::Slot> again = mvcc::parse_slot(slot_file(*slot), input.version());
+    const std::optional<ReplicationSlot> again = parse_slot(slot_file(*slot), input.version());
     ensure(again && slot_file(*again) == slot_file(*slot), "a slot reads back the same");
   });
 }
@@ -59,11 +59,11 @@ void read_slot(Input& input) {
 void read_prepared(Input& input) {
   Item file = input.rest();
   seal_prepared(file);
-  const auto transaction = mvcc::parse_prepared_transaction(file, input.version());
+  const auto transaction = parse_prepared_transaction(file, input.version());
   ensure(transaction.xid.normal(), "a prepared transaction has an XID");
   const Item plain = prepared_file(input.version(), transaction);
   must_accept([&] {
-    const auto again = mvcc::parse_prepared_transaction(plain, input.version());
+    const auto again = parse_prepared_transaction(plain, input.version());
     ensure(prepared_file(input.version(), again) == plain, "a transaction reads back the same");
   });
 }
@@ -74,10 +74,10 @@ void read_multixact(Input& input) {
   const auto multi = input.number<MultiXactId>();
   const Checkpoint checkpoint{.next_multi = input.number<MultiXactId>(),
                               .next_member = input.number<std::uint32_t>()};
-  folder.write("offsets/0000", input.raw_page().bytes);
-  folder.write("members/0000", input.raw_page().bytes);
-  mvcc::MultiXactLog log(folder.root(), checkpoint);
-  for (const mvcc::Member& member : log.members(multi))
+  folder.write("pg_multixact/offsets/0000", input.raw_page().bytes);
+  folder.write("pg_multixact/members/0000", input.raw_page().bytes);
+  mvcc::MultiXactLog log(folder.root(), input.version(), checkpoint);
+  for (const MultiXactMember& member : log.members(multi))
     ensure(member.xid.normal(), "a member has an XID");
 }
 
@@ -134,7 +134,7 @@ void read_backup_label(Input& input) {
 
 const Lsn kWalStart{0x1000000};
 
-Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const WalRecordSpec& form,
+Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const WalRecordSpec& spec,
             bool compress) {
   std::vector<Page> space(pages.size());
   std::vector<Image> images;
@@ -144,8 +144,8 @@ Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const 
       images.back().compress(space[images.size() - 1], layout.version().has_lz4_images());
   }
   WalEncoder encoder(layout);
-  encoder.start(kWalStart, {}, record_length(form, images) + 2 * kPageSize);
-  encoder.append(form, images);
+  encoder.start(kWalStart, {}, record_length(spec, images) + 2 * kPageSize);
+  encoder.append(spec, images);
   encoder.append_filler();
   encoder.append(WalRecordSpec(record_type::kNoop), {});
   encoder.append_zeros();

@@ -56,7 +56,7 @@ class History {
                                          xid(prepared),
                                          kDatabase,
                                          {xid(prepared + 1)},
-                                         {{kDatabase, kLockedTable, mvcc::LockMode::share}},
+                                         {{kDatabase, kLockedTable, LockMode::share}},
                                          {},
                                          {open_locker}}));
     write_commit_log();
@@ -74,7 +74,7 @@ class History {
       segment[place / 4] |= static_cast<std::byte>(bits << place % 4 * 2);
     }
     for (const auto& [number, segment] : segments) {
-      folder.write(mvcc::slru_segment_path("pg_xact", number), segment);
+      folder.write(kCommitLog.segment_path(number), segment);
     }
   }
 

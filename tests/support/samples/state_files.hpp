@@ -3,8 +3,8 @@
 
 #include "format/checksum.hpp"
 #include "format/control_file.hpp"
-#include "mvcc/prepared.hpp"
-#include "mvcc/slot.hpp"
+#include "format/replication_slot.hpp"
+#include "format/two_phase.hpp"
 #include "support/samples/items.hpp"
 
 namespace pgpvac {
@@ -14,22 +14,19 @@ inline void seal_at(Item& file, std::size_t crc_offset) {
   if (file.size() >= crc_offset + 4) put(file, crc_offset, crc32c(Bytes(file).first(crc_offset)));
 }
 
-// Of a cluster with checksums that was shut down.
+// Of a cluster with checksums that was shut down. It does not use the codec, which it tests.
 inline Item control_file(const Version& version, Xid next_xid = {1000}, Xid oldest_xid = {3},
                          MultiXactId next_multi = {1}, std::uint32_t next_member = 1) {
-  const Checkpoint checkpoint{.redo = {0x1000028},
-                              .timeline = 1,
-                              .next_xid = {std::uint64_t{1} << 32 | next_xid.value},
-                              .next_multi = next_multi,
-                              .next_member = next_member,
-                              .oldest_xid = oldest_xid,
-                              .oldest_multi = {1}};
+  constexpr Lsn kRedo{0x1000028};
+  constexpr std::uint32_t kEpoch = 1;
   Item file(ControlFile::kSize);
   put(file, 0, std::uint64_t{42}, version.control_version, version.catalog_version,
       ClusterState::shut_down);
-  put(file, 32, checkpoint.redo, checkpoint);
+  put(file, 32, kRedo, kRedo, 1);
+  put(file, 64, next_xid, kEpoch, Oid{}, next_multi, next_member, oldest_xid, Oid{},
+      MultiXactId{1});
   put(file, 204, 8, 1234567.0, 8192, 131072, 8192, 1 << 24, 64, 32, 1996, 2048, 1, 1);
-  seal_at(file, version.control_crc_offset());
+  seal_at(file, ControlFile::crc_offset(version));
   return file;
 }
 
@@ -38,7 +35,7 @@ inline void seal_mapper(Item& file, const Version& version) {
 }
 
 inline Item mapper_file(const Version& version, Oid relation, Oid file_number) {
-  Item file(version.mapper_file_bytes());
+  Item file(version.major >= 16 ? 524 : 512);
   put(file, 0, 0x592717, 1, relation, file_number);
   seal_mapper(file, version);
   return file;
@@ -48,7 +45,7 @@ inline void seal_slot(Item& file) {
   if (file.size() >= 8) put(file, 4, crc32c(Bytes(file).subspan(8)));
 }
 
-inline Item slot_file(const mvcc::Slot& slot) {
+inline Item slot_file(const ReplicationSlot& slot) {
   Item file(200);
   put(file, 0, 0x1051CA1, 0, 5, 184, std::string_view(slot.name));
   put(file, 88, slot.xmin, slot.catalog_xmin, slot.restart_lsn);
@@ -62,7 +59,7 @@ inline void seal_prepared(Item& file) {
   seal_at(file, file.size() - 4);
 }
 
-inline Item prepared_file(const Version& version, const mvcc::PreparedTransaction& transaction) {
+inline Item prepared_file(const Version& version, const PreparedTransaction& transaction) {
   Item file = pack(0x57F94534, 0, transaction.xid, transaction.database);
   put(file, 28, static_cast<std::uint32_t>(transaction.subtransactions.size()));
   put(file, version.two_phase_statistics_bytes() != 0 ? 54 : 46,
@@ -70,7 +67,7 @@ inline Item prepared_file(const Version& version, const mvcc::PreparedTransactio
       padded(pack(std::string_view(transaction.name), '\0'), kMaxAlign));
   for (const Xid child : transaction.subtransactions) append(file, child);
   file = padded(file, kMaxAlign);
-  for (const mvcc::RelationLock& lock : transaction.locks) {
+  for (const RelationLock& lock : transaction.locks) {
     append(file, pack(24, 1, lock.database, lock.relation, Item(8), lock.mode, 0));
   }
   append(file, pack(8, 3, transaction.oldest_multi, 0, Item(12)));

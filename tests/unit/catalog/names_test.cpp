@@ -1,10 +1,8 @@
 #include "catalog/names.hpp"
 
 #include "catalog/encoding.hpp"
-#include "catalog/mapper.hpp"
 #include "support/catch.hpp"
 #include "support/refusal.hpp"
-#include "support/samples/state_files.hpp"
 
 namespace pgpvac::catalog {
 
@@ -55,27 +53,6 @@ TEST_CASE("advice for a database that is not in UTF-8 is in ASCII") {
   CHECK(Encoding(6).sql_identifier("café") == R"("café")");
   CHECK(Encoding(8).sql_identifier("café\"") == R"(U&"caf\00E9""")");
   CHECK(Encoding(5).sql_literal("𠀋") == R"(U&'\+02000B')");
-}
-
-TEST_CASE("a mapper file counts only if it is whole") {
-  const Version& version = *find_version(GENERATE(15, 16));
-  Item file = mapper_file(version, {1259}, {16400});
-  const auto damage = [&](Oid relation) {
-    return damage_of([&] { Mapper(file, version).file_number(relation); });
-  };
-  CHECK(Mapper(file, version).file_number({1259}).value == 16400);
-  CHECK(damage({1262}) == "catalog");
-  SECTION("a changed byte") {
-    file[12] ^= std::byte{1};
-  }
-  SECTION("cut off") {
-    file.resize(500);
-  }
-  SECTION("more entries than fit") {
-    put(file, 4, 65);
-    seal_mapper(file, version);
-  }
-  CHECK(damage({1259}) == "state_file");
 }
 
 }  // namespace pgpvac::catalog

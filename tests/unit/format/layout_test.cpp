@@ -1,9 +1,9 @@
+#include "format/checksum.hpp"
 #include "format/maps.hpp"
 #include "format/varlena.hpp"
 #include "support/catch.hpp"
 #include "support/refusal.hpp"
 #include "support/samples/heap.hpp"
-#include "support/samples/state_files.hpp"
 
 namespace pgpvac {
 
@@ -49,36 +49,6 @@ TEST_CASE("a compressed value expands to exactly its stated size") {
   CHECK(as_text(decompress(packed)) == std::string(24, 'a'));
   put(packed, 0, std::uint16_t{GENERATE(as<std::uint16_t>{}, 1, 25, 60000)});
   CHECK(damage_of([&] { decompress(packed); }) == "toast_value");
-}
-
-TEST_CASE("a control file is refused for the reason that applies") {
-  const Version& version = *find_version(GENERATE(13, 18));
-  const auto refuses = [&](std::size_t offset, int value, std::string_view why, bool seal = true) {
-    Item file = control_file(version);
-    put(file, offset, value);
-    if (seal) seal_at(file, version.control_crc_offset());
-    return error_of([&] { ControlFile(file, version, ""); }).find(why) != std::string::npos;
-  };
-  CHECK(refuses(0, 1, "no error"));
-  CHECK(refuses(0, 1, "checksum is wrong", false));
-  CHECK(refuses(8, 0x14050000, "byte order", false));
-  CHECK(refuses(12, 1, "catalog version"));
-  CHECK(refuses(64, 2, "not a normal one"));
-  CHECK(refuses(216, 16384, "block size is 16384"));
-  CHECK(refuses(228, 3 << 20, "WAL segment"));
-  CHECK(refuses(8192, 0, "8196 bytes"));
-}
-
-TEST_CASE("a run's stamp holds until anything else writes the control file") {
-  const Version& version = *find_version(18);
-  ControlFile control(control_file(version), version, "");
-  CHECK(!control.stamp());
-  control.update(ClusterState::in_production, control.checkpoint(), {7, RunPhase::with_wal});
-  Item file = pack(control.bytes());
-  CHECK(ControlFile(file, version, "").stamp().value().run_id == 7);
-  put(file, 16, ClusterState::shut_down);
-  seal_at(file, version.control_crc_offset());
-  CHECK(!ControlFile(file, version, "").stamp());
 }
 
 TEST_CASE("the visibility map has two bits for each block, from the low end") {

@@ -1,0 +1,74 @@
+#include "format/control_data.hpp"
+
+#include "format/struct_codec.hpp"
+
+namespace pgpvac {
+namespace {
+
+constexpr std::size_t kNonceSize = 32;  // MOCK_AUTH_NONCE_LEN, pg_control.h
+
+// ControlFileData, pg_control.h. The checkpoint inside it has a codec of its own.
+ControlOffsets control_layout(StructCodec codec, ControlData& data, const Version& version) {
+  ControlOffsets offsets;
+  codec.field(data.system_identifier);
+  codec.field(data.control_version);
+  codec.field(data.catalog_version);
+  codec.field(data.state);
+  codec.field(data.time);
+  codec.field(data.checkpoint_lsn);
+  offsets.checkpoint = codec.skip<std::byte>(checkpoint_size(version));
+  codec.skip<Lsn>();  // unloggedLSN
+  codec.skip<Lsn>();  // minRecoveryPoint
+  codec.field(data.min_recovery_timeline);
+  codec.skip<Lsn>();   // backupStartPoint
+  codec.skip<Lsn>();   // backupEndPoint
+  codec.skip<bool>();  // backupEndRequired
+
+  codec.field(data.wal_level);
+  codec.field(data.wal_log_hints);
+  codec.field(data.max_connections);
+  codec.field(data.max_worker_processes);
+  codec.field(data.max_wal_senders);
+  codec.field(data.max_prepared_transactions);
+  codec.field(data.max_locks_per_transaction);
+  codec.field(data.track_commit_timestamp);
+
+  codec.field(data.max_align);
+  codec.skip<double>();  // floatFormat
+  codec.field(data.block_size);
+  codec.field(data.blocks_per_segment);
+  codec.field(data.wal_block_size);
+  codec.field(data.wal_segment_bytes);
+  codec.field(data.name_length);
+  codec.field(data.index_max_keys);
+  codec.field(data.toast_chunk_bytes);
+  codec.skip<std::uint32_t>();  // loblksize
+  codec.skip<bool>();           // float8ByVal
+  codec.field(data.data_checksum_version);
+  if (version.control_has_char_signedness()) codec.skip<bool>();  // default_char_signedness
+  codec.skip<char>(kNonceSize);                                   // mock_authentication_nonce
+  offsets.crc = codec.skip<std::uint32_t>();
+  return offsets;
+}
+
+}  // namespace
+
+ControlOffsets control_offsets(const Version& version) {
+  ControlData unused;
+  return control_layout(StructCodec::measuring(), unused, version);
+}
+
+ControlData decode_control_data(Bytes file, const Version& version) {
+  ControlData data;
+  const ControlOffsets offsets = control_layout(StructCodec::decoding(file), data, version);
+  const Bytes copy = file.subspan(offsets.checkpoint, checkpoint_size(version));
+  data.checkpoint = decode_checkpoint(copy, version).value_or(Checkpoint{});
+  return data;
+}
+
+void encode_control_data(ControlData data, MutableBytes onto, const Version& version) {
+  const ControlOffsets offsets = control_layout(StructCodec::encoding(onto), data, version);
+  encode_checkpoint(data.checkpoint, onto.subspan(offsets.checkpoint), version);
+}
+
+}  // namespace pgpvac
