@@ -31,7 +31,7 @@ class EditGroup {
   // The same, filled with the page as it is.
   Page& read(BlockNumber block, std::optional<std::uint8_t> id = {});
 
-  void commit(const WalRecordSpec& form) { store_.commit(form, edits_); }
+  void commit(const WalRecordSpec& record) { store_.commit(record, edits_); }
 
  private:
   PageStore& store_;

@@ -17,7 +17,7 @@ Sweep sweep_items(PageView page, tidset::Reader& dead, Page& edited, TidAt tid_a
   PageBuilder builder(page, edited);
   batch.copy_live_items(page, 1, builder);
   builder.finish();
-  return {.removed = removed, .remaining = last - removed, .form = full_page_images_record()};
+  return {.removed = removed, .remaining = last - removed, .record = full_page_images_record()};
 }
 
 // These two are for items that are index tuples.

@@ -32,10 +32,17 @@ class IndexTrial {
   }
 
   void run() {
-    method_.verify_identity(context_, store_);
-    method_.wants_cleanup(context_, store_);
+    method_.verifier->verify_identity(context_, store_);
+    if (method_.vacuumer != nullptr) method_.vacuumer->wants_cleanup(context_, store_);
     const std::optional<Damage> flaw = first_flaw();
     for (const Page& page : store_.pages) verify_page(page.view(), {}, false);
+    if (method_.vacuumer != nullptr) vacuum(flaw);
+    if (flaw) throw Damage(*flaw);
+  }
+
+ private:
+  // `flaw` is what was wrong with the structure beforehand. If nothing was, no record may break it.
+  void vacuum(const std::optional<Damage>& flaw) {
     choose_dead();
     const DeadTids dead(dead_);
     tidset::Reader reader = dead.reader();
@@ -47,17 +54,16 @@ class IndexTrial {
       const std::optional<Damage> now = flaw ? std::nullopt : first_flaw();
       if (now) must_accept([&] { throw Damage(*now); });
     };
-    swept.totals.remaining += method_.sweep_linked_pages(context_, store_, reader).remaining;
+    swept.totals.remaining +=
+        method_.vacuumer->sweep_linked_pages(context_, store_, reader).remaining;
     const Tids obsolete = obsolete_entries();
-    method_.restructure(context_, store_, swept.states, swept.totals);
+    method_.vacuumer->restructure(context_, store_, swept.states, swept.totals);
     must_accept([&] { expect_entries(live, obsolete); });
-    if (flaw) throw Damage(*flaw);
   }
 
- private:
   std::optional<Damage> first_flaw() {
     std::optional<Damage> first;
-    method_.verify_structure(context_, store_, [&](const Damage& damage) {
+    method_.verifier->verify_structure(context_, store_, [&](const Damage& damage) {
       ensure(damage.block().has_value(), "a flaw in the structure names its block");
       if (!first) first = damage;
     });
@@ -68,7 +74,7 @@ class IndexTrial {
   Tids entries() const { return sorted(all_entries(method_, context_, store_)); }
   Tids entries(BlockNumber block) const {
     std::vector<Entry> found;
-    method_.list_entries(context_, block, store_.pages[block.value].view(), found);
+    method_.verifier->list_entries(context_, block, store_.pages[block.value].view(), found);
     Tids tids(found.size());
     std::ranges::transform(found, tids.begin(), &Entry::heap_tid);
     return sorted(tids);
@@ -105,8 +111,8 @@ class IndexTrial {
     const Tids before = is_pending(block) ? Tids{} : entries(block);
     Page edited;
     edited.bytes.fill(std::byte{0xAA});
-    const Sweep result = method_.sweep(context_, block, page.view(), dead, edited);
-    if (result.form) page = edited;
+    const Sweep result = method_.vacuumer->sweep(context_, block, page.view(), dead, edited);
+    if (result.record) page = edited;
     swept.states.push_back(result.state);
     swept.totals.remaining += result.remaining;
 
@@ -117,7 +123,7 @@ class IndexTrial {
       ensure(result.remaining == after.size() && result.removed == before.size() - after.size(),
              "a sweep counts what it did");
       ensure(result.state != PageState::reusable || after.empty(), "a reusable page is empty");
-      ensure(!method_.sweep(context_, block, page.view(), dead, edited).form,
+      ensure(!method_.vacuumer->sweep(context_, block, page.view(), dead, edited).record,
              "a second sweep has nothing to do");
     });
   }

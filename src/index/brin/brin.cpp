@@ -10,7 +10,7 @@ constexpr std::uint32_t kMagic = 0xA8109CFA;
 constexpr std::uint32_t kVersion = 1;
 constexpr std::uint16_t kMetaPageType = 0xF091;
 
-class Brin final : public AccessMethod {
+class BrinVerifier final : public Verifier {
  public:
   void verify_identity(const Context& /*context*/, PageSource& pages) const override {
     Page page;
@@ -25,28 +25,18 @@ class Brin final : public AccessMethod {
     }
   }
 
-  bool holds_tids() const override { return false; }
-  // Its map records the bytes that are free in each page, which no PageState tells.
-  bool uses_free_space_map() const override { return false; }
-  bool counts_rows() const override { return false; }
-
-  Sweep sweep(const Context& /*context*/, BlockNumber /*block*/, PageView /*page*/,
-              tidset::Reader& /*dead*/, Page& /*edited*/) const override {
-    return {};
-  }
-  std::uint32_t restructure(const Context& /*context*/, PageStore& /*pages*/,
-                            std::span<PageState> /*states*/,
-                            const Totals& /*totals*/) const override {
-    return 0;
-  }
   void list_entries(const Context& /*context*/, BlockNumber /*block*/, PageView /*page*/,
                     std::vector<Entry>& /*entries*/) const override {}
 };
 
+constexpr BrinVerifier kVerifier;
+// No trait holds. BRIN has a free space map, but it records the bytes that are free in each page,
+// which no PageState tells.
+constexpr AccessMethod kMethod{.symbol = "brinhandler", .verifier = &kVerifier};
+
 }  // namespace
 
 const AccessMethod& method() {
-  static constexpr Brin kMethod;
   return kMethod;
 }
 

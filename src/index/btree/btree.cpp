@@ -8,13 +8,8 @@
 namespace pgpvac::index::btree {
 namespace {
 
-class Btree final : public AccessMethod {
+class BtreeVacuumer final : public Vacuumer {
  public:
-  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
-    Page page;
-    read_meta(pages, page);
-  }
-
   bool wants_cleanup(const Context& context, PageSource& pages) const override {
     Page page;
     return needs_cleanup(context, read_meta(pages, page));
@@ -39,7 +34,14 @@ class Btree final : public AccessMethod {
     update_meta(context, pages, states);
     return unlinked;
   }
-  bool always_restructures() const override { return true; }
+};
+
+class BtreeVerifier final : public Verifier {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page page;
+    read_meta(pages, page);
+  }
 
   void list_entries(const Context& /*context*/, BlockNumber block, PageView page,
                     std::vector<Entry>& entries) const override {
@@ -52,18 +54,26 @@ class Btree final : public AccessMethod {
     return IndexTuple(page, entry.offset).from_first_value();
   }
 
-  bool sums_links() const override { return true; }
-
   void verify_structure(const Context& context, PageSource& pages,
                         const DamageSink& report) const override {
     verify_tree(context, pages, report);
   }
 };
 
+constexpr Traits kTraits{
+    .uses_free_space_map = true,
+    .counts_rows = true,
+    .always_restructures = true,
+    .sums_links = true,
+};
+constexpr BtreeVerifier kVerifier;
+constexpr BtreeVacuumer kVacuumer;
+constexpr AccessMethod kMethod{
+    .symbol = "bthandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+
 }  // namespace
 
 const AccessMethod& method() {
-  static constexpr Btree kMethod;
   return kMethod;
 }
 

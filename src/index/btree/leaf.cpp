@@ -125,7 +125,7 @@ Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
   if (sweep.remaining == 0 && leaf.may_be_deleted()) sweep.state = PageState::removable;
   if (sweep.removed != 0) {
     rebuild(leaf, batch, edited);
-    sweep.form = leaf_record();
+    sweep.record = leaf_record();
   }
   return sweep;
 }

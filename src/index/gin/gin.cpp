@@ -83,22 +83,11 @@ void update_statistics(const Context& context, PageStore& pages, const Census& c
   pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
 }
 
-class Gin final : public AccessMethod {
+class GinVacuumer final : public Vacuumer {
  public:
-  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
-    Page page;
-    read_meta(pages, page);
-    read_page(pages, kRootBlock, page);
-  }
-
-  // A row has one TID for each of its keys.
-  bool counts_rows() const override { return false; }
   bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
     return true;
   }
-  bool always_restructures() const override { return true; }
-  bool reuses_pages_unannounced() const override { return true; }
-  bool leaves_pages_unlinked() const override { return true; }
 
   Sweep sweep(const Context& context, BlockNumber block, PageView page, tidset::Reader& dead,
               Page& edited) const override {
@@ -133,6 +122,15 @@ class Gin final : public AccessMethod {
     std::ranges::replace(states, PageState::removable, PageState::in_use);
     return unlinked;
   }
+};
+
+class GinVerifier final : public Verifier {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page page;
+    read_meta(pages, page);
+    read_page(pages, kRootBlock, page);
+  }
 
   void list_entries(const Context& /*context*/, BlockNumber block, PageView page,
                     std::vector<Entry>& entries) const override {
@@ -147,11 +145,22 @@ class Gin final : public AccessMethod {
   }
 };
 
+constexpr Traits kTraits{
+    .uses_free_space_map = true,
+    .counts_rows = false,  // a row has one TID for each of its keys
+    .reuses_pages_unannounced = true,
+    .always_restructures = true,
+    .leaves_pages_unlinked = true,
+};
+constexpr GinVerifier kVerifier;
+constexpr GinVacuumer kVacuumer;
+constexpr AccessMethod kMethod{
+    .symbol = "ginhandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+
 }  // namespace
 
 const AccessMethod& method() {
-  static const Gin gin;
-  return gin;
+  return kMethod;
 }
 
 }  // namespace pgpvac::index::gin

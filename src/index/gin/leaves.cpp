@@ -134,7 +134,7 @@ Sweep sweep_leaf(Role role, PageView page, tidset::Reader& dead, Page& edited) {
   sweep.remaining = lists.tid_count() - sweep.removed;
   if (sweep.removed > 0) {
     (role == Role::entry_leaf ? rebuild_entry_leaf : rebuild_posting_leaf)(page, lists, edited);
-    sweep.form = full_page_images_record();
+    sweep.record = full_page_images_record();
   }
   // A tree keeps its last leaf, which may be its root.
   const bool is_last = load_special<Special>(page).right == kNoBlock;

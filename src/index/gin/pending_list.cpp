@@ -51,8 +51,8 @@ class ListEditor {
         continue;
       }
       kept_block_ = block;
-      kept_ = sweep.form ? edited : page;
-      if (sweep.form) commit_shortened_page();
+      kept_ = sweep.record ? edited : page;
+      if (sweep.record) commit_shortened_page();
     }
     return totals;
   }

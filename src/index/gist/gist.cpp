@@ -10,19 +10,14 @@ namespace {
 
 Sweep sweep_leaf(BlockNumber block, PageView page, tidset::Reader& dead, Page& edited) {
   Sweep sweep = sweep_index_tuples(page, dead, edited);
-  if (sweep.form) add_flag(edited, flag::kTuplesDeleted);
-  if (may_be_deleted(block, sweep.form ? edited.view() : page)) sweep.state = PageState::removable;
+  if (sweep.record) add_flag(edited, flag::kTuplesDeleted);
+  if (may_be_deleted(block, sweep.record ? edited.view() : page))
+    sweep.state = PageState::removable;
   return sweep;
 }
 
-class Gist final : public AccessMethod {
+class GistVacuumer final : public Vacuumer {
  public:
-  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
-    Page root;
-    pages.read(kRootBlock, root);
-    role_of(kRootBlock, root.view());
-  }
-
   // Nothing records whether deleted pages wait to be reused.
   bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
     return true;
@@ -43,6 +38,15 @@ class Gist final : public AccessMethod {
     std::ranges::replace(states, PageState::removable, PageState::in_use);
     return unlinked;
   }
+};
+
+class GistVerifier final : public Verifier {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page root;
+    pages.read(kRootBlock, root);
+    role_of(kRootBlock, root.view());
+  }
 
   void list_entries(const Context& /*context*/, BlockNumber block, PageView page,
                     std::vector<Entry>& entries) const override {
@@ -55,11 +59,16 @@ class Gist final : public AccessMethod {
   }
 };
 
+constexpr Traits kTraits{.uses_free_space_map = true, .counts_rows = true};
+constexpr GistVerifier kVerifier;
+constexpr GistVacuumer kVacuumer;
+constexpr AccessMethod kMethod{
+    .symbol = "gisthandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+
 }  // namespace
 
 const AccessMethod& method() {
-  static const Gist gist;
-  return gist;
+  return kMethod;
 }
 
 }  // namespace pgpvac::index::gist

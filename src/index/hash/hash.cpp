@@ -55,14 +55,8 @@ void verify_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
   }
 }
 
-class Hash final : public AccessMethod {
+class HashVacuumer final : public Vacuumer {
  public:
-  void verify_identity(const Context& context, PageSource& pages) const override {
-    read_meta(context, pages);
-  }
-
-  bool uses_free_space_map() const override { return false; }
-
   Sweep sweep(const Context& /*context*/, BlockNumber /*block*/, PageView page,
               tidset::Reader& dead, Page& edited) const override {
     Special special = read_special(page);
@@ -70,7 +64,7 @@ class Hash final : public AccessMethod {
     // A scan copies a page's matches at once and checks each in the heap, so a plain image will do.
     Sweep sweep = sweep_index_tuples(page, dead, edited);
     if (invites_squeeze(special, sweep.remaining)) sweep.state = PageState::removable;
-    if (sweep.form) {
+    if (sweep.record) {
       special.flags &= ~flag::kHasDeadTuples;
       store_special(edited, special);
     }
@@ -87,7 +81,13 @@ class Hash final : public AccessMethod {
     set_tuple_count(context, pages, totals.remaining - squeezer.dropped_tuples());
     return squeezer.freed_pages();
   }
-  bool always_restructures() const override { return true; }
+};
+
+class HashVerifier final : public Verifier {
+ public:
+  void verify_identity(const Context& context, PageSource& pages) const override {
+    read_meta(context, pages);
+  }
 
   void list_entries(const Context& /*context*/, BlockNumber /*block*/, PageView page,
                     std::vector<Entry>& entries) const override {
@@ -112,10 +112,19 @@ class Hash final : public AccessMethod {
   }
 };
 
+constexpr Traits kTraits{
+    .uses_free_space_map = false,  // bitmap pages record which overflow pages are free
+    .counts_rows = true,
+    .always_restructures = true,
+};
+constexpr HashVerifier kVerifier;
+constexpr HashVacuumer kVacuumer;
+constexpr AccessMethod kMethod{
+    .symbol = "hashhandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+
 }  // namespace
 
 const AccessMethod& method() {
-  static constexpr Hash kMethod;
   return kMethod;
 }
 

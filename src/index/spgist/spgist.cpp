@@ -17,16 +17,8 @@ Sweep sweep_root_leaf(PageView page, tidset::Reader& dead, Page& edited) {
   });
 }
 
-class SpGist final : public AccessMethod {
+class SpGistVacuumer final : public Vacuumer {
  public:
-  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
-    Page page;
-    for (const BlockNumber block : {kMetaBlock, kRootBlock, kNullsRootBlock}) {
-      pages.read(block, page);
-      role_of(block, page.view());
-    }
-  }
-
   // Insertions alone leave redirects behind.
   bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
     return true;
@@ -50,6 +42,17 @@ class SpGist final : public AccessMethod {
                             const Totals& /*totals*/) const override {
     return 0;
   }
+};
+
+class SpGistVerifier final : public Verifier {
+ public:
+  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+    Page page;
+    for (const BlockNumber block : {kMetaBlock, kRootBlock, kNullsRootBlock}) {
+      pages.read(block, page);
+      role_of(block, page.view());
+    }
+  }
 
   void list_entries(const Context& /*context*/, BlockNumber block, PageView page,
                     std::vector<Entry>& entries) const override {
@@ -70,11 +73,16 @@ class SpGist final : public AccessMethod {
   }
 };
 
+constexpr Traits kTraits{.uses_free_space_map = true, .counts_rows = true};
+constexpr SpGistVerifier kVerifier;
+constexpr SpGistVacuumer kVacuumer;
+constexpr AccessMethod kMethod{
+    .symbol = "spghandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+
 }  // namespace
 
 const AccessMethod& method() {
-  static const SpGist spgist;
-  return spgist;
+  return kMethod;
 }
 
 }  // namespace pgpvac::index::spgist

@@ -9,10 +9,10 @@ namespace {
 // The server's own record for retired redirects, here with an image in place of offsets. Replay
 // cancels the snapshots that could still be on their way to one.
 WalRecordSpec redirect_record(const Version& version, Xid newest) {
-  WalRecordSpec form({ResourceManager::spgist, 0x80});
-  form.add(std::uint16_t{0}, OffsetNumber{0}, newest);
+  WalRecordSpec record({ResourceManager::spgist, 0x80});
+  record.add(std::uint16_t{0}, OffsetNumber{0}, newest);
   constexpr std::uint16_t kNoCatalogRowsAndPadding = 0;
-  return version.records_flag_catalog_relations() ? form.add(kNoCatalogRowsAndPadding) : form;
+  return version.records_flag_catalog_relations() ? record.add(kNoCatalogRowsAndPadding) : record;
 }
 
 // What each offset of the page is to hold.
@@ -106,11 +106,11 @@ Sweep sweep_keeping_offsets(const Context& context, Role role, PageView page, ti
   Sweep sweep = role == Role::leaf ? plan_chains(page, dead, plan) : Sweep{};
   plan.drop_trailing_placeholders();
   if (const std::optional<Xid> newest = plan.newest_retired_redirect()) {
-    sweep.form = redirect_record(*context.version, *newest);
+    sweep.record = redirect_record(*context.version, *newest);
   } else if (sweep.removed > 0 || plan.last_offset() < page.last_offset()) {
-    sweep.form = full_page_images_record();
+    sweep.record = full_page_images_record();
   }
-  if (sweep.form) plan.apply(edited);
+  if (sweep.record) plan.apply(edited);
   if (plan.last_offset() == 0) sweep.state = PageState::reusable;
   return sweep;
 }

@@ -57,8 +57,8 @@ class Table {
     Blocks hashes;
     for (const ChainLink& link : read_bucket(index, meta(), bucket).chain) {
       std::vector<Entry> entries;
-      method().list_entries(index.context(), link.block, index.pages[link.block.value].view(),
-                            entries);
+      method().verifier->list_entries(index.context(), link.block,
+                                      index.pages[link.block.value].view(), entries);
       ensure(std::ranges::is_sorted(entries, {}, &Entry::heap_tid), "a page is sorted by hash");
       for (const Entry& entry : entries) hashes.push_back(entry.heap_tid.block.value);
     }

@@ -47,7 +47,7 @@ class MemoryStore final : public PageStore {
     into = pages[block.value];
   }
 
-  void commit(const WalRecordSpec& form, std::span<const PageEdit> edits) override {
+  void commit(const WalRecordSpec& record, std::span<const PageEdit> edits) override {
     ensure(edits.size() <= kMaxImagesPerRecord, "the images fit a record");
     for (std::size_t i = 0; i < edits.size(); ++i) {
       for (const PageEdit& earlier : edits.first(i)) {
@@ -56,15 +56,15 @@ class MemoryStore final : public PageStore {
       }
       verify_page(edits[i].page->view(), edits[i].block, false);
       pages.at(edits[i].block.value) = *edits[i].page;
-      if (form.type() != locked_images_record().type()) after_image();
+      if (record.type() != locked_images_record().type()) after_image();
     }
-    if (form.type() == locked_images_record().type()) {
+    if (record.type() == locked_images_record().type()) {
       ensure(edits.back().id == edits.size() - 1 && edits.size() <= kMaxLockedImages,
              "replay can lock all the pages");
       after_image();
     }
     images += edits.size();
-    records.push_back(form);
+    records.push_back(record);
     after_record();
   }
 
@@ -106,8 +106,8 @@ inline Swept sweep_all(const AccessMethod& method, const Context& context, Memor
     Page& page = store.pages[block.value];
     Page edited;
     edited.bytes.fill(std::byte{0xAA});  // no result may depend on what the buffer held
-    const Sweep sweep = method.sweep(context, block, page.view(), reader, edited);
-    if (sweep.form) page = edited;
+    const Sweep sweep = method.vacuumer->sweep(context, block, page.view(), reader, edited);
+    if (sweep.record) page = edited;
     swept.link_sum += sweep.link_sum;
     swept.states.push_back(sweep.state);
     swept.totals.removed += sweep.removed;
@@ -120,7 +120,7 @@ inline Swept sweep_all(const AccessMethod& method, const Context& context, Memor
 inline std::uint32_t sweep_and_restructure(const AccessMethod& method, const Context& context,
                                            MemoryStore& store, const std::vector<Tid>& dead_tids) {
   Swept swept = sweep_all(method, context, store, dead_tids);
-  return method.restructure(context, store, swept.states, swept.totals);
+  return method.vacuumer->restructure(context, store, swept.states, swept.totals);
 }
 
 // The heap TIDs of all pages, in the order of blocks and offsets.
@@ -128,7 +128,7 @@ inline std::vector<Tid> all_entries(const AccessMethod& method, const Context& c
                                     const MemoryStore& store) {
   std::vector<Entry> entries;
   for (BlockNumber block; block < context.end; ++block) {
-    method.list_entries(context, block, store.pages[block.value].view(), entries);
+    method.verifier->list_entries(context, block, store.pages[block.value].view(), entries);
   }
   std::vector<Tid> tids;
   tids.reserve(entries.size());

@@ -25,7 +25,7 @@ Sweep sweep_page(const Page& page, const std::vector<Tid>& dead_tids, Page& edit
   const DeadTids dead(dead_tids);
   tidset::Reader reader = dead.reader();
   edited.bytes.fill(std::byte{0xAA});
-  return method().sweep(MemoryStore().context(major), {1}, page.view(), reader, edited);
+  return method().vacuumer->sweep(MemoryStore().context(major), {1}, page.view(), reader, edited);
 }
 
 // From wherever it stands, a reader must come to the nearest leaf with an entry, on either side.
@@ -79,9 +79,9 @@ TEST_CASE("a btree leaf loses its dead entries and keeps everything else") {
   mark_dead(expected, 2);
 
   Page edited;
-  CHECK(!sweep_page(page, tids({99}), edited).form);
+  CHECK(!sweep_page(page, tids({99}), edited).record);
   const Sweep sweep = sweep_page(page, tids({1, 3, 5, 7, 9, 11}), edited);
-  CHECK(sweep.form);
+  CHECK(sweep.record);
   CHECK(sweep.removed == (with_lists ? 6 : 1));
   CHECK(sweep.remaining == (with_lists ? 6 : 1));
   CHECK((edited.bytes == expected.bytes));
@@ -125,9 +125,11 @@ TEST_CASE("the sweep's fast path refuses the same leaves as the careful reading"
     std::vector<Entry> entries;
     Page edited;
     Sweep sweep;
-    const bool listed = attempt([&] { method().list_entries(context, {1}, page.view(), entries); });
-    REQUIRE(attempt([&] { sweep = method().sweep(context, {1}, page.view(), reader, edited); }) ==
-            listed);
+    const bool listed =
+        attempt([&] { method().verifier->list_entries(context, {1}, page.view(), entries); });
+    REQUIRE(attempt([&] {
+              sweep = method().vacuumer->sweep(context, {1}, page.view(), reader, edited);
+            }) == listed);
     if (!listed) continue;
     REQUIRE(sweep.removed == std::ranges::count_if(entries, [&](const Entry& entry) {
               return reader.contains(entry.heap_tid);
@@ -144,11 +146,11 @@ TEST_CASE("deleted btree pages wait for the horizon, and the metapage notes them
   CHECK(tree.node({3}).has(flag::kHasFullXid) == (major == 14));
 
   Context context = tree.index.context(major);
-  CHECK(!method().wants_cleanup(context, tree.index));
+  CHECK(!method().vacuumer->wants_cleanup(context, tree.index));
   CHECK(sweep_all(method(), context, tree.index, {}).states[3] == PageState::deleted);
   sweep_and_restructure(method(), context, tree.index, {});
   CHECK(tree.meta().awaiting_reuse == (major == 13 ? 1000 : 3));
-  CHECK(method().wants_cleanup(context, tree.index) == (major == 14));
+  CHECK(method().vacuumer->wants_cleanup(context, tree.index) == (major == 14));
 
   // After an upgrade, a page in the old form is reusable whatever its XID.
   CHECK(sweep_all(method(), tree.index.context(18), tree.index, {}).states[3] ==
@@ -156,10 +158,10 @@ TEST_CASE("deleted btree pages wait for the horizon, and the metapage notes them
 
   context.next_xid = {1001};
   context.horizon = {1001};
-  CHECK(method().wants_cleanup(context, tree.index));
+  CHECK(method().vacuumer->wants_cleanup(context, tree.index));
   CHECK(sweep_all(method(), context, tree.index, {}).states[3] == PageState::reusable);
   sweep_and_restructure(method(), context, tree.index, {});
-  CHECK(!method().wants_cleanup(context, tree.index));
+  CHECK(!method().vacuumer->wants_cleanup(context, tree.index));
 }
 
 TEST_CASE("a btree of version 2 is upgraded to 3, and an unknown one is refused") {
@@ -168,7 +170,7 @@ TEST_CASE("a btree of version 2 is upgraded to 3, and an unknown one is refused"
   meta.version = 2;
   tree.set_meta(meta);
   tree.index.pages[0].set_lower(48);
-  CHECK(method().wants_cleanup(tree.index.context(), tree.index));
+  CHECK(method().vacuumer->wants_cleanup(tree.index.context(), tree.index));
   vacuum(tree, {});
   CHECK(tree.meta().version == 3);
   CHECK(tree.index.pages[0].view().lower() == 72);
@@ -177,7 +179,7 @@ TEST_CASE("a btree of version 2 is upgraded to 3, and an unknown one is refused"
 
   meta.version = 5;
   tree.set_meta(meta);
-  CHECK_THROWS_AS(method().verify_identity(tree.index.context(), tree.index), Damage);
+  CHECK_THROWS_AS(method().verifier->verify_identity(tree.index.context(), tree.index), Damage);
 }
 
 TEST_CASE("every step of btree page deletion suits readers, crashes and reruns") {
@@ -332,7 +334,7 @@ TEST_CASE("garbled btree links never hang page deletion, or cost an entry") {
       }
     }
     findings(tree);
-    method().restructure(context, tree.index, swept.states, swept.totals);
+    method().vacuumer->restructure(context, tree.index, swept.states, swept.totals);
     REQUIRE(all_entries(method(), context, tree.index).size() == 20 - dead.size());
   }
 }

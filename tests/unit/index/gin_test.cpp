@@ -89,7 +89,7 @@ TEST_CASE("gin: bad posting lists are damage") {
 TEST_CASE("gin: only a GIN index of a known version is accepted") {
   MemoryStore store = posting_tree(2);
   store.pages[0].set_lower(kPageHeaderSize);  // as before PostgreSQL 11
-  CHECK_NOTHROW(method().verify_identity(store.context(), store));
+  CHECK_NOTHROW(method().verifier->verify_identity(store.context(), store));
   SECTION("a later version") {
     store.pages[0] = meta_page({.version = 3});
   }
@@ -99,7 +99,7 @@ TEST_CASE("gin: only a GIN index of a known version is accepted") {
   SECTION("a blank root") {
     store.pages[1] = Page{};
   }
-  CHECK_THROWS_AS(method().verify_identity(store.context(), store), Damage);
+  CHECK_THROWS_AS(method().verifier->verify_identity(store.context(), store), Damage);
 }
 
 TEST_CASE("gin: empty leaves leave their posting tree, and no link leads to a deleted page") {

@@ -85,7 +85,7 @@ TEST_CASE("gist: the root stays, and must be a GiST page") {
   store.pages = {page_of(Special{.flags = flag::kLeaf}, {tuple_of({{1}, 1})})};
   CHECK(vacuum(method(), store, all_of(store)).states[0] == PageState::in_use);
   store.pages[0] = GENERATE(as<int>{}, 0, 1) == 0 ? Page{} : page_of(Special{.page_id = 0xFF80});
-  CHECK_THROWS_AS(method().verify_identity(store.context(), store), Damage);
+  CHECK_THROWS_AS(method().verifier->verify_identity(store.context(), store), Damage);
 }
 
 TEST_CASE("gist: mutated pages") {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "index/brin/brin.hpp"
+#include "index/btree/btree.hpp"
 #include "index/hash/layout.hpp"
 #include "index_checks.hpp"
 #include "support/samples/hash.hpp"
@@ -94,9 +95,9 @@ TEST_CASE("a mangled hash index is refused, or loses exactly its dead entries") 
 TEST_CASE("no method takes another's pages for its own") {
   Table hash({1});
   const Context context = hash.index.context();
-  CHECK_NOTHROW(method().verify_identity(context, hash.index));
-  CHECK_THROWS_AS(find_access_method({403})->verify_identity(context, hash.index), Damage);
-  CHECK_THROWS_AS(brin::method().verify_identity(context, hash.index), Damage);
+  CHECK_NOTHROW(method().verifier->verify_identity(context, hash.index));
+  CHECK_THROWS_AS(btree::method().verifier->verify_identity(context, hash.index), Damage);
+  CHECK_THROWS_AS(brin::method().verifier->verify_identity(context, hash.index), Damage);
   store_special(hash.index.pages[1], Special{.flags = 2, .page_id = 0});
   CHECK_THROWS_AS(hash.vacuum(), Damage);
 }

@@ -13,7 +13,7 @@ namespace pgpvac::index {
 // The blocks about which verify_structure() complains.
 inline std::vector<std::uint32_t> unsound_blocks(const AccessMethod& method, MemoryStore& store) {
   std::vector<std::uint32_t> blocks;
-  method.verify_structure(store.context(), store, [&](const Damage& damage) {
+  method.verifier->verify_structure(store.context(), store, [&](const Damage& damage) {
     UNSCOPED_INFO(damage.what());
     blocks.push_back(damage.block().value_or(kNoBlock.value));
   });
@@ -27,14 +27,14 @@ struct Vacuumed : Swept {
 inline Vacuumed vacuum(const AccessMethod& method, MemoryStore& store,
                        const std::vector<Tid>& dead_tids) {
   const Context context = store.context();
-  method.verify_identity(context, store);
+  method.verifier->verify_identity(context, store);
   Vacuumed result{sweep_all(method, context, store, dead_tids)};
   const DeadTids dead(dead_tids);
   tidset::Reader reader = dead.reader();
-  const Totals linked = method.sweep_linked_pages(context, store, reader);
+  const Totals linked = method.vacuumer->sweep_linked_pages(context, store, reader);
   result.totals.removed += linked.removed;
   result.totals.remaining += linked.remaining;
-  result.unlinked = method.restructure(context, store, result.states, result.totals);
+  result.unlinked = method.vacuumer->restructure(context, store, result.states, result.totals);
   return result;
 }
 
@@ -43,7 +43,7 @@ inline std::uint32_t unlinked_when_misled(const AccessMethod& method, MemoryStor
                                           std::size_t block) {
   std::vector<PageState> states(store.pages.size(), PageState::in_use);
   states[block] = PageState::removable;
-  return method.restructure(store.context(), store, states, {});
+  return method.vacuumer->restructure(store.context(), store, states, {});
 }
 
 inline std::size_t byte_in_use(PageView page, std::mt19937& random) {

@@ -43,18 +43,19 @@ TEST_CASE("spgist: redirects go past the horizon, in a record that cancels their
   tidset::Reader reader = none.reader();
   Context context = tree().context(major);
   Page edited;
-  const Sweep sweep = method().sweep(context, {3}, page.view(), reader, edited);
+  const Sweep sweep = method().vacuumer->sweep(context, {3}, page.view(), reader, edited);
 
   CHECK((edited.bytes == page_of(Special{flags, 1, 1}, {kPlaceholder, redirect(1000)}).bytes));
   CHECK(sweep.state == PageState::in_use);
-  const WalRecordSpec form = sweep.form.value_or(WalRecordSpec{});
-  CHECK((form.type() == RecordType{ResourceManager::spgist, 0x80}));
+  const WalRecordSpec record = sweep.record.value_or(WalRecordSpec{});
+  CHECK((record.type() == RecordType{ResourceManager::spgist, 0x80}));
   Item data = pack(uint32_t{0}, uint32_t{999});
   if (major == 16) data.resize(10);
-  CHECK(std::ranges::equal(form.main_data(), data));
+  CHECK(std::ranges::equal(record.main_data(), data));
 
   context.horizon = {1001};
-  CHECK(method().sweep(context, {3}, page.view(), reader, edited).state == PageState::reusable);
+  CHECK(method().vacuumer->sweep(context, {3}, page.view(), reader, edited).state ==
+        PageState::reusable);
   CHECK((edited.bytes == page_of(Special{flags}).bytes));
 }
 
