@@ -11,8 +11,10 @@ struct Context {
   BlockNumber end;  // the index's size in pages
 
   // A deleted page records an XID, and may be reused once no snapshot from before that XID is left.
-  FullXid next_xid;  // what the pages deleted in this run record; it is used up when the run ends
-  Xid horizon;       // a page that records an older XID may be reused
+  // The pages that this run deletes record `next_xid`. The run uses that XID up, so that the
+  // server's horizon can pass it without waiting for a new transaction.
+  FullXid next_xid;
+  Xid horizon;  // a page that records an older XID may be reused
 };
 
 using storage::PageEdit;

@@ -1,4 +1,5 @@
-// Collects the pages of one WAL record.
+// Collects the edited pages that go into one WAL record, and so survive a crash together or not at
+// all.
 #pragma once
 
 #include <vector>
@@ -7,7 +8,8 @@
 
 namespace pgpvac::index {
 
-// Runs a step that only saves space, where damage is no reason to stop. False if it met some.
+// Runs a step that only wins back space, so that damage is a reason to skip the step but not to
+// stop the vacuum. Returns false if the step threw Damage.
 template <typename Step>
 bool attempt(Step step) {
   try {
@@ -22,13 +24,14 @@ class EditGroup {
  public:
   explicit EditGroup(PageStore& store) : store_(store) {}
 
-  // Forgets the pages added so far.
+  // Begins a new record, and forgets the pages added so far.
   void start() { edits_.clear(); }
 
-  // A page for the caller to fill, with the given block id or else the next. Damage if the block
-  // is in the group already, as only bad links can cause, or if the record is full.
+  // Adds a page for the caller to fill. `id` is its block ID in the record, by default the number
+  // of pages added before it. Throws Damage if the record is full, or if the block is in it
+  // already, which only wrong links can cause.
   Page& add(BlockNumber block, std::optional<std::uint8_t> id = {});
-  // The same, filled with the page as it is.
+  // Like add(), but the page starts out with its current contents.
   Page& read(BlockNumber block, std::optional<std::uint8_t> id = {});
 
   void commit(const WalRecordSpec& record) { store_.commit(record, edits_); }

@@ -1,4 +1,6 @@
-// Makes a page anew from the items that it keeps, packed, and with a hole of zeros.
+// Rebuilds an index page in a fresh buffer from the items that it keeps, where the server would use
+// PageIndexMultiDelete(). The items end up packed, and the hole between pd_lower and pd_upper is
+// zeroed, as it is when the page is restored from its image in the WAL.
 #pragma once
 
 #include "format/page.hpp"
@@ -9,7 +11,8 @@ namespace pgpvac::index {
 
 class PageBuilder {
  public:
-  // `into` gets the header and special area of `source`, and no items. They must not overlap.
+  // `into` gets the header and special area of `source`, and no items. The two must be different
+  // buffers.
   PageBuilder(PageView source, Page& into) : page_(&into), upper_(source.special()) {
     std::memcpy(into.data(), source.data(), kPageHeaderSize);
     std::memcpy(into.data() + upper_, source.data() + upper_, kPageSize - upper_);
@@ -19,8 +22,8 @@ class PageBuilder {
     return lower_ + sizeof(LinePointer) + align_up(length, kMaxAlign) <= upper_;
   }
 
-  // Appends an item for the caller to fill. Damage if it does not fit, as when the source's
-  // items overlap.
+  // Appends an item for the caller to fill, with its alignment padding zeroed. Throws Damage if it
+  // does not fit, which happens when the items of the source page overlap.
   std::byte* allocate(std::size_t length, LineState state = LineState::normal) {
     if (!fits(length)) throw_overlapping_tuples();
     if (length % kMaxAlign != 0) store(page_->data() + upper_ - kMaxAlign, std::uint64_t{0});
@@ -34,7 +37,8 @@ class PageBuilder {
     std::memcpy(allocate(item.size(), state), item.data(), item.size());
   }
 
-  // The same, and faster, for an item of the source that item() has accepted and that is not empty.
+  // A faster add() for an item of the source page. The item must not be empty, and PageView::item()
+  // must have accepted its line pointer, because its bounds are not checked again.
   void keep(PageView source, LinePointer pointer) {
     constexpr std::size_t kStep = 16;
     const std::size_t length = pointer.length();
@@ -47,7 +51,7 @@ class PageBuilder {
     lower_ += sizeof(LinePointer);
   }
 
-  // The page is whole only after this.
+  // Zeroes the hole and sets pd_lower and pd_upper. The page is not valid before this call.
   void finish() {
     std::memset(page_->data() + lower_, 0, upper_ - lower_);
     page_->set_lower(lower_);
@@ -60,7 +64,8 @@ class PageBuilder {
   std::size_t upper_;
 };
 
-// For a page that is edited in place, and keeps nothing between `lower` and `upper`.
+// Zeroes the bytes between pd_lower and pd_upper of a page that was edited in place. It must not be
+// used on a page that keeps data there.
 void zero_hole(Page& page);
 
 }  // namespace pgpvac::index

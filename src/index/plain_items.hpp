@@ -1,4 +1,6 @@
-// For pages with one heap TID in each item, whose items may change their offsets.
+// Sweeping and listing the simplest kind of page: each item holds one heap TID, and nothing refers
+// to an item by its offset, so the survivors may move up. Hash buckets, GiST leaves, GIN's pending
+// list and an SP-GiST root that is a leaf all have such pages.
 #pragma once
 
 #include "index/access_method.hpp"
@@ -6,7 +8,8 @@
 
 namespace pgpvac::index {
 
-// `tid_at` gives the heap TID at an offset. An edit is to be logged as a plain image.
+// `tid_at(offset)` returns the heap TID of an item. If one is dead, the result asks for the edited
+// page to be logged as a full-page image.
 template <typename TidAt>
 Sweep sweep_items(PageView page, tidset::Reader& dead, Page& edited, TidAt tid_at) {
   TidBatch batch;
@@ -20,7 +23,7 @@ Sweep sweep_items(PageView page, tidset::Reader& dead, Page& edited, TidAt tid_a
   return {.removed = removed, .remaining = last - removed, .record = full_page_images_record()};
 }
 
-// These two are for items that are index tuples.
+// For pages whose items are index tuples, with the heap TID in the header.
 Sweep sweep_index_tuples(PageView page, tidset::Reader& dead, Page& edited);
 void list_index_tuples(PageView page, std::vector<Entry>& entries);
 

@@ -5,38 +5,48 @@
 namespace pgpvac::index {
 namespace {
 
-// The checks of IndexTuple without a branch, so that the second loop runs on vectors.
+// Copies the TID out of each item's header, and returns whether every item is sound and plain. It
+// makes the same checks as IndexTuple's constructor, but without a branch, so that the compiler can
+// vectorise the second loop.
 PGPVAC_VECTORISED bool gather(PageView page, OffsetNumber first, std::size_t count,
                               std::byte* __restrict tids) {
   const std::byte* pointers = page.data() + kPageHeaderSize + (first - 1) * sizeof(LinePointer);
   const auto pointer_at = [&](std::size_t i) {
-    return load<std::uint32_t>(pointers + i * sizeof(LinePointer));
+    return LinePointer{load<std::uint32_t>(pointers + i * sizeof(LinePointer))};
   };
-  // Whatever a line pointer says, these bits of it lead to eight bytes inside the page.
+  // The headers are loaded before their positions are checked. Masked with this value, even a
+  // damaged line pointer leads to eight bytes inside the page.
   constexpr std::uint32_t kSafePosition = kPageSize - kMaxAlign;
   std::array<std::uint64_t, kMaxIndexItems> headers;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
-    headers[i] = load<std::uint64_t>(page.data() + (pointer_at(i) & kSafePosition));
+    headers[i] = load<std::uint64_t>(page.data() + (pointer_at(i).bits & kSafePosition));
   }
 
-  constexpr std::uint32_t kSizeAndMethodBit = IndexTuple::kSizeMask | IndexTuple::kMethodBit;
+  // A header, read as one little-endian word, holds the two halves of the block number, the offset
+  // number and t_info, from the low end up.
+  constexpr unsigned kHalfBits = 16;
+  constexpr std::uint64_t kHalfMask = 0xFFFF;
+  constexpr std::uint64_t kOffsetNumberMask = kHalfMask << 2 * kHalfBits;
+  constexpr unsigned kInfoShift = 3 * kHalfBits;
+  constexpr std::uint32_t kSizeAndReservedBit = IndexTuple::kSizeMask | IndexTuple::kAmReservedBit;
   const std::uint32_t upper = page.upper();
   const std::uint32_t special = page.special();
-  std::uint32_t negative = 0;
-  std::uint32_t nonzero = 0;
+  std::uint32_t negative = 0;  // gets its sign bit set if an item is out of bounds, or too short
+  std::uint32_t nonzero =
+      0;  // gets a bit set if an item is misaligned, not plain, or of a wrong size
   for (std::size_t i = 0; i < count; ++i) {
-    const std::uint32_t position = pointer_at(i) & 0x7FFF;
-    const std::uint32_t length = pointer_at(i) >> 17;
+    const std::uint32_t position = pointer_at(i).position();
+    const std::uint32_t length = pointer_at(i).length();
     const std::uint64_t header = headers[i];
     negative |= (position - upper) | (special - position - length) |
                 (length - std::uint32_t{kIndexTupleHeaderSize});
     nonzero |= (position & std::uint32_t{kMaxAlign - 1}) |
-               ((static_cast<std::uint32_t>(header >> 48) & kSizeAndMethodBit) ^ length);
-    // A Tid is the header's first six bytes, with the block's halves swapped.
+               ((static_cast<std::uint32_t>(header >> kInfoShift) & kSizeAndReservedBit) ^ length);
+    // A Tid is the header's first six bytes, with the halves of the block number swapped.
     static_assert(sizeof(Tid) == sizeof header && offsetof(Tid, offset) == 4);
-    store(tids + i * sizeof(Tid),
-          (header & 0xFFFF'0000'0000) | (header & 0xFFFF) << 16 | (header >> 16 & 0xFFFF));
+    store(tids + i * sizeof(Tid), (header & kOffsetNumberMask) | (header & kHalfMask) << kHalfBits |
+                                      (header >> kHalfBits & kHalfMask));
   }
   return (negative >> 31 | nonzero) == 0;
 }
@@ -53,7 +63,8 @@ bool TidBatch::take_plain_items(PageView page, OffsetNumber first) {
 void TidBatch::copy_live_items(PageView page, OffsetNumber first, PageBuilder& builder) const {
   // Unlike the caller's builder, a local one can live in registers.
   PageBuilder local = builder;
-  // Going by bits leaves no branch that depends on which TIDs are dead.
+  // The flags of 64 items are packed into one word, whose set bits are then walked. That avoids a
+  // branch for each item on whether it is dead, which the processor could not predict.
   for (std::size_t start = 0; start < size_; start += 64) {
     const std::byte* pointers =
         page.data() + kPageHeaderSize + (first - 1 + start) * sizeof(LinePointer);

@@ -1,4 +1,5 @@
-// The heap TIDs of one page, looked up all at once so that their cache misses overlap.
+// Collects the heap TIDs of one index page and looks them up in the dead set all at once. That is
+// faster than one lookup for each, because the cache misses overlap.
 #pragma once
 
 #include "index/index_tuple.hpp"
@@ -11,15 +12,17 @@ class TidBatch {
  public:
   static constexpr std::size_t kCapacity = kPageSize / kTidSize;
 
-  // Not defaulted: the arrays are large, and stay uninitialised.
+  // The constructor is not defaulted, so that the large arrays stay uninitialised.
   TidBatch() {}  // NOLINT(modernize-use-equals-default)
 
-  // Makes it the TIDs in the headers of the page's items from `first` on. False, and empty, if
-  // IndexTuple would refuse one of them, or one has the method bit.
+  // The fast way to fill the batch: takes the TID from the header of each item, from offset `first`
+  // on. Returns false and leaves the batch empty if an item is malformed or has kAmReservedBit set.
+  // The caller must then read the items one by one, through IndexTuple.
   bool take_plain_items(PageView page, OffsetNumber first);
-  // The caller keeps within kCapacity.
+  // The caller must not add more than kCapacity TIDs.
   void add(Tid tid) { tids_[size_++] = tid; }
-  // Appends TIDs as they lie in a tuple. Damage if they are more than a page can hold.
+  // Appends TIDs in their six-byte form on disk. Throws Damage if the batch would hold more than
+  // fit on a page.
   void add_packed(const std::byte* packed, std::size_t count) {
     if (size_ + count > kCapacity) throw_overlapping_tuples();
     Tid* to = tids_.data() + size_;
@@ -28,21 +31,24 @@ class TidBatch {
   }
   std::uint32_t size() const { return size_; }
 
-  // Returns how many are dead. Only then do is_dead() and copy_live_items() work.
+  // Returns how many of the TIDs are dead. It must be called before is_dead() and
+  // copy_live_items().
   std::uint32_t look_up(tidset::Reader& dead) {
     return static_cast<std::uint32_t>(dead.find({tids_.data(), size_}, dead_.data()));
   }
   bool is_dead(std::size_t index) const { return dead_[index]; }
 
-  // For a batch with one TID from each item of `page`, starting at `first`.
+  // Gives `builder` the items whose TIDs are not dead. The batch must hold exactly one TID from
+  // each item of `page`, starting at offset `first`.
   void copy_live_items(PageView page, OffsetNumber first, PageBuilder& builder) const;
 
  private:
   std::uint32_t size_ = 0;
+  // The union keeps Tid's constructor from zeroing the array for every page.
   union {
     std::array<Tid, kCapacity> tids_;  // NOLINT(readability-identifier-naming): it is private
   };
-  std::array<bool, align_up(kCapacity, 64)> dead_;
+  std::array<bool, align_up(kCapacity, 64)> dead_;  // read 64 at a time
 };
 
 }  // namespace pgpvac::index

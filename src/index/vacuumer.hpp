@@ -18,7 +18,7 @@
 
 namespace pgpvac::index {
 
-// What a sweep saw in a page. The order means nothing.
+// What a sweep found a page to be.
 enum class PageState : std::uint8_t {
   in_use,
   removable,  // restructure() should look at it: it is empty, or a deletion was left half done
@@ -29,8 +29,8 @@ enum class PageState : std::uint8_t {
 // The result of sweeping one page.
 struct Sweep {
   PageState state = PageState::in_use;
-  std::uint32_t removed = 0;    // heap TIDs
-  std::uint32_t remaining = 0;  // heap TIDs
+  std::uint32_t removed = 0;    // heap TIDs that the sweep removed
+  std::uint32_t remaining = 0;  // heap TIDs that are still on the page
   // SHIM: the union keeps the name `form` working. `record` alone stays.
   union {
     std::optional<WalRecordSpec> record{};  // set if the page was edited: how to log it

@@ -38,6 +38,7 @@ std::uint64_t Arena::link(std::uint32_t group, std::span<const Entry> blocks,
   return taken;
 }
 
+// Reads the clock only if it has to wait.
 void Arena::lock() {
   if (mutex_.try_lock()) return;
   using Clock = std::chrono::steady_clock;
@@ -49,9 +50,9 @@ void Arena::lock() {
 NodeRef Arena::allocate_node(std::size_t capacity) {
   unsigned kind = 0;
   while (kind + 1 < kNodeKinds && kNodeShapes[kind].capacity < capacity) ++kind;
-  NodeRef node = outgrown_[kind];
+  NodeRef node = free_lists_[kind];
   if (node.slot != 0) {
-    outgrown_[kind] = load<NodeRef>(base() + node.position());
+    free_lists_[kind] = load<NodeRef>(base() + node.position());
   } else {
     node = NodeRef::at(nodes_end_, kind);
     nodes_end_ += kNodeShapes[kind].bytes;
@@ -60,9 +61,10 @@ NodeRef Arena::allocate_node(std::size_t capacity) {
   return node;
 }
 
+// The free list of each kind is linked through the first bytes of its nodes.
 void Arena::release_node(NodeRef node) {
-  store(base() + node.position(), outgrown_[node.kind()]);
-  outgrown_[node.kind()] = node;
+  store(base() + node.position(), free_lists_[node.kind()]);
+  free_lists_[node.kind()] = node;
 }
 
 // Replaces the node by a larger one if the entries do not fit.
@@ -90,7 +92,8 @@ void Arena::insert(Slot& node, unsigned level, std::uint32_t group, std::span<co
     add_entries(node, blocks);
     return;
   }
-  // Every lookup passes the top two levels, and they have one node per 128 GB of table.
+  // The top two levels always get the largest and fastest kind of node. Every lookup passes through
+  // them, and they need only one node for each 128 GB of table.
   if (node == 0 && level >= 2) node = allocate_node(kFanout).slot;
   const unsigned key = key_at(group * kFanout, level);
   const Slot old_child = NodeRef{node}.find(base(), key);

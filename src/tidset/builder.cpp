@@ -13,8 +13,8 @@ bool Builder::add(BlockNumber block, const OffsetSet& offsets) {
   assert(block_count_ < kFanout);
 
   const unsigned count = offsets.size();
-  const unsigned words = count > kMostEmbedded ? write_bitmap(offsets, &bitmaps_[word_count_]) : 0;
-  if (!reserve(Arena::kMostPerLink + (word_count_ + words) * sizeof(Word))) return false;
+  const unsigned words = count > kMaxEmbedded ? write_bitmap(offsets, &bitmaps_[word_count_]) : 0;
+  if (!reserve(Arena::kMaxPerLink + (word_count_ + words) * sizeof(Word))) return false;
   blocks_[block_count_++] = {key_at(block.value, 0),
                              words != 0 ? kFirstBitmapSlot + word_count_ : embed(offsets)};
   word_count_ += words;
@@ -29,7 +29,8 @@ void Builder::flush() {
 }
 
 bool Builder::reserve(std::uint64_t bytes) {
-  // Spares most blocks an atomic operation, and is little enough for the smallest arena.
+  // Reserving a little more than is needed spares most blocks an atomic operation on the shared
+  // counter. The amount is small enough for the smallest arena.
   constexpr std::uint64_t kAheadBytes = 1024;
   if (reserved_bytes_ < bytes) {
     const std::uint64_t missing = bytes - reserved_bytes_;

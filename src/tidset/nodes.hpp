@@ -1,5 +1,7 @@
-// The tree's nodes. Each maps one byte of a block number to a slot, and all zero bytes are an empty
-// node. A slot of an inner node is a NodeRef; one of a leaf stands for offsets (offset_slot.hpp).
+// The nodes of the radix tree. Each maps a key, which is one byte of a block number, to a slot. In
+// an inner node the slot is a NodeRef to a child, and in a leaf it stands for the offsets of a
+// block (offset_slot.hpp). There are four kinds of node, of rising size. In each kind, a node whose
+// bytes are all zero is empty.
 #pragma once
 
 #ifdef __SSE2__
@@ -16,16 +18,18 @@ namespace pgpvac::tidset {
 
 using Slot = std::uint32_t;  // zero where there is nothing
 
-inline constexpr unsigned kFanout = 256;
+inline constexpr unsigned kKeyBits = 8;
+inline constexpr unsigned kFanout = 1U << kKeyBits;
 inline constexpr unsigned kLevels = 4;
 inline constexpr std::size_t kNodeAlignment = 32;
+inline constexpr std::size_t kCacheLineSize = 64;
 
-// Level 0 is that of the leaves.
+// The byte of a block number that is the key on this level. The leaves are on level 0.
 constexpr unsigned key_at(std::uint32_t block, unsigned level) {
-  return (block >> (8 * level)) % kFanout;
+  return (block >> (kKeyBits * level)) % kFanout;
 }
 
-// Bit n is set if byte n equals `key`.
+// Compares sixteen bytes with `key`. Bit n of the result is set if byte n equals it.
 inline std::uint64_t matches_in_sixteen(const std::byte* bytes, unsigned key) {
 #if defined(__SSE2__) && !defined(PGPVAC_PORTABLE)
   const __m128i wanted = _mm_set1_epi8(static_cast<char>(key));
@@ -38,14 +42,16 @@ inline std::uint64_t matches_in_sixteen(const std::byte* bytes, unsigned key) {
 #endif
 }
 
-// Keys in the order of their arrival.
+// A node that lists its keys in the order in which they were added, and searches all of them at
+// once.
 template <unsigned kCapacity>
 struct ListNode {
   std::array<std::uint8_t, kCapacity> keys;
   std::array<Slot, kCapacity> slots;
 
-  // Unused places come last and hold no slot, so the first match is always the right one.
-  // What the search reads beyond the keys is still in the node, and cannot match first.
+  // Returns kCapacity if the key is missing. An unused place has the key 0 and can match, but it
+  // comes after all used places and its slot is zero, which also means missing. The search may read
+  // past the keys into the slots; the bit set at kCapacity hides any match there.
   unsigned place_of(unsigned key) const {
     std::uint64_t matches = std::uint64_t{1} << kCapacity;
     const auto* bytes = reinterpret_cast<const std::byte*>(this);
@@ -59,7 +65,7 @@ struct ListNode {
     return size;
   }
   void prefetch(unsigned /*key*/) const {
-    for (std::size_t line = 0; line < sizeof *this; line += 64)
+    for (std::size_t line = 0; line < sizeof *this; line += kCacheLineSize)
       __builtin_prefetch(reinterpret_cast<const std::byte*>(this) + line);
   }
   unsigned first_key_from(unsigned from) const {
@@ -70,8 +76,9 @@ struct ListNode {
   }
 };
 
+// A node with a table that gives, for every possible key, its place among the slots.
 struct IndexedNode {
-  std::array<std::uint8_t, kFanout> places;  // counted from 1
+  std::array<std::uint8_t, kFanout> places;  // counted from 1; zero if the key is missing
   std::array<Slot, 64> slots;
 
   unsigned place_of(unsigned key) const { return places[key] - 1U; }
@@ -86,6 +93,7 @@ struct IndexedNode {
   }
 };
 
+// A node with a slot for every possible key.
 struct DirectNode {
   std::array<Slot, kFanout> slots;
 
@@ -103,11 +111,19 @@ using SmallNode = ListNode<32>;
 static_assert(sizeof(TinyNode) == 32 && sizeof(SmallNode) == 160 && sizeof(IndexedNode) == 512 &&
               sizeof(DirectNode) == 1024);
 
+// The kinds of node are numbered by rising size. Number 2 is the IndexedNode.
+inline constexpr unsigned kTinyKind = 0;
+inline constexpr unsigned kSmallKind = 1;
+inline constexpr unsigned kDirectKind = 3;
 inline constexpr unsigned kNodeKinds = 4;
 
-// A node's place in the arena and its kind, so that a lookup reads no node header. Zero refers to
-// an empty node that the arena keeps at its start, so that a lookup need not test for it either.
-// That one is direct, as most are, so a gap in the set leaves a lookup's branches predictable.
+// A reference to a node, which holds both its position in the arena and its kind. So nodes need no
+// header for a lookup to read.
+//
+// Zero refers to an empty node that the arena keeps at its start, so a lookup need not test for a
+// missing child either. That node is a DirectNode, like most others, which keeps the branches of a
+// lookup predictable when it passes through a gap in the set. The kind is stored plus one, modulo
+// kNodeKinds, to make zero mean that kind.
 struct NodeRef {
   Slot slot = 0;
 
@@ -117,16 +133,17 @@ struct NodeRef {
   unsigned kind() const { return (slot - 1) % kNodeKinds; }
   std::uint64_t position() const { return std::uint64_t{slot / kNodeKinds} * kNodeAlignment; }
 
-  // Calls `action` with the node as its own type. Kinds are numbered by rising size.
+  // Calls `action` with the node, cast to its own type.
   template <typename Action>
   [[gnu::always_inline]] auto visit(std::byte* arena, Action action) const {
     std::byte* node = arena + position();
-    if (kind() == 3) return action(*reinterpret_cast<DirectNode*>(node));
-    if (kind() == 0) return action(*reinterpret_cast<TinyNode*>(node));
-    if (kind() == 1) return action(*reinterpret_cast<SmallNode*>(node));
+    if (kind() == kDirectKind) return action(*reinterpret_cast<DirectNode*>(node));
+    if (kind() == kTinyKind) return action(*reinterpret_cast<TinyNode*>(node));
+    if (kind() == kSmallKind) return action(*reinterpret_cast<SmallNode*>(node));
     return action(*reinterpret_cast<IndexedNode*>(node));
   }
 
+  // The slot for `key`, or zero if the node has none.
   [[gnu::always_inline]] Slot find(std::byte* arena, unsigned key) const {
     return visit(arena, [key](const auto& node) {
       const unsigned place = node.place_of(key);
@@ -135,7 +152,7 @@ struct NodeRef {
     });
   }
 
-  // kFanout if there is none.
+  // The lowest key of the node that is at least `from`, or kFanout if there is none.
   unsigned first_key_from(std::byte* arena, unsigned from) const {
     return visit(arena, [from](const auto& node) { return node.first_key_from(from); });
   }
@@ -148,7 +165,7 @@ struct NodeShape {
 template <typename... Nodes>
 inline constexpr std::array kShapesOf{
     NodeShape{std::tuple_size_v<decltype(Nodes::slots)>, sizeof(Nodes)}...};
-// By kind.
+// The capacity and size of each kind of node.
 inline constexpr auto kNodeShapes = kShapesOf<TinyNode, SmallNode, IndexedNode, DirectNode>;
 
 }  // namespace pgpvac::tidset

@@ -4,9 +4,9 @@ namespace pgpvac::tidset {
 
 Slot embed(const OffsetSet& offsets) {
   Slot slot = 0;
-  for (unsigned index = 0; index < kMostBitmapWords; ++index) {
+  for (unsigned index = 0; index < kMaxBitmapWords; ++index) {
     for (Word rest = offsets.words[index]; rest != 0; rest &= rest - 1)
-      slot = slot << kOffsetBits | (index * 64 + std::countr_zero(rest));
+      slot = slot << kOffsetBits | (index * kWordBits + std::countr_zero(rest));
   }
   return slot;
 }
@@ -14,9 +14,9 @@ Slot embed(const OffsetSet& offsets) {
 unsigned write_bitmap(const OffsetSet& offsets, Word* bitmap) {
   unsigned length = 1;
   Word carry = 0;
-  for (unsigned index = 0; index < kMostBitmapWords; ++index) {
+  for (unsigned index = 0; index < kMaxBitmapWords; ++index) {
     bitmap[index] = offsets.words[index] << kBitmapShift | carry;
-    carry = offsets.words[index] >> (64 - kBitmapShift);
+    carry = offsets.words[index] >> (kWordBits - kBitmapShift);
     if (bitmap[index] != 0) length = index + 1;
   }
   bitmap[0] |= length;
@@ -30,13 +30,14 @@ void read_offsets(const std::byte* arena, Slot slot, OffsetSet& offsets) {
     Word carry = 0;
     for (Word index = bitmap[0] & kBitmapLengthMask; index-- != 0;) {
       offsets.words[index] = bitmap[index] >> kBitmapShift | carry;
-      carry = bitmap[index] << (64 - kBitmapShift);
+      carry = bitmap[index] << (kWordBits - kBitmapShift);
     }
   } else {
-    for (unsigned index = 0; index < kMostEmbedded; ++index)
+    for (unsigned index = 0; index < kMaxEmbedded; ++index)
       offsets.insert(embedded_offset(slot, index));
   }
-  // Unused fields and the bitmap's length end up as offset 0.
+  // An unused field of the slot, or the top bit of the bitmap's length, has set the bit of offset
+  // 0.
   offsets.words[0] &= ~Word{1};
 }
 

@@ -7,11 +7,13 @@
 namespace pgpvac::tidset {
 namespace {
 
-// Enough to keep the memory system busy; few enough that prefetched lines stay in the first cache.
+// TIDs are looked up in batches of this size. It is large enough to keep the memory system busy,
+// and small enough that the prefetched lines stay in the first-level cache.
 constexpr std::size_t kBatch = 128;
 
-// In a larger tree, scattered lookups mostly wait for address translation. Moving it to huge pages
-// is a copy, so that is put off until the lookups have cost about as much.
+// In a tree of kLargeTree bytes or more, scattered lookups mostly wait for address translation,
+// which huge pages avoid. Moving the tree to huge pages copies it. So that is put off until the
+// lookups have cost about as much as the copy: one lookup for every kBytesPerLookup bytes.
 constexpr std::uint64_t kLargeTree = std::uint64_t{16} << 20;
 constexpr std::uint64_t kBytesPerLookup = 64;
 
@@ -23,11 +25,12 @@ constexpr std::uint64_t kBytesPerLookup = 64;
   return node;
 }
 
-// The first block under `node` at or after `from`, which shares the node's prefix.
+// The first block of the set under `node` that is at or after `from`. The higher bytes of `from`
+// must be the keys that lead to the node.
 std::optional<BlockNumber> first_block(std::byte* arena, NodeRef node, unsigned level,
                                        std::uint32_t from) {
   const unsigned from_key = key_at(from, level);
-  const unsigned shift = 8 * level;
+  const unsigned shift = kKeyBits * level;
   for (unsigned key = from_key; (key = node.first_key_from(arena, key)) < kFanout; ++key) {
     const std::uint32_t start =
         key == from_key ? from : ((from >> shift) + key - from_key) << shift;
@@ -38,14 +41,15 @@ std::optional<BlockNumber> first_block(std::byte* arena, NodeRef node, unsigned 
   return std::nullopt;
 }
 
-// A guess from three samples. Both ways of searching are right for any order.
+// Guesses from the first, middle and last TID whether the batch runs through few blocks in order. A
+// wrong guess only costs time, because both ways of searching work for any order.
 bool in_heap_order(std::span<const Tid> tids) {
   const BlockNumber first = tids.front().block;
   return tids.back().block - first <= tids.size() / 2 &&
          tids[tids.size() / 2].block - first <= tids.size() / 2;
 }
 
-// Goes on while the block stays the same, and returns how far it got.
+// Looks up the leading TIDs that have the same block as the first, and returns how many those are.
 PGPVAC_VECTORISED std::size_t find_in_block(std::span<const Tid> tids, const OffsetSet& offsets,
                                             bool* __restrict found) {
   const BlockNumber block = tids.front().block;
@@ -101,7 +105,9 @@ void Reader::find_nearby(std::span<const Tid> tids, bool* found) {
   }
 }
 
-// Each loop starts the loads that the next one needs. Inner nodes are few, and stay in cache.
+// Looks up the batch in stages: leaves, then slots, then bitmaps. Each loop prefetches what the
+// next one reads, so the cache misses overlap. The inner nodes are few and stay in the cache, so
+// they need no stage of their own.
 void Reader::find_scattered(std::span<const Tid> tids, bool* found) {
   std::array<Slot, kBatch> slots;
   BlockNumber highest = highest_;
@@ -117,7 +123,7 @@ void Reader::find_scattered(std::span<const Tid> tids, bool* found) {
   std::size_t bitmap_count = 0;
   for (std::uint32_t i = 0; i < tids.size(); ++i) {
     slots[i] = NodeRef{slots[i]}.find(arena_, key_at(tids[i].block.value, 0));
-    found[i] = embedded_contains(slots[i], tids[i].offset);  // put right below, for a bitmap
+    found[i] = embedded_contains(slots[i], tids[i].offset);  // redone below for a bitmap
     with_bitmap[bitmap_count] = i;
     bitmap_count += static_cast<std::size_t>(is_bitmap(slots[i]));
   }
@@ -126,7 +132,7 @@ void Reader::find_scattered(std::span<const Tid> tids, bool* found) {
   for (const std::uint32_t i : pending) {
     const Word* bitmap = bitmap_at(arena_, slots[i]);
     __builtin_prefetch(bitmap);
-    __builtin_prefetch(bitmap + (tids[i].offset + kBitmapShift) / 64);
+    __builtin_prefetch(bitmap + (tids[i].offset + kBitmapShift) / kWordBits);
   }
   for (const std::uint32_t i : pending)
     found[i] = bitmap_contains(bitmap_at(arena_, slots[i]), tids[i].offset);

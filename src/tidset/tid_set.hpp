@@ -1,6 +1,9 @@
-// The dead TIDs of one table: an adaptive radix tree from block number to offset bitmap, in
-// memory that all workers share. It is built in parallel, and then only read.
-// docs/tid-tree.md argues its invariants.
+// The dead TIDs of one table, which the server keeps in a TidStore. The set is an adaptive radix
+// tree from block number to offset numbers, in memory that all workers share.
+//
+// It is used in two phases that never overlap. During the heap scan, each worker adds blocks
+// through its own Builder. Once all builders have flushed, each worker looks up TIDs through its
+// own Reader, without a lock. docs/tid-tree.md describes the layout and the invariants.
 #pragma once
 
 #include <new>
@@ -13,16 +16,18 @@
 
 namespace pgpvac::tidset {
 
-// A handle, cheap to copy. All state is in `memory`, whose size is the hard limit: from 64 kB to
-// 32 GB, aligned to 64 bytes. Only as much of it is touched as the tree needs.
+// A handle to a set, which is cheap to copy because all state is in `memory`. That must be aligned
+// to 64 bytes, and its size, from 64 kB to 32 GB, is the limit that the set never exceeds. Only as
+// much of it is touched as the tree needs.
 class TidSet {
  public:
   explicit TidSet(MutableBytes memory) : memory_(memory) {}
 
-  // Makes it empty, in constant time. Needed before the first use, and not while others use it.
+  // Makes the set empty, in constant time. It must be called before the first use, and never while
+  // a builder or a reader is at work.
   void clear() { new (memory_.data()) Arena(memory_.size()); }
 
-  // These hold once every builder has flushed.
+  // The counts are only complete once every builder has flushed.
   std::uint64_t tid_count() const { return arena()->tid_count(); }
   std::uint64_t block_count() const { return arena()->block_count(); }
   std::uint64_t bytes_used() const { return arena()->bytes_used(); }
@@ -38,13 +43,16 @@ class TidSet {
   MutableBytes memory_;
 };
 
-// One worker's way in. Workers add different blocks, each worker mostly in rising order.
+// Adds blocks to a set, for one worker. It gathers the blocks of one leaf in private memory, and
+// publishes them together when a block of another leaf arrives. So any order works, but rising
+// order takes the tree's lock least often.
 class Builder {
  public:
   explicit Builder(TidSet set) : arena_(set.arena()) {}
 
-  // False if the memory is used up; the block is then not added. However many builders race, at
-  // least one add succeeds after a clear(). `offsets` is not empty, and no block is added twice.
+  // Returns false, and does not add the block, if the memory is used up. However many builders
+  // race, at least one add() succeeds after a clear(), so a vacuum always makes progress. `offsets`
+  // must not be empty, and no block may be added twice, by this builder or another.
   [[nodiscard]] bool add(BlockNumber block, const OffsetSet& offsets);
   // Publishes what add() has accepted. It cannot fail, and afterwards the set may be cleared.
   void flush();
@@ -56,21 +64,23 @@ class Builder {
   Arena* arena_;
   std::uint64_t reserved_bytes_ = 0;  // always enough to publish what is gathered
 
-  // What is gathered for one leaf. Until it is published, slots refer to `bitmaps_`.
-  std::uint32_t group_ = 0;
+  // What has been gathered for one leaf. Until it is published, the slots in `blocks_` give
+  // positions in `bitmaps_` instead of the arena.
+  std::uint32_t group_ = 0;  // the leaf's number: its blocks' numbers divided by kFanout
   unsigned block_count_ = 0;
   unsigned word_count_ = 0;
   std::uint64_t tid_count_ = 0;
   std::array<Entry, kFanout> blocks_{};
-  std::array<Word, std::size_t{kFanout} * kMostBitmapWords> bitmaps_{};
+  std::array<Word, std::size_t{kFanout} * kMaxBitmapWords> bitmaps_{};
 };
 
-// One worker's view of a finished set. Make a new one after the set changes.
+// Looks up TIDs in a finished set, for one worker. It caches its place in the tree, so a new Reader
+// is needed after the set changes.
 class Reader {
  public:
   explicit Reader(TidSet set);
 
-  // Any TID may be asked about, also an impossible one.
+  // TIDs come from index pages, which may be damaged. An impossible TID is simply not in the set.
   bool contains(Tid tid) {
     if (tid.block != block_) [[unlikely]]
       move_to(tid.block);
@@ -80,10 +90,11 @@ class Reader {
   // order this is much faster than contains(), because their cache misses overlap.
   std::size_t find(std::span<const Tid> tids, bool* found);
 
-  // The highest block that has been asked about, or zero.
+  // The highest block that has been asked about, or zero. After an index sweep, it shows whether an
+  // entry points past the end of the table.
   BlockNumber highest_asked() const { return highest_; }
 
-  // Empty if the block is not in the set.
+  // The dead offsets of a block. They are empty if the block is not in the set.
   OffsetSet offsets(BlockNumber block);
   // The first block of the set at or after `from`.
   std::optional<BlockNumber> next_block(BlockNumber from);
@@ -99,7 +110,7 @@ class Reader {
   NodeRef root_;
   BlockNumber highest_;
 
-  // The block last asked about.
+  // The block last asked about, with its leaf and its unpacked offsets.
   BlockNumber block_ = kNoBlock;
   NodeRef leaf_;
   OffsetSet offsets_;

@@ -143,7 +143,7 @@ class IndexTrial {
       }
     } else if (&method_ == &hash::method()) {
       const hash::Meta meta = hash::read_meta(context_, store_);
-      for (std::uint32_t number = 0; number <= meta.last_bucket; ++number) {
+      for (std::uint32_t number = 0; number <= meta.max_bucket; ++number) {
         attempt([&] {
           const hash::Bucket bucket = hash::read_bucket(store_, meta, number);
           if (!bucket.primary.has(hash::flag::kNeedsSplitCleanup)) return;

@@ -1,4 +1,4 @@
-// The BRIN access method. Its summaries name ranges of blocks, so a vacuum has nothing to remove.
+// The BRIN access method. See docs/access-methods.md.
 #pragma once
 
 #include "index/access_method.hpp"

@@ -1,3 +1,17 @@
+// Vacuuming and verifying a btree, which the server does in nbtree.c and nbtpage.c. No step
+// compares keys, so none needs the operator class.
+//
+// In the first phase, all workers sweep the pages in any order. A leaf loses its dead entries
+// (leaf.cpp), and no entry moves to another page, so any subset of these edits leaves a sound
+// index. The server is stopped and no page can split, so one visit to each page reaches every
+// entry. The sweep also adds up a hash of every link (structure.hpp), which shows without a second
+// reading whether the pages still form a tree.
+//
+// In the second phase, one worker walks down from the root to find the empty leaves and subtrees
+// (deletion.cpp). It deletes them in the same two stages as the server (unlinker.cpp): a leaf first
+// loses its downlink and becomes half-dead, and is then unlinked from its siblings. After every WAL
+// record the tree is one that the server can search, and in which its own VACUUM can finish the
+// deletion. At the end the metapage is brought up to date (meta.cpp).
 #include "index/btree/btree.hpp"
 
 #include "index/btree/deletion.hpp"

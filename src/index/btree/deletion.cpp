@@ -16,9 +16,11 @@ class Deletion {
   std::uint32_t run() {
     Page page;
     const Meta meta = read_meta(pages_, page);
-    if (meta.level > 0) clear_below(meta.root, meta.level);
-    // No downlink leads to a half-dead leaf, and one keeps its left sibling from being deleted.
-    if (finish_half_dead_leaves() && meta.level > 0) clear_below(meta.root, meta.level);
+    if (meta.level > 0) delete_below(meta.root, meta.level);
+    // The walk cannot find the leaves that an earlier deletion left half-dead, because no downlink
+    // leads to them. Such a leaf also keeps its left sibling from being deleted, so the walk is
+    // repeated once they are gone.
+    if (finish_half_dead_leaves() && meta.level > 0) delete_below(meta.root, meta.level);
     return unlinker_.unlinked();
   }
 
@@ -56,36 +58,41 @@ class Deletion {
     return read_node(pages_, block, level, page).right();
   }
 
-  // Deletes all that it can below an internal page. The last child has no sibling under this
-  // parent to take over its keys, so it can only go with the parent. Returns whether it should.
-  bool clear_below(BlockNumber block, std::uint32_t level) {
+  // Deletes all that it can below an internal page. A deleted page's key space goes to its right
+  // sibling, which must have the same parent, so the last child can only be deleted together with
+  // the parent. Returns true if the caller should do that: one child is left, and it is empty.
+  bool delete_below(BlockNumber block, std::uint32_t level) {
     std::vector<BlockNumber> children;
     if (visits_left_ == 0 || pages_.interrupted() ||
         !attempt([&] { children = children_of(block, level); }) || children.empty()) {
       return false;
     }
     --visits_left_;
-    if (level == 1) return clear_leaves(block, children) && is_removable(children.back());
+    if (level == 1) return delete_empty_leaves(block, children) && is_removable(children.back());
 
     bool only_last_is_left = true;
     for (std::size_t i = 0; i + 1 < children.size(); ++i) {
-      const bool deleted = clear_below(children[i], level - 1) &&
-                           delete_branch(block, level, children[i], children[i + 1]);
+      const bool deleted = delete_below(children[i], level - 1) &&
+                           delete_subtree(block, level, children[i], children[i + 1]);
       only_last_is_left = only_last_is_left && deleted;
     }
-    return clear_below(children.back(), level - 1) && only_last_is_left;
+    return delete_below(children.back(), level - 1) && only_last_is_left;
   }
 
-  bool delete_branch(BlockNumber parent, std::uint32_t level, BlockNumber child, BlockNumber next) {
+  // Deletes the empty subtree under `child`, provided that the next downlink in the parent leads to
+  // its right sibling. Returns whether it did.
+  bool delete_subtree(BlockNumber parent, std::uint32_t level, BlockNumber child,
+                      BlockNumber next) {
     const std::uint32_t before = unlinker_.unlinked();
     attempt([&] {
-      if (right_sibling(child, level - 1) == next) unlinker_.delete_branch(parent, level, child);
+      if (right_sibling(child, level - 1) == next) unlinker_.delete_subtree(parent, level, child);
     });
     return unlinker_.unlinked() != before;
   }
 
-  // Returns whether only the last child is left.
-  bool clear_leaves(BlockNumber parent, std::span<const BlockNumber> children) {
+  // Deletes the empty leaves among `children`, except the last child. Returns whether that one is
+  // all that is left.
+  bool delete_empty_leaves(BlockNumber parent, std::span<const BlockNumber> children) {
     std::vector<LeafRun> runs;
     for (std::size_t i = 0; i + 1 < children.size(); ++i) {
       if (is_removable(children[i])) {
@@ -93,7 +100,7 @@ class Deletion {
       }
     }
     for (LeafRun& run : runs) {
-      if (!attempt([&] { unlinker_.visit_neighbours(run); })) run.leaves.clear();
+      if (!attempt([&] { unlinker_.check_siblings(run); })) run.leaves.clear();
     }
     std::erase_if(runs, [](const LeafRun& run) { return run.leaves.empty(); });
     const std::uint32_t before = unlinker_.unlinked();
@@ -101,6 +108,8 @@ class Deletion {
     return unlinker_.unlinked() - before + 1 == children.size();
   }
 
+  // Appends the leaf to the last run, or starts a new run with it. A leaf that may not be deleted
+  // after all, or whose links disagree with the parent, is skipped.
   void add_to_runs(BlockNumber block, BlockNumber next_child, std::vector<LeafRun>& runs) {
     Page page;
     const Node leaf = read_node(pages_, block, 0, page);
@@ -117,7 +126,8 @@ class Deletion {
   PageStore& pages_;
   std::span<PageState> states_;
   Unlinker unlinker_;
-  // Two walks see each page at most twice, unless downlinks are shared.
+  // In a sound tree, the two walks together see each page at most twice. This budget ends them in a
+  // damaged tree, where several downlinks may lead to one page.
   std::size_t visits_left_ = 2 * states_.size();
 };
 

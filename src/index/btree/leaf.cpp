@@ -5,14 +5,18 @@
 namespace pgpvac::index::btree {
 namespace {
 
-constexpr OffsetNumber kIsPostingList = 0x2000;
-constexpr OffsetNumber kCountMask = 0x0FFF;
+constexpr RecordType kBtreeVacuum{ResourceManager::btree, 0xC0};  // XLOG_BTREE_VACUUM, nbtxlog.h
+
+// The parts of the offset number in the header of a posting list tuple.
+constexpr OffsetNumber kIsPostingList = 0x2000;  // BT_IS_POSTING, nbtree.h
+constexpr OffsetNumber kCountMask = 0x0FFF;      // BT_OFFSET_MASK
 
 [[noreturn]] void throw_bad_entry(OffsetNumber offset, const char* message) {
   throw Damage(ProblemCode::index_page, message, offset);
 }
 
-// Where the heap TIDs of a tuple lie.
+// Where in a tuple its heap TIDs lie. The defaults describe a plain entry, whose only TID starts
+// the header.
 struct HeapTids {
   std::size_t position = 0;
   std::size_t count = 1;
@@ -32,7 +36,7 @@ HeapTids posting_list(const IndexTuple& tuple, OffsetNumber offset) {
 }
 
 HeapTids heap_tids(const IndexTuple& tuple, OffsetNumber offset) {
-  return tuple.has_method_bit() ? posting_list(tuple, offset) : HeapTids{};
+  return tuple.has_am_reserved_bit() ? posting_list(tuple, offset) : HeapTids{};
 }
 
 // Calls visit(offset, packed TIDs, their number) for each item.
@@ -46,7 +50,8 @@ void for_each_item(const Node& leaf, Visit visit) {
   }
 }
 
-// Adds a posting list's key with other TIDs; a single one makes a plain entry.
+// Adds a copy of a posting list tuple that holds only `tids`. If that is a single TID, the copy is
+// a plain entry, because a posting list must have at least two.
 void add_shortened(const IndexTuple& tuple, std::size_t key_size, Bytes tids, LineState state,
                    PageBuilder& builder) {
   const std::size_t count = tids.size() / kTidSize;
@@ -57,12 +62,12 @@ void add_shortened(const IndexTuple& tuple, std::size_t key_size, Bytes tids, Li
   std::size_t info = (tuple.info() & ~IndexTuple::kSizeMask) | size;
   if (count == 1) {
     std::memcpy(to, tids.data(), kTidSize);
-    info &= ~std::size_t{IndexTuple::kMethodBit};
+    info &= ~std::size_t{IndexTuple::kAmReservedBit};
   } else {
     std::memcpy(to + key_size, tids.data(), tids.size());
     store(to + sizeof(BlockNumber), static_cast<OffsetNumber>(kIsPostingList | count));
   }
-  store(to + kTidSize, static_cast<std::uint16_t>(info));
+  store(to + IndexTuple::kInfoAt, static_cast<std::uint16_t>(info));
 }
 
 void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& builder) {
@@ -75,7 +80,8 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
     std::size_t count = 0;
     const std::byte* from = tuple.bytes().data() + tids.position;
     for (std::size_t i = 0; i < tids.count; ++i, from += kTidSize) {
-      // One wide copy; the special area follows, at worst.
+      // Copying eight bytes is faster than copying six. The two extra bytes are inside the page,
+      // because at least the special area follows the tuple.
       store(&live[count * kTidSize], load<std::uint64_t>(from));
       count += batch.is_dead(index++) ? 0 : 1;
     }
@@ -91,6 +97,7 @@ void rebuild(const Node& leaf, const TidBatch& batch, Page& edited) {
   const PageView page = leaf.page();
   PageBuilder builder(page, edited);
   if (!leaf.is_rightmost()) builder.add(IndexTuple(page, kHighKey).bytes());
+  // With as many TIDs as items, the leaf has no posting list.
   if (batch.size() == leaf.item_count()) {
     batch.copy_live_items(page, leaf.first(), builder);
   } else {
@@ -104,10 +111,13 @@ void rebuild(const Node& leaf, const TidBatch& batch, Page& edited) {
   store_special(edited, special);
 }
 
-// The server's VACUUM record, with no offsets. Its replay waits for the scans that pin the leaf,
-// which index-only scans rely on.
-WalRecordSpec leaf_record() {
-  return WalRecordSpec({ResourceManager::btree, 0xC0}).add(std::uint16_t{0}, std::uint16_t{0});
+// An edited leaf is logged in the server's own record type, with a page image in place of the lists
+// of offsets. Replay of that type takes a cleanup lock, and so waits for the scans that pin the
+// leaf. Index-only scans on a standby rely on that wait.
+WalRecordSpec vacuum_record() {
+  constexpr std::uint16_t kDeletedCount = 0;  // xl_btree_vacuum.ndeleted
+  constexpr std::uint16_t kUpdatedCount = 0;  // xl_btree_vacuum.nupdated
+  return WalRecordSpec(kBtreeVacuum).add(kDeletedCount, kUpdatedCount);
 }
 
 }  // namespace
@@ -125,7 +135,7 @@ Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
   if (sweep.remaining == 0 && leaf.may_be_deleted()) sweep.state = PageState::removable;
   if (sweep.removed != 0) {
     rebuild(leaf, batch, edited);
-    sweep.record = leaf_record();
+    sweep.record = vacuum_record();
   }
   return sweep;
 }

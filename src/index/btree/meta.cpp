@@ -9,18 +9,24 @@
 namespace pgpvac::index::btree {
 namespace {
 
-constexpr std::uint32_t kMagic = 0x053162;
-constexpr std::uint32_t kOldestVersion = 2;
-constexpr std::uint32_t kVersionWithCleanupFields = 3;
-constexpr std::uint32_t kNewestVersion = 4;
-// It bounds recursion. Each level at least doubles the number of splits that a tree has seen.
+constexpr std::uint32_t kMagic = 0x053162;              // BTREE_MAGIC, nbtree.h
+constexpr std::uint32_t kOldestVersion = 2;             // BTREE_MIN_VERSION
+constexpr std::uint32_t kVersionWithCleanupFields = 3;  // BTREE_NOVAC_VERSION
+constexpr std::uint32_t kNewestVersion = 4;             // BTREE_VERSION
+// This limit bounds the recursion of the walks down the tree. No real tree is as high, because each
+// further level takes at least twice as many page splits as the one before.
 constexpr std::uint32_t kMaxLevel = 64;
 
-// After Meta come an unused count of heap rows, and whether entries may be deduplicated.
-constexpr std::size_t kHeapRowsAt = kPageHeaderSize + 32;
-constexpr std::size_t kDeduplicationAt = kPageHeaderSize + 40;
-constexpr std::size_t kMetaEnd = kPageHeaderSize + 48;
+// The fields of BTMetaPageData that follow those in Meta. Only an upgrade from version 2 sets them.
+constexpr std::size_t kHeapTuplesAt = kPageHeaderSize + 32;     // btm_last_cleanup_num_heap_tuples
+constexpr std::size_t kAllEqualImageAt = kPageHeaderSize + 40;  // btm_allequalimage
+constexpr std::size_t kMetaEnd = kPageHeaderSize + 48;          // after sizeof(BTMetaPageData)
+constexpr double kUnknownHeapTuples = -1;
 
+// The server scans an index for its deleted pages alone if they exceed a twentieth of it.
+constexpr std::uint32_t kCleanupDivisor = 20;
+
+// Moves the fast root down for as long as it has one child, and that child is alone on its level.
 void lower_fast_root(PageSource& pages, Meta& meta) {
   Page page;
   try {
@@ -38,8 +44,9 @@ void lower_fast_root(PageSource& pages, Meta& meta) {
   }
 }
 
-std::uint32_t note_on_deleted_pages(const Context& context, PageSource& pages,
-                                    std::span<const PageState> states) {
+// The value for Meta::awaiting_reuse.
+std::uint32_t cleanup_info(const Context& context, PageSource& pages,
+                           std::span<const PageState> states) {
   if (context.version->btree_deleted_pages_hold_full_xid()) {
     return static_cast<std::uint32_t>(std::ranges::count(states, PageState::deleted));
   }
@@ -73,7 +80,7 @@ Meta read_meta(PageSource& pages, Page& into) {
 bool needs_cleanup(const Context& context, const Meta& meta) {
   if (meta.version < kVersionWithCleanupFields) return true;
   if (context.version->btree_deleted_pages_hold_full_xid()) {
-    return meta.awaiting_reuse > context.end.value / 20;
+    return meta.awaiting_reuse > context.end.value / kCleanupDivisor;
   }
   const Xid oldest{meta.awaiting_reuse};
   return oldest.valid() && oldest.precedes(context.horizon);
@@ -84,11 +91,11 @@ void update_meta(const Context& context, PageStore& pages, std::span<const PageS
   const Meta before = read_meta(pages, page);
   Meta meta = before;
   lower_fast_root(pages, meta);
-  meta.awaiting_reuse = note_on_deleted_pages(context, pages, states);
+  meta.awaiting_reuse = cleanup_info(context, pages, states);
   if (meta.version < kVersionWithCleanupFields) {
     meta.version = kVersionWithCleanupFields;
-    store(page.data() + kHeapRowsAt, -1.0);
-    store(page.data() + kDeduplicationAt, false);
+    store(page.data() + kHeapTuplesAt, kUnknownHeapTuples);
+    store(page.data() + kAllEqualImageAt, false);
     page.set_lower(kMetaEnd);
   } else if (meta.fast_root == before.fast_root && meta.awaiting_reuse == before.awaiting_reuse) {
     return;

@@ -5,25 +5,30 @@
 
 namespace pgpvac::index::btree {
 
+// The start of BTMetaPageData, nbtree.h.
 struct Meta {
-  std::uint32_t magic = 0;
-  std::uint32_t version = 0;
-  BlockNumber root;
-  std::uint32_t level = 0;
-  BlockNumber fast_root;  // where searches start: the lowest page that is alone on its level
-  std::uint32_t fast_level = 0;
-  // From version 3. The number of deleted pages that await reuse; where those hold no full XID,
-  // the oldest of their XIDs.
+  std::uint32_t magic = 0;    // btm_magic
+  std::uint32_t version = 0;  // btm_version
+  BlockNumber root;           // btm_root
+  std::uint32_t level = 0;    // btm_level
+  // Searches start at the fast root, which is the lowest page that is alone on its level.
+  BlockNumber fast_root;         // btm_fastroot
+  std::uint32_t fast_level = 0;  // btm_fastlevel
+  // This field exists from version 3 on. It is the number of deleted pages that are not reusable
+  // yet (btm_last_cleanup_num_delpages). In PostgreSQL 13 it is the oldest of their XIDs instead
+  // (btm_oldest_btpo_xact).
   std::uint32_t awaiting_reuse = 0;
 };
 
-// Damage unless it is the metapage of a btree in version 2, 3 or 4.
+// Reads the metapage into `into`. Throws Damage unless it is that of a btree in version 2, 3 or 4.
 Meta read_meta(PageSource& pages, Page& into);
 
-// Whether the server would scan the index although no row is dead.
+// Whether the server's VACUUM would scan the index although no row is dead
+// (_bt_vacuum_needs_cleanup).
 bool needs_cleanup(const Context& context, const Meta& meta);
 
-// Brings the fast root and the note about deleted pages up to date, if they are not.
+// Brings the fast root and `awaiting_reuse` up to date, and upgrades version 2 to 3. It writes
+// nothing if nothing changes.
 void update_meta(const Context& context, PageStore& pages, std::span<const PageState> states);
 
 }  // namespace pgpvac::index::btree

@@ -5,9 +5,12 @@
 namespace pgpvac::index::btree {
 namespace {
 
-constexpr std::uint16_t kKnownFlags = 0x1FF;
-// Higher values mark the pages of other index methods.
-constexpr std::uint16_t kMaxCycleId = 0xFF7F;
+constexpr std::uint16_t kKnownFlags = flag::kLeaf | flag::kRoot | flag::kDeleted | flag::kMeta |
+                                      flag::kHalfDead | flag::kSplitEnd | flag::kHasGarbage |
+                                      flag::kIncompleteSplit | flag::kHasFullXid;
+// Other access methods keep a page ID in the same two bytes, and all their IDs are higher.
+constexpr std::uint16_t kMaxCycleId = 0xFF7F;        // MAX_BT_CYCLE_ID, nbtree.h
+constexpr std::size_t kSafeXidAt = kPageHeaderSize;  // BTDeletedPageData.safexid
 
 bool is_consistent(const Node& node) {
   const Special& special = node.special();
@@ -16,12 +19,14 @@ bool is_consistent(const Node& node) {
     return false;
   }
   if (node.has(flag::kDeleted)) {
-    // A leaf that is flagged so by mistake must not be handed out for reuse.
+    // A leaf that has this flag by mistake must not be handed out for reuse, or its entries would
+    // be lost. A page that really is deleted has at most a high key and one downlink, or an XID
+    // that is as large as two line pointers.
     return node.last() <= 2;
   }
   if (checked_last_offset(node.page()) + 1 < node.first()) return false;
   if (node.has(flag::kHalfDead) && node.item_count() != 0) return false;
-  // A split that fails can leave its new page blank.
+  // A split that fails can leave its new page initialised, but without flags or items.
   return node.has(flag::kLeaf) == (node.level() == 0) || (special.flags == 0 && node.last() == 0);
 }
 
@@ -39,9 +44,9 @@ bool Node::is_reusable(const Context& context) const {
   if (!context.version->btree_deleted_pages_hold_full_xid()) {
     return short_deletion_xid().precedes(context.horizon);
   }
-  // Without the flag, the page was deleted before an upgrade.
+  // A page without the flag was deleted before a pg_upgrade, so no scan can still need it.
   return !has(flag::kHasFullXid) ||
-         load<FullXid>(page_.data() + kPageHeaderSize) < context.next_xid.widen(context.horizon);
+         load<FullXid>(page_.data() + kSafeXidAt) < context.next_xid.widen(context.horizon);
 }
 
 Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& into) {
@@ -61,14 +66,15 @@ Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& 
 }
 
 void make_half_dead(Page& page, BlockNumber left, BlockNumber right, Bytes pivot) {
+  // A bare tuple header: a TID of zeros, and a t_info that marks it as a pivot.
   constexpr std::array<std::uint16_t, 4> kBlankPivot{
-      0, 0, 0, kIndexTupleHeaderSize | IndexTuple::kMethodBit};
+      0, 0, 0, kIndexTupleHeaderSize | IndexTuple::kAmReservedBit};
   if (pivot.empty()) pivot = bytes_of(kBlankPivot);
   page.initialise(sizeof(Special));
   store_special(page, Special{left, right, 0, flag::kLeaf | flag::kHalfDead});
   const std::size_t position = page.view().special() - align_up(pivot.size(), kMaxAlign);
   std::memcpy(page.data() + position, pivot.data(), pivot.size());
-  store(page.data() + position, kNoBlock);
+  store(page.data() + position, kNoBlock);  // the top parent
   page.set_line_pointer(kHighKey, LinePointer::make(LineState::normal, position, pivot.size()));
   page.set_lower(kPageHeaderSize + sizeof(LinePointer));
   page.set_upper(position);
@@ -81,8 +87,8 @@ void make_deleted(Page& page, const Context& context, std::uint32_t level, Block
   if (level == 0) special.flags |= flag::kLeaf;
   if (context.version->btree_deleted_pages_hold_full_xid()) {
     special.flags |= flag::kHasFullXid;
-    store(page.data() + kPageHeaderSize, context.next_xid);
-    page.set_lower(kPageHeaderSize + sizeof(FullXid));
+    store(page.data() + kSafeXidAt, context.next_xid);
+    page.set_lower(kSafeXidAt + sizeof(FullXid));
   } else {
     special.level = context.next_xid.xid().value;
   }

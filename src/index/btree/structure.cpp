@@ -1,5 +1,5 @@
-// A walk down the downlinks meets the pages of each level from left to right. So it can follow
-// every level's sibling links as it goes, and needs each page only once.
+// A depth-first walk along the downlinks meets the pages of each level from left to right. So it
+// can check the sibling links of every level as it goes, and needs to read each page only once.
 #include "index/btree/structure.hpp"
 
 #include <fmt/core.h>
@@ -12,16 +12,19 @@
 namespace pgpvac::index::btree {
 namespace {
 
-// A pivot without its TID, which differs between copies of one key. Empty above all keys.
+// The bytes of a pivot after its header's TID. The TID is left out because it holds the downlink,
+// which differs between the copies of one key.
 Bytes key_at(const Node& node, OffsetNumber offset) {
   return IndexTuple(node.page(), offset).bytes().subspan(kTidSize);
 }
 
+// The rightmost page of a level has no upper bound, which is expressed as an empty key.
 Bytes high_key(const Node& node) {
   return node.is_rightmost() ? Bytes{} : key_at(node, kHighKey);
 }
 
-// What a child's high key must be: the pivot after its downlink.
+// The high key that the child at `offset` must have: the next pivot in the parent, or the parent's
+// own high key for the last child.
 Bytes bound_of_child(const Node& parent, OffsetNumber offset) {
   return offset == parent.last() ? high_key(parent) : key_at(parent, offset + 1);
 }
@@ -59,9 +62,9 @@ class Walk {
   void run() {
     if (meta_.root != kNoPage) {
       follow_downlink(kMetaBlock, meta_.root, meta_.level, {});
-      for (std::uint32_t level = meta_.level + 1; level-- > 0;) catch_up(level, kNoPage);
+      for (std::uint32_t level = meta_.level + 1; level-- > 0;) move_right_to(level, kNoPage);
     }
-    // What follows would only repeat the consequences of earlier findings.
+    // After a fault, the checks below would only report its consequences.
     if (!sound_) return;
     if (!saw_fast_root_ && meta_.fast_root != meta_.root) {
       report(kMetaBlock, fmt::format("the fast root, block {}, is no page of level {}",
@@ -92,11 +95,13 @@ class Walk {
     }
   }
 
-  // Below a page that cannot be followed, the links start anew at the next downlink.
+  // After a page that cannot be followed, the walk no longer knows which page comes next on that
+  // level and those below. Checking their sibling links resumes at the next downlink.
   void lose_track(std::uint32_t level) {
     for (Frontier& frontier : std::span(levels_).first(level + 1)) frontier.position = lost;
   }
 
+  // Reads the page that a link in block `from` leads to. Throws Damage if it was reached before.
   Node reach(BlockNumber from, BlockNumber block, std::uint32_t level, Page& page) {
     if (block == kMetaBlock || block.value >= seen_.size() || seen_[block.value]) {
       throw bad_link(from, fmt::format("a link leads to block {}, which is outside the tree or has "
@@ -115,7 +120,7 @@ class Walk {
       if (levels_[level].position == before_first) {
         levels_[level] = {after_last_seen, kNoPage, leftmost(block, node)};
       }
-      catch_up(level, block);
+      move_right_to(level, block);
       if (!node.has(flag::kHalfDead | flag::kIncompleteSplit) &&
           !std::ranges::equal(high_key(node), bound)) {
         report(block, fmt::format("the high key is not the one that block {} has for this page",
@@ -126,7 +131,8 @@ class Walk {
     if (!followed) lose_track(level);
   }
 
-  // Pages that are being deleted may lie left of the first downlink.
+  // Follows left links to the start of the level. Pages that are being deleted have no downlink, so
+  // the first downlink need not lead to the leftmost page.
   BlockNumber leftmost(BlockNumber block, const Node& node) {
     Page page;
     std::size_t steps = 0;
@@ -141,8 +147,9 @@ class Walk {
     return block;
   }
 
-  // Visits the pages without a downlink that come before `goal`.
-  void catch_up(std::uint32_t level, BlockNumber goal) {
+  // Follows right links until it comes to `goal`, the page of the next downlink. The pages on the
+  // way have no downlink, which is only right in an incomplete split or deletion.
+  void move_right_to(std::uint32_t level, BlockNumber goal) {
     const Frontier& frontier = levels_[level];
     while (frontier.position == after_last_seen && frontier.next != goal) {
       const BlockNumber block = frontier.next;
@@ -163,7 +170,8 @@ class Walk {
     }
   }
 
-  // A half-dead leaf, or the top of a line of only children that ends in one.
+  // Whether the page is a half-dead leaf, or the top parent of one: the top of a subtree in which
+  // each page has a single child.
   bool is_being_deleted(BlockNumber block, const Node& top) {
     Page page;
     Node node = top;
@@ -218,6 +226,7 @@ class Walk {
 std::uint64_t link_sum(BlockNumber block, const Node& node) {
   std::uint64_t sum = sibling_hash(block, node.right()) - sibling_hash(node.left(), block) -
                       downlink_hash(block, node.level(), high_key(node));
+  // The metapage adds one for the root, so exactly one page must have the flag.
   if (node.has(flag::kRoot)) --sum;
   for (OffsetNumber offset = node.first(); node.level() > 0 && offset <= node.last(); ++offset)
     sum += downlink_hash(node.downlink(offset), node.level() - 1, bound_of_child(node, offset));

@@ -14,7 +14,8 @@ void expect(bool holds, BlockNumber block) {
 }  // namespace
 
 void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) {
-  // One image of the parent serves as many leaves as a record holds.
+  // Each record holds as many half-dead leaves as fit beside one image of the parent, which has
+  // lost their downlinks.
   std::vector<BlockNumber> batch;
   const auto commit_batch = [&] {
     remove_downlinks(parent, 1, batch);
@@ -34,10 +35,10 @@ void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) 
   for (const LeafRun& run : runs) unlink_run(run);
 }
 
-void Unlinker::delete_branch(BlockNumber parent, std::uint32_t parent_level, BlockNumber top) {
+void Unlinker::delete_subtree(BlockNumber parent, std::uint32_t parent_level, BlockNumber top) {
   group_.start();
   remove_downlinks(parent, parent_level, std::span(&top, 1));
-  unlink_branch(top, parent_level - 1, {});
+  unlink_subtree(top, parent_level - 1, {});
 }
 
 void Unlinker::delete_half_dead(BlockNumber block, const Node& leaf) {
@@ -49,10 +50,10 @@ void Unlinker::delete_half_dead(BlockNumber block, const Node& leaf) {
   Page page;
   pages_.read(top, page);
   group_.start();
-  unlink_branch(top, Node(page.view()).level(), block);
+  unlink_subtree(top, Node(page.view()).level(), block);
 }
 
-void Unlinker::visit_neighbours(LeafRun& run) {
+void Unlinker::check_siblings(LeafRun& run) {
   Page page;
   const BlockNumber first = run.leaves.front();
   expect(run.left != run.leaves.back() && run.left != run.right, first);
@@ -65,7 +66,9 @@ void Unlinker::visit_neighbours(LeafRun& run) {
   expect(read_node(pages_, run.right, 0, page).left() == run.leaves.back(), run.right);
 }
 
-// The keys of a deleted child go to its right sibling, which so takes over the child's pivot.
+// Adds the parent to the current record, without the downlinks to `children`. The key space of a
+// deleted child goes to its right sibling, so the sibling's downlink moves into the child's pivot,
+// and the sibling's own pivot is dropped.
 void Unlinker::remove_downlinks(BlockNumber parent, std::uint32_t level,
                                 std::span<const BlockNumber> children) {
   Page page;
@@ -89,10 +92,12 @@ void Unlinker::remove_downlinks(BlockNumber parent, std::uint32_t level,
   builder.finish();
 }
 
-// The internal pages go in the record that the caller has started: amcheck does not accept one
-// that is left without a downlink. No reader steps left among them, so any order is safe.
-void Unlinker::unlink_branch(BlockNumber top, std::uint32_t level,
-                             std::optional<BlockNumber> known_leaf) {
+// Deletes the internal pages of a subtree in the record that the caller has started, which is the
+// one that removes the downlink to `top`. A later record would not do, because amcheck rejects an
+// internal page that is left without a downlink. A standby may restore these pages in any order,
+// since no scan follows a left link between internal pages.
+void Unlinker::unlink_subtree(BlockNumber top, std::uint32_t level,
+                              std::optional<BlockNumber> known_leaf) {
   Page page;
   std::vector<BlockNumber> internal;
   BlockNumber block = top;
@@ -109,15 +114,20 @@ void Unlinker::unlink_branch(BlockNumber top, std::uint32_t level,
   expect(leaf.may_be_deleted() && leaf.item_count() == 0 && known_leaf.value_or(block) == block,
          block);
   LeafRun run{leaf.left(), {block}, leaf.right()};
-  visit_neighbours(run);
+  check_siblings(run);
   make_half_dead(group_.add(block), run.left, run.right, run.low_key);
   group_.commit(full_page_images_record());
   record_as_deleted(internal);
   unlink_run(run);
 }
 
-// A backward scan must see a leaf and both its siblings change at once, and such a record holds
-// only four pages. So the run is eaten from inside, where the siblings are nearly blank images.
+// Unlinks a run of half-dead leaves from their siblings. A backward scan on a standby must see a
+// leaf and both its siblings change at once, and the record type that guarantees this holds only
+// four pages.
+//
+// So the leaves in the middle of the run go first, two at a time. Their siblings are half-dead too,
+// and have tiny images. The two ends go in the last record, which is the only one that holds the
+// full pages around the run.
 void Unlinker::unlink_run(const LeafRun& run) {
   constexpr std::size_t kBetweenSiblings = kMaxLockedImages - 2;
   const std::span<const BlockNumber> leaves = run.leaves;
@@ -148,6 +158,7 @@ void Unlinker::unlink_run(const LeafRun& run) {
   record_as_deleted(ends);
 }
 
+// Adds a sibling to the current record, with its left or right `link` changed from `from` to `to`.
 void Unlinker::relink(BlockNumber block, std::uint32_t level, BlockNumber Special::*link,
                       BlockNumber from, BlockNumber to) {
   if (block == kNoPage) return;

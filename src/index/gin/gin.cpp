@@ -1,3 +1,18 @@
+// Vacuuming and verifying a GIN index, which the server does in ginvacuum.c and ginfast.c. No key
+// is compared, added or removed, so no step needs the operator class.
+//
+// GIN keeps heap TIDs in three places. The entry tree is a B-tree of keys, whose leaves hold a
+// posting list of TIDs for each key. A key with too many TIDs points to a posting tree instead. New
+// rows may first go to the pending list, which is unsorted.
+//
+// In the first phase, all workers sweep the leaves of both kinds of tree in any order (leaves.cpp).
+// A list never grows by losing TIDs, so each leaf is edited alone, and any subset of these edits
+// leaves a sound index. A row in the pending list can span pages, so one worker edits that list
+// from head to tail (pending_list.cpp).
+//
+// In the second phase, one worker reads the pages in use. It unlinks the empty leaves of posting
+// trees (posting_tree.cpp), updates the planner's statistics in the metapage, and frees the pending
+// pages that are not on the list. The entry tree never loses a key or a page.
 #include "index/gin/gin.hpp"
 
 #include <algorithm>
@@ -12,8 +27,9 @@
 namespace pgpvac::index::gin {
 namespace {
 
-// What one pass in block order finds.
-struct Census {
+// What the second phase learns from one pass in block order: the counts for the metapage
+// (GinStatsData, gin.h), and the pages that it has to work on.
+struct PageScan {
   std::uint32_t entry_pages = 0;
   std::uint32_t posting_pages = 0;
   std::uint64_t entries = 0;
@@ -21,7 +37,8 @@ struct Census {
   std::vector<BlockNumber> parents_of_removable;
 };
 
-// Damage if a child has a second downlink, which its removal would leave dangling.
+// Throws Damage if a child has a second downlink, because unlinking the child would leave that one
+// pointing to a deleted page.
 bool has_removable_child(BlockNumber block, PageView page, std::span<const PageState> states,
                          VisitedPages& visited) {
   std::vector<BlockNumber> children;
@@ -34,50 +51,50 @@ bool has_removable_child(BlockNumber block, PageView page, std::span<const PageS
   return found;
 }
 
-// Empty if interrupted.
-std::optional<Census> take_census(const Context& context, PageStore& pages,
-                                  std::span<PageState> states) {
-  Census census;
+// Returns nothing if the run is interrupted.
+std::optional<PageScan> scan_pages(const Context& context, PageStore& pages,
+                                   std::span<PageState> states) {
+  PageScan scan;
   VisitedPages visited(context.end);
   Page page;
   for (BlockNumber block = kRootBlock; block < context.end; ++block) {
     if (pages.interrupted()) return {};
-    if (states[block.value] == PageState::removable) ++census.posting_pages;
+    if (states[block.value] == PageState::removable) ++scan.posting_pages;
     if (states[block.value] != PageState::in_use) continue;
     switch (read_page(pages, block, page)) {
       case Role::entry_leaf:
-        census.entries += page.view().last_offset();
+        scan.entries += page.view().last_offset();
         [[fallthrough]];
       case Role::entry_inner:
-        ++census.entry_pages;
+        ++scan.entry_pages;
         break;
       case Role::posting_inner:
         if (has_removable_child(block, page.view(), states, visited)) {
-          census.parents_of_removable.push_back(block);
+          scan.parents_of_removable.push_back(block);
         }
         [[fallthrough]];
       case Role::posting_leaf:
-        ++census.posting_pages;
+        ++scan.posting_pages;
         break;
       case Role::pending:
-        census.pending_pages.push_back(block);
+        scan.pending_pages.push_back(block);
         break;
-      default:  // it has left the pending list since it was swept
+      default:  // a pending page that sweep_pending_list() has freed since sweep() saw it
         states[block.value] = state_of_free_page(context, page.view());
     }
   }
-  return census;
+  return scan;
 }
 
-// The planner's numbers.
-void update_statistics(const Context& context, PageStore& pages, const Census& census) {
+// Stores the counts that the planner uses to estimate the cost of a scan, as ginUpdateStats() does.
+void update_statistics(const Context& context, PageStore& pages, const PageScan& scan) {
   Page page;
   const Meta old = read_meta(pages, page);
   Meta meta = old;
   meta.total_pages = context.end.value;
-  meta.entry_pages = census.entry_pages;
-  meta.posting_pages = census.posting_pages;
-  meta.entries = census.entries;
+  meta.entry_pages = scan.entry_pages;
+  meta.posting_pages = scan.posting_pages;
+  meta.entries = scan.entries;
   if (meta == old) return;
   store_meta(page, meta);
   pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
@@ -85,6 +102,7 @@ void update_statistics(const Context& context, PageStore& pages, const Census& c
 
 class GinVacuumer final : public Vacuumer {
  public:
+  // Insertions make the statistics in the metapage stale, so there is work although no row is dead.
   bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
     return true;
   }
@@ -108,13 +126,13 @@ class GinVacuumer final : public Vacuumer {
                             const Totals& /*totals*/) const override {
     std::uint32_t unlinked = 0;
     try {
-      if (std::optional<Census> census = take_census(context, pages, states)) {
-        for (const BlockNumber parent : census->parents_of_removable) {
+      if (std::optional<PageScan> scan = scan_pages(context, pages, states)) {
+        for (const BlockNumber parent : scan->parents_of_removable) {
           unlinked += unlink_empty_children(context, pages, parent, states);
         }
-        census->posting_pages -= unlinked;
-        if (!pages.interrupted()) update_statistics(context, pages, *census);
-        unlinked += free_stray_pending_pages(context, pages, census->pending_pages, states);
+        scan->posting_pages -= unlinked;
+        if (!pages.interrupted()) update_statistics(context, pages, *scan);
+        unlinked += free_orphaned_pending_pages(context, pages, scan->pending_pages, states);
       }
     } catch (const Damage&) {
       // What stays undone costs only space, and verify_structure() names the cause.

@@ -8,14 +8,18 @@
 namespace pgpvac::index::gin {
 namespace {
 
-// The TID's offset counts the heap TIDs, and its block says where in the tuple they start. The
-// column number, key and null category lie before that, so they need not be understood.
+// A tuple on a leaf of the entry tree. The TID in its header points to no row. Either its offset
+// number is kTreePosting, and its block number is the root of a posting tree; or the offset number
+// counts the TIDs of a posting list, and the block number says where in the tuple that list starts.
+//
+// The column number, the key and the null category lie before the list, and are copied without
+// being understood.
 class EntryTuple {
  public:
   EntryTuple(PageView page, OffsetNumber offset) : tuple_(page, offset), tid_(tuple_.tid()) {}
 
   Bytes bytes() const { return tuple_.bytes(); }
-  bool has_tree() const { return tid_.offset == kTreeMark; }
+  bool has_tree() const { return tid_.offset == kTreePosting; }
   BlockNumber root() const { return tid_.block; }
   std::size_t tid_count() const { return has_tree() ? 0 : tid_.offset; }
   ListForm form() const {
@@ -32,7 +36,8 @@ class EntryTuple {
     return form() == ListForm::plain ? rest.first(plain_size) : first_compressed_list(rest);
   }
 
-  // A tuple without TIDs stays, as in the server: the last key of a page is its high key.
+  // Adds a copy of this tuple that holds only `tids`. The tuple stays even if there are none, as it
+  // does in the server, because the last key of a page also serves as the page's high key.
   void add_with(std::span<const Tid> tids, PageBuilder& builder) const {
     Page buffer;
     std::byte* const to = buffer.data();
@@ -41,14 +46,14 @@ class EntryTuple {
     const std::size_t size = align_up(used, kMaxAlign);
     std::memset(to + used, 0, size - used);
     store_tid(to, {tid_.block, static_cast<OffsetNumber>(tids.size())});
-    store(to + kTidSize,
+    store(to + IndexTuple::kInfoAt,
           static_cast<std::uint16_t>((tuple_.info() & ~IndexTuple::kSizeMask) | size));
     builder.add({to, size});
   }
 
  private:
-  static constexpr OffsetNumber kTreeMark = 0xFFFF;
-  static constexpr std::uint32_t kCompressedBit = 0x80000000;
+  static constexpr OffsetNumber kTreePosting = 0xFFFF;         // GIN_TREE_POSTING, ginblock.h
+  static constexpr std::uint32_t kCompressedBit = 0x80000000;  // GIN_ITUP_COMPRESSED
 
   std::size_t list_start() const { return tid_.block.value & ~kCompressedBit; }
 
@@ -56,7 +61,8 @@ class EntryTuple {
   Tid tid_;
 };
 
-// One list for each tuple.
+// Adds one list for each tuple, so that list n belongs to offset n + 1. The list is empty for a
+// tuple that points to a posting tree.
 void decode_entry_leaf(PageView page, PageLists& lists) {
   const OffsetNumber last = checked_last_offset(page);
   for (OffsetNumber offset = 1; offset <= last; ++offset) {
@@ -89,6 +95,8 @@ void rebuild_entry_leaf(PageView page, PageLists& lists, Page& edited) {
   builder.finish();
 }
 
+// A compressed leaf holds a series of short lists, called segments. An uncompressed one holds a
+// single array.
 void decode_posting_leaf(PageView page, PageLists& lists) {
   Bytes rest = posting_data(page);
   if (!load_special<Special>(page).has(flag::kCompressed)) {
@@ -105,7 +113,8 @@ void decode_posting_leaf(PageView page, PageLists& lists) {
   }
 }
 
-// Segments keep their bounds, so none grows. The next insertion merges small ones.
+// Each segment is encoded anew from its own survivors, so none grows. Segments that have become
+// small are not merged; the server does that when it next inserts into the page.
 void rebuild_posting_leaf(PageView page, PageLists& lists, Page& edited) {
   auto special = load_special<Special>(page);
   const ListForm form = special.has(flag::kCompressed) ? ListForm::compressed : ListForm::plain;
@@ -136,7 +145,8 @@ Sweep sweep_leaf(Role role, PageView page, tidset::Reader& dead, Page& edited) {
     (role == Role::entry_leaf ? rebuild_entry_leaf : rebuild_posting_leaf)(page, lists, edited);
     sweep.record = full_page_images_record();
   }
-  // A tree keeps its last leaf, which may be its root.
+  // The rightmost leaf of a posting tree is never unlinked. That also protects a leaf that is the
+  // root.
   const bool is_last = load_special<Special>(page).right == kNoBlock;
   if (role == Role::posting_leaf && sweep.remaining == 0 && !is_last) {
     sweep.state = PageState::removable;

@@ -1,11 +1,12 @@
-// The leaves of the entry tree and of posting trees. A list keeps the form that it has.
+// The leaves of the entry tree and of posting trees. A posting list that loses TIDs keeps its form,
+// compressed or plain, so that it cannot outgrow its place.
 #pragma once
 
 #include "index/gin/page.hpp"
 
 namespace pgpvac::index::gin {
 
-// `role` is entry_leaf or posting_leaf.
+// In both functions, `role` must be entry_leaf or posting_leaf.
 Sweep sweep_leaf(Role role, PageView page, tidset::Reader& dead, Page& edited);
 void list_leaf(Role role, PageView page, std::vector<Entry>& entries);
 

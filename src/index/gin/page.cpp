@@ -6,16 +6,19 @@ namespace pgpvac::index::gin {
 namespace {
 
 constexpr std::size_t kSpecialStart = kPageSize - sizeof(Special);
-constexpr std::uint32_t kNewestVersion = 2;
+constexpr std::uint32_t kNewestVersion = 2;  // GIN_CURRENT_VERSION, ginblock.h
+constexpr std::uint16_t kKnownFlags = flag::kData | flag::kLeaf | flag::kDeleted | flag::kMeta |
+                                      flag::kList | flag::kListFullRow | flag::kIncompleteSplit |
+                                      flag::kCompressed;
 
 std::optional<Role> role_by_flags(std::uint16_t flags) {
-  if (flags > 0xFF) return {};
+  if ((flags & ~kKnownFlags) != 0) return {};
   if ((flags & flag::kDeleted) != 0) return Role::deleted;
   switch (flags & ~flag::kIncompleteSplit) {
     case flag::kMeta:
       return Role::meta;
     case flag::kList:
-    case flag::kList | flag::kFullRow:
+    case flag::kList | flag::kListFullRow:
       return Role::pending;
     case 0:
       return Role::entry_inner;
@@ -31,7 +34,7 @@ std::optional<Role> role_by_flags(std::uint16_t flags) {
   }
 }
 
-bool may_lie_in(BlockNumber block, Role role) {
+bool is_valid_in(BlockNumber block, Role role) {
   if (block == kRootBlock) return role == Role::entry_inner || role == Role::entry_leaf;
   return (block == kMetaBlock) == (role == Role::meta);
 }
@@ -41,7 +44,7 @@ bool may_lie_in(BlockNumber block, Role role) {
 Role role_of(BlockNumber block, PageView page) {
   const std::uint16_t flags = page.is_new() ? 0 : load_special<Special>(page).flags;
   const std::optional<Role> role = page.is_new() ? Role::unused : role_by_flags(flags);
-  if (role && may_lie_in(block, *role)) return *role;
+  if (role && is_valid_in(block, *role)) return *role;
   throw Damage(ProblemCode::index_page,
                page.is_new() ? "the GIN index's metapage or root is blank"
                              : fmt::format("no GIN page in this block has the flags {:#x}", flags),
@@ -58,7 +61,8 @@ Role read_page(PageSource& pages, BlockNumber block, Page& into) {
 }
 
 PageState state_of_free_page(const Context& context, PageView page) {
-  // The XID of the deletion. It is zero where no scan could hold on to the page.
+  // GIN keeps the XID of a page's deletion in pd_prune_xid (GinPageGetDeleteXid). It is zero, and
+  // so older than any horizon, on a page that no scan can still be on.
   return page.prune_xid().precedes(context.horizon) ? PageState::reusable : PageState::deleted;
 }
 
@@ -82,7 +86,7 @@ void store_meta(Page& page, const Meta& meta) {
 
 Bytes posting_data(PageView page) {
   const auto special = load_special<Special>(page);
-  const std::size_t item_size = special.has(flag::kLeaf) ? kTidSize : kDownlinkSize;
+  const std::size_t item_size = special.has(flag::kLeaf) ? kTidSize : kPostingItemSize;
   const std::size_t end =
       special.has(flag::kCompressed) ? page.lower() : kPostingDataStart + special.count * item_size;
   if (end < kPostingDataStart || end > kSpecialStart) {
@@ -102,7 +106,7 @@ void cut_posting_data(Page& page, std::size_t size) {
 void append_children(PageView page, std::vector<BlockNumber>& children) {
   if (load_special<Special>(page).has(flag::kData)) {
     const Bytes downlinks = posting_data(page);
-    for (std::size_t at = 0; at < downlinks.size(); at += kDownlinkSize) {
+    for (std::size_t at = 0; at < downlinks.size(); at += kPostingItemSize) {
       children.push_back(load_tid(&downlinks[at]).block);
     }
     return;

@@ -10,7 +10,7 @@
 namespace pgpvac::index::gin {
 namespace {
 
-// Whole or in part.
+// The number of rows that have tuples on this page, including a row that is only partly on it.
 std::uint16_t rows_on(PageView page) {
   std::uint16_t rows = 0;
   Tid previous;
@@ -22,14 +22,16 @@ std::uint16_t rows_on(PageView page) {
   return rows;
 }
 
-// Scans lock each pending page before they let go of the last, so none can hold on to a page
-// that was unlinked. It needs no XID, and is reusable at once.
+// A scan locks the next pending page before it releases the current one, so it can never be on its
+// way to a page that was unlinked. Such a page therefore needs no deletion XID, and is reusable at
+// once.
 void make_free(Page& page) {
   page.initialise(sizeof(Special));
   store_special(page, Special{.flags = flag::kDeleted});
 }
 
-// Goes from head to tail. Each commit changes one page and leaves a whole list, counters and all.
+// Edits the list from head to tail. Each record takes the dead rows out of one page, and leaves a
+// sound list whose counts in the metapage are exact.
 class ListEditor {
  public:
   ListEditor(const Context& context, PageStore& pages)
@@ -58,7 +60,9 @@ class ListEditor {
   }
 
  private:
-  // A page that loses only some tuples has several rows, and so all of them end on it.
+  // A page that loses some tuples and keeps others holds several rows. All of them end on it,
+  // because a row only continues from a page that it has to itself. So the page's count can be
+  // taken anew.
   void commit_shortened_page() {
     auto special = load_special<Special>(kept_.view());
     const std::uint16_t rows = std::min(special.count, rows_on(kept_.view()));
@@ -69,7 +73,8 @@ class ListEditor {
     commit({{kept_block_, &kept_, 1}});
   }
 
-  // No row of the kept page goes on to this one: it would be alive here too.
+  // Takes a page without live rows off the list. This cannot cut off the end of a row on the kept
+  // page, because that row is alive, and so would still have tuples here.
   void unlink(BlockNumber block, Page& page) {
     const auto special = load_special<Special>(page.view());
     meta_.pending_pages -= 1;
@@ -93,7 +98,9 @@ class ListEditor {
         kept_block_ == kNoBlock ? 0 : kept_.view().upper() - kept_.view().lower();
   }
 
-  // The images are in the order in which scans meet the pages, so replay overtakes none.
+  // The images are in the order in which a scan meets the pages, beginning with the metapage. So
+  // replay on a standby cannot overtake a scan, and take away the end of the row that it is
+  // reading.
   void commit(std::vector<PageEdit> edits) {
     store_meta(meta_page_, meta_);
     edits.insert(edits.begin(), {kMetaBlock, &meta_page_, 0});
@@ -108,7 +115,8 @@ class ListEditor {
   BlockNumber kept_block_ = kNoBlock;
 };
 
-// Returns the row that goes on to the next page, if one does.
+// Checks that the page continues `open_row`, the row that the previous page left unfinished, if
+// any. Returns the row that this page leaves unfinished in turn.
 std::optional<Tid> verify_rows(BlockNumber block, PageView page, std::optional<Tid> open_row) {
   try {
     const Tid first = IndexTuple(page, 1).tid();
@@ -117,7 +125,7 @@ std::optional<Tid> verify_rows(BlockNumber block, PageView page, std::optional<T
     }
     const auto special = load_special<Special>(page);
     const std::uint16_t rows = rows_on(page);
-    if (special.has(flag::kFullRow)) return {};
+    if (special.has(flag::kListFullRow)) return {};
     if (rows > 1 || special.right == kNoBlock) {
       throw bad_link(block, "a row ends on a pending page that says none does");
     }
@@ -167,9 +175,9 @@ Totals sweep_pending_list(const Context& context, PageStore& pages, tidset::Read
   return ListEditor(context, pages).sweep(dead);
 }
 
-std::uint32_t free_stray_pending_pages(const Context& context, PageStore& pages,
-                                       std::span<const BlockNumber> candidates,
-                                       std::span<PageState> states) {
+std::uint32_t free_orphaned_pending_pages(const Context& context, PageStore& pages,
+                                          std::span<const BlockNumber> candidates,
+                                          std::span<PageState> states) {
   Page page;
   const Meta meta = read_meta(pages, page);
   if (candidates.size() == meta.pending_pages) return 0;

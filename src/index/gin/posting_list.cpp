@@ -5,12 +5,15 @@
 namespace pgpvac::index::gin {
 namespace {
 
-constexpr std::size_t kListHeaderSize = 8;
-constexpr unsigned kOffsetBits = 11;
+constexpr std::size_t kByteCountAt = kTidSize;  // GinPostingList.nbytes, ginblock.h
+constexpr std::size_t kListHeaderSize = 8;      // where GinPostingList.bytes begins
+constexpr std::size_t kListAlignment = 2;       // SHORTALIGN
+
+constexpr unsigned kOffsetBits = 11;  // MaxHeapTuplesPerPageBits, ginpostinglist.c
 constexpr unsigned kTidBits = 32 + kOffsetBits;
 constexpr std::uint64_t kOffsetMask = (1U << kOffsetBits) - 1;
-constexpr unsigned kGroupBits = 7;
-constexpr std::uint64_t kMoreGroups = 0x80;
+constexpr unsigned kGroupBits = 7;           // of a difference, in each byte
+constexpr std::uint64_t kMoreGroups = 0x80;  // set in a byte if another one follows
 
 [[noreturn]] void throw_bad_list(const char* message) {
   throw Damage(ProblemCode::index_page, message);
@@ -41,7 +44,7 @@ Tid* decode_compressed(Bytes list, Tid* to) {
   *to++ = first;
   std::uint64_t packed = pack(first);
   const std::byte* at = list.data() + kListHeaderSize;
-  const std::byte* const end = at + load<std::uint16_t>(list.data() + kTidSize);
+  const std::byte* const end = at + load<std::uint16_t>(list.data() + kByteCountAt);
   while (at < end) {
     const std::uint64_t difference = read_difference(at, end);
     if (difference == 0) throw_bad_list("a posting list holds a TID twice");
@@ -71,8 +74,8 @@ std::size_t encode_compressed(std::span<const Tid> tids, std::byte* to) {
     rest[size++] = static_cast<std::byte>(difference);
   }
   store_tid(to, tids.front());
-  store(to + kTidSize, static_cast<std::uint16_t>(size));
-  if (size % 2 != 0) rest[size++] = std::byte{0};
+  store(to + kByteCountAt, static_cast<std::uint16_t>(size));
+  if (size % kListAlignment != 0) rest[size++] = std::byte{0};
   return kListHeaderSize + size;
 }
 
@@ -80,7 +83,8 @@ std::size_t encode_compressed(std::span<const Tid> tids, std::byte* to) {
 
 Bytes first_compressed_list(Bytes bytes) {
   if (bytes.size() >= kListHeaderSize) {
-    const std::size_t size = kListHeaderSize + align_up(load<std::uint16_t>(&bytes[kTidSize]), 2);
+    const std::size_t size =
+        kListHeaderSize + align_up(load<std::uint16_t>(&bytes[kByteCountAt]), kListAlignment);
     if (size <= bytes.size()) return bytes.first(size);
   }
   throw_bad_list("a posting list is longer than the room that it has");

@@ -1,9 +1,11 @@
-// Lists of rising heap TIDs. Before PostgreSQL 9.4 a list was a plain array. Since then:
+// Posting lists, which hold heap TIDs in rising order. Before PostgreSQL 9.4 a list was a plain
+// array, and pg_upgrade keeps such lists. Since then it is compressed (GinPostingList, ginblock.h):
 //
-//   0 first TID   6 size of the rest   8 the rest, padded to an even size
+//   0 the first TID   6 the size of the differences   8 the differences, padded to an even size
 //
-// The rest are the differences from TID to TID, each taken as block << 11 | offset, in groups of
-// seven bits, the lowest first. A byte's high bit says that another group follows.
+// Each TID is taken as the number block << 11 | offset, and stored as its difference from the one
+// before. A difference is written in varbyte encoding: seven bits to a byte, the lowest first, with
+// the high bit set in every byte but the last.
 #pragma once
 
 #include <array>
@@ -15,10 +17,12 @@ namespace pgpvac::index::gin {
 
 enum class ListForm : std::uint8_t { plain, compressed };
 
-// The compressed list at the start of `bytes`. Damage if it does not fit.
+// The compressed list at the start of `bytes`. Throws Damage if it claims to be longer than they
+// are.
 Bytes first_compressed_list(Bytes bytes);
 
-// Returns the size. A subset of a list never takes more than the list did, and no TID takes none.
+// Writes a list to `to`, and returns its size, which is zero if there are no TIDs. A subset of a
+// list never needs more room than the whole list did.
 std::size_t encode_list(std::span<const Tid> tids, ListForm form, std::byte* to);
 
 // The decoded lists of one page, so that all their TIDs are looked up in one batch.
@@ -26,7 +30,7 @@ class PageLists {
  public:
   PageLists();
 
-  // Decodes one more list, which may be empty. Damage unless its TIDs rise.
+  // Decodes one more list, which may be empty. Throws Damage unless its TIDs rise.
   void add(Bytes list, ListForm form);
 
   std::size_t list_count() const { return list_count_; }
@@ -37,11 +41,13 @@ class PageLists {
 
   // Returns how many TIDs are dead.
   std::uint32_t find_dead(tidset::Reader& dead);
-  // The TIDs of a list that find_dead() spared. They overwrite the list's, so ask only once.
+  // The TIDs of a list that find_dead() did not find dead. They are packed in place, over the
+  // list's own TIDs, so this may be called only once for each list.
   std::span<const Tid> take_survivors(std::size_t list);
 
  private:
-  // A TID takes at least one byte, and a list, or the tuple around it, eight.
+  // On a page, a TID takes at least one byte. A list takes at least eight, for its own header or
+  // for that of the tuple around it.
   static constexpr std::size_t kMaxTids = kPageSize;
   static constexpr std::size_t kMaxLists = kPageSize / 8;
 

@@ -3,7 +3,7 @@
 namespace pgpvac::index::gin {
 namespace {
 
-// The parent and the left sibling take the record's other images.
+// The most leaves that one record unlinks. The parent and the left sibling take two of its images.
 constexpr std::size_t kLongestRun = kMaxImagesPerRecord - 2;
 
 class ParentEditor {
@@ -40,7 +40,8 @@ class ParentEditor {
     return special.right == children_[child + 1] && !special.has(flag::kIncompleteSplit);
   }
 
-  // The neighbours from `first` on that can go, and the leaf before them.
+  // Reads into run_ the adjacent children from `first` on that can be unlinked, and into left_ the
+  // leaf before them.
   void read_run(std::size_t first) {
     run_.clear();
     if (!is_removable(first) || !read_linked_leaf(first - 1, left_)) return;
@@ -51,7 +52,8 @@ class ParentEditor {
     }
   }
 
-  // Downlinks go first, then the sibling link, so that no link ever leads to a deleted page.
+  // A standby restores the images in order: the parent without the downlinks, the left sibling with
+  // its new right link, and only then the deleted leaves. So no link ever leads to a deleted page.
   void unlink_run(std::size_t first) {
     const std::size_t end = first + run_.size();
     remove_downlinks(first, end);
@@ -72,15 +74,16 @@ class ParentEditor {
 
   void remove_downlinks(std::size_t first, std::size_t end) {
     std::byte* const downlinks = parent_.data() + kPostingDataStart;
-    std::memmove(downlinks + first * kDownlinkSize, downlinks + end * kDownlinkSize,
-                 (children_.size() - end) * kDownlinkSize);
+    std::memmove(downlinks + first * kPostingItemSize, downlinks + end * kPostingItemSize,
+                 (children_.size() - end) * kPostingItemSize);
     auto special = load_special<Special>(parent_.view());
     special.count = static_cast<std::uint16_t>(children_.size() - (end - first));
     store_special(parent_, special);
-    cut_posting_data(parent_, special.count * kDownlinkSize);
+    cut_posting_data(parent_, special.count * kPostingItemSize);
   }
 
-  // The right link and the other flags stay, for a standby's scan that is on its way here.
+  // The leaf keeps its right link and its other flags, because a scan on a standby may already be
+  // on its way here, and must be able to move on.
   void mark_deleted(Page& leaf) const {
     auto special = load_special<Special>(leaf.view());
     special.flags |= flag::kDeleted;

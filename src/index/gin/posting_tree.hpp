@@ -5,8 +5,9 @@
 
 namespace pgpvac::index::gin {
 
-// Unlinks the removable children of one inner page, except its first and last, and except where
-// sibling links and downlinks disagree. Every child must have a state. Returns how many.
+// Unlinks the children of one inner page whose state is `removable`, and returns how many. The
+// first and the last child stay, so the parent's bounds do not change. So does a child whose
+// sibling link disagrees with the downlinks. `states` must have an element for every child.
 std::uint32_t unlink_empty_children(const Context& context, PageStore& pages, BlockNumber parent,
                                     std::span<PageState> states);
 

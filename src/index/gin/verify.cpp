@@ -25,7 +25,7 @@ class TreeVerifier {
  public:
   TreeVerifier(const Context& context, PageSource& pages) : pages_(pages), visited_(context.end) {}
 
-  // Stops at the tree's first damage.
+  // Checks one tree level by level, and throws Damage at its first fault.
   void verify(Link root, TreeKind kind) {
     for (std::vector<Link> level{root}; !level.empty();) level = verify_level(level, kind);
   }

@@ -1,5 +1,5 @@
-// Checks the links of the pending list, the entry tree and every posting tree. The order of keys
-// is the operator class's to judge.
+// Checks the links of the pending list, the entry tree and every posting tree. The order of the
+// keys is not checked, because that needs the operator class.
 #pragma once
 
 #include "index/access_method.hpp"

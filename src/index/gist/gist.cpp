@@ -1,3 +1,14 @@
+// Vacuuming and verifying a GiST index, which the server does in gistvacuum.c. No key is compared
+// or recomputed, so no step needs the operator class.
+//
+// In the first phase, all workers sweep the pages in any order, and each leaf loses its dead
+// tuples. The keys in the inner pages stay, and still cover whatever is left below them, so any
+// subset of these edits leaves a sound index.
+//
+// In the second phase, one worker reads the inner pages from the root down and, if they form a
+// tree, unlinks the empty leaves (tree.cpp). A leaf is marked as deleted in the same WAL record
+// that removes its downlink. Every inner page keeps at least one child, and no inner page is
+// deleted.
 #include "index/gist/gist.hpp"
 
 #include <algorithm>
@@ -11,14 +22,15 @@ namespace {
 Sweep sweep_leaf(BlockNumber block, PageView page, tidset::Reader& dead, Page& edited) {
   Sweep sweep = sweep_index_tuples(page, dead, edited);
   if (sweep.record) add_flag(edited, flag::kTuplesDeleted);
-  if (may_be_deleted(block, sweep.record ? edited.view() : page))
-    sweep.state = PageState::removable;
+  const PageView swept = sweep.record ? edited.view() : page;
+  if (may_be_deleted(block, swept)) sweep.state = PageState::removable;
   return sweep;
 }
 
 class GistVacuumer final : public Vacuumer {
  public:
-  // Nothing records whether deleted pages wait to be reused.
+  // GiST has no metapage that could say whether deleted pages wait to be made reusable, so only a
+  // sweep can find out.
   bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
     return true;
   }

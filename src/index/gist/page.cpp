@@ -7,7 +7,8 @@
 namespace pgpvac::index::gist {
 namespace {
 
-constexpr std::size_t kDeletedPageLower = kPageHeaderSize + sizeof(FullXid);
+constexpr std::size_t kDeleteXidAt = kPageHeaderSize;  // GISTDeletedPageContents.deleteXid, gist.h
+constexpr std::size_t kDeletedPageLower = kDeleteXidAt + sizeof(FullXid);
 constexpr std::uint16_t kKnownFlags =
     flag::kLeaf | flag::kDeleted | flag::kTuplesDeleted | flag::kFollowRight | flag::kHasGarbage;
 
@@ -47,7 +48,7 @@ bool may_be_deleted(BlockNumber block, PageView page) {
 
 void mark_deleted(Page& page, FullXid xid) {
   add_flag(page, flag::kDeleted);
-  store(page.data() + kPageHeaderSize, xid);
+  store(page.data() + kDeleteXidAt, xid);
   page.set_lower(kDeletedPageLower);
   page.set_upper(page.view().special());
   zero_hole(page);
@@ -55,7 +56,7 @@ void mark_deleted(Page& page, FullXid xid) {
 
 FullXid deletion_xid(PageView page) {
   if (page.lower() < kDeletedPageLower) return {};
-  return load<FullXid>(page.data() + kPageHeaderSize);
+  return load<FullXid>(page.data() + kDeleteXidAt);
 }
 
 }  // namespace pgpvac::index::gist

@@ -12,10 +12,12 @@
 namespace pgpvac::index::gist {
 namespace {
 
-// In the offset of a downlink that crash recovery made up, before PostgreSQL 9.1.
-constexpr OffsetNumber kInvalidTupleMark = 0xFFFE;
+// Before PostgreSQL 9.1, recovery from a crash in a page split could insert a downlink without a
+// key. Such an invalid tuple has this offset number in its TID.
+constexpr OffsetNumber kTupleIsInvalid = 0xFFFE;  // TUPLE_IS_INVALID, gist_private.h
 
-// Goes down level by level. It reads no leaf but one, unless asked to.
+// Reads the tree level by level, from the root down. It reads only as many leaves as it takes to
+// recognise the leaf level, usually one, unless read_leaves() is called.
 class Descent {
  public:
   Descent(const Context& context, PageSource& pages, DamageSink report)
@@ -23,7 +25,7 @@ class Descent {
     visited_.enter(kRootBlock, kRootBlock);
   }
 
-  // Returns the parents of the leaves.
+  // Reads all inner levels, and returns the pages of the lowest: the parents of the leaves.
   std::vector<BlockNumber> go_to_leaves() {
     std::vector<BlockNumber> parents;
     while (level_is_inner()) {
@@ -46,7 +48,8 @@ class Descent {
     BlockNumber to;
   };
 
-  // By the first of its pages that can tell. read_level() reports the others.
+  // The first readable inner or leaf page of the level decides. The pages that disagree with it, or
+  // cannot be read, are reported by read_level().
   bool level_is_inner() {
     for (const Link link : level_) {
       try {
@@ -60,7 +63,8 @@ class Descent {
   }
 
   void read_level(Role role) {
-    // Unfinished splits make the level grow.
+    // level_ can grow in this loop: the right half of an unfinished split has no downlink, and is
+    // only found through its left half.
     for (std::size_t done = 0; done < level_.size();) {
       const Link link = level_[done++];
       try {
@@ -85,7 +89,7 @@ class Descent {
     bool has_invalid = false;
     for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
       const Tid downlink = IndexTuple(page, offset).tid();
-      has_invalid = has_invalid || downlink.offset == kInvalidTupleMark;
+      has_invalid = has_invalid || downlink.offset == kTupleIsInvalid;
       follow({link.to, downlink.block}, below_);
     }
     if (has_invalid) invalid_.push_back(link.to);
@@ -114,7 +118,8 @@ class Descent {
   std::vector<BlockNumber> invalid_;
 };
 
-// The page itself has the last word, not its state.
+// Adds the leaf to the record as a deleted page, and returns true. The page is read and tested
+// again, so that a wrong PageState can never cost an entry.
 bool add_as_deleted(const Context& context, PageSource& pages, BlockNumber block,
                     EditGroup& group) {
   Page leaf;
@@ -125,16 +130,18 @@ bool add_as_deleted(const Context& context, PageSource& pages, BlockNumber block
   return true;
 }
 
-// One commit, of as many children as a record holds. Returns how many.
+// Unlinks as many empty children of the page in `block` as fit into one record. Returns how many.
 std::uint32_t unlink_some_children(const Context& context, PageStore& pages, BlockNumber block,
                                    std::span<PageState> states, EditGroup& group) {
   Page old_parent;
   pages.read(block, old_parent);
   const PageView view = old_parent.view();
-  // Insertion cannot cope with an inner page that has no child.
+  // The parent takes one of the record's images. It must also keep one child, because an insertion
+  // fails on an inner page without downlinks.
   const std::size_t most = std::min<std::size_t>(kMaxImagesPerRecord, view.last_offset()) - 1;
 
-  // The parent goes first, so that no downlink ever leads to a deleted page.
+  // A standby restores the images in order. The parent's comes first, so that no downlink ever
+  // leads to a deleted page.
   group.start();
   PageBuilder builder(view, group.add(block));
   std::vector<BlockNumber> children;

@@ -1,3 +1,14 @@
+// Vacuuming and verifying a hash index, which the server does in hash.c and hashovfl.c. Each tuple
+// stores its hash code, so no step needs the operator class.
+//
+// In the first phase, all workers sweep the pages in any order. Every primary and overflow page
+// loses its dead tuples, and no tuple moves to another page, so any subset of these edits leaves a
+// sound index. The sweep goes by block number and not by bucket, so it reaches both copies of a
+// tuple in a bucket that is being split.
+//
+// In the second phase, one worker squeezes the buckets that have more pages than they need
+// (squeezer.cpp), and then corrects the tuple count in the metapage. After every WAL record of a
+// squeeze, each tuple is in its bucket exactly once, and the bitmap agrees with the chains.
 #include "index/hash/hash.hpp"
 
 #include <algorithm>
@@ -8,14 +19,15 @@
 namespace pgpvac::index::hash {
 namespace {
 
-// Whether the page's bucket may be longer than it has to be.
-bool invites_squeeze(const Special& special, std::size_t tuples) {
+// Whether this page suggests that its bucket has more pages than it needs.
+bool may_need_squeeze(const Special& special, std::size_t tuples) {
   return special.has(flag::kNeedsSplitCleanup) ||
          (special.next != kNoBlock && tuples < kTuplesPerPage) ||
          (special.type() == PageType::overflow && tuples == 0);
 }
 
-// In rising order, each once.
+// The buckets of the pages that the sweep marked as removable, in rising order and each once. Those
+// pages are marked as in use again.
 std::vector<std::uint32_t> buckets_to_squeeze(PageSource& pages, std::span<PageState> states) {
   std::vector<std::uint32_t> buckets;
   Page page;
@@ -30,7 +42,8 @@ std::vector<std::uint32_t> buckets_to_squeeze(PageSource& pages, std::span<PageS
   return buckets;
 }
 
-// The server splits a bucket whenever this count outgrows the buckets that there are.
+// The count matters because the server splits a bucket whenever it exceeds the fill factor times
+// the number of buckets.
 void set_tuple_count(const Context& context, PageStore& pages, std::uint64_t count) {
   Meta meta = read_meta(context, pages);
   if (meta.tuple_count == static_cast<double>(count)) return;
@@ -41,6 +54,8 @@ void set_tuple_count(const Context& context, PageStore& pages, std::uint64_t cou
   pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
 }
 
+// Throws Damage unless the bucket's chain is sound, and the bitmap has all its overflow pages in
+// use.
 void verify_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
   const Bucket bucket = read_bucket(pages, meta, number);
   Page bitmap;
@@ -61,9 +76,10 @@ class HashVacuumer final : public Vacuumer {
               tidset::Reader& dead, Page& edited) const override {
     Special special = read_special(page);
     if (!special.holds_tuples()) return {};
-    // A scan copies a page's matches at once and checks each in the heap, so a plain image will do.
+    // A full-page image without a cleanup lock is safe here. A scan on a standby copies all matches
+    // of a page at once and checks each in the heap, as hash has no index-only scans.
     Sweep sweep = sweep_index_tuples(page, dead, edited);
-    if (invites_squeeze(special, sweep.remaining)) sweep.state = PageState::removable;
+    if (may_need_squeeze(special, sweep.remaining)) sweep.state = PageState::removable;
     if (sweep.record) {
       special.flags &= ~flag::kHasDeadTuples;
       store_special(edited, special);
@@ -105,7 +121,7 @@ class HashVerifier final : public Verifier {
     };
     guarded([&] {
       const Meta meta = read_meta(context, pages);
-      for (std::uint32_t number = 0; number <= meta.last_bucket; ++number) {
+      for (std::uint32_t number = 0; number <= meta.max_bucket; ++number) {
         guarded([&] { verify_bucket(pages, meta, number); });
       }
     });

@@ -5,27 +5,30 @@
 namespace pgpvac::index::hash {
 namespace {
 
-constexpr std::uint32_t kMagic = 0x6440640;
-constexpr std::uint32_t kVersion = 4;
-constexpr std::uint16_t kKnownFlags = 0xFF;
-constexpr std::uint16_t kBitmapShift = 15;
-constexpr std::uint32_t kBitsPerBitmap = 1U << kBitmapShift;
+constexpr std::uint32_t kMagic = 0x6440640;  // HASH_MAGIC, hash.h
+constexpr std::uint32_t kVersion = 4;        // HASH_VERSION
+constexpr std::uint16_t kKnownFlags = flag::kTypeMask | flag::kBeingPopulated | flag::kBeingSplit |
+                                      flag::kNeedsSplitCleanup | flag::kHasDeadTuples;
+constexpr std::uint16_t kBitmapShift = 15;                    // BMPG_SHIFT, with pages of 8 kB
+constexpr std::uint32_t kBitsPerBitmap = 1U << kBitmapShift;  // BMPGSZ_BIT
 
-// The first phases double the number of buckets; after them, four phases do.
+// The number of buckets that this phase and all earlier ones have room for. Each of the first
+// phases doubles that number. After them, a doubling is spread over a group of four equal phases.
 std::uint64_t buckets_up_to_phase(std::uint32_t phase) {
-  constexpr std::uint32_t kDoublingPhases = 10;
+  constexpr std::uint32_t kDoublingPhases = 10;  // HASH_SPLITPOINT_GROUPS_WITH_ONE_PHASE
+  constexpr std::uint32_t kPhasesPerGroup = 4;   // HASH_SPLITPOINT_PHASES_PER_GRP
   if (phase < kDoublingPhases) return std::uint64_t{1} << phase;
-  const std::uint32_t quarters = phase - kDoublingPhases;
-  const std::uint64_t before = std::uint64_t{1} << (kDoublingPhases - 1 + quarters / 4);
-  return before + before / 4 * (quarters % 4 + 1);
+  const std::uint32_t later = phase - kDoublingPhases;
+  const std::uint64_t before = std::uint64_t{1} << (kDoublingPhases - 1 + later / kPhasesPerGroup);
+  return before + before / kPhasesPerGroup * (later % kPhasesPerGroup + 1);
 }
 
 bool is_consistent(const Meta& meta, BlockNumber end) {
-  return meta.last_phase < meta.overflow_pages_up_to_phase.size() &&
-         meta.last_bucket < buckets_up_to_phase(meta.last_phase) && meta.last_bucket < end.value &&
+  return meta.last_phase < meta.spares.size() &&
+         meta.max_bucket < buckets_up_to_phase(meta.last_phase) && meta.max_bucket < end.value &&
          meta.bitmap_count <= meta.bitmap_blocks.size() && meta.bitmap_shift == kBitmapShift &&
          std::has_single_bit(meta.high_mask + 1) && meta.low_mask == meta.high_mask >> 1 &&
-         meta.low_mask <= meta.last_bucket && meta.last_bucket <= meta.high_mask;
+         meta.low_mask <= meta.max_bucket && meta.max_bucket <= meta.high_mask;
 }
 
 }  // namespace
@@ -46,21 +49,22 @@ Special read_special(PageView page) {
 }
 
 std::uint32_t Meta::bucket_of(std::uint32_t hash) const {
-  return (hash & high_mask) <= last_bucket ? hash & high_mask : hash & low_mask;
+  return (hash & high_mask) <= max_bucket ? hash & high_mask : hash & low_mask;
 }
 
 BlockNumber Meta::primary_block(std::uint32_t bucket) const {
   std::uint32_t phase = 0;
   while (buckets_up_to_phase(phase) <= bucket) ++phase;
-  return {1 + bucket + (phase == 0 ? 0 : overflow_pages_up_to_phase.at(phase - 1))};
+  return {1 + bucket + (phase == 0 ? 0 : spares.at(phase - 1))};
 }
 
 BitmapBit Meta::bit_of(BlockNumber overflow_block) const {
   for (std::uint32_t phase = 1; phase <= last_phase; ++phase) {
-    // Before it lie the metapage, the phase's buckets and the overflow pages with lower numbers.
+    // If the page belongs to this phase, the blocks before it are the metapage, the primary pages
+    // up to this phase, and the overflow pages with lower numbers.
     const std::uint64_t number = overflow_block.value - 1 - buckets_up_to_phase(phase);
-    if (number >= overflow_pages_up_to_phase.at(phase - 1) &&
-        number < overflow_pages_up_to_phase.at(phase) && number / kBitsPerBitmap < bitmap_count) {
+    if (number >= spares.at(phase - 1) && number < spares.at(phase) &&
+        number / kBitsPerBitmap < bitmap_count) {
       return {static_cast<std::uint32_t>(number),
               {bitmap_blocks.at(number / kBitsPerBitmap)},
               kPageHeaderSize + number % kBitsPerBitmap / 8,
@@ -78,7 +82,7 @@ Meta read_meta(const Context& context, PageSource& pages) {
       read_special(page.view()).type() != PageType::meta) {
     throw Damage(ProblemCode::index_page,
                  fmt::format("this is no hash metapage: magic {:#x}, version {}, last bucket {}",
-                             meta.magic, meta.version, meta.last_bucket),
+                             meta.magic, meta.version, meta.max_bucket),
                  {}, kMetaBlock.value);
   }
   return meta;
@@ -96,7 +100,8 @@ void expect_in_use(PageView bitmap, const BitmapBit& bit, BlockNumber overflow_b
 Bucket read_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
   Bucket bucket{number};
   Page page;
-  // No chain can loop: a page that is met again would have to link back to two pages.
+  // This loop ends even in a damaged index. Each page must link back to the page before it, so a
+  // page that is met a second time fails that test.
   for (BlockNumber block = meta.primary_block(number); bucket.chain.empty() || block != kNoBlock;) {
     Special special;
     try {

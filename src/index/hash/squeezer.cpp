@@ -7,13 +7,16 @@
 namespace pgpvac::index::hash {
 namespace {
 
-// The server's own records. Their replay waits for the scans of the bucket, and keeps new ones
-// out, by a cleanup lock on the primary page.
-constexpr RecordType kMoveRecord{ResourceManager::hash, 0x70};
-constexpr RecordType kSqueezeRecord{ResourceManager::hash, 0x80};
-constexpr RecordType kDeleteRecord{ResourceManager::hash, 0x90};
+// Tuples are moved in the server's own record types, from hash_xlog.h. A scan keeps a pin on its
+// bucket's primary page, and the replay of these types takes a cleanup lock on that page. So on a
+// standby no scan of the bucket runs while a tuple moves.
+constexpr RecordType kHashMovePageContents{ResourceManager::hash,
+                                           0x70};                    // XLOG_HASH_MOVE_PAGE_CONTENTS
+constexpr RecordType kHashSqueezePage{ResourceManager::hash, 0x80};  // XLOG_HASH_SQUEEZE_PAGE
+constexpr RecordType kHashDelete{ResourceManager::hash, 0x90};       // XLOG_HASH_DELETE
 
-// Their block ids. A page in several roles appears only once: as the target, if it is that.
+// The block IDs under which replay expects each page. The target may also be the primary page, or
+// the page before the source. It then appears only once, under kTargetId.
 constexpr std::uint8_t kPrimaryId = 0;
 constexpr std::uint8_t kTargetId = 1;
 constexpr std::uint8_t kSourceId = 2;
@@ -39,7 +42,8 @@ std::vector<Tuple> load_tuples(const Page& page) {
   return tuples;
 }
 
-// The hints that some of them are dead are lost; scans set them again.
+// Replaces the tuples of a page. Their LP_DEAD marks are lost, but those are only hints, and scans
+// set them again.
 void store_tuples(Page& page, std::span<const Tuple> tuples) {
   const Page before = page;
   PageBuilder builder(before.view(), page);
@@ -60,7 +64,7 @@ Squeezer::Squeezer(const Context& context, PageStore& pages, std::span<PageState
     : pages_(pages), states_(states), group_(pages), meta_(read_meta(context, pages)) {}
 
 void Squeezer::squeeze(std::uint32_t bucket_number) {
-  if (bucket_number > meta_.last_bucket) return;
+  if (bucket_number > meta_.max_bucket) return;
   bucket_ = read_bucket(pages_, meta_, bucket_number);
   if (bucket_.primary.has(flag::kBeingSplit | flag::kBeingPopulated)) return;
   if (bucket_.primary.has(flag::kNeedsSplitCleanup)) finish_split_cleanup();
@@ -82,6 +86,8 @@ void Squeezer::squeeze(std::uint32_t bucket_number) {
   }
 }
 
+// Removes the tuples that a finished split has copied to the new bucket, and then clears the flag
+// that says they are there.
 void Squeezer::finish_split_cleanup() {
   for (std::size_t index = 0; index < bucket_.chain.size(); ++index) {
     Page& page = start_record(index);
@@ -91,8 +97,9 @@ void Squeezer::finish_split_cleanup() {
     });
     if (dropped == 0) continue;
     store_tuples(page, tuples);
-    constexpr bool kClearsDeadHint = false;
-    group_.commit(WalRecordSpec(kDeleteRecord).add(kClearsDeadHint, index == 0));
+    // xl_hash_delete: clear_dead_marking, is_primary_bucket_page.
+    constexpr bool kClearDeadMarking = false;
+    group_.commit(WalRecordSpec(kHashDelete).add(kClearDeadMarking, index == 0));
     bucket_.chain[index].tuples = tuples.size();
     dropped_tuples_ += dropped;
   }
@@ -102,16 +109,20 @@ void Squeezer::finish_split_cleanup() {
   group_.commit(full_page_images_record());
 }
 
+// Fills the target with tuples from the chain's last page, which has more than will fit.
 void Squeezer::fill_from_last(std::size_t target) {
   const auto room = static_cast<std::uint16_t>(kTuplesPerPage - bucket_.chain[target].tuples);
   if (room == 0) return;
   Page& target_page = start_record(target);
   Page& source_page = group_.read(bucket_.chain.back().block, kSourceId);
   move_tuples(bucket_.chain.size() - 1, source_page, target, target_page);
-  group_.commit(WalRecordSpec(kMoveRecord).add(room, target == 0));
+  // xl_hash_move_page_contents: ntups, is_prim_bucket_same_wrt.
+  group_.commit(WalRecordSpec(kHashMovePageContents).add(room, target == 0));
 }
 
-// An empty page's target must be the page before it: from PostgreSQL 17, replay reads no other.
+// Moves the tuples of an overflow page to the target, takes the page out of the chain and marks it
+// as free in the bitmap. If the page is empty, the target must be the page before it: from
+// PostgreSQL 17 on, replay would not read another overflow page that receives no tuples.
 void Squeezer::free_page(std::size_t index, std::size_t target) {
   std::vector<ChainLink>& chain = bucket_.chain;
   const ChainLink freed = chain[index];
@@ -128,7 +139,9 @@ void Squeezer::free_page(std::size_t index, std::size_t target) {
            next);
   if (next != kNoBlock) set_link(group_.read(next, kNextId), &Special::previous, previous);
   release_in_bitmap(freed.block);
-  group_.commit(WalRecordSpec(kSqueezeRecord)
+  // xl_hash_squeeze_page: prevblkno, nextblkno, ntups, is_prim_bucket_same_wrt,
+  // is_prev_bucket_same_wrt.
+  group_.commit(WalRecordSpec(kHashSqueezePage)
                     .add(previous, next, static_cast<std::uint16_t>(freed.tuples), target == 0,
                          target_is_previous));
 
@@ -137,14 +150,15 @@ void Squeezer::free_page(std::size_t index, std::size_t target) {
   ++freed_pages_;
 }
 
-// Returns the target's page.
+// Starts a record with the primary page, which replay locks, and the target. Returns the target's
+// page.
 Page& Squeezer::start_record(std::size_t target) {
   group_.start();
   if (target != 0) group_.read(bucket_.chain.front().block, kPrimaryId);
   return group_.read(bucket_.chain[target].block, kTargetId);
 }
 
-// As many as fit.
+// Moves as many tuples as fit, and keeps both pages sorted by hash code.
 void Squeezer::move_tuples(std::size_t source, Page& source_page, std::size_t target,
                            Page& target_page) {
   const std::vector<Tuple> from = load_tuples(source_page);

@@ -1,4 +1,6 @@
-// Packs a bucket into as few pages as it needs, and frees the other overflow pages.
+// Packs a bucket into as few pages as it needs, and frees its other overflow pages, like the
+// server's _hash_squeezebucket(). Tuples move from the end of the chain, the source, to the first
+// page that has room, the target. The server calls these the read page and the write page.
 #pragma once
 
 #include "index/edit_group.hpp"
@@ -10,14 +12,16 @@ class Squeezer {
  public:
   Squeezer(const Context& context, PageStore& pages, std::span<PageState> states);
 
-  // A bucket in an unfinished split is left alone. After Damage, the steps taken so far hold.
+  // A bucket in an unfinished split is left alone. If this throws Damage, the records that it has
+  // committed so far stay, and leave a sound bucket.
   void squeeze(std::uint32_t bucket_number);
 
   std::uint32_t freed_pages() const { return freed_pages_; }
-  // The copies that finished splits had left behind.
+  // How many tuples it removed because a finished split had copied them to another bucket.
   std::uint64_t dropped_tuples() const { return dropped_tuples_; }
 
  private:
+  // `index`, `source` and `target` are positions in bucket_.chain, where 0 is the primary page.
   void finish_split_cleanup();
   void fill_from_last(std::size_t target);
   void free_page(std::size_t index, std::size_t target);

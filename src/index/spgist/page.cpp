@@ -8,12 +8,12 @@ namespace pgpvac::index::spgist {
 namespace {
 
 constexpr std::uint16_t kKnownFlags = flag::kMeta | flag::kDeleted | flag::kLeaf | flag::kNulls;
+constexpr std::size_t kMagicAt = kPageHeaderSize;  // SpGistMetaPageData.magicNumber
 
-bool may_lie_in(BlockNumber block, PageView page, const Special& special) {
+bool is_valid_in(BlockNumber block, PageView page, const Special& special) {
   if (special.page_id != kPageId || (special.flags & ~kKnownFlags) != 0) return false;
   if (block == kMetaBlock) {
-    return special.flags == flag::kMeta &&
-           load<std::uint32_t>(page.data() + kPageHeaderSize) == kMagic;
+    return special.flags == flag::kMeta && load<std::uint32_t>(page.data() + kMagicAt) == kMagic;
   }
   if (block > kNullsRootBlock) return !special.has(flag::kMeta);
   return (special.flags & ~flag::kLeaf) == (block == kNullsRootBlock ? flag::kNulls : 0);
@@ -29,7 +29,7 @@ Role role_of(BlockNumber block, PageView page) {
                  block.value);
   }
   const auto special = load_special<Special>(page);
-  if (!may_lie_in(block, page, special)) {
+  if (!is_valid_in(block, page, special)) {
     throw Damage(ProblemCode::index_page,
                  fmt::format("this is no SP-GiST page for this block: id {:#x}, flags {:#x}",
                              special.page_id, special.flags),
@@ -45,19 +45,21 @@ void Tuple::append_downlinks(std::vector<Tid>& downlinks) const {
   ByteReader reader(bytes_, ProblemCode::index_page);
   const auto header = reader.read<std::uint32_t>();
   reader.align(kMaxAlign);
-  reader.skip(header >> 16);
-  for (std::uint32_t nodes = header >> 3 & 0x1FFF; nodes > 0; --nodes) {
+  reader.skip(header >> kPrefixSizeShift);
+  for (std::uint32_t nodes = header >> kNodeCountShift & kNodeCountMask; nodes > 0; --nodes) {
     const Tid target = load_tid(reader.take(kTidSize).data());
     const std::size_t size = reader.read<std::uint16_t>() & IndexTuple::kSizeMask;
-    reader.skip(size - kIndexTupleHeaderSize);  // wraps, and so fails, if the size is too small
+    // If the size is less than a header's, the difference wraps around and skip() throws.
+    reader.skip(size - kIndexTupleHeaderSize);
     if (target.offset != 0) downlinks.push_back(target);
   }
 }
 
-void Tuple::make_stub(std::byte* tuple, TupleState state) {
-  std::memset(tuple, 0, kStubSize);
-  store(tuple, static_cast<std::uint32_t>(kStubSize << 2 | static_cast<std::size_t>(state)));
-  store_tid(tuple + 6, {kNoBlock, 0});
+void Tuple::form_dead_tuple(std::byte* tuple, TupleState state) {
+  std::memset(tuple, 0, kDeadTupleSize);
+  store(tuple,
+        static_cast<std::uint32_t>(kDeadTupleSize << kSizeShift | static_cast<std::size_t>(state)));
+  store_tid(tuple + kTidAt, {kNoBlock, 0});
 }
 
 Chains::Chains(PageView page) {
@@ -81,7 +83,8 @@ Chains::Chains(PageView page) {
     }
     is_head_[next] = false;
   }
-  // No tuple has two predecessors, so a walk from a head ends, and only a circle has no head.
+  // The loop above has shown that no tuple has two predecessors, so a walk from a head must end. A
+  // circle has no head, so its tuples are the ones that no such walk reaches.
   std::uint32_t reached = 0;
   for (OffsetNumber head = 1; head <= last; ++head) {
     if (!is_head_[head]) continue;

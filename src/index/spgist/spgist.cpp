@@ -1,3 +1,14 @@
+// Vacuuming and verifying an SP-GiST index, which the server does in spgvacuum.c. No step looks at
+// a key, so none needs the operator class.
+//
+// All work is done in the first phase, in which the workers sweep the pages in any order. A
+// downlink names a block and an offset, and leads to an inner tuple or to the head of a chain of
+// leaf tuples on one page. The sweep keeps every such offset valid (sweep.cpp), so it never has to
+// edit a parent, and any subset of its edits leaves a sound index. It also turns redirect tuples
+// that no scan can need into placeholders, and drops the placeholders at the end of a page.
+//
+// A page that loses all its tuples is reusable at once, because no link can lead to it. So the
+// second phase has nothing to unlink.
 #include "index/spgist/spgist.hpp"
 
 #include "index/plain_items.hpp"
@@ -7,6 +18,7 @@
 namespace pgpvac::index::spgist {
 namespace {
 
+// No link leads to the tuples of a root that is still a leaf, so they are free to change offsets.
 Sweep sweep_root_leaf(PageView page, tidset::Reader& dead, Page& edited) {
   return sweep_items(page, dead, edited, [page](OffsetNumber offset) {
     const Tuple tuple(page, offset);
@@ -19,7 +31,7 @@ Sweep sweep_root_leaf(PageView page, tidset::Reader& dead, Page& edited) {
 
 class SpGistVacuumer final : public Vacuumer {
  public:
-  // Insertions alone leave redirects behind.
+  // Insertions leave redirect tuples behind, so there may be work although no row is dead.
   bool wants_cleanup(const Context& /*context*/, PageSource& /*pages*/) const override {
     return true;
   }

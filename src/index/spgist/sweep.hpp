@@ -1,4 +1,6 @@
-// Cleans a page whose tuples others link to: a leaf that is no root, or an inner page.
+// Sweeps a page whose tuples must keep their offsets, because links lead to them: an inner page, or
+// a leaf other than the root. It does the work of the server's vacuumLeafPage() and
+// vacuumRedirectAndPlaceholder() in one edit.
 #pragma once
 
 #include "index/access_method.hpp"

@@ -15,6 +15,7 @@ struct Link {
   bool in_nulls_tree = false;
 };
 
+// A tuple to which exactly one downlink must lead.
 struct Target {
   Tid place;
   bool in_nulls_tree = false;
@@ -25,7 +26,8 @@ Damage damage_at(Tid place, const std::string& message) {
   return {ProblemCode::index_structure, message, place.offset, place.block.value};
 }
 
-// Gathers in block order, because following the links would read a page for each.
+// Collects all links and all possible targets in one pass in block order, and then matches them in
+// memory. Following the links instead would read a page for each.
 class LinkVerifier {
  public:
   explicit LinkVerifier(const DamageSink& report) : report_(report) {}
@@ -43,11 +45,11 @@ class LinkVerifier {
     }
   }
 
-  void pair_off() {
+  void match_links() {
     for (const Link& link : links_) {
       if (!std::ranges::binary_search(unreadable_, link.to.block)) follow(link);
     }
-    if (!unreadable_.empty()) return;  // the missing links may be there
+    if (!unreadable_.empty()) return;  // a missing link may be on a page that was not read
     for (const Target& target : targets_) {
       if (!target.linked) report_(damage_at(target.place, "no downlink leads to this tuple"));
     }
@@ -66,6 +68,7 @@ class LinkVerifier {
 
   void gather_inner(BlockNumber block, PageView page) {
     const bool nulls = load_special<Special>(page).has(flag::kNulls);
+    // Nothing links to a root's inner tuple, so it is given a link from itself.
     if (block <= kNullsRootBlock) links_.push_back({{block, 1}, {block, 1}, nulls});
     std::vector<Tid> downlinks;
     for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
@@ -94,8 +97,8 @@ class LinkVerifier {
 
   const DamageSink& report_;
   std::vector<Link> links_;
-  std::vector<Target> targets_;          // rising
-  std::vector<BlockNumber> unreadable_;  // rising
+  std::vector<Target> targets_;          // sorted by place
+  std::vector<BlockNumber> unreadable_;  // sorted
 };
 
 }  // namespace
@@ -103,7 +106,7 @@ class LinkVerifier {
 void verify_links(const Context& context, PageSource& pages, const DamageSink& report) {
   LinkVerifier verifier(report);
   for (BlockNumber block = kRootBlock; block < context.end; ++block) verifier.gather(block, pages);
-  verifier.pair_off();
+  verifier.match_links();
 }
 
 }  // namespace pgpvac::index::spgist

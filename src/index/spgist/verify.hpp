@@ -1,4 +1,5 @@
-// Checks that downlinks and their targets, the chains and inner tuples, pair off one to one.
+// Checks that every downlink leads to the head of a chain or to an inner tuple, and that exactly
+// one downlink leads to each of those.
 #pragma once
 
 #include "index/access_method.hpp"

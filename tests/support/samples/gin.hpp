@@ -74,7 +74,7 @@ inline MemoryStore pending_list() {
     for (const std::uint32_t number : pages[i]) items.push_back(tuple_of(row(number)));
     Special special{last ? kNoBlock : BlockNumber{i + 3}, 0, flag::kList};
     if (last || pages[i + 1].front() != pages[i].back()) {
-      special.flags |= flag::kFullRow;
+      special.flags |= flag::kListFullRow;
       special.count = static_cast<std::uint16_t>(pages[i].back() - pages[i].front() + 1);
     }
     store.pages.push_back(page_of(special, items));

@@ -20,7 +20,7 @@ class Table {
     const auto overflow = static_cast<std::uint32_t>(tuples_in_page.size() - 1);
     index.pages.resize(4 + overflow);
     Meta meta{0x6440640, 4, 0, 307, 8152, 4096, 15, 1, 3, 1, 1, overflow + 1, 1};
-    meta.overflow_pages_up_to_phase[1] = overflow + 1;
+    meta.spares[1] = overflow + 1;
     meta.bitmap_blocks[0] = kBitmapBlock;
     store(fill(0, {.flags = 8}, {}).data() + kPageHeaderSize, meta);
     fill(2, {{1}, kNoBlock, 1, 2}, {1, 3});

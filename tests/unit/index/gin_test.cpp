@@ -37,7 +37,7 @@ Tids scan_pending(MemoryStore& store) {
     for (OffsetNumber i = 1; i <= page.last_offset(); ++i) {
       tids.push_back(IndexTuple(page, i).tid());
     }
-    row_is_open = !special.has(flag::kFullRow);
+    row_is_open = !special.has(flag::kListFullRow);
     block = special.right;
   }
   REQUIRE(!row_is_open);
@@ -152,7 +152,7 @@ TEST_CASE("gin: leaves stay where their links are in doubt") {
     faults = {3};
   }
   SECTION("a second downlink") {
-    store_tid(store.pages[2].data() + kPostingDataStart + 3 * kDownlinkSize, row(4));
+    store_tid(store.pages[2].data() + kPostingDataStart + 3 * kPostingItemSize, row(4));
     faults = {5};
   }
   SECTION("a request to stop") {

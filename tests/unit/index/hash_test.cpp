@@ -15,7 +15,7 @@ TEST_CASE("hash pages lie where the server puts them") {
   meta.last_phase = 11;
   meta.bitmap_count = 2;
   meta.bitmap_blocks = {3, 77};
-  meta.overflow_pages_up_to_phase = {0, 1, 1, 1, 1, 1, 1, 1, 1, 5, 9, 40000};
+  meta.spares = {0, 1, 1, 1, 1, 1, 1, 1, 1, 5, 9, 40000};
   CHECK(meta.primary_block(1).value == 2);
   CHECK(meta.primary_block(511).value == 513);
   CHECK(meta.primary_block(512).value == 518);
@@ -81,7 +81,7 @@ TEST_CASE("a hash bucket with bad links is reported, and not squeezed") {
 TEST_CASE("a hash bucket whose place would be no block at all is reported") {
   Table hash({1});
   Meta meta = hash.meta();
-  meta.overflow_pages_up_to_phase[0] = kNoBlock.value - 2;
+  meta.spares[0] = kNoBlock.value - 2;
   store(hash.index.pages[0].data() + kPageHeaderSize, meta);
   hash.fill(2, {{1}, kNoBlock, 1, 2 | flag::kNeedsSplitCleanup}, {1});
   CHECK(unsound_blocks(method(), hash.index) == Blocks{kNoBlock.value});

@@ -13,7 +13,8 @@ namespace {
 
 using Dimension = ArrayCursor::Dimension;
 
-// Empty where every dimension starts at 1.
+// The prefix that gives the bounds, such as "[0:2]=". It is left out if every dimension starts at
+// 1.
 std::string bounds_text(std::span<const Dimension> dimensions) {
   if (std::ranges::all_of(dimensions, [](Dimension one) { return one.lower_bound == 1; })) {
     return "";

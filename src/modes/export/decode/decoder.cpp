@@ -9,39 +9,39 @@
 namespace pgpvac::row_export {
 namespace {
 
-// The same in every major.
+// The OIDs of the built-in types, from pg_type_d.h. They are the same in every major.
 enum class BuiltIn : std::uint32_t {
-  boolean = 16,
-  bytea = 17,
-  single_char = 18,
-  name = 19,
-  int8 = 20,
-  int2 = 21,
-  int4 = 23,
-  text = 25,
-  oid = 26,
-  xid = 28,
-  json = 114,
-  xml = 142,
-  cidr = 650,
-  float4 = 700,
-  float8 = 701,
-  macaddr8 = 774,
-  macaddr = 829,
-  inet = 869,
-  bpchar = 1042,
-  varchar = 1043,
-  date = 1082,
-  time = 1083,
-  timestamp = 1114,
-  timestamptz = 1184,
-  interval = 1186,
-  timetz = 1266,
-  bit = 1560,
-  varbit = 1562,
-  numeric = 1700,
-  uuid = 2950,
-  jsonb = 3802,
+  boolean = 16,        // BOOLOID
+  bytea = 17,          // BYTEAOID
+  single_char = 18,    // CHAROID
+  name = 19,           // NAMEOID
+  int8 = 20,           // INT8OID
+  int2 = 21,           // INT2OID
+  int4 = 23,           // INT4OID
+  text = 25,           // TEXTOID
+  oid = 26,            // OIDOID
+  xid = 28,            // XIDOID
+  json = 114,          // JSONOID
+  xml = 142,           // XMLOID
+  cidr = 650,          // CIDROID
+  float4 = 700,        // FLOAT4OID
+  float8 = 701,        // FLOAT8OID
+  macaddr8 = 774,      // MACADDR8OID
+  macaddr = 829,       // MACADDROID
+  inet = 869,          // INETOID
+  bpchar = 1042,       // BPCHAROID
+  varchar = 1043,      // VARCHAROID
+  date = 1082,         // DATEOID
+  time = 1083,         // TIMEOID
+  timestamp = 1114,    // TIMESTAMPOID
+  timestamptz = 1184,  // TIMESTAMPTZOID
+  interval = 1186,     // INTERVALOID
+  timetz = 1266,       // TIMETZOID
+  bit = 1560,          // BITOID
+  varbit = 1562,       // VARBITOID
+  numeric = 1700,      // NUMERICOID
+  uuid = 2950,         // UUIDOID
+  jsonb = 3802,        // JSONBOID
 };
 
 std::string boolean_text(Bytes bytes) {

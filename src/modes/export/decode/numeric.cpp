@@ -1,9 +1,10 @@
-// A numeric is a header, then digits in base 10000. The first counts 10000^weight; zeros at either
-// end are not stored. The scale is the number of decimals to show.
+// A numeric is a 16-bit header, and then digits in base 10000. The first digit counts 10000^weight,
+// and zeros at either end are not stored. The scale is the number of decimals to show. The header
+// has three forms, in which s is the sign, c the scale and w the weight:
 //
-//   10sccccc cwwwwwww  short: sign, scale, signed weight
-//   0scccccc cccccccc  long: sign, scale; 16 bits of signed weight follow
-//   11kk0000 00000000  NaN (0), Infinity (1), -Infinity (3)
+//   10sccccc cwwwwwww  short; the weight is signed
+//   0scccccc cccccccc  long; a signed weight of 16 bits follows
+//   11kk0000 00000000  special; k is 0 for NaN, 1 for Infinity and 3 for -Infinity
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,6 +16,23 @@
 namespace pgpvac::row_export {
 namespace {
 
+// The server's names are from utils/adt/numeric.c.
+constexpr unsigned kShort = 0x8000;             // NUMERIC_SHORT
+constexpr unsigned kShortNegative = 0x2000;     // NUMERIC_SHORT_SIGN_MASK
+constexpr unsigned kShortScaleMask = 0x1F80;    // NUMERIC_SHORT_DSCALE_MASK
+constexpr unsigned kShortScaleShift = 7;        // NUMERIC_SHORT_DSCALE_SHIFT
+constexpr unsigned kShortWeightSign = 0x0040;   // NUMERIC_SHORT_WEIGHT_SIGN_MASK
+constexpr unsigned kShortWeightMask = 0x003F;   // NUMERIC_SHORT_WEIGHT_MASK
+constexpr unsigned kLongNegative = 0x4000;      // NUMERIC_NEG
+constexpr unsigned kLongScaleMask = 0x3FFF;     // NUMERIC_DSCALE_MASK
+constexpr unsigned kSpecial = 0xC000;           // NUMERIC_SPECIAL
+constexpr unsigned kNaN = 0xC000;               // NUMERIC_NAN
+constexpr unsigned kInfinity = 0xD000;          // NUMERIC_PINF
+constexpr unsigned kNegativeInfinity = 0xF000;  // NUMERIC_NINF
+
+using Digit = std::uint16_t;    // NumericDigit
+constexpr Digit kBase = 10000;  // NBASE
+
 struct Number {
   bool negative = false;
   std::size_t scale = 0;
@@ -24,20 +42,23 @@ struct Number {
   // The four decimal digits that count 10000^power.
   std::string group(int power) const {
     const int index = weight - power;
-    if (index < 0 || static_cast<std::size_t>(index) >= digits.size() / 2) return "0000";
-    const auto digit = load<std::uint16_t>(digits.data() + static_cast<std::size_t>(index) * 2);
-    if (digit > 9999) throw bad_value("the numeric has an impossible digit");
+    if (index < 0 || static_cast<std::size_t>(index) >= digits.size() / sizeof(Digit))
+      return "0000";
+    const auto digit = load<Digit>(digits.data() + static_cast<std::size_t>(index) * sizeof(Digit));
+    if (digit >= kBase) throw bad_value("the numeric has an impossible digit");
     return fmt::format("{:04}", digit);
   }
 };
 
 Number read_number(unsigned header, ByteReader& reader) {
-  if ((header & 0x8000) != 0) {
-    const int weight = static_cast<int>(header & 0x3F) - static_cast<int>(header & 0x40);
-    return {(header & 0x2000) != 0, header >> 7 & 0x3F, weight, reader.rest()};
+  if ((header & kShort) != 0) {
+    const int weight =
+        static_cast<int>(header & kShortWeightMask) - static_cast<int>(header & kShortWeightSign);
+    return {(header & kShortNegative) != 0, (header & kShortScaleMask) >> kShortScaleShift, weight,
+            reader.rest()};
   }
   const int weight = reader.read<std::int16_t>();
-  return {(header & 0x4000) != 0, header & 0x3FFF, weight, reader.rest()};
+  return {(header & kLongNegative) != 0, header & kLongScaleMask, weight, reader.rest()};
 }
 
 }  // namespace
@@ -45,10 +66,11 @@ Number read_number(unsigned header, ByteReader& reader) {
 std::string numeric_text(Bytes bytes) {
   ByteReader reader(bytes, ProblemCode::tuple_data);
   const unsigned header = reader.read<std::uint16_t>();
-  if (header == 0xC000) return "NaN";
-  if (header == 0xD000) return "Infinity";
-  if (header == 0xF000) return "-Infinity";
-  if (header > 0xC000 || bytes.size() % 2 != 0) throw bad_value("the numeric is malformed");
+  if (header == kNaN) return "NaN";
+  if (header == kInfinity) return "Infinity";
+  if (header == kNegativeInfinity) return "-Infinity";
+  if (header >= kSpecial || bytes.size() % sizeof(Digit) != 0)
+    throw bad_value("the numeric is malformed");
   const Number number = read_number(header, reader);
 
   std::string text;

@@ -1,4 +1,5 @@
-// The decoders of the built-in types. Each keeps the contract of a Decoder.
+// The decoders of the built-in types that are not arrays. Each behaves as decoder.hpp says of a
+// Decoder.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Strings of characters, bytes and bits, and the addresses that are spelled like them.
+// The decoders of character, byte and bit strings, and of UUIDs and network addresses.
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
@@ -10,6 +10,11 @@
 #include "modes/export/escape.hpp"
 
 namespace pgpvac::row_export {
+namespace {
+
+constexpr std::uint8_t kHighBit = 0x80;  // HIGHBIT, c.h
+
+}  // namespace
 
 std::string string_text(Bytes bytes) {
   if (terminated_text(bytes).size() != bytes.size()) throw bad_value("the text holds a zero byte");
@@ -20,9 +25,11 @@ std::string name_text(Bytes bytes) {
   return std::string(terminated_text(bytes));
 }
 
+// The one-byte type "char". A byte outside ASCII is written as an octal escape, which older majors
+// cannot read.
 std::string char_text(Bytes bytes, const Version& version) {
   const auto byte = load_exactly<std::uint8_t>(bytes);
-  if (byte < 0x80) return name_text(bytes);
+  if (byte < kHighBit) return name_text(bytes);
   if (!version.reads_octal_char()) throw bad_value("this major has no text for a high \"char\"");
   return fmt::format("\\{:o}", byte);
 }
@@ -31,32 +38,34 @@ std::string bytea_text(Bytes bytes) {
   return "\\x" + hex_text(bytes);
 }
 
-// The number of bits, then the bits from the high end of each byte.
+// VarBit, varbit.h: the number of bits, and then the bits, from the high end of each byte.
 std::string bit_text(Bytes bytes) {
   ByteReader reader(bytes, ProblemCode::tuple_data);
   const std::size_t count = reader.read<std::uint32_t>();
   const Bytes bits = reader.take(divide_up(count, 8));
   std::string text(count, '0');
   for (std::size_t i = 0; i < count; ++i) {
-    if ((std::to_integer<int>(bits[i / 8]) << i % 8 & 0x80) != 0) text[i] = '1';
+    if ((std::to_integer<int>(bits[i / 8]) << i % 8 & kHighBit) != 0) text[i] = '1';
   }
   return text;
 }
 
 std::string uuid_text(Bytes bytes) {
-  std::string text = hex_text(load_exactly<std::array<std::byte, 16>>(bytes));
+  constexpr std::size_t kUuidSize = 16;  // UUID_LEN, uuid.h
+  std::string text = hex_text(load_exactly<std::array<std::byte, kUuidSize>>(bytes));
   for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
   return text;
 }
 
-// The family in PostgreSQL's own numbering, the prefix length, the address.
+// inet_struct, inet.h: the family in PostgreSQL's own numbering, the length of the prefix in bits,
+// and the address.
 std::string inet_text(Bytes bytes) {
-  constexpr std::uint8_t kVersion4 = 2;
-  constexpr std::uint8_t kVersion6 = 3;
+  constexpr std::uint8_t kVersion4 = 2;  // PGSQL_AF_INET
+  constexpr std::uint8_t kVersion6 = 3;  // PGSQL_AF_INET6
   ByteReader reader(bytes, ProblemCode::tuple_data);
   const auto family = reader.read<std::uint8_t>();
   const unsigned prefix = reader.read<std::uint8_t>();
-  const Bytes address = reader.take(family == kVersion4 ? 4 : 16);
+  const Bytes address = reader.take(family == kVersion4 ? sizeof(in_addr) : sizeof(in6_addr));
   if ((family != kVersion4 && family != kVersion6) || prefix > address.size() * 8) {
     throw bad_value("the network address is impossible");
   }
