@@ -70,18 +70,9 @@ void require_in_range(const Options& options) {
   }
 }
 
-void require_compatible(const Options& options) {
-  const std::map<std::string_view, bool> flags = flags_in(options);
-  const auto is_set = [&](std::string_view flag) { return flags.at(flag); };
-  for (const Exclusion& exclusion : exclusions()) {
-    if (exclusion.binds == command_line || !is_set(exclusion.flag)) continue;
-    const auto other = std::ranges::find_if(exclusion.others, is_set);
-    if (other != exclusion.others.end()) throw refusal(exclusion, *other);
-  }
-  for (const Need& need : needs()) {
-    if (need.binds == command_line || !is_set(need.flag)) continue;
-    if (std::ranges::none_of(need.any_of, is_set)) throw refusal(need);
-  }
+Error refusal(const Exclusion& exclusion, std::string_view other) {
+  return {fmt::format("{} cannot be used with {}: {}", exclusion.flag, other, exclusion.reason), "",
+          std::string(exclusion.next_step)};
 }
 
 }  // namespace
@@ -190,13 +181,27 @@ Error invalid_value(std::string_view flag, std::string_view value, std::string_v
           fmt::format("Give {} {}.", flag, wanted)};
 }
 
-Error refusal(const Exclusion& exclusion, std::string_view other) {
-  return {fmt::format("{} cannot be used with {}: {}", exclusion.flag, other, exclusion.reason), "",
-          std::string(exclusion.next_step)};
+std::optional<Error> first_broken_rule(const std::function<bool(std::string_view)>& is_set,
+                                       Binds caller) {
+  const auto applies = [&](const auto& rule) {
+    return (rule.binds == everyone || rule.binds == caller) && is_set(rule.flag);
+  };
+  for (const Exclusion& exclusion : exclusions()) {
+    if (!applies(exclusion)) continue;
+    const auto other = std::ranges::find_if(exclusion.others, is_set);
+    if (other != exclusion.others.end()) return refusal(exclusion, *other);
+  }
+  for (const Need& need : needs()) {
+    if (applies(need) && std::ranges::none_of(need.any_of, is_set))
+      return Error(std::string(need.cause), "", std::string(need.next_step));
+  }
+  return std::nullopt;
 }
 
-Error refusal(const Need& need) {
-  return {std::string(need.cause), "", std::string(need.next_step)};
+void require_compatible(const Options& options) {
+  const std::map<std::string_view, bool> flags = flags_in(options);
+  const auto is_set = [&](std::string_view flag) { return flags.at(flag); };
+  if (const std::optional<Error> error = first_broken_rule(is_set, everyone)) throw Error(*error);
 }
 
 }  // namespace pgpvac::option_rules

@@ -3,6 +3,8 @@
 // library checks its Options against them with require_valid().
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -49,10 +51,14 @@ const Range& range_of(std::string_view flag);
 std::span<const Exclusion> exclusions();
 std::span<const Need> needs();
 
-// What the user is told when a rule is broken.
+// What the user is told of a value that a flag does not take.
 Error invalid_value(std::string_view flag, std::string_view value, std::string_view wanted);
-Error refusal(const Exclusion& exclusion, std::string_view other);
-Error refusal(const Need& need);
+
+// What the user is told of the first exclusion or need that binds `caller` and is broken.
+std::optional<Error> first_broken_rule(const std::function<bool(std::string_view flag)>& is_set,
+                                       Binds caller);
+// Throws that Error, for the rules that bind everyone.
+void require_compatible(const Options& options);
 
 }  // namespace pgpvac::option_rules
 

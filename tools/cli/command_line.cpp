@@ -8,8 +8,9 @@
 
 #include "base/error.hpp"
 #include "base/nearest_names.hpp"
-#include "cli/conflicts.hpp"
 #include "cli/flags.hpp"
+#include "cli/validators.hpp"
+#include "run/option_rules.hpp"
 
 namespace pgpvac::cli {
 namespace {
@@ -34,7 +35,7 @@ class HelpFormatter : public CLI::Formatter {
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
     return "\nUsage: pgpvac-offline [DATADIR] [options]\n\n";
   }
-  // One empty line between groups, not two.
+  // CLI11 puts two empty lines between groups. This leaves one.
   std::string make_group(std::string title, bool positional,
                          std::vector<const CLI::Option*> options) const override {
     return Formatter::make_group(std::move(title), positional, std::move(options)).substr(1);
@@ -48,15 +49,15 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
-void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
-  const std::string names = flag.short_name.empty() ? flag.name : flag.short_name + ',' + flag.name;
-  CLI::Option* option = nullptr;
-  if (flag.placeholder.empty()) {
-    option = app.add_flag(names, flag.help)->disable_flag_override();
-  } else {
-    option = app.add_option(names, CLI::callback_t(), flag.help)->type_name(flag.placeholder);
+// CLI11's needs() takes no alternatives, so a rule that has some is left to require_compatible().
+void add_rules(CLI::App& app) {
+  const auto option = [&](std::string_view flag) { return app.get_option(std::string(flag)); };
+  for (const option_rules::Exclusion& rule : option_rules::exclusions()) {
+    for (const std::string_view other : rule.others) option(rule.flag)->excludes(option(other));
   }
-  option->group(group)->take_all();
+  for (const option_rules::Need& rule : option_rules::needs()) {
+    if (rule.any_of.size() == 1) option(rule.flag)->needs(option(rule.any_of.front()));
+  }
 }
 
 std::string version() {
@@ -64,7 +65,7 @@ std::string version() {
                      kNewestMajor);
 }
 
-// Those who know vacuumdb will try its flags.
+// People who know vacuumdb will try its flags, so those get advice of their own.
 std::string advice_on_unknown(const CLI::App& app, const std::string& word) {
   const std::string flag = word.substr(0, word.find('='));
   if (flag == "-a" || flag == "--all")
@@ -80,7 +81,7 @@ std::string advice_on_unknown(const CLI::App& app, const std::string& word) {
   return nearest.suggestion(kSeeHelp);
 }
 
-// What CLI11 leaves over is the data directory, or a mistake.
+// A word that CLI11 did not recognise is the data directory or, with a dash, an unknown option.
 void take_leftovers(const CLI::App& app, Options& options) {
   bool flags_ended = false;
   for (const std::string& word : app.remaining()) {
@@ -89,59 +90,62 @@ void take_leftovers(const CLI::App& app, Options& options) {
     } else if (word.starts_with('-') && !flags_ended) {
       throw Error(fmt::format("unknown option {}", word), "", advice_on_unknown(app, word));
     } else {
-      set_data_directory(options, Value("DATADIR", word));
+      not_empty("DATADIR")(word);
+      set_data_directory(options, word);
     }
   }
 }
 
-// Returns the names of the flags that were given.
-std::vector<std::string> apply_flags(const CLI::App& app, const std::vector<FlagGroup>& groups) {
-  std::vector<std::string> given;
-  for (const FlagGroup& group : groups) {
-    for (const Flag& flag : group.flags) {
-      for (const std::string& text : app.get_option(flag.name)->results()) {
-        // "--undo-file --dry-run" must not become a real run.
-        if (text.starts_with('-') && app.get_option_no_throw(text) != nullptr) {
-          throw Error(fmt::format("{} lacks its value", flag.name), "",
-                      fmt::format("Give {} before {}.", flag.placeholder, text));
-        }
-        flag.apply(Value(flag.name, text));
-        given.push_back(flag.name);
-      }
-    }
+// CLI11 says only that one flag excludes or needs another. The rule has the reason and the next
+// step. An unknown option is reported first, because a misspelt flag may be what broke the rule.
+Error explain_broken_rule(const CLI::App& app, Options& options, const CLI::ParseError& error) {
+  take_leftovers(app, options);
+  const auto is_given = [&](std::string_view flag) { return app.count(std::string(flag)) > 0; };
+  return option_rules::first_broken_rule(is_given, option_rules::Binds::command_line)
+      .value_or(Error(error.what(), "", kSeeHelp));
+}
+
+// Returns the answer to --help or --version, or nothing if neither is given.
+std::string parse(CLI::App& app, std::span<const char* const> arguments, Options& options) {
+  try {
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
+  } catch (const CLI::CallForHelp&) {
+    return app.help();
+  } catch (const CLI::CallForVersion&) {
+    return version();
+  } catch (const CLI::ExcludesError& error) {
+    throw explain_broken_rule(app, options, error);
+  } catch (const CLI::RequiresError& error) {
+    throw explain_broken_rule(app, options, error);
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what(), "", kSeeHelp);
+  } catch (const Error&) {
+    // CLI11 validates values before it looks at these two, but a bad value must not hide the help.
+    if (app.count("--version") > 0) return version();
+    if (app.count("--help") > 0) return app.help();
+    throw;
   }
-  return given;
+  return "";
 }
 
 }  // namespace
 
 Invocation parse_command_line(std::span<const char* const> arguments, const char* pgdata) {
   Invocation invocation;
-  const std::vector<FlagGroup> groups = flag_groups(invocation);
   CLI::App app("pgpvac-offline vacuums a stopped PostgreSQL data directory.", "pgpvac-offline");
   app.formatter(std::make_shared<HelpFormatter>())->footer(kFooter)->allow_extras();
   app.set_help_flag();
-  for (const FlagGroup& group : groups) {
-    for (const Flag& flag : group.flags) add_flag(app, flag, group.title);
-  }
+  add_flags(app, invocation);
+  add_rules(app);
   app.set_version_flag("-V,--version", version(), "Show the version and the supported majors")
-      ->group(groups.back().title);
-  app.set_help_flag("-h,--help", "Show this help")->group(groups.back().title);
-
-  try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
-  } catch (const CLI::CallForHelp&) {
-    return {.answer = app.help()};
-  } catch (const CLI::CallForVersion&) {
-    return {.answer = version()};
-  } catch (const CLI::ParseError& error) {
-    throw Error(error.what(), "", kSeeHelp);
-  }
+      ->group(kOutputGroup);
+  app.set_help_flag("-h,--help", "Show this help")->group(kOutputGroup);
 
   Options& options = invocation.options;
-  const std::vector<std::string> given = apply_flags(app, groups);
+  if (std::string answer = parse(app, arguments, options); !answer.empty())
+    return {.answer = std::move(answer)};
   take_leftovers(app, options);
-  reject_conflicts(given);
+  option_rules::require_compatible(options);
   if (options.data_directory.empty() && pgdata != nullptr) options.data_directory = pgdata;
   if (options.data_directory.empty()) {
     throw Error("no data directory given", "",

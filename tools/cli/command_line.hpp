@@ -8,7 +8,7 @@
 
 namespace pgpvac::cli {
 
-// Owns all its text, since a run overwrites the memory of the arguments.
+// It copies all its text, because a run sets the process title, which overwrites argv.
 struct Invocation {
   Options options;
   bool json = false;

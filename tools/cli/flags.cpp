@@ -2,157 +2,198 @@
 
 #include <fmt/core.h>
 
-#include <limits>
+#include <chrono>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
 
 #include "base/error.hpp"
+#include "cli/validators.hpp"
 
 namespace pgpvac::cli {
 namespace {
 
-constexpr std::uint32_t kMostOid = std::numeric_limits<std::uint32_t>::max();
-constexpr std::uint32_t kMostCount = std::numeric_limits<std::int32_t>::max();
+struct Flag {
+  std::string names;  // "-j,--jobs"
+  std::string placeholder;
+  std::string help;
+};
 
-using Apply = decltype(Flag::apply);
+// Adds flags under one heading of --help. Any flag may be given again: a list grows, and otherwise
+// the last value counts.
+class FlagGroup {
+ public:
+  using Take = std::function<void(const std::string&)>;
 
-template <typename Field>
-Apply set(Field& field, Field value) {
-  return [&field, value](const Value&) { field = value; };
-}
+  FlagGroup(CLI::App& app, std::string title) : app_(app), title_(std::move(title)) {}
 
-Apply store(std::string& field) {
-  return [&field](const Value& value) { field = value.text(); };
-}
+  template <typename Field>
+  void add_switch(const std::string& names, const std::string& help, Field& field, Field value) {
+    const auto set = [&field, value] { field = value; };
+    app_.add_flag_callback(names, set, help)->disable_flag_override()->group(title_);
+  }
 
-Apply append(std::vector<std::string>& field) {
-  return [&field](const Value& value) { field.push_back(value.text()); };
-}
+  template <typename Field>
+  void add_number(const Flag& flag, Field& field, Notation notation = Notation::whole) {
+    CLI::Option* option = app_.add_option(flag.names, field)->take_last();
+    set_up(option, flag, number_in_range(option->get_name(), notation));
+  }
 
-template <typename Field>
-Apply whole(Field& field, std::uint32_t least, std::uint32_t most) {
-  return [&field, least, most](const Value& value) { field = value.whole(least, most); };
-}
+  // `take` gets each value, once the validator has accepted it.
+  void add_value(const Flag& flag, const CLI::Validator& validator, const Take& take) {
+    set_up(app_.add_option(flag.names)->take_all()->each(take), flag, validator);
+  }
 
-template <typename Field, typename Reader>
-Apply read(Field& field, Reader reader) {
-  return [&field, reader](const Value& value) { field = (value.*reader)(); };
-}
+  void add_text(const Flag& flag, const Take& take) {
+    CLI::Option* option = app_.add_option(flag.names)->take_all()->each(take);
+    set_up(option, flag, not_empty(option->get_name()));
+  }
+  void add_text(const Flag& flag, std::string& field) {
+    add_text(flag, [&field](const std::string& text) { field = text; });
+  }
+  // CLI11's own lists give a meaning to values such as "%%" and "{}", which can be names.
+  void add_text(const Flag& flag, std::vector<std::string>& list) {
+    add_text(flag, [&list](const std::string& text) { list.push_back(text); });
+  }
 
-std::vector<Flag> selection_flags(Options& options) {
+ private:
+  void set_up(CLI::Option* option, const Flag& flag, const CLI::Validator& validator) {
+    option->description(flag.help)->type_name(flag.placeholder)->group(title_);
+    // Each transform runs before those that were added earlier.
+    option->transform(validator)->transform(not_a_flag(option->get_name(), flag.placeholder));
+  }
+
+  // CLI11 takes the next word as the value, whatever it is. "--undo-file --dry-run" would then be a
+  // real run.
+  CLI::Validator not_a_flag(const std::string& name, const std::string& placeholder) const {
+    const auto validate = [&app = app_, name, placeholder](const std::string& text) {
+      if (text.starts_with('-') && app.get_option_no_throw(text) != nullptr) {
+        throw Error(fmt::format("{} lacks its value", name), "",
+                    fmt::format("Give {} before {}.", placeholder, text));
+      }
+      return std::string();
+    };
+    return {validate, /*validator_desc=*/""};
+  }
+
+  CLI::App& app_;
+  std::string title_;
+};
+
+void add_selection_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "Selection (with none: every table of every database, oldest first)");
   Selection& selection = options.selection;
-  return {
-      {"-D", "--pgdata", "DATADIR", "The data directory; default: $PGDATA",
-       [&options](const Value& value) { set_data_directory(options, value); }},
-      {"", "--rel", "N", "A table by OID, or else file number; repeatable",
-       [&selection](const Value& value) {
-         selection.relations.push_back(value.whole(1, kMostOid));
-       }},
-      {"-t", "--table", "[SCHEMA.]NAME", "A table by name, quoted as in SQL; repeatable",
-       append(selection.tables)},
-      {"-d", "--dbname", "NAME", "Only this database; repeatable", append(selection.databases)},
-      {"", "--schema", "NAME", "Only tables in this schema; repeatable", append(selection.schemas)},
-      {"", "--exclude-schema", "NAME", "No tables in this schema; repeatable",
-       append(selection.excluded_schemas)},
-      {"", "--min-xid-age", "N", "Only tables with at least this XID age",
-       whole(selection.min_xid_age, 0, kMostCount)},
-      {"", "--min-mxid-age", "N", "Only tables with at least this multixact age",
-       whole(selection.min_mxid_age, 0, kMostCount)},
-  };
+  group.add_text({"-D,--pgdata", "DATADIR", "The data directory; default: $PGDATA"},
+                 [&options](const std::string& path) { set_data_directory(options, path); });
+  group.add_value({"--rel", "N", "A table by OID, or else file number; repeatable"},
+                  number_in_range("--rel", Notation::whole), [&selection](const std::string& oid) {
+                    selection.relations.push_back(static_cast<std::uint32_t>(std::stoul(oid)));
+                  });
+  group.add_text({"-t,--table", "[SCHEMA.]NAME", "A table by name, quoted as in SQL; repeatable"},
+                 selection.tables);
+  group.add_text({"-d,--dbname", "NAME", "Only this database; repeatable"}, selection.databases);
+  group.add_text({"--schema", "NAME", "Only tables in this schema; repeatable"}, selection.schemas);
+  group.add_text({"--exclude-schema", "NAME", "No tables in this schema; repeatable"},
+                 selection.excluded_schemas);
+  group.add_number({"--min-xid-age", "N", "Only tables with at least this XID age"},
+                   selection.min_xid_age);
+  group.add_number({"--min-mxid-age", "N", "Only tables with at least this multixact age"},
+                   selection.min_mxid_age);
 }
 
-std::vector<Flag> vacuum_flags(Options& options) {
-  return {
-      {"-j", "--jobs", "N", "Worker processes; default: the usable CPUs",
-       whole(options.jobs, 1, kMaxJobs)},
-      {"-F", "--freeze", "", "Freeze every row that can be frozen", set(options.freeze, true)},
-      {"", "--disable-page-skipping", "", "Read pages that the visibility map would skip",
-       set(options.disable_page_skipping, true)},
-      {"", "--index-cleanup", "auto|on|off", "Whether to clean the indexes",
-       read(options.index_cleanup, &Value::index_cleanup)},
-      {"", "--no-truncate", "", "Keep empty pages at a table's end", set(options.truncate, false)},
-      {"", "--no-process-toast", "", "Leave TOAST tables out", set(options.process_toast, false)},
-      {"", "--no-process-main", "", "Vacuum only TOAST tables", set(options.process_main, false)},
-      {"", "--memory", "SIZE", "Limit of the dead-TID tree; default: 1GB",
-       read(options.memory_bytes, &Value::memory_bytes)},
-      {"", "--chunk-blocks", "N", "A worker's largest claim; default: 32768",
-       whole(options.chunk_blocks, 1, kMostCount)},
-      {"", "--eager-freeze-failure-rate", "X", "Share of eager scans that may fail to freeze",
-       read(options.eager_freeze_failure_rate, &Value::fraction)},
-      {"", "--cost-delay", "MS", "Pause when the budget is spent; default: 0",
-       read(options.cost_delay_ms, &Value::delay_ms)},
-      {"", "--cost-limit", "N", "One budget of page costs for all workers",
-       whole(options.cost_limit, 1, kMostCount)},
-      {"", "--time-limit", "TIME", "Stop cleanly in time; a rerun goes on",
-       read(options.time_limit, &Value::time_limit)},
-      {"", "--dry-run", "", "Change nothing; show the plan and its needs",
-       set(options.dry_run, true)},
-  };
+void add_vacuum_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "Vacuum");
+  group.add_number({"-j,--jobs", "N", "Worker processes; default: the usable CPUs"}, options.jobs);
+  group.add_switch("-F,--freeze", "Freeze every row that can be frozen", options.freeze, true);
+  group.add_switch("--disable-page-skipping", "Read pages that the visibility map would skip",
+                   options.disable_page_skipping, true);
+  group.add_value({"--index-cleanup", "auto|on|off", "Whether to clean the indexes"},
+                  index_cleanup_choice("--index-cleanup"), [&options](const std::string& word) {
+                    options.index_cleanup = parse_index_cleanup(word);
+                  });
+  group.add_switch("--no-truncate", "Keep empty pages at a table's end", options.truncate, false);
+  group.add_switch("--no-process-toast", "Leave TOAST tables out", options.process_toast, false);
+  group.add_switch("--no-process-main", "Vacuum only TOAST tables", options.process_main, false);
+  group.add_number({"--memory", "SIZE", "Limit of the dead-TID tree; default: 1GB"},
+                   options.memory_bytes, Notation::size);
+  group.add_number({"--chunk-blocks", "N", "A worker's largest claim; default: 32768"},
+                   options.chunk_blocks);
+  group.add_number(
+      {"--eager-freeze-failure-rate", "X", "Share of eager scans that may fail to freeze"},
+      options.eager_freeze_failure_rate, Notation::real);
+  group.add_number({"--cost-delay", "MS", "Pause when the budget is spent; default: 0"},
+                   options.cost_delay_ms, Notation::milliseconds);
+  group.add_number({"--cost-limit", "N", "One budget of page costs for all workers"},
+                   options.cost_limit);
+  group.add_value({"--time-limit", "TIME", "Stop cleanly in time; a rerun goes on"},
+                  number_in_range("--time-limit", Notation::seconds),
+                  [&options](const std::string& limit) {
+                    options.time_limit = std::chrono::milliseconds(std::llround(std::stod(limit)));
+                  });
+  group.add_switch("--dry-run", "Change nothing; show the plan and its needs", options.dry_run,
+                   true);
 }
 
-std::vector<Flag> safety_flags(Options& options) {
-  return {
-      {"", "--no-wal", "", "Write no WAL; for copies that can be remade", set(options.wal, false)},
-      {"", "--force", "",
-       "Go ahead in spite of these refusals:\n"
-       "  others depend on the WAL that --no-wal omits\n"
-       "  space may run out (it then stops cleanly)\n"
-       "  an interrupted --no-wal run left its fence\n"
-       "  --discard-damaged would take most of a table",
-       set(options.force, true)},
-      {"", "--no-sync", "", "Do not wait for writes to reach the disk", set(options.sync, false)},
-      {"", "--recover", "", "First recover a crash or a base backup", set(options.recover, true)},
-      {"", "--promote", "", "First promote a stopped standby", set(options.promote, true)},
-      {"", "--pg-bindir", "DIR", "Where the cluster's postgres program is",
-       store(options.pg_bindir)},
-      {"", "--config-file", "FILE", "The cluster's postgresql.conf", store(options.config_file)},
-      {"", "--follow-links", "", "Follow links out of a copied directory",
-       set(options.follow_links, true)},
-  };
+void add_safety_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "Safety");
+  group.add_switch("--no-wal", "Write no WAL; for copies that can be remade", options.wal, false);
+  group.add_switch("--force",
+                   "Go ahead in spite of these refusals:\n"
+                   "  others depend on the WAL that --no-wal omits\n"
+                   "  space may run out (it then stops cleanly)\n"
+                   "  an interrupted --no-wal run left its fence\n"
+                   "  --discard-damaged would take most of a table",
+                   options.force, true);
+  group.add_switch("--no-sync", "Do not wait for writes to reach the disk", options.sync, false);
+  group.add_switch("--recover", "First recover a crash or a base backup", options.recover, true);
+  group.add_switch("--promote", "First promote a stopped standby", options.promote, true);
+  group.add_text({"--pg-bindir", "DIR", "Where the cluster's postgres program is"},
+                 options.pg_bindir);
+  group.add_text({"--config-file", "FILE", "The cluster's postgresql.conf"}, options.config_file);
+  group.add_switch("--follow-links", "Follow links out of a copied directory", options.follow_links,
+                   true);
 }
 
-std::vector<Flag> forensic_flags(Options& options) {
-  return {
-      {"", "--check", "", "Search for damage; change nothing", set(options.mode, Mode::check)},
-      {"", "--repair", "", "Mend damage; needs --undo-file", set(options.mode, Mode::repair)},
-      {"", "--discard-damaged", "", "With --repair: give up unreadable rows",
-       set(options.discard_damaged, true)},
-      {"", "--undo-file", "FILE", "Keep before-images of all that is changed",
-       store(options.undo_file)},
-      {"", "--undo", "FILE", "Put back what an undo file holds",
-       [&options](const Value& value) {
-         options.mode = Mode::undo;
-         options.undo_file = value.text();
-       }},
-      {"", "--salvage", "DIR", "Export dead rows there before they go",
-       store(options.salvage_directory)},
-  };
+void add_forensic_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "Forensics");
+  group.add_switch("--check", "Search for damage; change nothing", options.mode, Mode::check);
+  group.add_switch("--repair", "Mend damage; needs --undo-file", options.mode, Mode::repair);
+  group.add_switch("--discard-damaged", "With --repair: give up unreadable rows",
+                   options.discard_damaged, true);
+  group.add_text({"--undo-file", "FILE", "Keep before-images of all that is changed"},
+                 options.undo_file);
+  group.add_text({"--undo", "FILE", "Put back what an undo file holds"},
+                 [&options](const std::string& path) {
+                   options.mode = Mode::undo;
+                   options.undo_file = path;
+                 });
+  group.add_text({"--salvage", "DIR", "Export dead rows there before they go"},
+                 options.salvage_directory);
 }
 
-std::vector<Flag> output_flags(Invocation& invocation) {
-  return {
-      {"", "--json", "", "Print the report as JSON", set(invocation.json, true)},
-      {"-P", "--progress", "", "Show progress, also off a terminal",
-       set(invocation.progress, true)},
-      {"-v", "--verbose", "", "Report each table, index and phase", set(invocation.verbose, true)},
-      {"-q", "--quiet", "", "Print only problems, warnings and errors",
-       set(invocation.quiet, true)},
-  };
+void add_output_flags(CLI::App& app, Invocation& invocation) {
+  FlagGroup group(app, kOutputGroup);
+  group.add_switch("--json", "Print the report as JSON", invocation.json, true);
+  group.add_switch("-P,--progress", "Show progress, also off a terminal", invocation.progress,
+                   true);
+  group.add_switch("-v,--verbose", "Report each table, index and phase", invocation.verbose, true);
+  group.add_switch("-q,--quiet", "Print only problems, warnings and errors", invocation.quiet,
+                   true);
 }
 
 }  // namespace
 
-std::vector<FlagGroup> flag_groups(Invocation& invocation) {
-  return {
-      {"Selection (with none: every table of every database, oldest first)",
-       selection_flags(invocation.options)},
-      {"Vacuum", vacuum_flags(invocation.options)},
-      {"Safety", safety_flags(invocation.options)},
-      {"Forensics", forensic_flags(invocation.options)},
-      {"Output", output_flags(invocation)},
-  };
+void add_flags(CLI::App& app, Invocation& invocation) {
+  add_selection_flags(app, invocation.options);
+  add_vacuum_flags(app, invocation.options);
+  add_safety_flags(app, invocation.options);
+  add_forensic_flags(app, invocation.options);
+  add_output_flags(app, invocation);
 }
 
-void set_data_directory(Options& options, const Value& value) {
-  const std::string directory = value.text();
+void set_data_directory(Options& options, const std::string& directory) {
   if (!options.data_directory.empty() && options.data_directory != directory) {
     throw Error(
         fmt::format(R"(two data directories: "{}" and "{}")", options.data_directory, directory),

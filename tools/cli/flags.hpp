@@ -1,32 +1,19 @@
 // Every flag of the program, in the order of --help.
 #pragma once
 
-#include <functional>
+#include <CLI/App.hpp>
 #include <string>
-#include <vector>
 
 #include "cli/command_line.hpp"
-#include "cli/values.hpp"
 
 namespace pgpvac::cli {
 
-struct Flag {
-  std::string short_name;  // may be empty
-  std::string name;
-  std::string placeholder;  // empty for a flag that takes no value
-  std::string help;
-  std::function<void(const Value&)> apply;  // once for each time the flag is given
-};
+inline constexpr const char* kOutputGroup = "Output";
 
-struct FlagGroup {
-  std::string title;
-  std::vector<Flag> flags;
-};
-
-// The flags write into `invocation`.
-std::vector<FlagGroup> flag_groups(Invocation& invocation);
+// When `app` parses, the flags write into `invocation`.
+void add_flags(CLI::App& app, Invocation& invocation);
 
 // Two directories that differ are wrong usage.
-void set_data_directory(Options& options, const Value& value);
+void set_data_directory(Options& options, const std::string& directory);
 
 }  // namespace pgpvac::cli

@@ -1,5 +1,7 @@
 #include "cli/command_line.hpp"
 
+#include <fmt/core.h>
+
 #include <cctype>
 #include <fstream>
 #include <set>
@@ -7,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "run/option_rules.hpp"
 #include "support/catch.hpp"
 
 namespace pgpvac::cli {
@@ -213,12 +216,59 @@ TEST_CASE("wrong usage names the fault") {
       {{"--recover", "--undo-file", "u"}, "cannot be undone"},
       {{"--undo", "u", "--undo-file", "v"}, "--undo cannot be used with --undo-file"},
       {{"--undo", "u", "-t", "t"}, "whole run"},
+      {{"--discard-damaged", "--repiar"}, "Did you mean --repair?"},
+      {{"-j", "0", "-j", "2"}, R"(invalid value "0" for --jobs)"},
+      {{"--memory", "0.5kB"}, R"(invalid value "0.5kB" for --memory)"},
+      {{"-j", "--dry-run"}, "--jobs lacks its value"},
       {{"-q", "-v"}, "--quiet cannot be used with --verbose"}};
   for (const auto& [arguments, expected] : cases) {
     const std::string said = complaint(arguments);
     CAPTURE(expected, said);
     CHECK(said.find(expected) != std::string::npos);
   }
+}
+
+TEST_CASE("every exclusion is refused with its own reason, in either order") {
+  const std::set<std::string> with_value = {
+      "--undo",   "--undo-file", "--salvage",        "--rel",         "--table",
+      "--dbname", "--schema",    "--exclude-schema", "--min-xid-age", "--min-mxid-age"};
+  const auto word = [&](std::string_view flag) {
+    return std::string(flag) + (with_value.contains(std::string(flag)) ? "=1" : "");
+  };
+  for (const option_rules::Exclusion& rule : option_rules::exclusions()) {
+    for (const std::string_view other : rule.others) {
+      const std::string first = word(rule.flag);
+      const std::string second = word(other);
+      const std::string wanted = fmt::format("{} cannot be used with {}: {} {}", rule.flag, other,
+                                             rule.reason, rule.next_step);
+      CHECK(complaint({first.c_str(), second.c_str()}) == wanted);
+      CHECK(complaint({second.c_str(), first.c_str()}) == wanted);
+    }
+  }
+}
+
+TEST_CASE("--help and --version are answered in spite of other mistakes") {
+  CHECK(parse({"-j", "0", "--help"}).answer == parse({"--help"}).answer);
+  CHECK(parse({"--check", "--repair", "--help"}).answer == parse({"--help"}).answer);
+  CHECK(parse({"-t", "", "-V"}).answer == parse({"-V"}).answer);
+}
+
+TEST_CASE("the library refuses what is unsafe, and accepts what is only pointless") {
+  const auto cause = [](Options options) -> std::string {
+    options.data_directory = "/data";
+    try {
+      require_valid(options);
+      return "";
+    } catch (const Error& error) {
+      return error.failure().cause;
+    }
+  };
+  CHECK(cause({.mode = Mode::check, .freeze = true}).empty());
+  CHECK(cause({.cost_delay_ms = 20'000}).empty());
+  CHECK(cause({.jobs = 0}) == R"(invalid value "0" for --jobs)");
+  CHECK(cause({.mode = Mode::repair}).starts_with("--repair needs --undo-file"));
+  CHECK(cause({.mode = Mode::undo}).starts_with("an undo needs the undo file"));
+  CHECK(cause({.recover = true, .undo_file = "u"}).ends_with("recovery cannot be undone"));
 }
 
 TEST_CASE("the manual, the man page and both completions have the program's flags") {
