@@ -63,6 +63,16 @@ std::string sql_quoted(std::string_view text, char quote, SqlCharacters plain) {
 
 }  // namespace
 
+std::size_t utf8_prefix_length(std::string_view text) {
+  std::size_t valid = 0;
+  while (valid < text.size()) {
+    const std::size_t length = first_character(text.substr(valid)).length;
+    if (length == 0) break;
+    valid += length;
+  }
+  return valid;
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

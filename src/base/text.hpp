@@ -11,6 +11,9 @@ constexpr bool is_control(char character) {
   return static_cast<unsigned char>(character) < 0x20 || character == 0x7F;
 }
 
+// How many bytes at the start of `text` are valid UTF-8.
+std::size_t utf8_prefix_length(std::string_view text);
+
 // For a terminal: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 

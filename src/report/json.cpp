@@ -1,143 +1,239 @@
 #include "report/json.hpp"
 
 #include <array>
+#include <cmath>
+#include <concepts>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "report/json_writer.hpp"
+#include "base/text.hpp"
 
 namespace pgpvac::report {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 constexpr std::array kOutcomeNames = {"done", "partial", "stopped", "refused", "failed"};
 constexpr std::array kModeNames = {"vacuum", "check", "repair", "undo"};
 
+// Hands out an object's members in order, and adds each when it is first asked for. Unlike
+// json[key], it does not search for a key that it has already.
+class Members {
+ public:
+  explicit Members(Json& object) : object_(object) {}
+
+  Json& operator()(const char* key) {
+    if (next_++ == object_.size()) return object_[key];
+    return object_.get_ref<Json::object_t&>().data()[next_ - 1].second;
+  }
+
+ private:
+  Json& object_;
+  std::size_t next_ = 0;
+};
+
+// Each fill() overwrites a value in place. One tree can then serve every table in turn, which saves
+// allocating its keys and nodes again.
+template <typename Value>
+void fill(Json& json, const std::optional<Value>& value);
+template <typename Item>
+void fill(Json& json, const std::vector<Item>& items);
+
+void fill(Json& json, std::integral auto number) {
+  json = number;
+}
+
+void fill(Json& json, double seconds) {
+  constexpr double kMicrosecondsPerSecond = 1e6;
+  json = std::round(seconds * kMicrosecondsPerSecond) / kMicrosecondsPerSecond;
+}
+
+// JSON holds only Unicode. Other bytes are spelt \xNN, so that different names stay different.
+void fill(Json& json, std::string_view text) {
+  json = utf8_prefix_length(text) == text.size() ? std::string(text) : printable(text);
+}
+
+void fill(Json& json, const PhaseTimes& seconds) {
+  Members member(json);
+  fill(member("scan"), seconds.scan);
+  fill(member("indexes"), seconds.indexes);
+  fill(member("heap"), seconds.heap);
+  fill(member("maps"), seconds.maps);
+}
+
+void fill(Json& json, const Slice& slice) {
+  Members member(json);
+  fill(member("pages"), slice.pages);
+  fill(member("pages_with_dead"), slice.pages_with_dead);
+  fill(member("pages_unfrozen"), slice.pages_unfrozen);
+}
+
+void fill(Json& json, const IndexReport& index) {
+  Members member(json);
+  fill(member("name"), index.name);
+  fill(member("oid"), index.oid);
+  fill(member("method"), index.method);
+  fill(member("cleaned"), index.cleaned);
+  fill(member("pages"), index.pages);
+  fill(member("pages_written"), index.pages_written);
+  fill(member("pages_deleted"), index.pages_deleted);
+  fill(member("entries_removed"), index.entries_removed);
+  fill(member("entries_remaining"), index.entries_remaining);
+}
+
+void fill(Json& json, const TableReport& table) {
+  Members member(json);
+  fill(member("database"), table.database);
+  fill(member("schema"), table.schema);
+  fill(member("name"), table.name);
+  fill(member("oid"), table.oid);
+  fill(member("finished"), table.finished);
+  fill(member("aggressive"), table.aggressive);
+  fill(member("failsafe"), table.failsafe);
+  fill(member("pages"), table.pages);
+  fill(member("pages_scanned"), table.pages_scanned);
+  fill(member("pages_eager_scanned"), table.pages_eager_scanned);
+  fill(member("pages_written"), table.pages_written);
+  fill(member("map_pages_written"), table.map_pages_written);
+  fill(member("pages_truncated"), table.pages_truncated);
+  fill(member("pages_all_visible"), table.pages_all_visible);
+  fill(member("pages_all_frozen"), table.pages_all_frozen);
+  fill(member("tuples_removed"), table.tuples_removed);
+  fill(member("tuples_frozen"), table.tuples_frozen);
+  fill(member("tuples_live"), table.tuples_live);
+  fill(member("tuples_not_removable"), table.tuples_not_removable);
+  fill(member("tuples_salvaged"), table.tuples_salvaged);
+  fill(member("dead_pointers_kept"), table.dead_pointers_kept);
+  fill(member("bytes_freed"), table.bytes_freed);
+  fill(member("index_passes"), table.index_passes);
+  fill(member("tree_bytes"), table.tree_bytes);
+  fill(member("xid_age_before"), table.xid_age_before);
+  fill(member("xid_age_after"), table.xid_age_after);
+  fill(member("mxid_age_before"), table.mxid_age_before);
+  fill(member("mxid_age_after"), table.mxid_age_after);
+  fill(member("seconds"), table.seconds);
+  fill(member("slices"), table.slices);
+  fill(member("indexes"), table.indexes);
+}
+
+void fill(Json& json, const Blocker& blocker) {
+  Members member(json);
+  fill(member("kind"), blocker.kind);
+  fill(member("name"), blocker.name);
+  fill(member("database"), blocker.database);
+  fill(member("xid_age"), blocker.xid_age);
+  fill(member("hint"), blocker.hint);
+}
+
+void fill(Json& json, const Problem& problem) {
+  Members member(json);
+  fill(member("code"), problem.code);
+  fill(member("database"), problem.database);
+  fill(member("relation"), problem.relation);
+  fill(member("block"), problem.block);
+  fill(member("offset"), problem.offset);
+  fill(member("message"), problem.message);
+  fill(member("advice"), problem.advice);
+  fill(member("count"), problem.count);
+  fill(member("repaired"), problem.repaired);
+  fill(member("discarded"), problem.discarded);
+}
+
+void fill(Json& json, const Failure& failure) {
+  Members member(json);
+  fill(member("cause"), failure.cause);
+  fill(member("place"), failure.place);
+  fill(member("next_step"), failure.next_step);
+}
+
+void fill(Json& json, const ClusterAges& ages) {
+  Members member(json);
+  fill(member("xid_before"), ages.xid_before);
+  fill(member("xid_after"), ages.xid_after);
+  fill(member("mxid_before"), ages.mxid_before);
+  fill(member("mxid_after"), ages.mxid_after);
+}
+
+void fill(Json& json, const DiskSpace& disk) {
+  Members member(json);
+  fill(member("path"), disk.path);
+  fill(member("needed_bytes"), disk.needed_bytes);
+  fill(member("free_bytes"), disk.free_bytes);
+}
+
+// All but the lists that can be long.
+void fill(Json& json, const Report& report) {
+  Members member(json);
+  fill(member("schema"), kSchema);
+  fill(member("outcome"), kOutcomeNames.at(static_cast<std::size_t>(report.outcome)));
+  fill(member("mode"), kModeNames.at(static_cast<std::size_t>(report.mode)));
+  fill(member("dry_run"), report.dry_run);
+  fill(member("error"), report.failure);
+  fill(member("data_directory"), report.data_directory);
+  fill(member("major"), report.major);
+  fill(member("jobs"), report.jobs);
+  fill(member("ages"), report.ages);
+  fill(member("wal_bytes"), report.wal_bytes);
+  fill(member("space_needed_bytes"), report.space_needed_bytes);
+  fill(member("estimated_seconds"), report.estimated_seconds);
+  fill(member("seconds"), report.seconds);
+  fill(member("seconds_opening"), report.seconds_opening);
+  fill(member("seconds_finishing"), report.seconds_finishing);
+  fill(member("seconds_delayed"), report.seconds_delayed);
+  fill(member("disks"), report.disks);
+  fill(member("notes"), report.notes);
+}
+
+template <typename Value>
+void fill(Json& json, const std::optional<Value>& value) {
+  if (value) return fill(json, *value);
+  json = nullptr;
+}
+
+template <typename Item>
+void fill(Json& json, const std::vector<Item>& items) {
+  if (json.is_null()) json = Json::array();
+  auto& array = json.get_ref<Json::array_t&>();
+  array.resize(items.size());
+  for (std::size_t i = 0; i < items.size(); ++i) fill(array[i], items[i]);
+}
+
+std::string ascii_text(const Json& json) {
+  return json.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/true);
+}
+
+// A report can have millions of items, so they never stand in one tree or in one string.
+template <typename Item>
+void write_list(std::string_view key, const std::vector<Item>& items, const Output& output) {
+  std::string text = ",\n" + ascii_text(key) + ":[";
+  constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
+  Json json;
+  for (const Item& item : items) {
+    fill(json, item);
+    text += &item == items.data() ? "\n" : ",\n";
+    text += ascii_text(json);
+    if (text.size() < kPieceBytes) continue;
+    output(text);
+    text.clear();
+  }
+  output(text + ']');
+}
+
 }  // namespace
 
-void write_members(JsonWriter& json, const PhaseTimes& seconds) {
-  json.member("scan", seconds.scan);
-  json.member("indexes", seconds.indexes);
-  json.member("heap", seconds.heap);
-  json.member("maps", seconds.maps);
-}
-
-void write_members(JsonWriter& json, const Slice& slice) {
-  json.member("pages", slice.pages);
-  json.member("pages_with_dead", slice.pages_with_dead);
-  json.member("pages_unfrozen", slice.pages_unfrozen);
-}
-
-void write_members(JsonWriter& json, const IndexReport& index) {
-  json.member("name", index.name);
-  json.member("oid", index.oid);
-  json.member("method", index.method);
-  json.member("cleaned", index.cleaned);
-  json.member("pages", index.pages);
-  json.member("pages_written", index.pages_written);
-  json.member("pages_deleted", index.pages_deleted);
-  json.member("entries_removed", index.entries_removed);
-  json.member("entries_remaining", index.entries_remaining);
-}
-
-void write_members(JsonWriter& json, const TableReport& table) {
-  json.member("database", table.database);
-  json.member("schema", table.schema);
-  json.member("name", table.name);
-  json.member("oid", table.oid);
-  json.member("finished", table.finished);
-  json.member("aggressive", table.aggressive);
-  json.member("failsafe", table.failsafe);
-  json.member("pages", table.pages);
-  json.member("pages_scanned", table.pages_scanned);
-  json.member("pages_eager_scanned", table.pages_eager_scanned);
-  json.member("pages_written", table.pages_written);
-  json.member("map_pages_written", table.map_pages_written);
-  json.member("pages_truncated", table.pages_truncated);
-  json.member("pages_all_visible", table.pages_all_visible);
-  json.member("pages_all_frozen", table.pages_all_frozen);
-  json.member("tuples_removed", table.tuples_removed);
-  json.member("tuples_frozen", table.tuples_frozen);
-  json.member("tuples_live", table.tuples_live);
-  json.member("tuples_not_removable", table.tuples_not_removable);
-  json.member("tuples_salvaged", table.tuples_salvaged);
-  json.member("dead_pointers_kept", table.dead_pointers_kept);
-  json.member("bytes_freed", table.bytes_freed);
-  json.member("index_passes", table.index_passes);
-  json.member("tree_bytes", table.tree_bytes);
-  json.member("xid_age_before", table.xid_age_before);
-  json.member("xid_age_after", table.xid_age_after);
-  json.member("mxid_age_before", table.mxid_age_before);
-  json.member("mxid_age_after", table.mxid_age_after);
-  json.member("seconds", table.seconds);
-  json.member("slices", table.slices);
-  json.member("indexes", table.indexes);
-}
-
-void write_members(JsonWriter& json, const Blocker& blocker) {
-  json.member("kind", blocker.kind);
-  json.member("name", blocker.name);
-  json.member("database", blocker.database);
-  json.member("xid_age", blocker.xid_age);
-  json.member("hint", blocker.hint);
-}
-
-void write_members(JsonWriter& json, const Problem& problem) {
-  json.member("code", problem.code);
-  json.member("database", problem.database);
-  json.member("relation", problem.relation);
-  json.member("block", problem.block);
-  json.member("offset", problem.offset);
-  json.member("message", problem.message);
-  json.member("advice", problem.advice);
-  json.member("count", problem.count);
-  json.member("repaired", problem.repaired);
-  json.member("discarded", problem.discarded);
-}
-
-void write_members(JsonWriter& json, const Failure& failure) {
-  json.member("cause", failure.cause);
-  json.member("place", failure.place);
-  json.member("next_step", failure.next_step);
-}
-
-void write_members(JsonWriter& json, const ClusterAges& ages) {
-  json.member("xid_before", ages.xid_before);
-  json.member("xid_after", ages.xid_after);
-  json.member("mxid_before", ages.mxid_before);
-  json.member("mxid_after", ages.mxid_after);
-}
-
-void write_members(JsonWriter& json, const DiskSpace& disk) {
-  json.member("path", disk.path);
-  json.member("needed_bytes", disk.needed_bytes);
-  json.member("free_bytes", disk.free_bytes);
-}
-
-void write_members(JsonWriter& json, const Report& report) {
-  json.member("schema", kSchema);
-  json.member("outcome", kOutcomeNames.at(static_cast<std::size_t>(report.outcome)));
-  json.member("mode", kModeNames.at(static_cast<std::size_t>(report.mode)));
-  json.member("dry_run", report.dry_run);
-  json.member("error", report.failure);
-  json.member("data_directory", report.data_directory);
-  json.member("major", report.major);
-  json.member("jobs", report.jobs);
-  json.member("ages", report.ages);
-  json.member("wal_bytes", report.wal_bytes);
-  json.member("space_needed_bytes", report.space_needed_bytes);
-  json.member("estimated_seconds", report.estimated_seconds);
-  json.member("seconds", report.seconds);
-  json.member("seconds_opening", report.seconds_opening);
-  json.member("seconds_finishing", report.seconds_finishing);
-  json.member("seconds_delayed", report.seconds_delayed);
-  json.member("disks", report.disks);
-  json.member("notes", report.notes);
-  json.long_member("tables", report.tables);
-  json.long_member("blockers", report.blockers);
-  json.long_member("problems", report.problems);
-}
-
-void write_json(const Report& report, const std::function<void(std::string_view)>& output) {
-  JsonWriter(output).document(report);
+void write_json(const Report& report, const Output& output) {
+  Json head;
+  fill(head, report);
+  std::string text = ascii_text(head);
+  text.pop_back();  // the closing brace comes after the lists
+  output(text);
+  write_list("tables", report.tables, output);
+  write_list("blockers", report.blockers, output);
+  write_list("problems", report.problems, output);
+  output("}\n");
 }
 
 }  // namespace pgpvac::report

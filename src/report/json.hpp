@@ -8,8 +8,10 @@
 
 namespace pgpvac::report {
 
-// One object in ASCII, with each table, blocker and problem on a line of its own. It comes in
-// pieces.
-void write_json(const Report& report, const std::function<void(std::string_view)>& output);
+using Output = std::function<void(std::string_view)>;
+
+// One object in ASCII, with each table, blocker and problem on a line of its own. `output` gets the
+// text in several pieces.
+void write_json(const Report& report, const Output& output);
 
 }  // namespace pgpvac::report

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "base/text.hpp"
 
 namespace pgpvac::row_export {
@@ -35,17 +38,22 @@ std::string array_element(std::string_view text) {
   return quoted + '"';
 }
 
+// The JSON library takes only UTF-8, but a database may have any encoding. So it escapes each
+// stretch of valid UTF-8, which is normally the whole text, and the bytes between are copied.
 std::string json_string(std::string_view text) {
   std::string quoted = "\"";
-  for (const char character : text) {
-    if (is_control(character)) {
-      quoted += fmt::format("\\u{:04x}", static_cast<int>(character));
-      continue;
+  while (!text.empty()) {
+    const std::size_t valid = utf8_prefix_length(text);
+    if (valid == 0) {
+      quoted += text.front();
+    } else {
+      const std::string stretch = nlohmann::json(text.substr(0, valid)).dump();
+      quoted.append(stretch, 1, stretch.size() - 2);  // without its quotes
     }
-    if (character == '"' || character == '\\') quoted += '\\';
-    quoted += character;
+    text.remove_prefix(std::max<std::size_t>(valid, 1));
   }
-  return quoted + '"';
+  quoted += '"';
+  return quoted;
 }
 
 std::string hex_text(Bytes bytes) {

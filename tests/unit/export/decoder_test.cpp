@@ -167,7 +167,16 @@ TEST_CASE("values stay data in COPY fields, arrays and JSON") {
   CHECK(array_element("") == "\"\"");
   CHECK(array_element("nuLL") == "\"nuLL\"");
   CHECK(array_element("a\"\\") == "\"a\\\"\\\\\"");
-  CHECK(json_string("\"\\\n") == "\"\\\"\\\\\\u000a\"");
+  CHECK(json_string("\"\\\n\x01é") == R"("\"\\\n\u0001é")");
+  CHECK(json_string("") == R"("")");
+}
+
+TEST_CASE("a JSON string keeps bytes that are not UTF-8") {
+  // LATIN1, a character that is cut off, a surrogate, an overlong form, and one beyond Unicode.
+  const std::string stray =
+      GENERATE("\xE9", "\xE2\x82", "\xED\xA0\x80", "\xC0\xA2", "\xF4\x90\x80\x80");
+  CHECK(json_string(stray) == '"' + stray + '"');
+  CHECK(json_string("é\t" + stray + "\"" + stray) == "\"é\\t" + stray + "\\\"" + stray + '"');
 }
 
 }  // namespace

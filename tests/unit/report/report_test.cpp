@@ -202,6 +202,19 @@ TEST_CASE("JSON of any length comes whole and in order") {
                        "],\n\"tables\":[],\n\"blockers\":[],\n\"problems\":[]}\n"));
 }
 
+TEST_CASE("each item of the JSON has its own line, and nothing of the one before") {
+  Report report;
+  report.tables = {{.name = "a", .seconds = {.scan = 0.1234567}, .indexes = {{"i"}, {"j"}}},
+                   {.name = "b"}};
+  report.problems = {{.code = "c", .block = 7}, {.code = "d"}};
+  const std::vector<std::string> lines = lines_of(render_json(report));
+  REQUIRE(lines.size() == 8);
+  check_holds(lines[2], {R"("name":"a")", R"("scan":0.123457,)", R"({"name":"j")"});
+  check_holds(lines[3], {R"("name":"b")", R"("indexes":[]})"});
+  check_holds(lines[6], {R"("block":7,)"});
+  check_holds(lines[7], {R"("block":null,)"});
+}
+
 TEST_CASE("a refusal prints only its failure") {
   const Report report{.outcome = Outcome::refused, .failure = Failure{"why", "", "Do this."}};
   CHECK(summary(report).empty());
