@@ -37,7 +37,8 @@ bool can_map(std::uint64_t shared_bytes, std::uint64_t private_bytes) {
 
 }  // namespace
 
-// The limit is on a descriptor's number, so the free numbers below it are counted.
+// RLIMIT_NOFILE limits a descriptor's number, not how many are open. So this counts the free
+// numbers below the limit.
 unsigned spare_descriptors(unsigned enough) {
   const rlim_t limit = limit_on(RLIMIT_NOFILE).rlim_cur;
   unsigned spare = 0;

@@ -15,7 +15,8 @@ namespace ipc = boost::interprocess;
 
 constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
 
-// Where a mapping of that size could start on a huge page. Null leaves it to the kernel.
+// A free address, aligned to a huge page, with room for `size` bytes. Null leaves the choice to
+// the kernel.
 void* place_for_huge_pages(std::size_t size) {
   if (size < kHugePageSize) return nullptr;
   std::size_t room = size + kHugePageSize;
@@ -74,7 +75,8 @@ Mapping Mapping::shared_memory(std::size_t size) {
 }
 
 void use_huge_pages(MutableBytes memory) {
-  constexpr int kCollapse = 25;  // Linux 6.1. Unlike MADV_HUGEPAGE, it needs no system setting
+  // It came with Linux 6.1. Unlike MADV_HUGEPAGE, it works whatever the system's settings are.
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, asm-generic/mman-common.h
   void* start = memory.data();
   std::size_t size = memory.size();
   if (std::align(kHugePageSize, kHugePageSize, start, size) != nullptr)

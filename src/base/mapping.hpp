@@ -23,7 +23,7 @@ class Mapping {
   // Whether that byte can be read without waiting for storage.
   bool is_cached(std::size_t offset) const;
 
-  // Hints, which may have no effect.
+  // A hint, which may have no effect.
   void expect_sequential_reads() const;
 
  private:
@@ -34,7 +34,8 @@ class Mapping {
   MutableBytes bytes_;
 };
 
-// Moves the whole huge pages within some shared memory onto real ones, for this process. A hint.
+// Asks the kernel to back the aligned 2 MB stretches of some shared memory with huge pages, in this
+// process. It is a hint, which may have no effect.
 void use_huge_pages(MutableBytes memory);
 
 }  // namespace pgpvac

@@ -15,18 +15,18 @@
 namespace pgpvac {
 namespace {
 
-std::string read_to_end(int descriptor, pid_t writer, const std::function<bool()>& must_end) {
-  constexpr int kMillisecondsPerLook = 20;
-  constexpr std::size_t kKept = 16384;
+std::string read_to_end(int descriptor, pid_t writer, const std::function<bool()>& should_kill) {
+  constexpr int kPollMilliseconds = 20;
+  constexpr std::size_t kKeptBytes = 16384;
   std::string text;
   std::array<char, 4096> buffer{};
-  while (!must_end || !must_end()) {
+  while (!should_kill || !should_kill()) {
     pollfd output{.fd = descriptor, .events = POLLIN, .revents = 0};
-    if (::poll(&output, 1, kMillisecondsPerLook) <= 0) continue;
+    if (::poll(&output, 1, kPollMilliseconds) <= 0) continue;
     const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
     if (count == 0 || (count < 0 && errno != EINTR)) return text;
     if (count > 0) text.append(buffer.data(), count);
-    if (text.size() > kKept) text.erase(0, text.size() - kKept);
+    if (text.size() > kKeptBytes) text.erase(0, text.size() - kKeptBytes);
   }
   ::kill(writer, SIGKILL);
   return text;
@@ -35,7 +35,7 @@ std::string read_to_end(int descriptor, pid_t writer, const std::function<bool()
 }  // namespace
 
 ProgramResult run_program(const std::vector<std::string>& command, std::optional<int> inherited,
-                          const std::function<bool()>& must_end) {
+                          const std::function<bool()>& should_kill) {
   std::vector<std::string> words = command;
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
@@ -55,7 +55,7 @@ ProgramResult run_program(const std::vector<std::string>& command, std::optional
   const int error = ::posix_spawn(&pid, argv.front(), &actions, nullptr, argv.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);
   ::close(pipe[1]);
-  ProgramResult result{.output = error == 0 ? read_to_end(pipe[0], pid, must_end) : ""};
+  ProgramResult result{.output = error == 0 ? read_to_end(pipe[0], pid, should_kill) : ""};
   ::close(pipe[0]);
   if (error != 0) throw system_error("run", command.front(), error);
 

@@ -13,6 +13,7 @@ struct Character {
   std::size_t length = 0;  // zero for bytes that are not UTF-8
 };
 
+// Decodes UTF-8 strictly: overlong forms, surrogates and codes beyond Unicode are invalid.
 Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return {lead, 1};
@@ -20,7 +21,7 @@ Character first_character(std::string_view text) {
   if (lead < 0xC0 || lead > 0xF4 || text.size() < length) return {};
   std::uint32_t code = lead & (0x7FU >> length);
   for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return {};
+    if (!is_utf8_continuation(next)) return {};
     code = code << 6 | (next & 0x3F);
   }
   constexpr std::array<std::uint32_t, 5> kLeast = {0, 0, 0x80, 0x800, 0x10000};
@@ -29,6 +30,8 @@ Character first_character(std::string_view text) {
   return {code, length};
 }
 
+// Control characters and the bidirectional overrides and isolates could make a terminal show
+// something other than the text.
 bool is_harmless(std::uint32_t code) {
   const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
   const bool reorders_text =

@@ -11,6 +11,10 @@ constexpr bool is_control(char character) {
   return static_cast<unsigned char>(character) < 0x20 || character == 0x7F;
 }
 
+constexpr bool is_utf8_continuation(char byte) {
+  return (byte & 0xC0) == 0x80;
+}
+
 // How many bytes at the start of `text` are valid UTF-8.
 std::size_t utf8_prefix_length(std::string_view text);
 

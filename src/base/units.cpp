@@ -52,7 +52,7 @@ std::optional<Quantity> split_quantity(std::string_view text, Notation notation)
   return Quantity{number, trim(text.substr(end - start))};
 }
 
-// In multiples of `bare_unit`.
+// The value in multiples of `bare_unit`, which is the unit of a number that has none.
 std::optional<double> measure(std::string_view text, Notation notation, Units units = {},
                               double bare_unit = 1) {
   const std::optional<Quantity> quantity = split_quantity(text, notation);
@@ -62,7 +62,7 @@ std::optional<double> measure(std::string_view text, Notation notation, Units un
   if (unit == units.end()) return std::nullopt;
   double value = quantity->number * (unit->size / bare_unit);
   if (unit != units.begin()) {
-    // A fraction counts only to the nearest of the next smaller unit.
+    // As in the server, a fraction is rounded to the next smaller unit: 1.0001GB is 1024MB.
     const double grain = std::prev(unit)->size / bare_unit;
     value = std::rint(value / grain) * grain;
   }

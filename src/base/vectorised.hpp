@@ -20,11 +20,12 @@
 
 namespace pgpvac {
 
-// Takes that bit from each of 32 bytes, the first one's lowest.
+// Collects bit number `bit` of each of 32 bytes. The first byte's becomes the result's lowest bit.
 inline std::uint32_t portable_pack_bits(const void* bytes, unsigned bit) {
   std::uint32_t packed = 0;
   for (unsigned first = 0; first < 32; first += 8) {
     const auto eight = load<std::uint64_t>(static_cast<const std::byte*>(bytes) + first);
+    // The mask keeps one bit of each byte, and the multiplication moves all eight to the top byte.
     packed |= static_cast<std::uint32_t>(
                   (eight >> bit & 0x0101'0101'0101'0101) * 0x0102'0408'1020'4080 >> 56)
               << first;

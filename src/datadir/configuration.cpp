@@ -48,7 +48,7 @@ Configuration Configuration::load(const std::string& data_directory, const std::
 void Configuration::reject(std::string_view name, std::string_view expected) const {
   const Setting& setting = settings_.find(name)->second;
   throw Error(fmt::format("{} is \"{}\", but must be {}", name, printable(setting.value), expected),
-              setting.place, kMendConfiguration);
+              setting.place, kFixConfiguration);
 }
 
 std::optional<std::string> Configuration::text(std::string_view name) const {

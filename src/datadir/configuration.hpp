@@ -21,7 +21,7 @@ class Configuration {
   static Configuration load(const std::string& data_directory, const std::string& config_file,
                             const std::string& debian_root = "/etc/postgresql");
 
-  // Puts a value from another source over what the files say.
+  // Overrides what the files say. `place` names the source in messages.
   void set(const std::string& name, const std::string& value, const std::string& place) {
     settings_[name] = {value, place};
   }

@@ -10,6 +10,7 @@
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "datadir/file_status.hpp"
 
 namespace pgpvac::datadir {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kMainName = "/postgresql.conf";
-constexpr unsigned kDeepestInclude = 10;  // as in the server
+constexpr unsigned kMaxIncludeDepth = 10;  // CONF_FILE_MAX_DEPTH, conffiles.h
 constexpr unsigned kMostFiles = 100'000;
 constexpr std::size_t kMostFileBytes = std::size_t{64} << 20;
 
@@ -30,17 +31,12 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-bool same_file(const std::string& one, const std::string& other) {
-  std::error_code ignored;
-  return fs::equivalent(one, other, ignored);
-}
-
 class IncludeReader {
  public:
   explicit IncludeReader(const AssignmentSink& take) : take_(take) {}
 
   void read(const std::string& file, unsigned depth) {
-    if (is_folder(file)) throw Error("a configuration file is a folder", file, kMendConfiguration);
+    if (is_folder(file)) throw Error("a configuration file is a folder", file, kFixConfiguration);
     const auto bytes = read_file(file, kMostFileBytes);
     if (!bytes) throw system_error("open the configuration", file, ENOENT);
     parse_configuration(as_text(*bytes), file, [&](const Assignment& line) {
@@ -58,7 +54,7 @@ class IncludeReader {
  private:
   static std::string target(const std::string& file, const Assignment& line) {
     if (line.value.find_first_not_of(" \t\r\n") == std::string::npos)
-      throw Error(line.name + " names nothing", line.place, kMendConfiguration);
+      throw Error(line.name + " names nothing", line.place, kFixConfiguration);
     if (line.value.starts_with('/')) return line.value;
     // Like the server, this resolves ".." without regard to links.
     return (fs::path(parent_path(file)) / line.value).lexically_normal();
@@ -67,12 +63,12 @@ class IncludeReader {
   [[noreturn]] static void fail(const std::string& path, const Assignment& line,
                                 std::string_view why) {
     throw Error(fmt::format("could not include \"{}\": {}", printable(path), why), line.place,
-                kMendConfiguration);
+                kFixConfiguration);
   }
 
   void include(const std::string& path, const Assignment& line, unsigned depth) {
     if (!path_exists(path)) fail(path, line, "there is no such file");
-    if (depth > kDeepestInclude) fail(path, line, "includes nest too deeply, or in a circle");
+    if (depth > kMaxIncludeDepth) fail(path, line, "includes nest too deeply, or in a circle");
     if (++included_ > kMostFiles) fail(path, line, "too many files are included");
     read(path, depth);
   }
@@ -90,7 +86,8 @@ class IncludeReader {
   unsigned included_ = 0;
 };
 
-// Empty if it names none. The file may be another cluster's, whose faults are no concern here.
+// The file's data_directory setting, or empty. The file may belong to another cluster, so an error
+// in it is only logged.
 std::string data_directory_named_in(const std::string& file) {
   std::string directory;
   try {
@@ -103,7 +100,8 @@ std::string data_directory_named_in(const std::string& file) {
   return directory;
 }
 
-// A relative path is of no use: the server's working directory is not on record.
+// The postgresql.conf with which the server last started, or empty. A relative path is of no use,
+// because the server's working directory is not on record.
 std::string last_main_file(const PostmasterOpts& last_start) {
   std::string file = last_start.setting("config_file");
   if (file.empty() && !last_start.directory.empty())
@@ -111,13 +109,13 @@ std::string last_main_file(const PostmasterOpts& last_start) {
   return file.starts_with('/') ? file : "";
 }
 
-// A copy of a data directory inherits the postmaster.opts of its original.
+// Whether postmaster.opts describes a start in another directory, as it does in a copy.
 bool started_elsewhere(const std::string& data_directory, const PostmasterOpts& last_start,
                        const std::string& last_file) {
-  std::string served = last_start.setting("data_directory");
-  if (served.empty()) served = data_directory_named_in(last_file);
-  if (served.empty()) served = last_start.directory;
-  return served.starts_with('/') && !same_file(served, data_directory);
+  std::string started_in = last_start.setting("data_directory");
+  if (started_in.empty()) started_in = data_directory_named_in(last_file);
+  if (started_in.empty()) started_in = last_start.directory;
+  return started_in.starts_with('/') && !is_same_file(started_in, data_directory);
 }
 
 std::vector<std::string> readable_entries(const std::string& folder) {
@@ -131,7 +129,7 @@ std::string debian_file(const std::string& data_directory, const std::string& ro
   for (const std::string& version : readable_entries(root)) {
     for (const std::string& cluster : readable_entries(version)) {
       std::string file = cluster + std::string(kMainName);
-      if (same_file(data_directory_named_in(file), data_directory)) return file;
+      if (is_same_file(data_directory_named_in(file), data_directory)) return file;
     }
   }
   return "";

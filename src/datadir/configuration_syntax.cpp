@@ -56,7 +56,7 @@ class LineScanner {
     constexpr std::size_t kShown = 60;
     near = near.substr(0, std::min(near.find('\r'), kShown));
     throw Error(fmt::format("syntax error at \"{}\": {}", printable(near), what), place_,
-                kMendConfiguration);
+                kFixConfiguration);
   }
 
   char take() {
@@ -110,12 +110,12 @@ class LineScanner {
     return since(start);
   }
 
-  // Takes nothing where there is no valid value.
+  // Consumes nothing if there is no valid value, so that the caller reports the rest of the line.
   std::string_view unquoted() {
     const std::string_view start = rest_;
     const std::string_view text = word();
     if (text.empty()) return number();
-    // The server takes "a.b" for a name, wherever it stands.
+    // The server's scanner reads "a.b" as a qualified name, which it does not accept as a value.
     if (is_name(text) && text.find('.') != std::string_view::npos) rest_ = start;
     return since(start);
   }
@@ -150,7 +150,7 @@ class LineScanner {
 
 void parse_configuration(std::string_view text, const std::string& file,
                          const AssignmentSink& take) {
-  // Editors add this unasked, and its meaning is not in doubt.
+  // Some editors put a UTF-8 byte order mark at the start of a file. It is skipped.
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||

@@ -15,11 +15,11 @@ struct Assignment {
 
 using AssignmentSink = std::function<void(const Assignment&)>;
 
-inline constexpr const char* kMendConfiguration =
+inline constexpr const char* kFixConfiguration =
     "Correct it, or name another configuration with --config-file.";
 
 // Hands over each line's assignment in turn; to this function, `include` is a name like any other.
-// A line that the server would reject is an Error. `file` is only for places.
+// A line that the server would reject is an Error. `file` only names the file in messages.
 void parse_configuration(std::string_view text, const std::string& file,
                          const AssignmentSink& take);
 

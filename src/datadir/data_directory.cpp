@@ -18,7 +18,9 @@ namespace {
 
 const Version& read_version(const std::string& root) {
   const std::string path = root + "/PG_VERSION";
-  const std::vector<std::byte> bytes = read_file(path, 64).value_or(std::vector<std::byte>{});
+  constexpr std::size_t kMostBytes = 64;
+  const std::vector<std::byte> bytes =
+      read_file(path, kMostBytes).value_or(std::vector<std::byte>{});
   const std::string_view text = as_text(bytes).substr(0, as_text(bytes).find_first_of("\r\n"));
   int major = 0;
   std::from_chars(text.data(), text.data() + text.size(), major);
@@ -39,23 +41,23 @@ ControlFile read_control(const std::string& root, const Version& version) {
   return {*bytes, version, path};
 }
 
-bool can_be_given(const std::string& folder) {
+bool is_data_or_config_folder(const std::string& folder) {
   return ::access((folder + "/global/pg_control").c_str(), F_OK) == 0 ||
          ::access((folder + "/postgresql.conf").c_str(), F_OK) == 0;
 }
 
-// For the hint, as is the next.
+// This and find_below() look for the folder that the user probably meant.
 std::optional<std::string> find_above(std::string path) {
   while (path != "/") {
     path = parent_path(path);
-    if (can_be_given(path)) return path;
+    if (is_data_or_config_folder(path)) return path;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> find_below(const std::string& folder, int depth) {
   if (::access(folder.c_str(), R_OK | X_OK) != 0) return std::nullopt;
-  if (can_be_given(folder)) return folder;
+  if (is_data_or_config_folder(folder)) return folder;
   constexpr std::size_t kMostEntries = 64;
   const auto names = depth > 0 && ::access((folder + "/.").c_str(), F_OK) == 0
                          ? list_directory(folder)
@@ -75,8 +77,9 @@ std::string locate(const std::string& given) {
   }
   std::string root = canonical_path(given);
   // A database's folder has a PG_VERSION too.
-  if (const std::string base = parent_path(root);
-      base.ends_with("/base") && can_be_given(parent_path(base)) && !can_be_given(root)) {
+  if (const std::string base = parent_path(root); base.ends_with("/base") &&
+                                                  is_data_or_config_folder(parent_path(base)) &&
+                                                  !is_data_or_config_folder(root)) {
     throw Error("this is inside a data directory, among its databases", root,
                 fmt::format("Did you mean {}? Select a database with -d.", parent_path(base)));
   }
@@ -125,7 +128,8 @@ std::string DataDirectory::path(std::string_view relative) const {
   return fmt::format("{}/{}", root_, relative);
 }
 
-// A run builds several paths for each relation, so each takes one allocation.
+// A run builds several paths for each relation. Reserving room for the file name, which callers
+// append, keeps each to one allocation.
 std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
   constexpr std::size_t kRoomForFile = 48;
   std::string folder;
@@ -152,6 +156,7 @@ std::string DataDirectory::fork_path(RelFileLocator relation, Fork fork) const {
 }
 
 std::string fork_path(std::string main_path, Fork fork) {
+  // In the order of ForkNumber, relpath.h.
   constexpr std::array kSuffixes = {"", "_fsm", "_vm", "_init"};
   main_path += kSuffixes.at(static_cast<std::size_t>(fork));
   return main_path;

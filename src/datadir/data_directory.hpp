@@ -13,7 +13,8 @@ namespace pgpvac::datadir {
 // configuration folder `given` names.
 std::string locate(const std::string& given);
 
-// Under root, becomes the directory's owner for good. Any other user must be the owner to write.
+// If the process runs as root, it switches to the directory's owner and cannot switch back. Any
+// other user who is not the owner gets an Error if `to_write` is set.
 void become_owner(const std::string& root, bool to_write);
 
 class DataDirectory {
@@ -28,7 +29,7 @@ class DataDirectory {
 
   std::string path(std::string_view relative) const;
   std::string database_path(Oid tablespace, Oid database) const;
-  // Of the fork's first segment.
+  // The path of the fork's first segment file.
   std::string fork_path(RelFileLocator relation, Fork fork) const;
 
  private:

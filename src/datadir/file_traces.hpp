@@ -1,46 +1,8 @@
-// What the kernel knows about a file's past and its users. Unlike the number of a process or of a
-// shared memory segment, this means the same in every container. Nothing here writes.
+// SHIM
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <string>
-
-#include "base/file.hpp"
+#include "datadir/file_status.hpp"
 
 namespace pgpvac::datadir {
-
-struct FileTraces {
-  using Time = std::chrono::nanoseconds;  // since 1970
-
-  // When the inode was made. No program can set it, but some filesystems do not record it.
-  std::optional<Time> born;
-  Time written;  // which cp -a, rsync -a and tar carry over to a copy
-  Time changed;  // in any way, the owner and the number of names included
-  unsigned names = 1;
-
-  // Nothing, if there is no such file.
-  static std::optional<FileTraces> of(const std::string& path);
-  // Those of a symbolic link itself.
-  static std::optional<FileTraces> of_link(const std::string& path);
-
-  // Only a copy can have been written before it was made.
-  bool was_copied() const { return born > written; }
-};
-
-// Whether both paths exist and lead to one file or folder, by whichever links and mounts.
-bool is_same_file(const std::string& one, const std::string& other);
-
-// Whether other machines can use the filesystem too. This kernel knows nothing of what they do.
-bool is_on_shared_filesystem(const std::string& path);
-
-// Takes a read lease on a file that is open for reading. Until the file is closed, a process that
-// opens it for writing has to wait, for at most /proc/sys/fs/lease-break-time. Returns the errno,
-// or zero.
-int delay_writers(const File& file);
-
-// Whether a process on this machine has the file open for writing. A reader, such as a backup,
-// does not count. False too if it cannot be told, as for another user's file.
-bool is_open_for_writing(const std::string& path);
-
+using FileTraces = FileStatus;
 }  // namespace pgpvac::datadir

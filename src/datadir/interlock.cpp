@@ -28,7 +28,7 @@ std::optional<AbandonedSegment> require_segment_unused(int id, const std::string
       header.inode != directory.st_ino) {
     return std::nullopt;
   }
-  if (status.shm_nattch == 0) return AbandonedSegment{header.creator, status.shm_ctime};
+  if (status.shm_nattch == 0) return AbandonedSegment{header.creator_pid, status.shm_ctime};
   throw Error(
       "processes of an earlier server are still running on this data directory", root,
       fmt::format("End the processes attached to shared memory segment {}, and run again.", id));

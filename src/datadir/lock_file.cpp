@@ -8,6 +8,13 @@
 namespace pgpvac::datadir {
 namespace {
 
+constexpr int kPidLine = 1;        // LOCK_FILE_LINE_PID, pidfile.h
+constexpr int kDataDirLine = 2;    // LOCK_FILE_LINE_DATA_DIR
+constexpr int kStartTimeLine = 3;  // LOCK_FILE_LINE_START_TIME
+constexpr int kPortLine = 4;       // LOCK_FILE_LINE_PORT
+constexpr int kShmemKeyLine = 7;   // LOCK_FILE_LINE_SHMEM_KEY
+constexpr std::size_t kMostBytes = 8192;
+
 std::string_view line_of(std::string_view text, int number) {
   for (; number > 1; --number) {
     const std::size_t end = text.find('\n');
@@ -34,22 +41,23 @@ std::optional<Number> number_in(std::string_view line) {
 }  // namespace
 
 std::optional<LockFile> LockFile::load(const std::string& data_directory) {
-  const auto bytes = read_file(data_directory + "/" + kName, 8192);
+  const auto bytes = read_file(data_directory + "/" + kName, kMostBytes);
   return bytes ? std::optional(parse(as_text(*bytes))) : std::nullopt;
 }
 
 LockFile LockFile::parse(std::string_view text) {
-  // A server in single-user mode writes its number negated.
+  // A server in single-user mode writes its PID negated.
   const bool single_user = text.starts_with('-');
-  std::string_view interlock = line_of(text, 7);
-  const auto key = take_number<std::uint64_t>(interlock);
-  return {.pid = std::max(number_in<int>(line_of(text, 1).substr(single_user)).value_or(0), 0),
-          .segment = take_number<int>(interlock),
-          .segment_key = key.value_or(0),
-          .single_user = single_user,
-          .directory = std::string(line_of(text, 2)),
-          .start_time = number_in<std::int64_t>(line_of(text, 3)).value_or(0),
-          .port = number_in<int>(line_of(text, 4))};
+  std::string_view key_and_id = line_of(text, kShmemKeyLine);
+  const auto key = take_number<std::uint64_t>(key_and_id);
+  return {
+      .pid = std::max(number_in<int>(line_of(text, kPidLine).substr(single_user)).value_or(0), 0),
+      .segment = take_number<int>(key_and_id),
+      .segment_key = key.value_or(0),
+      .single_user = single_user,
+      .directory = std::string(line_of(text, kDataDirLine)),
+      .start_time = number_in<std::int64_t>(line_of(text, kStartTimeLine)).value_or(0),
+      .port = number_in<int>(line_of(text, kPortLine))};
 }
 
 }  // namespace pgpvac::datadir

@@ -1,7 +1,7 @@
 // postmaster.pid, the lock file of a data directory. Its lines are named in pidfile.h:
 //
-//   1 process   2 data directory   3 start time   4 port   5 socket folder   6 listen address
-//   7 key and number of the System V segment   8 status
+//   1 PID   2 data directory   3 start time   4 port   5 socket folder   6 listen address
+//   7 key and ID of the System V segment   8 status
 #pragma once
 
 #include <cstdint>
@@ -13,12 +13,14 @@ namespace pgpvac::datadir {
 
 struct LockFile {
   static constexpr const char* kName = "postmaster.pid";
-  // This tool marks its locks by their port. No server can listen on the first. The second is given
-  // to the postgres that finishes a recovery, which is in single-user mode and listens nowhere.
+  // This tool recognises its own lock files by their port. A run writes port 0, on which no server
+  // can listen. The postgres that finishes a recovery is given port 1; it is in single-user mode
+  // and listens nowhere.
   static constexpr int kPortOfRun = 0;
   static constexpr int kPortOfRecovery = 1;
 
-  // Both numbers count in the namespaces of whoever wrote the file, which need not be ours.
+  // The PID and the segment's ID are valid in the namespaces of the process that wrote the file,
+  // which may be another container's.
   int pid = 0;  // zero if the file names none
   std::optional<int> segment;
   std::uint64_t segment_key = 0;

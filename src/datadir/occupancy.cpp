@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <ctime>
 
-#include "datadir/file_traces.hpp"
+#include "datadir/file_status.hpp"
 #include "datadir/interlock.hpp"
 #include "datadir/processes.hpp"
 
@@ -20,14 +20,15 @@ std::string lock_path(const std::string& root) {
   return fmt::format("{}/{}", root, LockFile::kName);
 }
 
-void require_none_found(const ProcessSearch& processes, const std::string& root) {
+void require_no_server_process(const ProcessSearch& processes, const std::string& root) {
   if (!processes.server) return;
   throw Error(
       fmt::format("a server is running on this data directory (process {})", *processes.server),
       lock_path(root), "Stop it with pg_ctl stop -m fast, and run again.");
 }
 
-// A server that has any file open has a shared catalog or a WAL segment among them.
+// Only global/ and pg_wal/ need to be searched: a server that has any file open also has a shared
+// catalog or a WAL segment open.
 void require_no_writer(const std::string& folder) {
   for (const std::string& name : list_directory(folder)) {
     const std::string path = fmt::format("{}/{}", folder, name);
@@ -40,16 +41,17 @@ void require_no_writer(const std::string& folder) {
   }
 }
 
-// The lock came here in a copy of the directory. A server that started here would have made a new
-// file, at once.
-bool came_with_copy(const LockFile& lock, const FileTraces& traces) {
+// Whether the lock file was copied here along with the directory. A server creates the file as it
+// starts, so a file that was created long after the start time in it must be a copy.
+bool came_with_copy(const LockFile& lock, const FileStatus& status) {
   constexpr seconds kSlowestStart{600};
-  if (traces.was_copied()) return true;
-  return lock.start_time > 0 && traces.born &&
-         std::chrono::floor<seconds>(*traces.born - kSlowestStart).count() > lock.start_time;
+  if (status.was_copied()) return true;
+  return lock.start_time > 0 && status.born &&
+         std::chrono::floor<seconds>(*status.born - kSlowestStart).count() > lock.start_time;
 }
 
-// The lock names another directory, which has the very same lock. So this is a snapshot or a copy.
+// Whether the lock file names another directory that has an identical lock file. This directory is
+// then a snapshot or a copy of that one.
 bool belongs_to_original(const LockFile& lock, const std::string& root) {
   if (!lock.directory.starts_with('/') || !lock.segment || is_same_file(lock.directory, root))
     return false;
@@ -60,19 +62,20 @@ bool belongs_to_original(const LockFile& lock, const std::string& root) {
   }
 }
 
-bool is_from_before_boot(const LockFile& lock, const FileTraces& traces) {
+bool is_from_before_boot(const LockFile& lock, const FileStatus& status) {
   timespec uptime{};
   ::clock_gettime(CLOCK_BOOTTIME, &uptime);
   const seconds boot{std::time(nullptr) - uptime.tv_sec - 1};
-  return seconds(lock.start_time) < boot && traces.written < boot;
+  return seconds(lock.start_time) < boot && status.written < boot;
 }
 
-// A server that was killed leaves its segment behind. An earlier server's may have the same number.
-bool has_left(const LockFile& lock, const std::optional<AbandonedSegment>& segment) {
-  return segment && segment->creator == lock.pid && segment->made_at >= lock.start_time;
+// A server that was killed leaves its segment behind with no process attached, which proves it
+// dead. An earlier server's segment may have the same ID, so the creator and the time must match.
+bool left_its_segment(const LockFile& lock, const std::optional<AbandonedSegment>& segment) {
+  return segment && segment->creator_pid == lock.pid && segment->made_at >= lock.start_time;
 }
 
-Error undecided(const LockFile& lock, const std::string& root, const std::string& reason) {
+Error cannot_tell(const LockFile& lock, const std::string& root, const std::string& reason) {
   return {fmt::format("cannot tell whether a server is running on this data directory: "
                       "postmaster.pid names {}, {}",
                       lock.pid == 0 ? "no process" : fmt::format("process {}", lock.pid), reason),
@@ -81,28 +84,28 @@ Error undecided(const LockFile& lock, const std::string& root, const std::string
           "remove postmaster.pid, and run again."};
 }
 
-std::optional<Error> doubt_about(const LockFile& lock, const std::string& root) {
+std::optional<Error> refusal_unless_stale(const LockFile& lock, const std::string& root) {
   const ProcessSearch processes = search_processes(root, lock.pid);
-  require_none_found(processes, root);
+  require_no_server_process(processes, root);
   const auto segment = lock.segment ? require_segment_unused(*lock.segment, root) : std::nullopt;
   require_no_writer(root + "/global");
 
   const bool is_shared = is_on_shared_filesystem(root);
-  const std::optional<FileTraces> traces = FileTraces::of(lock_path(root));
-  if (!traces || came_with_copy(lock, *traces) || (!is_shared && belongs_to_original(lock, root)))
+  const std::optional<FileStatus> status = FileStatus::of(lock_path(root));
+  if (!status || came_with_copy(lock, *status) || (!is_shared && belongs_to_original(lock, root)))
     return std::nullopt;
-  // Only now, because a copy's pg_wal may be a link to that of the running original.
+  // Copies are ruled out first, because a copy's pg_wal may be a link to the running original's.
   require_no_writer(root + "/pg_wal");
 
-  if (has_left(lock, segment)) return std::nullopt;
-  if (is_shared) return undecided(lock, root, "and other machines can use this filesystem");
-  // A run that was still alive, in whichever container, would have kept us from the ToolLock.
-  if (lock.is_from_this_tool() || is_from_before_boot(lock, *traces)) return std::nullopt;
-  if (lock.pid == 0) return undecided(lock, root, "as when one is just starting");
+  if (left_its_segment(lock, segment)) return std::nullopt;
+  if (is_shared) return cannot_tell(lock, root, "and other machines can use this filesystem");
+  // If the run that wrote the file were alive, in any container, it would hold the ToolLock.
+  if (lock.is_from_this_tool() || is_from_before_boot(lock, *status)) return std::nullopt;
+  if (lock.pid == 0) return cannot_tell(lock, root, "as when one is just starting");
   if (processes.suspect)
-    return undecided(lock, root, fmt::format("which may be process {} here", *processes.suspect));
+    return cannot_tell(lock, root, fmt::format("which may be process {} here", *processes.suspect));
   if (processes.complete) return std::nullopt;
-  return undecided(lock, root, "and not all processes of this machine can be seen from here");
+  return cannot_tell(lock, root, "and not all processes of this machine can be seen from here");
 }
 
 }  // namespace
@@ -114,25 +117,26 @@ ToolLock::ToolLock(const std::string& root, bool to_write)
     throw Error("another pgpvac-offline is running on this data directory", root,
                 "Wait for it, or stop it with SIGTERM.");
   }
-  // Some shared filesystems have no such locks. Nothing relies on this one there.
+  // Some shared filesystems do not support flock(). That is safe, because on a shared filesystem
+  // the ToolLock is never taken as proof that a lock file is stale.
   const int lock_error = errno;
   if (!is_on_shared_filesystem(root)) throw system_error("lock", root, lock_error);
 }
 
-std::optional<Error> doubt_about_lock(const std::string& root) {
+std::optional<Error> refusal_unless_lock_is_stale(const std::string& root) {
   const std::optional<LockFile> lock = LockFile::load(root);
-  return lock ? doubt_about(*lock, root) : std::nullopt;
+  return lock ? refusal_unless_stale(*lock, root) : std::nullopt;
 }
 
 std::optional<LockFile> require_no_server(const std::string& root) {
   std::optional<LockFile> lock = LockFile::load(root);
   if (!lock) return std::nullopt;
-  if (const std::optional<Error> doubt = doubt_about(*lock, root)) throw Error(*doubt);
+  if (const std::optional<Error> refusal = refusal_unless_stale(*lock, root)) throw Error(*refusal);
   return lock;
 }
 
 void require_no_sign_of_server(const std::string& root) {
-  require_none_found(search_processes(root, 0), root);
+  require_no_server_process(search_processes(root, 0), root);
   require_no_writer(root + "/global");
   require_no_writer(root + "/pg_wal");
 }

@@ -1,6 +1,6 @@
 // Finding out whether anyone else uses a data directory. Nothing here writes.
 //
-// The numbers in a lock file mean nothing outside the namespaces of the server that wrote them, and
+// The IDs in a lock file mean nothing outside the namespaces of the server that wrote them, and
 // an idle server may have no file open at all. So finding no server is not enough: a lock file
 // counts as stale only where something proves it. docs/copies-and-recovery.md lists the proofs.
 #pragma once
@@ -29,9 +29,13 @@ class ToolLock {
 
 // All that follows needs a ToolLock on `root`.
 
-// An Error if a server is seen to use the directory. If its lock file is neither seen to be held
-// nor proven stale, returns the refusal that a writer must give.
-std::optional<Error> doubt_about_lock(const std::string& root);
+// Throws an Error if a server is seen to use the directory. If none is seen, but the lock file
+// cannot be proven stale, returns the Error with which a run that writes must refuse.
+std::optional<Error> refusal_unless_lock_is_stale(const std::string& root);
+// SHIM
+inline std::optional<Error> doubt_about_lock(const std::string& root) {
+  return refusal_unless_lock_is_stale(root);
+}
 
 // An Error unless the lock file is missing or proven stale. Returns the stale one.
 std::optional<LockFile> require_no_server(const std::string& root);

@@ -10,7 +10,7 @@ namespace pgpvac::datadir {
 namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{16} << 20;
-// The letters of the options that take a value. The last stands for `--name=value`.
+// The letters of postgres's options that take a value. The dash stands for `--name=value`.
 constexpr std::string_view kWithValue = "BCcDdfhkNoprStW-";
 
 // `text` is `"one" "two"`. The server escapes nothing, so only this separator ends an argument.

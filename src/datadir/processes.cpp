@@ -26,7 +26,8 @@ std::optional<ProcessStatus> status_of(int pid) {
   if (!file) return std::nullopt;
   ProcessStatus status{.own_pid = pid};
   for (std::string line; std::getline(file, line);) {
-    // Uid ends with the user that counts for files, and NSpid with the innermost number.
+    // The last field of Uid is the filesystem UID. That of NSpid is the PID in the innermost
+    // namespace.
     const char* last = line.c_str() + (line.rfind('\t') + 1);
     if (line.starts_with("Name:"))
       status.named_like_server = line.ends_with("postgres") || line.ends_with("postmaster");
@@ -37,10 +38,11 @@ std::optional<ProcessStatus> status_of(int pid) {
 }
 
 bool sees_all_processes() {
-  constexpr ino_t kFirstNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO, linux/proc_ns.h
+  constexpr ino_t kInitialPidNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO, linux/proc_ns.h
   struct stat own {};
   // Where /proc is mounted with hidepid, process 1 is among the hidden.
-  return ::stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == kFirstNamespace && status_of(1);
+  return ::stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == kInitialPidNamespace &&
+         status_of(1);
 }
 
 }  // namespace
@@ -53,19 +55,19 @@ ProcessSearch search_processes(const std::string& root, int pid_in_lock_file) {
     const int pid = std::atoi(name.c_str());
     const auto status = pid > 0 && pid != ::getpid() ? status_of(pid) : std::nullopt;
     if (!status) continue;
-    const bool has_number = status->own_pid == pid_in_lock_file;
-    if (!has_number && !status->named_like_server) continue;
+    const bool has_lock_pid = status->own_pid == pid_in_lock_file;
+    if (!has_lock_pid && !status->named_like_server) continue;
 
-    struct stat working {};
-    if (::stat(fmt::format("/proc/{}/cwd", pid).c_str(), &working) != 0) {
-      const bool is_hidden = errno != ENOENT && errno != ESRCH;  // a zombie works nowhere
-      if (is_hidden && has_number &&
+    struct stat cwd_status {};
+    if (::stat(fmt::format("/proc/{}/cwd", pid).c_str(), &cwd_status) != 0) {
+      const bool is_hidden = errno != ENOENT && errno != ESRCH;  // those mean it has ended
+      if (is_hidden && has_lock_pid &&
           (status->named_like_server || status->user == directory.st_uid))
         search.suspect = pid;
-    } else if (working.st_dev == directory.st_dev && working.st_ino == directory.st_ino) {
+    } else if (cwd_status.st_dev == directory.st_dev && cwd_status.st_ino == directory.st_ino) {
       if (!status->named_like_server) {
         search.suspect = pid;
-      } else if (has_number || !search.server) {
+      } else if (has_lock_pid || !search.server) {
         search.server = pid;
       }
     }

@@ -6,13 +6,13 @@
 
 namespace pgpvac::datadir {
 
-// Every process of a server has the data directory as its working directory. The numbers here
-// count in this PID namespace.
+// Every process of a server has the data directory as its working directory. The PIDs here
+// are those of this process's PID namespace.
 struct ProcessSearch {
-  // A postgres that works in the directory; the lock file's own, if that is among them.
+  // A postgres with that working directory. Of several, the one that the lock file names.
   std::optional<int> server;
-  // A process that has the lock file's number in its own namespace, and that may be the server: it
-  // works in the directory under another name, or does not let us see where it works.
+  // A process that has the lock file's PID in its own namespace, and that may be the server. Either
+  // it has that working directory but is not named postgres, or its working directory is hidden.
   std::optional<int> suspect;
   // Whether every process of this machine was seen. From inside a container, the others' are not.
   bool complete = false;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datadir/file_traces.hpp"
+#include "datadir/file_status.hpp"
 #include "datadir/lock_file.hpp"
 #include "datadir/postmaster_opts.hpp"
 
@@ -38,18 +38,19 @@ bool may_lead_to(std::string_view relative, const std::string& root) {
 // the server wrote pg_control again. No way of copying files leaves the times in that order: cp -a
 // makes pg_control after both writes, and cp -r writes each file as soon as it has made it.
 bool was_copied_since_last_start(const std::string& root) {
-  const auto start = FileTraces::of(root + "/postmaster.opts");
-  const auto version = FileTraces::of(root + "/PG_VERSION");
-  const auto control = FileTraces::of(fmt::format("{}/{}", root, ControlFile::kPath));
-  const auto folder = FileTraces::of(root + "/global");
+  const auto start = FileStatus::of(root + "/postmaster.opts");
+  const auto version = FileStatus::of(root + "/PG_VERSION");
+  const auto control = FileStatus::of(fmt::format("{}/{}", root, ControlFile::kPath));
+  const auto folder = FileStatus::of(root + "/global");
   if (!version || !control || !folder) return false;
   if (!start) return version->was_copied();
-  // Without birth times, PG_VERSION stands in. Nothing but a chown or chmod changes it after
-  // initdb.
+  // Without birth times, the ctime of PG_VERSION stands in: after initdb, only a copy, a chown or a
+  // chmod moves it.
   if (!control->born) return version->changed >= start->written;
   // cp -al makes new folders for the old files, and rsync puts new files into old folders.
   if (std::max(control->born, folder->born) >= start->written) return true;
-  // A start that fails early writes postmaster.opts alone.
+  // pg_control was not written after the start. That means a copy if it was written as soon as it
+  // was made. Otherwise the start failed early, when it had written only postmaster.opts.
   constexpr std::chrono::seconds kTimeToCopyOneFile{1};
   return control->written <= start->written &&
          control->written - *control->born < kTimeToCopyOneFile;
@@ -69,25 +70,27 @@ Provenance Provenance::of(const std::string& root, const Configuration& configur
 // A base backup that was packed with tar has no links, and whoever unpacks it makes new ones.
 bool Provenance::may_have_inherited(const std::string& link) const {
   if (!is_copy || knows_last_start) return is_copy;
-  const auto traces = FileTraces::of_link(link);
-  return !traces || traces->was_copied();
+  const auto status = FileStatus::of_link(link);
+  return !status || status->was_copied();
 }
 
 // The last write of a shutdown, and of a run of this tool, is that of pg_control.
 std::optional<std::string> file_newer_than_shutdown(const DataDirectory& directory,
                                                     const std::string& tablespace) {
-  const auto control = FileTraces::of(directory.path(ControlFile::kPath));
+  const auto control = FileStatus::of(directory.path(ControlFile::kPath));
   if (!control || directory.control().state() != ClusterState::shut_down) return std::nullopt;
-  // A file server has a clock of its own.
-  const std::chrono::seconds skew(
-      is_on_shared_filesystem(tablespace) || is_on_shared_filesystem(directory.root()) ? 600 : 0);
+  // A file server sets file times by its own clock, which may differ from this machine's.
+  constexpr std::chrono::seconds kMostClockSkew{600};
+  const bool is_shared =
+      is_on_shared_filesystem(tablespace) || is_on_shared_filesystem(directory.root());
+  const std::chrono::seconds skew = is_shared ? kMostClockSkew : std::chrono::seconds(0);
   const std::string databases = version_folder(tablespace, directory.version());
   for (const std::string& database : list_directory(databases)) {
     const std::string folder = fmt::format("{}/{}", databases, database);
     if (!path_exists(folder + "/.")) continue;
     for (const std::string& name : list_directory(folder)) {
       std::string path = fmt::format("{}/{}", folder, name);
-      const auto file = FileTraces::of(path);
+      const auto file = FileStatus::of(path);
       if (file && file->written - skew > control->written) return path;
     }
   }

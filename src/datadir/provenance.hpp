@@ -17,7 +17,7 @@ struct Provenance {
   std::string origin;
   // It has been copied or moved since then.
   bool is_copy = false;
-  // A base backup has no record of a start.
+  // False for a base backup, which has no postmaster.opts.
   bool knows_last_start = false;
 
   static Provenance of(const std::string& root, const Configuration& configuration);
@@ -25,12 +25,13 @@ struct Provenance {
   // Whether that link may have come with the copy, and so lead where the original's does.
   bool may_have_inherited(const std::string& link) const;
 
-  // A snapshot keeps all times, so only the full path tells it from the original.
+  // A filesystem snapshot keeps all file times, so it can be told from the original only if the
+  // original's absolute path is on record.
   bool may_be_snapshot() const { return !origin.starts_with('/'); }
 };
 
 // A file of this cluster in that tablespace that was written after the cluster had shut down, and
-// so by another one.
+// so by another cluster that shares the tablespace.
 std::optional<std::string> file_newer_than_shutdown(const DataDirectory& directory,
                                                     const std::string& tablespace);
 

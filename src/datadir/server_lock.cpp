@@ -19,6 +19,10 @@
 namespace pgpvac::datadir {
 namespace {
 
+constexpr unsigned kOwnerFileMode = 0600;       // PG_FILE_MODE_OWNER, file_perm.h
+constexpr unsigned kGroupFileMode = 0640;       // PG_FILE_MODE_GROUP
+constexpr unsigned kGroupDirectoryMode = 0750;  // PG_DIR_MODE_GROUP
+
 struct stat status_of(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) throw system_error("examine", path, errno);
@@ -39,7 +43,7 @@ class ServerLock::Interlock {
       throw system_error("attach a System V shared memory segment", "", attach_error);
     }
     store(static_cast<std::byte*>(address_), InterlockHeader{.magic = InterlockHeader::kMagic,
-                                                             .creator = ::getpid(),
+                                                             .creator_pid = ::getpid(),
                                                              .total_size = sizeof(InterlockHeader),
                                                              .device = directory.st_dev,
                                                              .inode = directory.st_ino});
@@ -61,7 +65,7 @@ class ServerLock::Interlock {
     constexpr std::uint32_t kMostKeys = 1U << 16;
     for (key_ = first_key; key_ - first_key < kMostKeys;) {
       const auto key = static_cast<key_t>(key_);
-      id_ = ::shmget(key, sizeof(InterlockHeader), IPC_CREAT | IPC_EXCL | 0600);
+      id_ = ::shmget(key, sizeof(InterlockHeader), IPC_CREAT | IPC_EXCL | S_IRUSR | S_IWUSR);
       if (id_ >= 0) return;
       if (errno != EEXIST) break;
       const int other = ::shmget(key, 0, 0);
@@ -76,9 +80,9 @@ class ServerLock::Interlock {
 };
 
 // Overwrites the command line in place, and puts it back at the end.
-class ServerLock::Title {
+class ServerLock::ProcessTitle {
  public:
-  Title() {
+  ProcessTitle() {
     const auto file = File::open_if_exists("/proc/self/cmdline", O_RDONLY);
     std::array<std::byte, 4096> bytes{};
     original_ = as_text(Bytes(bytes).first(file ? file->read_some(0, bytes) : 0));
@@ -92,9 +96,9 @@ class ServerLock::Title {
     title.resize(original_.size() - 1, '\0');
     title.copy(program_invocation_name, title.size());
   }
-  Title(const Title&) = delete;
-  Title& operator=(const Title&) = delete;
-  ~Title() { original_.copy(program_invocation_name, original_.size()); }
+  ProcessTitle(const ProcessTitle&) = delete;
+  ProcessTitle& operator=(const ProcessTitle&) = delete;
+  ~ProcessTitle() { original_.copy(program_invocation_name, original_.size()); }
 
  private:
   std::string original_;
@@ -105,34 +109,36 @@ ServerLock::ServerLock(const std::string& root, bool sync)
       path_(root + "/" + LockFile::kName),
       stale_(require_no_server(root)),
       barrier_(root),
-      title_(std::make_unique<Title>()),
+      title_(std::make_unique<ProcessTitle>()),
       interlock_(std::make_unique<Interlock>(root)) {
   // The file appears whole or not at all: an empty one would keep the server from starting.
-  const std::string draft_path = root + "/pgpvac-offline.pid";
-  ::unlink(draft_path.c_str());
-  const File draft = File::open(draft_path, O_WRONLY | O_CREAT | O_EXCL, file_mode(root));
+  const std::string temporary_path = root + "/pgpvac-offline.pid";
+  ::unlink(temporary_path.c_str());
+  const File temporary = File::open(temporary_path, O_WRONLY | O_CREAT | O_EXCL, file_mode(root));
   try {
-    draft.write(0, text_bytes(fmt::format("{}\n{}\n{}\n{}\n\n\n{:9} {:9}\nstopping\n", ::getpid(),
-                                          root, std::time(nullptr), LockFile::kPortOfRun,
-                                          interlock_->key(), interlock_->id())));
-    if (sync) draft.sync();
-    inode_ = status_of(draft_path).st_ino;
-    if (::link(draft_path.c_str(), path_.c_str()) != 0) {
+    // lock_file.hpp lists the lines. The status is PM_STATUS_STOPPING, pidfile.h.
+    temporary.write(
+        0, text_bytes(fmt::format("{}\n{}\n{}\n{}\n\n\n{:9} {:9}\nstopping\n", ::getpid(), root,
+                                  std::time(nullptr), LockFile::kPortOfRun, interlock_->key(),
+                                  interlock_->id())));
+    if (sync) temporary.sync();
+    inode_ = status_of(temporary_path).st_ino;
+    if (::link(temporary_path.c_str(), path_.c_str()) != 0) {
       if (errno != EEXIST) throw system_error("create", path_, errno);
       if (LockFile::load(root) != stale_) {
         throw Error("a server is starting on this data directory", path_,
                     "Keep whatever starts the server from doing so, and run again.");
       }
       ::unlink(path_.c_str());
-      if (::link(draft_path.c_str(), path_.c_str()) != 0)
+      if (::link(temporary_path.c_str(), path_.c_str()) != 0)
         throw system_error("create", path_, errno);
     }
   } catch (...) {
-    ::unlink(draft_path.c_str());
+    ::unlink(temporary_path.c_str());
     throw;
   }
-  ::unlink(draft_path.c_str());
-  descriptor_ = ::fcntl(draft.descriptor(), F_DUPFD_CLOEXEC, 0);
+  ::unlink(temporary_path.c_str());
+  descriptor_ = ::fcntl(temporary.descriptor(), F_DUPFD_CLOEXEC, 0);
 }
 
 ServerLock::~ServerLock() {
@@ -159,7 +165,8 @@ void ServerLock::verify() const {
 }
 
 unsigned file_mode(const std::string& root) {
-  return (status_of(root).st_mode & 0750) == 0750 ? 0640 : 0600;
+  const bool group_reads = (status_of(root).st_mode & kGroupDirectoryMode) == kGroupDirectoryMode;
+  return group_reads ? kGroupFileMode : kOwnerFileMode;
 }
 
 }  // namespace pgpvac::datadir

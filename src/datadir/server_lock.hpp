@@ -29,16 +29,17 @@ class ServerLock {
 
  private:
   class Interlock;
-  class Title;
+  class ProcessTitle;
 
   bool held() const;
 
   std::string root_;
   std::string path_;
-  // Judged before the new segment is made, which takes the place of the one that proves it stale.
+  // The stale lock file, if any. It must be examined before interlock_ is made, because that
+  // replaces the dead server's segment, which is the proof that the file is stale.
   std::optional<LockFile> stale_;
   StartBarrier barrier_;
-  std::unique_ptr<Title> title_;
+  std::unique_ptr<ProcessTitle> title_;
   std::unique_ptr<Interlock> interlock_;
   int descriptor_ = -1;  // kept open, so that the inode's number cannot be reused
   std::uint64_t inode_ = 0;

@@ -1,4 +1,4 @@
-// What needs the user's attention: blockers, problems and notes, with floods cut short.
+// What needs the user's attention: blockers, problems and notes, with long lists cut short.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostBlockers = 3;
 constexpr std::size_t kMostNotes = 4;
-// Shared out among the kinds of problem; each kind gets one at least.
+// The groups of problems share these lines, but each group gets at least one.
 constexpr std::size_t kMostProblems = 10;
 
 void add_heading(Sheet& sheet, std::string_view heading, Tone tone) {
@@ -30,22 +30,22 @@ std::string describe(const Blocker& blocker) {
   return words;
 }
 
-// The problems that share a code, a piece of advice and a fate.
-using Kind = std::vector<const Problem*>;
+// The problems that share a code, their advice, and whether they were repaired or discarded.
+using Group = std::vector<const Problem*>;
 
-std::vector<Kind> kinds_of(const std::vector<Problem>& problems) {
-  std::vector<Kind> kinds;
+std::vector<Group> groups_of(const std::vector<Problem>& problems) {
+  std::vector<Group> groups;
   for (const Problem& problem : problems) {
-    auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const Kind& known) {
+    auto group = std::find_if(groups.begin(), groups.end(), [&](const Group& known) {
       return known[0]->code == problem.code && known[0]->repaired == problem.repaired &&
              known[0]->discarded == problem.discarded && known[0]->advice == problem.advice;
     });
-    if (kind == kinds.end()) kind = kinds.emplace(kind);
-    kind->push_back(&problem);
+    if (group == groups.end()) group = groups.emplace(group);
+    group->push_back(&problem);
   }
-  std::stable_partition(kinds.begin(), kinds.end(),
-                        [](const Kind& kind) { return !kind[0]->repaired; });
-  return kinds;
+  std::stable_partition(groups.begin(), groups.end(),
+                        [](const Group& group) { return !group[0]->repaired; });
+  return groups;
 }
 
 std::string describe(const Problem& problem) {
@@ -58,17 +58,17 @@ std::string describe(const Problem& problem) {
                      problem.count > 1 ? fmt::format(" ({} times)", grouped(problem.count)) : "");
 }
 
-std::string describe(const Kind& kind, bool dry_run) {
+std::string describe(const Group& group, bool dry_run) {
   std::uint64_t count = 0;
   std::set<std::pair<std::string_view, std::string_view>> relations;
-  for (const Problem* problem : kind) {
+  for (const Problem* problem : group) {
     count += problem->count;
     relations.emplace(problem->database, problem->relation);
   }
-  std::string words = fmt::format("{}: {}", kind[0]->code, counted(count, "problem"));
+  std::string words = fmt::format("{}: {}", group[0]->code, counted(count, "problem"));
   if (relations.size() > 1) words += " in " + counted(relations.size(), "relation");
-  if (kind[0]->discarded) return words + (dry_run ? ", would be given up" : ", given up");
-  if (kind[0]->repaired) words += dry_run ? ", can be repaired" : ", repaired";
+  if (group[0]->discarded) return words + (dry_run ? ", would be given up" : ", given up");
+  if (group[0]->repaired) words += dry_run ? ", can be repaired" : ", repaired";
   return words;
 }
 
@@ -90,23 +90,23 @@ void add_blockers(View& view) {
 }
 
 void add_problems(View& view) {
-  const std::vector<Kind> kinds = kinds_of(view.report.problems);
-  if (kinds.empty()) return;
+  const std::vector<Group> groups = groups_of(view.report.problems);
+  if (groups.empty()) return;
   view.sheet.gap();
-  for (const Kind& kind : kinds) {
-    const bool repaired = kind[0]->repaired;
-    view.sheet.paragraph(describe(kind, view.report.dry_run), 0,
-                         kind[0]->discarded ? Tone::warning
-                         : repaired         ? Tone::good
-                                            : Tone::bad);
+  for (const Group& group : groups) {
+    const bool repaired = group[0]->repaired;
+    view.sheet.paragraph(describe(group, view.report.dry_run), 0,
+                         group[0]->discarded ? Tone::warning
+                         : repaired          ? Tone::good
+                                             : Tone::bad);
     const std::size_t shown =
-        view.shown(kind.size(), std::max<std::size_t>(1, kMostProblems / kinds.size()));
-    for (const Problem* problem : std::span(kind).first(shown)) {
+        view.shown(group.size(), std::max<std::size_t>(1, kMostProblems / groups.size()));
+    for (const Problem* problem : std::span(group).first(shown)) {
       view.sheet.paragraph(describe(*problem), 2);
     }
-    view.sheet.more(kind.size() - shown, "place", 2);
-    if (!repaired && !kind[0]->advice.empty())
-      view.sheet.paragraph(kind[0]->advice, 2, Tone::strong);
+    view.sheet.more(group.size() - shown, "place", 2);
+    if (!repaired && !group[0]->advice.empty())
+      view.sheet.paragraph(group[0]->advice, 2, Tone::strong);
   }
 }
 

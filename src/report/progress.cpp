@@ -59,9 +59,12 @@ std::string bar(double share, std::size_t cells, const Terminal& terminal) {
 std::string live_line(const Gauge& gauge, std::size_t room, const Terminal& terminal) {
   constexpr std::size_t kLabelColumns = 24;
   constexpr std::size_t kLeastCells = 8;
-  std::string figures = room >= 8 ? fmt::format(" {:>4}", gauge.percent()) : "";
-  if (room >= 54) figures += fmt::format(" {:>9}", gauge.rate());
-  if (room >= 38) figures += fmt::format(" {:>16.16}", gauge.time_left());
+  constexpr std::size_t kColumnsForPercent = 8;
+  constexpr std::size_t kColumnsForTimeLeft = 38;
+  constexpr std::size_t kColumnsForRate = 54;
+  std::string figures = room >= kColumnsForPercent ? fmt::format(" {:>4}", gauge.percent()) : "";
+  if (room >= kColumnsForRate) figures += fmt::format(" {:>9}", gauge.rate());
+  if (room >= kColumnsForTimeLeft) figures += fmt::format(" {:>16.16}", gauge.time_left());
   const std::size_t label_columns = std::min(kLabelColumns, room - figures.size());
   const std::size_t cells = room - figures.size() - label_columns;
   std::string line = terminal.shorten(gauge.label, label_columns);
@@ -72,9 +75,12 @@ std::string live_line(const Gauge& gauge, std::size_t room, const Terminal& term
 
 std::string live_display(const std::string& title, const Gauge& phase, const Gauge& run,
                          const Terminal& terminal) {
-  // Never as wide as the terminal: a line that wrapped could not be wiped.
-  const std::size_t room = std::min<std::size_t>(terminal.columns, 100) - 1;
-  // Each line is written over the last and only then cut off, which does not flicker.
+  // The last column stays empty, because a line that wrapped could not be erased.
+  constexpr std::size_t kMostColumns = 100;
+  const std::size_t room = std::min<std::size_t>(terminal.columns, kMostColumns) - 1;
+  // Each line overwrites the old one, and only then erases what is left of it, which avoids
+  // flicker. ESC[K erases to the end of the line, ESC[J to the end of the screen, and ESC[2A moves
+  // the cursor back up to the first line.
   return fmt::format("\r{}\033[K\n{}\033[K\n{}\033[J\033[2A\r",
                      terminal.paint(Tone::strong, terminal.shorten(title, room)),
                      live_line(phase, room, terminal), live_line(run, room, terminal));
@@ -82,7 +88,7 @@ std::string live_display(const std::string& title, const Gauge& phase, const Gau
 
 }  // namespace
 
-std::optional<double> Pace::pages_per_second(std::uint64_t done, double seconds) const {
+std::optional<double> Rate::pages_per_second(std::uint64_t done, double seconds) const {
   constexpr double kLeastSeconds = 0.25;
   if (done <= first_done_ || seconds - first_seconds_ < kLeastSeconds) return std::nullopt;
   return static_cast<double>(done - first_done_) / (seconds - first_seconds_);
@@ -90,12 +96,12 @@ std::optional<double> Pace::pages_per_second(std::uint64_t done, double seconds)
 
 std::string ProgressDisplay::update(const Progress& progress, double seconds,
                                     const Terminal& terminal) {
-  if (!run_pace_ || progress.run_pages_done < last_.run_pages_done) {
-    run_pace_.emplace(progress.run_pages_done, seconds);
+  if (!run_rate_ || progress.run_pages_done < last_.run_pages_done) {
+    run_rate_.emplace(progress.run_pages_done, seconds);
   }
-  if (!phase_pace_ || progress.table != last_.table || progress.phase != last_.phase ||
+  if (!phase_rate_ || progress.table != last_.table || progress.phase != last_.phase ||
       progress.phase_pages_done < last_.phase_pages_done) {
-    phase_pace_.emplace(progress.phase_pages_done, seconds);
+    phase_rate_.emplace(progress.phase_pages_done, seconds);
   }
   last_ = progress;
   if (seconds < due_seconds_) return "";
@@ -103,11 +109,11 @@ std::string ProgressDisplay::update(const Progress& progress, double seconds,
   const std::string title = fmt::format("{} ({} of {} done)", printable(progress.table),
                                         grouped(progress.tables_done), grouped(progress.tables));
   const Gauge phase{printable(progress.phase), progress.phase_pages_done, progress.phase_pages,
-                    phase_pace_->pages_per_second(progress.phase_pages_done, seconds)};
+                    phase_rate_->pages_per_second(progress.phase_pages_done, seconds)};
   const Gauge run{"whole run, " + duration(seconds), progress.run_pages_done, progress.run_pages,
-                  run_pace_->pages_per_second(progress.run_pages_done, seconds)};
+                  run_rate_->pages_per_second(progress.run_pages_done, seconds)};
   if (terminal.redraws) return live_display(title, phase, run, terminal);
-  // Ever less often, so that hours of work do not flood a log.
+  // Lines come less often as the run goes on, so that hours of work do not flood a log.
   due_seconds_ = seconds + std::clamp(seconds / 10, 1.0, 60.0);
   return fmt::format("pgpvac-offline: progress: {}: {}; {}\n", title, plain_words(phase),
                      plain_words(run));

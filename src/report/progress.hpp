@@ -11,16 +11,16 @@
 
 namespace pgpvac::report {
 
-// The live display leaves the cursor at its own start. So this wipes it, from any process and
-// whether or not it is shown.
+// Erases from the cursor to the end of the screen. The live display leaves the cursor at its own
+// start, so any process can erase it with this, without knowing whether it is shown.
 inline constexpr std::string_view kWipeDisplay = "\r\033[J";
 
 // The speed of a counter since it was first seen.
-class Pace {
+class Rate {
  public:
-  Pace(std::uint64_t done, double seconds) : first_done_(done), first_seconds_(seconds) {}
+  Rate(std::uint64_t done, double seconds) : first_done_(done), first_seconds_(seconds) {}
 
-  // Nothing until there is enough to go by.
+  // Nothing until the counter has moved and enough time has passed to measure it.
   std::optional<double> pages_per_second(std::uint64_t done, double seconds) const;
 
  private:
@@ -30,15 +30,16 @@ class Pace {
 
 class ProgressDisplay {
  public:
-  // What to print now, `seconds` into the run. Mostly nothing, and always so in a short run.
+  // What to print now, `seconds` into the run. It is empty if no output is due, as in the first
+  // half second.
   std::string update(const Progress& progress, double seconds, const Terminal& terminal);
 
  private:
   static constexpr double kQuietSeconds = 0.5;
 
   Progress last_;
-  std::optional<Pace> phase_pace_;
-  std::optional<Pace> run_pace_;
+  std::optional<Rate> phase_rate_;
+  std::optional<Rate> run_rate_;
   double due_seconds_ = kQuietSeconds;
 };
 

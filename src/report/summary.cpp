@@ -49,7 +49,7 @@ std::string render_summary(const Report& report, const Terminal& terminal, log::
   std::string text = lay_out(view, kMostTables);
   const auto lines = static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
   if (view.verbose || lines <= kScreenLines) return text;
-  // Findings matter more than the list of tables, so the list gives way.
+  // Findings matter more than the list of tables, so the list is shortened to fit the screen.
   return lay_out(view, kMostTables - std::min(lines - kScreenLines, kMostTables - kLeastTables));
 }
 

@@ -14,12 +14,13 @@ namespace {
 
 constexpr std::size_t kIndent = 2;
 
-// Frozen, unfrozen, some pages with dead rows, most pages with dead rows.
-using Shades = std::array<std::string_view, 4>;
+// A dry run draws each table as a strip of cells, shaded by the state of the pages in each.
+enum Shade : std::uint8_t { kFrozen, kUnfrozen, kSomeDead, kMostlyDead, kShadeCount };
+using Shades = std::array<std::string_view, kShadeCount>;
 constexpr Shades kAsciiShades = {".", "-", "+", "#"};
 constexpr Shades kUnicodeShades = {"·", "░", "▄", "█"};
 
-std::size_t shade_of(std::span<const Slice> slices) {
+Shade shade_of(std::span<const Slice> slices) {
   std::uint64_t pages = 0;
   std::uint64_t dead = 0;
   std::uint64_t unfrozen = 0;
@@ -28,8 +29,8 @@ std::size_t shade_of(std::span<const Slice> slices) {
     dead += slice.pages_with_dead;
     unfrozen += slice.pages_unfrozen;
   }
-  if (dead > 0) return 2 * dead >= pages ? 3 : 2;
-  return unfrozen > 0 ? 1 : 0;
+  if (dead > 0) return 2 * dead >= pages ? kMostlyDead : kSomeDead;
+  return unfrozen > 0 ? kUnfrozen : kFrozen;
 }
 
 // Every table gets the same number of cells, so slices are merged or stretched.
@@ -120,10 +121,11 @@ void add_plan(View& view, std::size_t most) {
   view.sheet.gap();
   view.sheet.table(std::move(rows));
   view.sheet.more(tables.size() - shown, "table", kIndent);
-  view.sheet.paragraph(fmt::format("{} dead rows on most pages   {} on some   {} unfrozen   {} "
-                                   "frozen",
-                                   shades[3], shades[2], shades[1], shades[0]),
-                       kIndent, Tone::faint);
+  view.sheet.paragraph(
+      fmt::format("{} dead rows on most pages   {} on some   {} unfrozen   {} "
+                  "frozen",
+                  shades[kMostlyDead], shades[kSomeDead], shades[kUnfrozen], shades[kFrozen]),
+      kIndent, Tone::faint);
 }
 
 void add_table_details(View& view) {

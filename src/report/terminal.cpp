@@ -21,7 +21,7 @@ std::string_view variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-// By name, since a locale that ssh passes on is often not installed.
+// This goes by the locale's name, because a locale that ssh passes on is often not installed.
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
     const std::string locale = ascii_lower(variable(name));
@@ -35,9 +35,10 @@ std::size_t columns_of(int descriptor) {
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
   const std::string_view text = variable("COLUMNS");
+  constexpr std::uint16_t kDefaultColumns = 80;
   std::uint16_t columns = 0;
   std::from_chars(text.data(), text.data() + text.size(), columns);
-  return columns > 0 ? columns : 80;
+  return columns > 0 ? columns : kDefaultColumns;
 }
 
 struct Character {
@@ -47,7 +48,7 @@ struct Character {
 
 Character first_character(std::string_view text, bool unicode) {
   if (!unicode || (text.front() & 0x80) == 0) return {};
-  // A locale of our own: the process's must stay "C" for the parsers.
+  // The process's own locale must stay "C", because the parsers of numbers depend on it.
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   if (utf8 == nullptr) return {};
   const locale_t previous = uselocale(utf8);
@@ -74,6 +75,7 @@ Terminal Terminal::of(int descriptor) {
 
 std::string Terminal::paint(Tone tone, std::string_view text) const {
   if (!colour || tone == Tone::plain) return std::string(text);
+  // SGR parameters in the order of Tone: reset, bold, faint, and bold green, yellow and red.
   constexpr std::array kCodes = {"0", "1", "2", "1;32", "1;33", "1;31"};
   return fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<std::size_t>(tone)), text);
 }
@@ -93,8 +95,10 @@ std::string Terminal::shorten(std::string_view text, std::size_t most_columns) c
   if (left <= most_columns) return std::string(text);
   const std::string_view ellipsis = unicode ? "…" : "...";
   if (most_columns < width(ellipsis)) return "";
-  // The second test keeps a character whole where bytes are counted singly.
-  while (!text.empty() && (left + width(ellipsis) > most_columns || (text[0] & 0xC0) == 0x80)) {
+  // Without Unicode, first_character() gives single bytes. Dropping continuation bytes too keeps
+  // the text from starting in the middle of a character.
+  while (!text.empty() &&
+         (left + width(ellipsis) > most_columns || is_utf8_continuation(text[0]))) {
     const Character character = first_character(text, unicode);
     left -= character.columns;
     text.remove_prefix(character.bytes);

@@ -10,7 +10,7 @@ namespace pgpvac::report {
 
 enum class Tone : std::uint8_t { plain, strong, faint, good, warning, bad };
 
-// The default is a file or a pipe. All text given to it has been through printable().
+// A default Terminal describes a file or a pipe. Callers pass all text through printable() first.
 struct Terminal {
   std::size_t columns = 0;  // zero: lines are never cut or wrapped
   bool redraws = false;     // the cursor can be moved

@@ -30,10 +30,10 @@ bool is_toast(const TableReport& table) {
   return table.schema.starts_with("pg_toast");
 }
 
-auto badness(const TableReport& table) {
+auto urgency(const TableReport& table) {
   const std::uint32_t age = std::max(table.xid_age_before, table.mxid_age_before);
   const bool has_rows = table.pages > 0;
-  return std::tuple(has_rows && age >= kDangerousAge ? age : 0, table.bytes_freed,
+  return std::tuple(has_rows && age >= kFailsafeAge ? age : 0, table.bytes_freed,
                     table.tuples_removed, table.tuples_frozen, table.pages);
 }
 
@@ -67,7 +67,7 @@ std::vector<const TableReport*> worst_first(const Report& report) {
   tables.reserve(report.tables.size());
   for (const TableReport& table : report.tables) tables.push_back(&table);
   std::stable_sort(tables.begin(), tables.end(), [](const auto* left, const auto* right) {
-    return badness(*left) > badness(*right);
+    return urgency(*left) > urgency(*right);
   });
   return tables;
 }

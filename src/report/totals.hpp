@@ -10,7 +10,7 @@
 namespace pgpvac::report {
 
 // The server's default vacuum_failsafe_age: from here on, wraparound is near.
-inline constexpr std::uint32_t kDangerousAge = 1'600'000'000;
+inline constexpr std::uint32_t kFailsafeAge = 1'600'000'000;
 
 struct Totals {
   explicit Totals(const Report& report);
@@ -18,7 +18,7 @@ struct Totals {
   TableReport heap;     // the counters of all tables, summed
   IndexReport indexes;  // and of all indexes
   std::uint64_t index_count = 0;
-  // Both leave TOAST tables out, unless there are no others.
+  // These three leave TOAST tables out, unless there are no others.
   std::uint64_t tables = 0;
   std::uint64_t tables_finished = 0;
   std::uint64_t tables_under_failsafe = 0;

@@ -51,7 +51,7 @@ std::string_view after_damage(const Report& report) {
 
 std::string_view after_vacuum(const Report& report, const Totals& totals) {
   const bool near_wraparound =
-      std::max(report.ages.xid_after, report.ages.mxid_after) >= kDangerousAge;
+      std::max(report.ages.xid_after, report.ages.mxid_after) >= kFailsafeAge;
   if (near_wraparound && !report.blockers.empty()) {
     return "wraparound is still near. Start the server, remove what holds the horizon back, and "
            "vacuum again.";
@@ -59,7 +59,7 @@ std::string_view after_vacuum(const Report& report, const Totals& totals) {
   if (near_wraparound) {
     return "wraparound is still near. Run with --freeze and no selection, to cover every table.";
   }
-  // The export is in the way of a second one.
+  // The same command again would be refused, because the export's files now exist.
   if (report.dry_run && totals.heap.tuples_salvaged > 0) {
     return "load the salvaged rows with COPY. To vacuum, run again without --dry-run and "
            "--salvage.";
@@ -102,7 +102,7 @@ void add_headline(View& view) {
 }
 
 void add_next_step(View& view) {
-  // A failure brings its own.
+  // A failure has its own next step, which is printed on standard error.
   if (view.report.failure) return;
   const std::string_view step = next_step(view.report, view.totals);
   if (step.empty()) return;

@@ -31,7 +31,7 @@ std::string duration(double seconds) {
 }
 
 std::string size_of_pages(std::uint64_t pages) {
-  constexpr std::uint64_t kBytesPerPage = 8192;
+  constexpr std::uint64_t kBytesPerPage = 8192;  // BLCKSZ
   return human_bytes(pages * kBytesPerPage);
 }
 

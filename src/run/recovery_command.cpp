@@ -22,12 +22,12 @@ using datadir::Configuration;
 using datadir::DataDirectory;
 using Settings = std::map<std::string, std::string, std::less<>>;
 
-// The server is run from another working directory.
+// run_program() starts the server in /, where a relative path would mean something else.
 std::string absolute(const std::string& path) {
   return std::filesystem::absolute(path);
 }
 
-// Zero for anything but a postgres that runs.
+// The major that the program reports, or zero if it is not a postgres or cannot be run.
 int major_of(const std::string& program) {
   try {
     const std::string version = line_after(run_program({program, "-V"}).output, "(PostgreSQL) ");
@@ -37,7 +37,7 @@ int major_of(const std::string& program) {
   }
 }
 
-std::string named_program(const std::string& bindir, int major) {
+std::string program_in_bindir(const std::string& bindir, int major) {
   std::string program = absolute(bindir + "/postgres");
   const int found = major_of(program);
   if (found == major) return program;
@@ -47,7 +47,7 @@ std::string named_program(const std::string& bindir, int major) {
               bindir, fmt::format("Give the folder of PostgreSQL {}'s programs.", major));
 }
 
-std::string found_program(const DataDirectory& directory) {
+std::string find_program(const DataDirectory& directory) {
   const int major = directory.version().major;
   std::vector<std::string> paths{datadir::PostmasterOpts::load(directory.root()).binary};
   const char* search_path = std::getenv("PATH");
@@ -100,7 +100,7 @@ Settings stand_in_for_configuration(const DataDirectory& directory,
 Settings room_for_replication(const DataDirectory& directory, const Configuration& configuration) {
   constexpr std::uint64_t kMadeSinceCheckpoint = 1024;
   constexpr std::uint64_t kOriginBytes = 16;  // ReplicationStateOnDisk, origin.c
-  constexpr std::int64_t kMost = 0x3FFFF;     // MAX_BACKENDS
+  constexpr std::int64_t kMost = 0x3FFFF;     // MAX_BACKENDS, procnumber.h
   const std::uint64_t in_files =
       list_directory(directory.path("pg_replslot")).size() +
       file_size(directory.path("pg_logical/replorigin_checkpoint")).value_or(0) / kOriginBytes;
@@ -123,7 +123,7 @@ Settings promotion_settings(const DataDirectory& directory, const Configuration&
   std::string restore_command = configuration.text("restore_command").value_or("");
   if (restore_command.empty()) return {};
   // The server gives up if the command cannot be run, as on a machine that lacks its program. A
-  // cluster that archives nothing can do without the answer.
+  // cluster that archives nothing need not ask, so for it any failure means "no such file".
   if (!archives_wal(directory, configuration))
     restore_command = fmt::format("({}\n) || exit 1", restore_command);
   Settings settings{
@@ -143,7 +143,7 @@ Settings recovery_settings(const Options& options, const DataDirectory& director
       directory.control().max_prepared_transactions(),
       configuration.integer("max_prepared_transactions", 0, INT_MAX).value_or(0));
   Settings settings{
-      // A copy's configuration may name the original.
+      // In a copy, the configuration may still name the original's data directory.
       {"data_directory", directory.root()},
       {"config_file", configuration.file().empty() ? "/dev/null" : absolute(configuration.file())},
       {"fsync", options.sync ? "on" : "off"},
@@ -164,7 +164,8 @@ Settings recovery_settings(const Options& options, const DataDirectory& director
         "session_preload_libraries", "local_preload_libraries", "wal_consistency_checking"}) {
     settings[name] = "";
   }
-  // Recovery empties this folder. Debian's is the original's, and does not outlive a reboot.
+  // Recovery empties this folder. On Debian it lies in /run, where it may belong to the cluster
+  // that this one was copied from, or be gone after a reboot.
   if (configuration.text("stats_temp_directory")) settings["stats_temp_directory"] = "pg_stat_tmp";
   // A container may forbid io_uring.
   if (directory.version().has_io_method()) settings["io_method"] = "sync";
@@ -178,27 +179,34 @@ Settings recovery_settings(const Options& options, const DataDirectory& director
   return settings;
 }
 
+// Whether recovery met a WAL record of an extension that is not loaded. The server has neither an
+// exit status nor a SQLSTATE for this, so its message, which lc_messages keeps in English, is the
+// only sign.
+bool lacks_resource_manager(const ProgramResult& result) {
+  return reason_in(result).find("resource manager") != std::string::npos;
+}
+
 }  // namespace
 
 RecoveryCommand::RecoveryCommand(const Options& options, const DataDirectory& directory,
                                  const Configuration& configuration, bool promotes)
     : program_(options.pg_bindir.empty()
-                   ? found_program(directory)
-                   : named_program(options.pg_bindir, directory.version().major)),
+                   ? find_program(directory)
+                   : program_in_bindir(options.pg_bindir, directory.version().major)),
       root_(directory.root()),
       libraries_(configuration.text("shared_preload_libraries").value_or("")),
       settings_(recovery_settings(options, directory, configuration, promotes)) {
-  const ProgramResult trial = run_program(words({"-C", "port"}, settings_));
-  if (trial.succeeded) return;
-  log::debug(trial.output);
-  const std::string complaint = line_after(trial.output, "LOG:  ");
+  const ProgramResult check = run_program(command_line({"-C", "port"}, settings_));
+  if (check.succeeded) return;
+  log::debug(check.output);
+  const std::string complaint = line_after(check.output, "LOG:  ");
   throw Error(fmt::format("postgres rejects the configuration: {}",
-                          complaint.empty() ? reason_in(trial) : printable(complaint)),
+                          complaint.empty() ? reason_in(check) : printable(complaint)),
               configuration.file(), "Correct it, or give another with --config-file.");
 }
 
-std::vector<std::string> RecoveryCommand::words(std::vector<std::string> mode,
-                                                const Settings& settings) const {
+std::vector<std::string> RecoveryCommand::command_line(std::vector<std::string> mode,
+                                                       const Settings& settings) const {
   mode.insert(mode.begin(), program_);
   mode.insert(mode.end(), {"-D", root_});
   for (const auto& [name, value] : settings)
@@ -206,16 +214,16 @@ std::vector<std::string> RecoveryCommand::words(std::vector<std::string> mode,
   return mode;
 }
 
-ProgramResult RecoveryCommand::run(int tool_lock, const std::function<bool()>& must_end) const {
+ProgramResult RecoveryCommand::run(int tool_lock, const std::function<bool()>& should_kill) const {
   const auto run_with = [&](const Settings& settings) {
-    std::vector<std::string> command = words({"--single"}, settings);
+    std::vector<std::string> command = command_line({"--single"}, settings);
     command.emplace_back("template1");
-    return run_program(command, tool_lock, must_end);
+    return run_program(command, tool_lock, should_kill);
   };
   ProgramResult result = run_with(settings_);
-  if (libraries_.empty() || reason_in(result).find("resource manager") == std::string::npos)
-    return result;
-  // The libraries may not be installed here, so they are loaded only when a record needs one.
+  // The preloaded libraries may not be installed here, so they are loaded only if a record needs
+  // one.
+  if (libraries_.empty() || !lacks_resource_manager(result)) return result;
   Settings with_libraries = settings_;
   with_libraries["shared_preload_libraries"] = libraries_;
   return run_with(with_libraries);

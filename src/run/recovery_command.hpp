@@ -21,12 +21,13 @@ class RecoveryCommand {
 
   const std::string& program() const { return program_; }
   // The server inherits the ToolLock's descriptor, so that its lock file counts as this tool's.
-  ProgramResult run(int tool_lock, const std::function<bool()>& must_end) const;
+  ProgramResult run(int tool_lock, const std::function<bool()>& should_kill) const;
 
  private:
   using Settings = std::map<std::string, std::string, std::less<>>;
 
-  std::vector<std::string> words(std::vector<std::string> mode, const Settings& settings) const;
+  std::vector<std::string> command_line(std::vector<std::string> mode,
+                                        const Settings& settings) const;
 
   std::string program_;
   std::string root_;

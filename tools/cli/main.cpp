@@ -47,15 +47,15 @@ void print_failure(const Failure& failure) {
   print(stderr, report::render_failure(failure, Terminal::of(STDERR_FILENO)));
 }
 
-// Nothing more is written after a failure.
+// Standard output. After one write has failed, nothing more is written.
 class Output {
  public:
   void write(std::string_view text) {
     if (error_number_ == 0 && !print(stdout, text)) error_number_ = errno;
   }
 
-  // Tells of a failure, and returns whether there was none. A reader that has seen enough, such as
-  // head, is no failure.
+  // Reports a failed write, and returns whether all went well. EPIPE is not a failure: it only
+  // means that a reader such as head has seen enough.
   bool finish() const {
     if (error_number_ == 0 || error_number_ == EPIPE) return true;
     Failure failure = system_error("write the output", "standard output", error_number_).failure();

@@ -44,7 +44,8 @@ void handle_signals() {
   // Under nohup, a run is meant to outlive its terminal.
   if (!is_ignored(SIGHUP)) on_signal(SIGHUP, stop);
   on_signal(SIGUSR2, [](int) { request_failsafe(); });
-  // The write fails instead, which is harmless for a message and an Error for a file.
+  // With these ignored, the write fails instead of killing the process. That is harmless for a
+  // message, and an Error for a file.
   for (const int number : {SIGPIPE, SIGXFSZ}) on_signal(number, SIG_IGN);
   // pg_ctl logrotate sends it to whoever holds postmaster.pid.
   on_signal(SIGUSR1, SIG_IGN);

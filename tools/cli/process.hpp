@@ -1,9 +1,10 @@
-// Makes the process fit for a run, however it was started.
+// Sets up the descriptors and signals of the process, whatever it inherited.
 #pragma once
 
 namespace pgpvac::cli {
 
-// Were descriptor 2 closed, a data file would get that number, and messages would land in it.
+// Opens /dev/null on each standard descriptor that is closed. Otherwise a data file could be opened
+// as descriptor 2, and messages would be written into it.
 void occupy_standard_descriptors();
 
 // From here on, signals that would kill a run midway stop it cleanly or do nothing.

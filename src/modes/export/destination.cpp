@@ -20,7 +20,7 @@ void sync_folder(const std::string& path) {
   File::open(path, O_RDONLY | O_DIRECTORY).sync();
 }
 
-// The absolute form of a folder that need not exist yet.
+// The absolute path of the folder, which need not exist yet. An Error if it is in the cluster.
 std::string checked_folder(std::string given, const datadir::DataDirectory& cluster) {
   while (given.size() > 1 && given.back() == '/') given.pop_back();
   std::string folder = path_exists(given) ? canonical_path(given)

@@ -39,7 +39,7 @@ class Destination {
   // An Error if an earlier export has the name.
   void require_free(const std::string& name) const;
   OutputFile create(const std::string& name);
-  // Every file has been finished.
+  // Gives the files their final names. The caller must have finished each of them.
   void publish();
 
  private:

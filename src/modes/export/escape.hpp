@@ -17,6 +17,7 @@ void append_copy_field(std::string& line, std::string_view text);
 // An element of an array literal, quoted where it has to be.
 std::string array_element(std::string_view text);
 
+// With its quotes.
 std::string json_string(std::string_view text);
 
 // Two digits for each byte.

@@ -19,7 +19,7 @@ std::string percent_encoded(std::string_view name) {
   std::string encoded;
   for (const char character : name) {
     const auto byte = static_cast<unsigned char>(character);
-    // A leading dash would make the file an option.
+    // A leading dash would make programs read the name as an option.
     if (is_word_character(byte) || (byte >= 0x80 && readable) ||
         (byte == '-' && !encoded.empty())) {
       encoded += character;
@@ -38,7 +38,7 @@ std::string file_stem(catalog::TableRef ref) {
                   percent_encoded(ref.table->schema), percent_encoded(ref.table->name));
   if (stem.size() <= kLongestStem) return stem;
   std::size_t cut = kLongestStem;
-  while ((stem[cut] & 0xC0) == 0x80) --cut;  // not inside a UTF-8 character
+  while (is_utf8_continuation(stem[cut])) --cut;
   return fmt::format("{}~{}-{}", stem.substr(0, cut), ref.database->oid.value,
                      ref.table->oid.value);
 }

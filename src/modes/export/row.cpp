@@ -22,7 +22,8 @@ Row RowDecoder::decode(const HeapTuple& tuple) const {
   return row;
 }
 
-// Past a value that does not fit, no other can be found.
+// Each value's position depends on the one before it. So after a value that does not fit, the rest
+// stay NULL, and the whole tuple is kept raw.
 std::vector<std::optional<Bytes>> RowDecoder::split(const HeapTuple& tuple, Row& row) const {
   std::vector<std::optional<Bytes>> values(fields_.size());
   try {

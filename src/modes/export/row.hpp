@@ -31,7 +31,7 @@ inline bool is_exported(const catalog::Column& column) {
 
 class RowDecoder {
  public:
-  // Gives the plain value, or throws Damage.
+  // Returns the detoasted value, or throws Damage.
   using ToastFetcher = std::function<std::vector<std::byte>(const ToastPointer&)>;
 
   struct Field {

@@ -8,12 +8,15 @@
 namespace pgpvac::row_export {
 namespace {
 
-// An update leaves the new version's place in ctid, or a mark if it went to another partition.
+// A deleted tuple's t_ctid points to itself. An update sets it to the new version's TID, or to a
+// special value if the row moved to another partition.
 std::string_view status_of(Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
   if (verdict.status == mvcc::TupleStatus::aborted) return "aborted";
   return tuple.ctid() == tid ? "deleted" : "updated";
 }
 
+// A column's name is in the database's encoding, which a JSON library's tree cannot hold. So each
+// string is escaped alone.
 std::string raw_values_field(const std::vector<RawValue>& values) {
   if (values.empty()) return std::string(kCopyNull);
   std::string json;

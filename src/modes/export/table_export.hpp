@@ -17,7 +17,7 @@ inline constexpr const char* kSideSuffix = ".meta";
 
 class TableExport {
  public:
-  // Creates the files. `source` has a handler, which is also told of raw values.
+  // Creates the files. `source.on_damage` must be set: it is also told of raw values.
   TableExport(const catalog::Source& source, catalog::TableRef ref,
               std::vector<RowDecoder::Field> fields, Destination& destination);
   TableExport(const TableExport&) = delete;
@@ -29,7 +29,8 @@ class TableExport {
   std::uint64_t finish();
 
  private:
-  // A column's raw values make one problem, so that no column's flood hides another's.
+  // All raw values of one column are reported as one problem, so that a column with very many does
+  // not push the others out of the report.
   struct RawColumn {
     Tid first;
     std::string first_reason;

@@ -7,7 +7,7 @@ namespace {
 
 using catalog::Type;
 
-// Ends a circle in a damaged pg_type.
+// In a damaged pg_type, a type can be built on itself. This bounds the recursion.
 constexpr int kDeepestType = 32;
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by kDeepestType

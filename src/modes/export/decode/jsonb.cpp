@@ -1,8 +1,8 @@
 // A jsonb container is a header, one entry per child, then the children's bytes. An object has
 // all its keys first, then all its values. A lone scalar is wrapped in an array of one.
 //
-//   header: 28 bits of count; bit 28 scalar, 29 object, 30 array
-//   entry:  28 bits of length, or with bit 31 of end position; bits 28-30 the kind
+// The text is put together here, not in a JSON library's tree, because a jsonb number can have more
+// digits than any machine type, and its strings are in the database's encoding.
 #include <vector>
 
 #include "base/byte_reader.hpp"
@@ -14,10 +14,29 @@
 namespace pgpvac::row_export {
 namespace {
 
-constexpr std::uint32_t kLow28Bits = 0x0FFFFFFF;
+// A container's header has the count in its low bits, and its Shape above them.
+constexpr std::uint32_t kCountMask = 0x0FFFFFFF;  // JB_CMASK, jsonb.h
+constexpr unsigned kShapeShift = 28;
+enum class Shape : std::uint8_t {
+  object = 2,  // JB_FOBJECT
+  array = 4,   // JB_FARRAY
+  scalar = 5,  // JB_FSCALAR | JB_FARRAY
+};
 
-enum class Kind : std::uint8_t { string, number, is_false, is_true, null, container };
-enum class Shape : std::uint8_t { object = 2, array = 4, scalar = 5 };
+// An entry (JEntry) has the child's length in its low bits or, with kHasOffset, where it ends.
+constexpr std::uint32_t kLengthMask = 0x0FFFFFFF;  // JENTRY_OFFLENMASK
+constexpr std::uint32_t kKindMask = 0x70000000;    // JENTRY_TYPEMASK
+constexpr std::uint32_t kHasOffset = 0x80000000;   // JENTRY_HAS_OFF
+constexpr unsigned kKindShift = 28;
+enum class Kind : std::uint8_t {
+  string,     // JENTRY_ISSTRING
+  number,     // JENTRY_ISNUMERIC
+  is_false,   // JENTRY_ISBOOL_FALSE
+  is_true,    // JENTRY_ISBOOL_TRUE
+  null,       // JENTRY_ISNULL
+  container,  // JENTRY_ISCONTAINER
+};
+constexpr std::size_t kIntAlignment = 4;  // ALIGNOF_INT
 
 struct Child {
   Kind kind;
@@ -30,25 +49,26 @@ Damage malformed() {
 
 // Children never overlap, so no byte is decoded twice.
 std::vector<Child> read_children(ByteReader& reader, std::size_t count) {
-  ByteReader entries(reader.take(count * 4), ProblemCode::tuple_data);
+  ByteReader entries(reader.take(count * sizeof(std::uint32_t)), ProblemCode::tuple_data);
   ByteReader data(reader.rest(), ProblemCode::tuple_data);
   std::vector<Child> children;
   children.reserve(count);
   while (entries.remaining() > 0) {
     const auto entry = entries.read<std::uint32_t>();
-    const auto kind = static_cast<Kind>(entry >> 28 & 7);
-    const std::size_t end = (entry & kLow28Bits) + (entry >> 31 != 0 ? 0 : data.position());
-    if (kind == Kind::number || kind == Kind::container) data.align(4);
+    const auto kind = static_cast<Kind>((entry & kKindMask) >> kKindShift);
+    const std::size_t end =
+        (entry & kLengthMask) + ((entry & kHasOffset) != 0 ? 0 : data.position());
+    if (kind == Kind::number || kind == Kind::container) data.align(kIntAlignment);
     if (end < data.position()) throw malformed();
     children.push_back({kind, data.take(end - data.position())});
   }
   return children;
 }
 
-// Keeps its own stack, so that no depth of nesting can exhaust the process's.
-class JsonWriter {
+// It does not recurse, so that no depth of nesting can overflow the call stack.
+class JsonbDecoder {
  public:
-  std::string write(Bytes root) && {
+  std::string decode(Bytes root) && {
     open(root);
     while (!open_.empty()) step(open_.back());
     return std::move(text_);
@@ -65,8 +85,8 @@ class JsonWriter {
   void open(Bytes bytes) {
     ByteReader reader(bytes, ProblemCode::tuple_data);
     const auto header = reader.read<std::uint32_t>();
-    const auto shape = static_cast<Shape>(header >> 28);
-    const std::size_t count = header & kLow28Bits;
+    const auto shape = static_cast<Shape>(header >> kShapeShift);
+    const std::size_t count = header & kCountMask;
     if (shape == Shape::object) {
       text_ += '{';
     } else if (shape == Shape::array) {
@@ -102,7 +122,8 @@ class JsonWriter {
         return;
       case Kind::number:
         text_ += numeric_text(Varlena(child.bytes).payload());
-        if (text_.back() > '9') throw malformed();  // JSON has neither NaN nor Infinity
+        // NaN and Infinity end in a letter. JSON has neither.
+        if (text_.back() > '9') throw malformed();
         return;
       case Kind::is_false:
       case Kind::is_true:
@@ -125,7 +146,7 @@ class JsonWriter {
 }  // namespace
 
 std::string jsonb_text(Bytes bytes) {
-  return JsonWriter().write(bytes);
+  return JsonbDecoder().decode(bytes);
 }
 
 }  // namespace pgpvac::row_export

@@ -1,4 +1,4 @@
-#include "datadir/file_traces.hpp"
+#include "datadir/file_status.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -32,21 +32,21 @@ constexpr std::array<std::uint32_t, 13> kSharedFilesystems{
     0x19830326,  // BeeGFS
 };
 
-FileTraces::Time time_of(const statx_timestamp& stamp) {
-  // Any time can be set on a file, but only some centuries can be counted in nanoseconds.
+FileStatus::Time time_of(const statx_timestamp& time) {
+  // A file's time can be set to anything, but 64 bits of nanoseconds end in the year 2262.
   constexpr std::int64_t kLatestSecond = INT64_MAX / 1'000'000'000 - 1;
-  return std::chrono::seconds(std::clamp<std::int64_t>(stamp.tv_sec, 0, kLatestSecond)) +
-         FileTraces::Time(stamp.tv_nsec);
+  return std::chrono::seconds(std::clamp<std::int64_t>(time.tv_sec, 0, kLatestSecond)) +
+         FileStatus::Time(time.tv_nsec);
 }
 
-std::optional<FileTraces> traces_of(const std::string& path, int flags) {
+std::optional<FileStatus> status_of(const std::string& path, int flags) {
   struct statx status {};
   if (::statx(AT_FDCWD, path.c_str(), flags, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
     if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
     throw system_error("examine", path, errno);
   }
   const bool has_birth = (status.stx_mask & STATX_BTIME) != 0 && status.stx_btime.tv_sec != 0;
-  return FileTraces{.born = has_birth ? std::optional(time_of(status.stx_btime)) : std::nullopt,
+  return FileStatus{.born = has_birth ? std::optional(time_of(status.stx_btime)) : std::nullopt,
                     .written = time_of(status.stx_mtime),
                     .changed = time_of(status.stx_ctime),
                     .names = status.stx_nlink};
@@ -54,12 +54,12 @@ std::optional<FileTraces> traces_of(const std::string& path, int flags) {
 
 }  // namespace
 
-std::optional<FileTraces> FileTraces::of(const std::string& path) {
-  return traces_of(path, 0);
+std::optional<FileStatus> FileStatus::of(const std::string& path) {
+  return status_of(path, 0);
 }
 
-std::optional<FileTraces> FileTraces::of_link(const std::string& path) {
-  return traces_of(path, AT_SYMLINK_NOFOLLOW);
+std::optional<FileStatus> FileStatus::of_link(const std::string& path) {
+  return status_of(path, AT_SYMLINK_NOFOLLOW);
 }
 
 bool is_same_file(const std::string& one, const std::string& other) {
@@ -73,7 +73,7 @@ bool is_on_shared_filesystem(const std::string& path) {
   return std::ranges::count(kSharedFilesystems, static_cast<std::uint32_t>(status.f_type)) != 0;
 }
 
-int delay_writers(const File& file) {
+int take_read_lease(const File& file) {
   // The kernel signals a lease's holder when a writer comes. The usual SIGIO would end this
   // process, whereas SIGURG is ignored.
   const bool leased = ::fcntl(file.descriptor(), F_SETSIG, SIGURG) == 0 &&
@@ -83,8 +83,9 @@ int delay_writers(const File& file) {
 
 bool is_open_for_writing(const std::string& path) {
   try {
-    // NFS denies a lease in the same way whenever the client holds no delegation.
-    return delay_writers(File::open(path, O_RDONLY | O_NONBLOCK)) == EAGAIN &&
+    // The kernel refuses a read lease with EAGAIN while the file is open for writing. NFS also does
+    // so whenever the client holds no delegation, so there the answer proves nothing.
+    return take_read_lease(File::open(path, O_RDONLY | O_NONBLOCK)) == EAGAIN &&
            !is_on_shared_filesystem(path);
   } catch (const Error&) {
     return false;
