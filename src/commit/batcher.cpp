@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <map>
 
 #include "format/checksum.hpp"
 #include "workers/requests.hpp"
@@ -11,70 +10,56 @@ namespace pgpvac::commit {
 namespace {
 
 constexpr std::size_t kBatchRecords = 64;
-// Where no sync is worth sparing, waiting for another worker beats running ahead of it.
+// The limit on pending batches where syncs are free. Nothing is gained there by holding more, and
+// these few are still in the CPU's cache when they are written.
 constexpr std::size_t kMostCachedBatches = 3;
 constexpr std::size_t kMostRememberedFiles = 64;
 static_assert(kBatchPages >= kMaxImagesPerRecord);
 
+const Page* latest_in(const Batch& batch, const Target& target, BlockNumber block) {
+  for (std::size_t i = batch.places.size(); i-- > 0;) {
+    const Batch::Place& place = batch.places[i];
+    if (place.target.relation == target.relation && place.target.fork == target.fork &&
+        place.block == block)
+      return &batch.pages[i];
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-struct Batcher::Batch {
-  struct Place {
-    Target target;
-    BlockNumber block;
-    std::uint8_t id;
-    bool written = false;
-  };
-  struct Record {
-    WalRecordSpec form;
-    std::size_t first_page;
-    std::size_t pages;
-    std::size_t first_image = 0;
-  };
-
-  std::array<Page, kBatchPages> pages;
-  std::vector<Place> places;    // of the pages in use
-  std::vector<Record> records;  // only what goes into the WAL
-  Lsn end;                      // of its WAL; zero without any
-};
-
-// The files that this writer has reported as dirty since they were last synced.
-struct Batcher::Files {
-  std::map<DataFile, std::string> paths;
-  std::uint64_t epoch = 0;
-  std::array<std::vector<Extent>, 2> extents;  // direct, and through the journal
-};
-
-Batcher::Batcher(Session& session, unsigned slot)
-    : session_(session),
+Batcher::Batcher(const WritePath& path, unsigned slot)
+    : policy_(path.policy),
+      durability_(path.durability),
+      checkpointer_(path.checkpointer),
+      space_(path.space),
+      traits_(durability_.traits()),
+      disk_(durability_.disk()),
+      unlogged_journal_(durability_.unlogged_journal()),
+      files_(path.directory, disk_),
       slot_(slot),
-      checksums_(session.directory().control().has_checksums()),
-      syncs_are_free_(!session.policy().sync || filesystem_of(session.folder_.path()).in_memory),
-      encoder_(session.folder_.layout()),
-      compressed_(session.policy().wal ? kBatchPages : 0),
-      files_(std::make_unique<Files>()) {}
+      checksums_(path.directory.control().has_checksums()),
+      syncs_are_free_(path.syncs_are_free) {}
 
-Batcher::~Batcher() = default;
-
-Batcher::Batch& Batcher::open_batch(std::size_t pages) {
+// Returns a batch that has room for one more record and that many pages.
+Batch& Batcher::open_batch(std::size_t pages) {
   if (open_ &&
       (open_->places.size() + pages > kBatchPages || open_->records.size() == kBatchRecords))
     submit();
   if (!open_) {
     if (spare_.empty()) spare_.push_back(std::make_unique_for_overwrite<Batch>());
-    open_ = std::move(spare_.back());  // the one most likely to be in the cache
+    open_ = std::move(spare_.back());  // the one most likely to be in the CPU's cache
     spare_.pop_back();
     open_->places.clear();
     open_->records.clear();
-    open_->end = {};
   }
   return *open_;
 }
 
-void Batcher::add_record(Batch& batch, const Target& target, const WalRecordSpec& form,
-                         std::size_t pages) {
-  if (target.logged && session_.policy().wal)
-    batch.records.push_back({form, batch.places.size(), pages});
+void Batcher::add_record(Batch& batch, const Target& target, const WalRecordSpec& record,
+                         std::size_t pages) const {
+  if (target.logged && traits_.takes_records)
+    batch.records.push_back({record, batch.places.size(), pages});
 }
 
 Page& Batcher::draft() {
@@ -82,197 +67,164 @@ Page& Batcher::draft() {
   return batch.pages[batch.places.size()];
 }
 
-void Batcher::commit_draft(const Target& target, BlockNumber block, const WalRecordSpec& form) {
-  add_record(*open_, target, form, 1);
+void Batcher::commit_draft(const Target& target, BlockNumber block, const WalRecordSpec& record) {
+  add_record(*open_, target, record, 1);
   open_->places.push_back({target, block, 0});
 }
 
-void Batcher::commit(const Target& target, const WalRecordSpec& form,
+void Batcher::commit(const Target& target, const WalRecordSpec& record,
                      std::span<const storage::PageEdit> edits) {
   assert(edits.size() <= kMaxImagesPerRecord);
   Batch& batch = open_batch(edits.size());
-  add_record(batch, target, form, edits.size());
+  add_record(batch, target, record, edits.size());
   for (const storage::PageEdit& edit : edits) {
     batch.pages[batch.places.size()] = *edit.page;
     batch.places.push_back({target, edit.block, edit.id});
   }
 }
 
-void Batcher::log(const WalRecordSpec& form) {
-  commit({}, form, {});
+void Batcher::log(const WalRecordSpec& record) {
+  commit({}, record, {});
 }
 
 void Batcher::flush() {
   submit();
-  apply_pending();
+  write_all_pending();
 }
 
 const Page* Batcher::unwritten(const Target& target, BlockNumber block) const {
-  if (session_.policy().dry_run) return nullptr;
-  const auto newest_in = [&](const Batch& batch) -> const Page* {
-    for (std::size_t i = batch.places.size(); i-- > 0;) {
-      const Batch::Place& place = batch.places[i];
-      if (place.target.relation == target.relation && place.target.fork == target.fork &&
-          place.block == block)
-        return &batch.pages[i];
-    }
-    return nullptr;
-  };
-  const Page* page = open_ ? newest_in(*open_) : nullptr;
-  for (std::size_t i = pending_.size(); page == nullptr && i-- > 0;) page = newest_in(*pending_[i]);
+  if (!keeps_pages()) return nullptr;
+  const Page* page = open_ ? latest_in(*open_, target, block) : nullptr;
+  for (std::size_t i = pending_.size(); page == nullptr && i-- > 0;)
+    page = latest_in(*pending_[i].batch, target, block);
   return page;
 }
 
 void Batcher::order(RelFileLocator relation) {
-  const Policy& policy = session_.policy();
-  if (policy.wal || policy.dry_run) return;
-  ordered_.insert(relation);
+  if (!traits_.keeps_order) ordered_.insert(relation);
 }
 
 void Batcher::poll() {
-  if (!pending_.empty() && (session_.checkpoint_due() || session_.space_.is_tight()))
-    apply_pending();
+  if (!pending_.empty() && (checkpointer_.is_due() || space_.is_tight())) write_all_pending();
 }
 
 void Batcher::without_checkpoint(const std::function<void()>& step) {
   flush();
-  session_.delayed_ = true;
-  step();
-  flush();
-  session_.delayed_ = false;
+  checkpointer_.postpone_during([&] {
+    step();
+    flush();
+  });
 }
 
 void Batcher::submit() {
-  if (!open_ || (open_->places.empty() && open_->records.empty())) return;
-  if (session_.policy().dry_run) {
-    log_batch(*open_);
+  if (!open_ || open_->empty()) return;
+  if (!keeps_pages()) {
+    durability_.wait(durability_.submit(slot_, *open_));
     spare_.push_back(std::move(open_));
     return;
   }
-  if (session_.checkpoint_due()) {
-    apply_pending();
-    session_.checkpoint_if_due();
+  if (checkpointer_.is_due()) {
+    write_all_pending();  // a checkpoint waits for every writer in flight, this one included
+    checkpointer_.checkpoint_if_due();
   }
-  if (pending_.empty()) session_.take_off();
-  session_.policy().guard();
-  Batch& batch = *pending_.emplace_back(std::move(open_));
-  log_batch(batch);
-  session_.space_.add_pending_batch(session_.wal_.end());
-  if (session_.short_of_space()) workers::Requests::stop();
-  for (std::size_t i = 0; checksums_ && i < batch.places.size(); ++i) {
+  if (pending_.empty()) checkpointer_.begin_write();
+  policy_.guard();
+  Pending& submitted = pending_.emplace_back(Pending{std::move(open_), {}});
+  submitted.ticket = durability_.submit(slot_, *submitted.batch);
+  space_.add_pending_batch();
+  if (space_.is_short()) workers::Requests::stop();
+  set_checksums(*submitted.batch);  // they cover the LSNs, which are known only after submit()
+
+  if (syncs_are_free_) durability_.hasten(submitted.ticket);
+  if (space_.is_tight() ||
+      pending_.size() == (syncs_are_free_ ? kMostCachedBatches : kMostPendingBatches)) {
+    write_all_pending();
+  } else if (ordered_.empty() &&
+             (syncs_are_free_ || !writing_takes_a_sync(*pending_.front().batch))) {
+    write_completed();
+  }
+}
+
+void Batcher::set_checksums(Batch& batch) const {
+  if (!checksums_) return;
+  for (std::size_t i = 0; i < batch.places.size(); ++i) {
     Page& page = batch.pages[i];
     if (!page.view().is_new()) page.set_checksum(page_checksum(page.view(), batch.places[i].block));
   }
-  if (syncs_are_free_ && batch.end != Lsn{}) session_.wal_.sync_if_idle();
-  if (session_.space_.is_tight() ||
-      pending_.size() == (syncs_are_free_ ? kMostCachedBatches : kMostPendingBatches))
-    return apply_pending();
-  apply_if_cheap();
 }
 
-// An image needs neither its LSN nor its checksum, as replay sets both.
-void Batcher::log_batch(Batch& batch) {
-  if (batch.records.empty()) return;
-  images_.clear();
-  std::size_t bytes = 0;
-  std::size_t last_bytes = 0;
-  for (Batch::Record& record : batch.records) {
-    record.first_image = images_.size();
-    for (std::size_t i = record.first_page; i < record.first_page + record.pages; ++i) {
-      const Batch::Place& place = batch.places[i];
-      Image& image =
-          images_.emplace_back(BlockAddress{place.target.relation, place.target.fork, place.block},
-                               place.id, batch.pages[i].view());
-      image.compress(compressed_[i], session_.policy().compress);
-    }
-    last_bytes =
-        align_up(record_length(record.form, std::span(images_).last(record.pages)), kMaxAlign);
-    bytes += last_bytes;
-  }
-  if (session_.policy().dry_run) {
-    session_.state_->dry_wal_bytes += align_up(bytes + bytes / 256, kPageSize);
-    return;
-  }
-
-  const Wal::Reservation reserved = session_.wal_.reserve(slot_, bytes, last_bytes, true);
-  encoder_.start(reserved.start, reserved.previous_record, bytes);
-  for (const Batch::Record& record : batch.records) {
-    encoder_.append(record.form, std::span(images_).subspan(record.first_image, record.pages));
-    for (Page& page : std::span(batch.pages).subspan(record.first_page, record.pages)) {
-      if (!page.view().is_new()) page.set_lsn(reserved.start + encoder_.bytes().size());
-    }
-  }
-  encoder_.append_filler();
-  assert(reserved.start + encoder_.bytes().size() == reserved.end);
-  session_.wal_.write(slot_, reserved.start, encoder_.bytes());
-  batch.end = reserved.end;
+// A journal syncs once for each write, however many batches that covers. The answer only decides
+// when to write, so the batch's first page may stand for all.
+bool Batcher::writing_takes_a_sync(const Batch& batch) const {
+  if (batch.places.empty()) return false;
+  return disk_.saves_before_images() ||
+         (!batch.places.front().target.logged && unlogged_journal_ != nullptr);
 }
 
-// Pages stay pending for a while where that spares a sync.
-void Batcher::apply_if_cheap() {
-  const Batch& oldest = *pending_.front();
-  const bool needs_journal =
-      !oldest.places.empty() && session_.journals(oldest.places.front().target.logged);
-  if (ordered_.empty() && (syncs_are_free_ || !needs_journal)) apply_durable();
-}
-
-void Batcher::apply_durable() {
-  const Lsn durable = session_.wal_.durable();
-  const auto end =
-      std::ranges::find_if(pending_, [&](const auto& batch) { return batch->end > durable; });
-  if (end == pending_.begin()) return;
-  apply(end - pending_.begin(), false);
-  session_.space_.remove_pending_batches(end - pending_.begin());
-  std::move(pending_.begin(), end, std::back_inserter(spare_));
+// Writes the pending batches up to the first whose ticket is not complete.
+void Batcher::write_completed() {
+  const auto end = std::ranges::find_if(pending_, [this](const Pending& pending) {
+    return !durability_.is_complete(pending.ticket);
+  });
+  const auto count = static_cast<std::size_t>(end - pending_.begin());
+  if (count == 0) return;
+  write_pages(count, Pages::all);
+  space_.remove_pending_batches(count);
+  for (std::size_t i = 0; i < count; ++i) spare_.push_back(std::move(pending_[i].batch));
   pending_.erase(pending_.begin(), end);
-  if (pending_.empty()) session_.land();
+  if (pending_.empty()) checkpointer_.end_write();
 }
 
-void Batcher::apply_pending() {
-  Lsn end;
-  for (const std::unique_ptr<Batch>& batch : pending_) end = std::max(end, batch->end);
-  session_.wal_.make_durable(end);
-  if (!pending_.empty()) session_.policy().guard();  // they may have waited long
-  if (!ordered_.empty()) apply_ordered();
-  apply_durable();
-  // The open batch may hold more of their pages.
+void Batcher::write_all_pending() {
+  Ticket last;
+  for (const Pending& pending : pending_) last = std::max(last, pending.ticket);
+  durability_.wait(last);
+  // The directory may have been taken from this run while the batches were pending.
+  if (!pending_.empty()) policy_.guard();
+  if (!ordered_.empty()) write_and_sync_ordered();
+  write_completed();
+  // If the open batch has pages, some may belong to the ordered relations and need the next sync.
   if (!open_ || open_->places.empty()) ordered_.clear();
 }
 
-void Batcher::apply_ordered() {
-  apply(pending_.size(), true);
+void Batcher::write_and_sync_ordered() {
+  write_pages(pending_.size(), Pages::of_ordered_relations);
   std::vector<std::string> paths;
   for (const RelFileLocator relation : ordered_) {
-    for (auto file = files_->paths.lower_bound({relation});
-         file != files_->paths.end() && file->first.relation == relation; ++file) {
+    for (auto file = dirty_paths_.lower_bound({relation});
+         file != dirty_paths_.end() && file->first.relation == relation; ++file) {
       paths.push_back(file->second);
     }
   }
-  session_.disk().sync(paths);
+  checkpointer_.note_change();
+  disk_.sync(paths);
 }
 
-void Batcher::apply(std::size_t batches, bool only_ordered) {
-  // Forgetting a file only has it reported twice; but order() needs them all.
-  const bool forgets = session_.policy().wal && files_->paths.size() > kMostRememberedFiles;
-  if (forgets || files_->epoch != session_.state_->epoch) {
-    files_->paths.clear();
-    files_->epoch = session_.state_->epoch;
+// Writes pages of the oldest `batches` pending batches.
+void Batcher::write_pages(std::size_t batches, Pages which) {
+  // A file that is dropped from the map is merely noted as dirty a second time. But where order()
+  // takes a sync, the map says which files to sync, and must be complete.
+  const bool is_too_large = traits_.keeps_order && dirty_paths_.size() > kMostRememberedFiles;
+  if (is_too_large || sync_cycle_ != checkpointer_.sync_cycle()) {
+    dirty_paths_.clear();
+    sync_cycle_ = checkpointer_.sync_cycle();
   }
-  auto& [direct, journaled] = files_->extents;
-  direct.clear();
-  journaled.clear();
-  for (std::size_t i = 0; i < batches; ++i) gather_extents(*pending_[i], only_ordered);
-  if (!direct.empty()) session_.disk().write(direct);
-  if (!journaled.empty()) session_.journal_->write(journaled);
+  direct_extents_.clear();
+  journaled_extents_.clear();
+  for (std::size_t i = 0; i < batches; ++i) gather_extents(*pending_[i].batch, which);
+  if (!direct_extents_.empty()) disk_.write(direct_extents_);
+  if (!journaled_extents_.empty()) unlogged_journal_->write(journaled_extents_);
 }
 
-void Batcher::gather_extents(Batch& batch, bool only_ordered) {
-  auto& [direct, journaled] = files_->extents;
+// Pages that are neighbours both in memory and in their file become one extent, and so one write.
+void Batcher::gather_extents(Batch& batch, Pages which) {
   for (std::size_t i = 0; i < batch.places.size(); ++i) {
     auto& [target, block, id, written] = batch.places[i];
-    if (written || (only_ordered && !ordered_.contains(target.relation))) continue;
+    if (written || (which == Pages::of_ordered_relations && !ordered_.contains(target.relation)))
+      continue;
     written = true;
-    std::vector<Extent>& extents = !target.logged && session_.journal_ ? journaled : direct;
+    std::vector<Extent>& extents =
+        !target.logged && unlogged_journal_ != nullptr ? journaled_extents_ : direct_extents_;
     const std::string& path =
         dirty_path({target.relation, target.fork, block.value / kBlocksPerSegment});
     const std::uint64_t offset = std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
@@ -286,11 +238,12 @@ void Batcher::gather_extents(Batch& batch, bool only_ordered) {
   }
 }
 
+// Returns the file's path, and sees to it that the next checkpoint syncs the file.
 const std::string& Batcher::dirty_path(const DataFile& file) {
-  const auto [entry, is_new] = files_->paths.try_emplace(file);
+  const auto [entry, is_new] = dirty_paths_.try_emplace(file);
   if (is_new) {
-    entry->second = session_.path_of(file);
-    session_.note_dirty(file);
+    entry->second = files_.path_of(file);
+    checkpointer_.note_dirty(file);
   }
   return entry->second;
 }

@@ -1,4 +1,4 @@
-// Every change to a data directory's files goes through this interface. An undo journal and the
+// Every change to a data directory's files goes through this interface. The journals and the
 // tests' crash simulator wrap it. Each failure is an Error.
 #pragma once
 
@@ -9,31 +9,36 @@
 
 namespace pgpvac::commit {
 
+// Bytes to be written at one place in a file.
 struct Extent {
   const std::string* path = nullptr;
   std::uint64_t offset = 0;
   Bytes bytes;
 };
 
-// Forked workers each use their own copy. Nothing is durable before a sync: a file's contents and
-// size need one of the file, its name one of the directory.
+// Forked workers each use their own copy. Nothing is durable before a sync. A file's contents and
+// size need a sync of the file, and its name needs a sync of its directory.
 class Disk {
  public:
   virtual ~Disk() = default;
 
-  // In order. Creates files that are missing.
+  // Writes the extents in order, and creates files that are missing.
   virtual void write(std::span<const Extent> extents) = 0;
   // Makes a file of zeros, with its space reserved where the filesystem can.
   virtual void allocate(const std::string& path, std::uint64_t size) = 0;
-  // Of a file that exists.
+  // The file must exist.
   virtual void resize(const std::string& path, std::uint64_t size) = 0;
   virtual void rename(const std::string& from, const std::string& to) = 0;
   // A missing file is no error.
   virtual void remove(const std::string& path) = 0;
-  // Files or directories, whichever process wrote them.
+  // Syncs files or directories, no matter which process wrote to them.
   virtual void sync(std::span<const std::string> paths) = 0;
-  // May do part of a later sync's work for the files around this one, and promises nothing.
+  // May write out cached data of the filesystem that holds `path`, so that a later sync has less to
+  // do. It makes nothing durable.
   virtual void write_back(const std::string& /*path*/) {}
+  // Whether each change first syncs the old bytes to a journal, as under --undo-file. A few large
+  // writes are then much cheaper than many small ones.
+  virtual bool saves_before_images() const { return false; }
 
   void write_at(const std::string& path, std::uint64_t offset, Bytes bytes) {
     const Extent extent{&path, offset, bytes};

@@ -3,13 +3,16 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
-#include <cstdlib>
-#include <fstream>
+#include <climits>
+#include <cstring>
+#include <memory>
 #include <set>
 
 #include "base/error.hpp"
@@ -18,12 +21,12 @@
 namespace pgpvac::commit {
 namespace {
 
-// From here on, listing folders is cheaper than examining each file.
+// For this many files or more, listing their folders is cheaper than a stat(2) of each file.
 constexpr std::size_t kFewestForListing = 2000;
 
 using Names = std::set<std::string, std::less<>>;
 
-// Others, such as FUSE, may not pass a sync of the whole filesystem on to their storage.
+// Other types, such as FUSE, may not pass syncfs(2) on to their storage.
 bool syncs_as_a_whole(const File& file) {
   struct statfs filesystem {};
   if (::fstatfs(file.descriptor(), &filesystem) != 0) return false;
@@ -36,13 +39,17 @@ void sync_filesystem(const File& folder) {
   if (::syncfs(folder.descriptor()) != 0) throw system_error("sync", folder.path(), errno);
 }
 
-// The last part of each one's path. None if the kernel does not tell.
+// The last component of each mount point's path. Empty if the mount table cannot be read.
 Names mount_point_names() {
+  const auto close = [](FILE* file) { ::endmntent(file); };
+  const std::unique_ptr<FILE, decltype(close)> table(::setmntent("/proc/self/mounts", "r"));
+  if (!table) return {};
   Names names;
-  std::ifstream mounts("/proc/self/mounts");
-  for (std::string line; std::getline(mounts, line);) {
-    const std::string point = line.substr(0, line.find(' ', line.find(' ') + 1));
-    names.insert(point.substr(point.rfind('/') + 1));
+  mntent entry{};
+  std::array<char, 4 * PATH_MAX> line{};
+  while (::getmntent_r(table.get(), &entry, line.data(), line.size()) != nullptr) {
+    const std::string_view point = entry.mnt_dir;
+    names.emplace(point.substr(point.rfind('/') + 1));
   }
   return names;
 }
@@ -51,15 +58,11 @@ Names mount_point_names() {
 
 bool filesystem_sync_reports_errors() {
   utsname system{};
-  if (::uname(&system) != 0) return false;
-  char* rest = nullptr;
-  const long major = std::strtol(system.release, &rest, 10);
-  const long minor = *rest == '.' ? std::strtol(rest + 1, nullptr, 10) : 0;
-  return major > 5 || (major == 5 && minor >= 17);
+  return ::uname(&system) == 0 && ::strverscmp(system.release, "5.17") >= 0;
 }
 
-// It takes a descriptor of its own. Forked workers share the watching descriptors, and each failure
-// is told to one of them once.
+// This must not use a watching descriptor. Forked workers share those, and the kernel reports a
+// failure only once for each, so this call could take the report away from a sync that needs it.
 void write_back_filesystem(const std::string& folder) {
   sync_filesystem(File::open(folder, O_RDONLY | O_DIRECTORY));
 }
@@ -87,11 +90,13 @@ const File* Filesystems::watcher_of(const std::string& path) const {
   return found != watched_.end() ? &found->second : nullptr;
 }
 
+// With very many paths, a plain file is taken to be on the filesystem of its folder, unless some
+// mount point has the same name. That needs the mount table; without it, each file is examined.
 std::vector<std::string> Filesystems::sync(std::span<const std::string> paths) const {
   if (watched_.empty()) return {paths.begin(), paths.end()};
   struct Folder {
     const File* watcher = nullptr;
-    Names strangers;  // may lie on another filesystem
+    Names exceptions;  // links and possible mount points, which may lead to another filesystem
   };
   const Names mounts = paths.size() >= kFewestForListing ? mount_point_names() : Names{};
   std::map<std::string_view, Folder> folders;
@@ -102,9 +107,9 @@ std::vector<std::string> Filesystems::sync(std::span<const std::string> paths) c
     if (is_new) {
       folder = {watcher_of(parent_path(path)), mounts};
       for (std::string& other : list_all_but_plain_files(parent_path(path)))
-        folder.strangers.insert(std::move(other));
+        folder.exceptions.insert(std::move(other));
     }
-    return folder.strangers.contains(name) ? watcher_of(path) : folder.watcher;
+    return folder.exceptions.contains(name) ? watcher_of(path) : folder.watcher;
   };
 
   std::set<const File*> needed;

@@ -1,4 +1,4 @@
-// Syncing whole filesystems, which beats syncing thousands of files.
+// Syncing whole filesystems with syncfs(2), which is much faster than syncing thousands of files.
 #pragma once
 
 #include <map>
@@ -10,22 +10,26 @@
 
 namespace pgpvac::commit {
 
-// Earlier kernels drop the error of a failed journal commit or cache flush.
+// Whether this is Linux 5.17 or later. Before that, syncfs(2) reports success even if the
+// filesystem's journal commit or the device's cache flush has failed.
 bool filesystem_sync_reports_errors();
 
-// Writes out all that waits in the page cache for that folder's filesystem. It promises nothing
-// about durability, and hides no failure from a later sync.
+// Writes out all that waits in the page cache for that folder's filesystem. Do not rely on it for
+// durability. A failure that it meets is still reported by a later sync.
 void write_back_filesystem(const std::string& folder);
 
-// Linux tells a descriptor of every failed write since it was opened, but a new one only of those
-// that no program has been told of. So a filesystem is watched from before the first write.
+// syncfs(2) reports every write that has failed since the descriptor was opened. Earlier failures
+// are reported only if no other program has seen them. So this class "watches" a filesystem: it
+// opens a descriptor there before the run's first write, and syncs through that one.
 class Filesystems {
  public:
-  // Those of a data directory. It passes over any that cannot be opened, or trusted with this.
+  // Watches the filesystems of a data directory, except those that cannot be opened and those of a
+  // type on which syncfs(2) is not known to be reliable.
   void watch(const std::string& root);
-  // Returns the paths that lie on none of them, which are left to sync.
+  // Syncs each watched filesystem that holds one of the paths. Returns the other paths, which the
+  // caller must sync one by one.
   std::vector<std::string> sync(std::span<const std::string> paths) const;
-  // Leaves less for a later sync() of that file's neighbours to do, and hides no failure from it.
+  // write_back_filesystem() for the filesystem that holds `path`, if it is watched.
   void write_back(const std::string& path) const;
 
  private:

@@ -28,29 +28,32 @@ std::optional<MultiXactSpan> span_between(MultiXactId first, MultiXactId end,
   }
 }
 
-void remove_multixacts(Session& session, Batcher& writer, const MultiXactSpan& span) {
-  writer.log(multixact_truncate_record(session.next_checkpoint().oldest_multi_database, span));
+void remove_multixacts(Session& session, Batcher& batcher, const MultiXactSpan& span) {
+  batcher.log(multixact_truncate_record(session.next_checkpoint().oldest_multi_database, span));
   const std::string members = session.directory().path("pg_multixact/members");
   const std::string offsets = session.directory().path("pg_multixact/offsets");
   std::vector<std::string> paths;
   list_segments(members, mvcc::kMembersPerPage, span.first_member, span.end_member, paths);
-  // The page of the last multixact stays: the server reads it when it starts.
-  const auto before = [](MultiXactId multi) {
+  // As in the server's PerformOffsetsTruncation(), the range ends one multixact early. If the new
+  // oldest is the next to be assigned and starts a segment, the segment before it is still in use.
+  const auto previous = [](MultiXactId multi) {
     return multi.value == 1 ? UINT32_MAX : multi.value - 1;
   };
-  list_segments(offsets, mvcc::kMultiXactsPerPage, before(span.first), before(span.end), paths);
+  list_segments(offsets, mvcc::kMultiXactsPerPage, previous(span.first), previous(span.end), paths);
   if (paths.empty()) return;
 
-  // The control file stops naming them before they go.
-  writer.flush();
+  // pg_control must name the new oldest multixact before the files of older ones are removed.
+  batcher.flush();
   session.checkpoint();
   for (const std::string& path : paths) session.disk().remove(path);
   session.disk().sync(std::array{members, offsets});
 }
 
-// A server gives no status or timestamp for an XID that seems to precede its oldest. After a rescue
-// new XIDs soon would, and a running standby learns the oldest from these records alone.
-void advance_oldest_xid(Session& session, Batcher& writer, Xid oldest, Oid database) {
+// A server reports no status or commit timestamp for an XID that precedes the oldest one it keeps.
+// A running standby learns of that limit only from CLOG_TRUNCATE and COMMIT_TS_TRUNCATE records.
+// Without them, after a run that rescued the cluster from wraparound, new XIDs would soon wrap
+// around the standby's stale limit and seem to precede it.
+void advance_oldest_xid(Session& session, Batcher& batcher, Xid oldest, Oid database) {
   const Version& version = session.directory().version();
   const auto is_worth_a_record = [&](Xid former, std::uint32_t per_page) {
     const std::uint32_t per_segment = per_page * mvcc::kSlruPagesPerSegment;
@@ -59,13 +62,13 @@ void advance_oldest_xid(Session& session, Batcher& writer, Xid oldest, Oid datab
   };
   Checkpoint& checkpoint = session.next_checkpoint();
   if (is_worth_a_record(checkpoint.oldest_xid, mvcc::kXidsPerCommitLogPage)) {
-    writer.log(commit_log_truncate_record(version, oldest.value / mvcc::kXidsPerCommitLogPage,
-                                          oldest, database));
+    batcher.log(commit_log_truncate_record(version, oldest.value / mvcc::kXidsPerCommitLogPage,
+                                           oldest, database));
   }
   Xid& timestamped = checkpoint.oldest_timestamped_xid;
   const bool passes_timestamps = timestamped.valid() && timestamped.precedes(oldest);
   if (passes_timestamps && is_worth_a_record(timestamped, mvcc::kXidsPerTimestampPage)) {
-    writer.log(
+    batcher.log(
         timestamp_truncate_record(version, oldest.value / mvcc::kXidsPerTimestampPage, oldest));
   }
   if (passes_timestamps) timestamped = oldest;
@@ -73,26 +76,27 @@ void advance_oldest_xid(Session& session, Batcher& writer, Xid oldest, Oid datab
   checkpoint.oldest_xid_database = database;
 }
 
-void advance_oldest_multi(Session& session, Batcher& writer, MultiXactId oldest, Oid database,
+void advance_oldest_multi(Session& session, Batcher& batcher, MultiXactId oldest, Oid database,
                           mvcc::MultiXactLog& multixacts) {
   Checkpoint& checkpoint = session.next_checkpoint();
   const MultiXactId former = checkpoint.oldest_multi.or_first();
   if (!former.precedes(oldest)) return;
   checkpoint.oldest_multi = oldest;
   checkpoint.oldest_multi_database = database;
-  if (session.policy().dry_run) return;
-  if (const auto span = span_between(former, oldest, multixacts))
-    remove_multixacts(session, writer, *span);
+  session.change_files([&] {
+    if (const auto span = span_between(former, oldest, multixacts))
+      remove_multixacts(session, batcher, *span);
+  });
 }
 
 }  // namespace
 
-void advance_horizons(Session& session, Batcher& writer, const ClusterHorizons& horizons,
+void advance_horizons(Session& session, Batcher& batcher, const ClusterHorizons& horizons,
                       mvcc::MultiXactLog& multixacts) {
-  writer.without_checkpoint([&] {
+  batcher.without_checkpoint([&] {
     if (session.next_checkpoint().oldest_xid.precedes(horizons.oldest_xid))
-      advance_oldest_xid(session, writer, horizons.oldest_xid, horizons.oldest_xid_database);
-    advance_oldest_multi(session, writer, horizons.oldest_multi, horizons.oldest_multi_database,
+      advance_oldest_xid(session, batcher, horizons.oldest_xid, horizons.oldest_xid_database);
+    advance_oldest_multi(session, batcher, horizons.oldest_multi, horizons.oldest_multi_database,
                          multixacts);
   });
 }

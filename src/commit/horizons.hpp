@@ -13,9 +13,10 @@ struct ClusterHorizons {
   Oid oldest_multi_database;
 };
 
-// Every database's row must already say so. A horizon never moves back. Multixact files that
-// nothing needs any more are removed; the server trims pg_xact and pg_commit_ts by itself.
-void advance_horizons(Session& session, Batcher& writer, const ClusterHorizons& horizons,
+// datfrozenxid and datminmxid in pg_database must already allow these. A horizon never moves back.
+// Multixact files that nothing needs any more are removed; the server trims pg_xact and
+// pg_commit_ts by itself.
+void advance_horizons(Session& session, Batcher& batcher, const ClusterHorizons& horizons,
                       mvcc::MultiXactLog& multixacts);
 
 }  // namespace pgpvac::commit

@@ -21,9 +21,9 @@ struct StoredHeader {
 };
 static_assert(sizeof(StoredHeader) == JournalHeader::kSize);
 
-// The path follows, then the data.
+// An entry's fixed part. The path follows it, and then the data.
 struct StoredEntry {
-  std::uint32_t crc;  // of the run, the generation, and all that follows
+  std::uint32_t crc;  // covers the run ID, the generation, and the rest of the entry
   JournalEntry::Kind kind;
   std::uint64_t offset;
   std::uint64_t size;
@@ -39,10 +39,11 @@ std::uint32_t entry_crc(const JournalHeader& header, Bytes entry) {
   return Crc32c()
       .add(bytes_of(header.run_id))
       .add(bytes_of(header.generation))
-      .add(entry.subspan(4))
+      .add(entry.subspan(sizeof(StoredEntry::crc)))
       .value();
 }
 
+// Whether a path that is taken as relative to the data directory cannot lead out of it.
 bool stays_inside(std::string_view path) {
   return !path.empty() && path.front() != '/' && path.find("..") == std::string_view::npos &&
          path.find('\0') == std::string_view::npos;
@@ -83,7 +84,7 @@ JournalReader::JournalReader(Source source, const Visitor& visit) : source_(std:
   std::array<std::byte, JournalHeader::kSize> bytes{};
   header_ = JournalHeader::decode(Bytes(bytes).first(source_(0, bytes)));
   std::uint64_t offset = JournalHeader::kSize;
-  // What follows the last valid entry was never synced, so nothing was overwritten on its word.
+  // A torn entry at the end can be ignored: it was never synced, so its change was never made.
   while (const std::optional<JournalEntry> entry = read_entry(offset)) {
     if (visit) visit(*entry);
     offsets_.push_back(offset);

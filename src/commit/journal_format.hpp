@@ -1,5 +1,6 @@
-// The undo journal: what files held before they were changed. Applied from its last entry to its
-// first, any number of times, it restores them. docs/safety.md has the layout and its promise.
+// The format of the journal and of undo files. Each entry says what a file held before a change.
+// Applying the entries from last to first restores the files, and can be repeated. docs/safety.md
+// has the layout, which every later release must read.
 #pragma once
 
 #include <array>
@@ -17,8 +18,8 @@ struct JournalHeader {
 
   std::uint64_t system_identifier = 0;
   std::uint64_t run_id = 0;
-  std::uint64_t generation = 0;         // entries of another one are leftovers
-  std::uint64_t durable_bytes = kSize;  // a journal that is valid for less is damaged
+  std::uint64_t generation = 0;         // rises when the journal is emptied and reused
+  std::uint64_t durable_bytes = kSize;  // an invalid entry before this offset is damage
 
   std::array<std::byte, kSize> encode() const;
   // Throws Damage.
@@ -45,7 +46,7 @@ struct JournalEntry {
 
 class JournalReader {
  public:
-  // Fills the buffer from that offset, and returns how much there was.
+  // Fills the buffer from that offset of the journal, and returns the number of bytes read.
   using Source = std::function<std::size_t(std::uint64_t, MutableBytes)>;
   using Visitor = std::function<void(const JournalEntry&)>;
 

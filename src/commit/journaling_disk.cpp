@@ -6,6 +6,8 @@
 #include <cassert>
 #include <set>
 
+#include "commit/sync_lock.hpp"
+
 namespace pgpvac::commit {
 
 using Kind = JournalEntry::Kind;
@@ -60,7 +62,7 @@ void JournalingDisk::preserve(const std::string& path) {
   make_entries_durable();
 }
 
-void JournalingDisk::forget() {
+void JournalingDisk::clear() {
   if (journal_bytes() == 0) return;
   ++state_->header.generation;
   state_->end = state_->header.durable_bytes = JournalHeader::kSize;
@@ -72,6 +74,7 @@ void JournalingDisk::seal() {
   journal_disk_.sync_one(journal_path_);
 }
 
+// Adds entries for the file's bytes from `first` to `end`, and for its size if that will change.
 void JournalingDisk::save(const std::string& path, std::uint64_t first, std::uint64_t end,
                           bool resizes) {
   const std::optional<File> file = File::open_if_exists(path, O_RDONLY);
@@ -97,7 +100,8 @@ void JournalingDisk::add(JournalEntry entry, const std::string& path) {
   if (entries_.size() >= JournalEntry::kMostBytes / 4) append_entries();
 }
 
-// Under a lock, so that the journal has no gap before an entry that is synced.
+// The write itself is under the lock. Otherwise one worker could sync its entries while an earlier
+// range was still unwritten, and a reader would take that gap for the journal's end.
 void JournalingDisk::append_entries() {
   if (entries_.empty()) return;
   const std::scoped_lock lock(state_->append);
@@ -108,31 +112,29 @@ void JournalingDisk::append_entries() {
 
 void JournalingDisk::make_entries_durable() {
   append_entries();
-  // A failed sync keeps the lock, so that no other worker tries again and is told of success.
-  state_->sync.lock();
+  const SyncLock lock(state_->sync);
   if (state_->header.durable_bytes < appended_end_) {
     const std::uint64_t end = state_->end;
     journal_disk_.sync_one(journal_path_);
     state_->header.durable_bytes = end;
     journal_disk_.write_at(journal_path_, 0, state_->header.encode());
   }
-  state_->sync.unlock();
   appended_end_ = 0;
 }
 
 void roll_back(JournalReader& journal, const std::string& root, Disk& disk,
-               std::string_view spared) {
+               std::string_view skipped_path) {
   const std::vector<std::byte> zeros(JournalEntry::kMostBytes);
   std::set<std::string> touched;
   for (std::size_t index = journal.size(); index-- > 0;) {
     const JournalEntry entry = journal.entry(index);
-    if (entry.path == spared) continue;
+    if (entry.path == skipped_path) continue;
     const std::string& path = *touched.insert(root + "/" + std::string(entry.path)).first;
     touched.insert(parent_path(path));
     if (entry.kind == Kind::absent) {
       disk.remove(path);
     } else if (entry.kind == Kind::size) {
-      disk.write_at(path, 0, {});  // it may have been removed since
+      disk.write_at(path, 0, {});  // creates the file, in case the run removed it
       disk.resize(path, entry.size);
     } else {
       disk.write_at(path, entry.offset,

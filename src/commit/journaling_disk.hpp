@@ -1,4 +1,5 @@
-// A Disk that makes before-images durable in a journal before it changes anything.
+// A Disk that saves what a file held in a journal, durably, before it changes the file. It serves
+// both the journal of unlogged relations and --undo-file.
 #pragma once
 
 #include <optional>
@@ -19,7 +20,7 @@ class JournalingDisk final : public Disk {
   JournalingDisk(Disk& target, std::string root, Disk& journal_disk, std::string journal_path,
                  const JournalHeader& header);
 
-  // Creates the journal, durably. Nothing is written before this, and nothing may be changed.
+  // Creates the journal, durably. Call it before any change.
   void begin();
 
   void write(std::span<const Extent> extents) override;
@@ -28,13 +29,15 @@ class JournalingDisk final : public Disk {
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void sync(std::span<const std::string> paths) override { target_.sync(paths); }
+  bool saves_before_images() const override { return true; }
 
-  // Saves a whole file now.
+  // Saves a whole file in the journal, durably, without changing it.
   void preserve(const std::string& path);
   std::uint64_t journal_bytes() const { return state_->end.load() - JournalHeader::kSize; }
-  // Drops all entries. Only once their changes are durable, and while nobody writes.
-  void forget();
-  // Makes the journal's recorded length durable too, so that any later damage shows.
+  // Drops all entries. The changes that they guard must be durable, and nobody may be writing.
+  void clear();
+  // Syncs the header, whose record of the durable length lags by one sync. A reader can then tell
+  // damage to the last entries from the journal's end.
   void seal();
 
  private:
@@ -56,15 +59,16 @@ class JournalingDisk final : public Disk {
   Disk& journal_disk_;
   std::string journal_path_;
   workers::Shared<State> state_;
-  std::uint64_t appended_end_ = 0;
-  std::vector<std::byte> entries_;
-  // Some processors copy from the kernel four times slower to an address that is not aligned.
+  std::uint64_t appended_end_ = 0;  // of this process's entries that may not be synced yet
+  std::vector<std::byte> entries_;  // encoded, and not yet appended
+  // A buffer of Pages is aligned. On some processors, read(2) into one that is not is four times
+  // slower.
   std::vector<Page> before_image_;
 };
 
-// Applies a journal, apart from its entries for `spared`, and syncs what it changed.
+// Applies a journal, apart from its entries for the file `skipped_path`, and syncs what it changed.
 void roll_back(JournalReader& journal, const std::string& root, Disk& disk,
-               std::string_view spared = {});
+               std::string_view skipped_path = {});
 
 // Reads from `file`, which must outlive it. Throws Damage.
 JournalReader read_journal(const File& file, const JournalReader::Visitor& visit = {});

@@ -14,7 +14,7 @@ namespace {
 
 // Write-back starts early, so that it overlaps with computing and little is left for a sync.
 constexpr std::uint64_t kWriteBackBytes = std::uint64_t{2} << 20;
-// From here on, one sync of the filesystem is cheaper than one of each file.
+// For this many files or more, one sync of the filesystem is cheaper than a sync of each file.
 constexpr std::size_t kManyFiles = 200;
 
 }  // namespace
@@ -63,7 +63,7 @@ void LocalDisk::write(std::span<const Extent> extents) {
 
 void LocalDisk::allocate(const std::string& path, std::uint64_t size) {
   const File file = File::open(path, O_RDWR | O_CREAT | O_TRUNC, file_mode_);
-  // In memory, reserving a page means clearing it, only to be overwritten.
+  // On tmpfs, fallocate(2) would spend time on clearing pages that are about to be overwritten.
   if (!filesystem_of(path).in_memory) {
     while (::fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) != 0 &&
            errno != EOPNOTSUPP) {
@@ -96,7 +96,8 @@ void LocalDisk::sync(std::span<const std::string> paths) {
 
 void LocalDisk::sync_each(std::span<const std::string> paths) {
   for (const std::string& path : paths) {
-    // A descriptor that was open during the writes is sure to be told of their failure.
+    // Prefer a descriptor that was open during the writes: only that is sure to report their
+    // failure.
     const auto found = std::find_if(open_files_.begin(), open_files_.end(),
                                     [&](const OpenFile& open) { return open.file.path() == path; });
     if (found != open_files_.end()) {

@@ -1,4 +1,5 @@
-// The real thing behind Disk.
+// The Disk that makes the system calls. It keeps recently written files open, starts the write-back
+// of large ones early, and syncs many small ones together.
 #pragma once
 
 #include <deque>
@@ -11,7 +12,7 @@ namespace pgpvac::commit {
 
 class LocalDisk final : public Disk {
  public:
-  // More than a batch of small tables touches, so that the WAL stays open between batches.
+  // One batch can touch kBatchPages files. This is more, so that the WAL segment stays open too.
   static constexpr unsigned kMostOpenFiles = 40;
 
   // Without `sync`, syncs do nothing.
@@ -33,7 +34,7 @@ class LocalDisk final : public Disk {
  private:
   struct OpenFile {
     File file;
-    // What was written since write-back was last started.
+    // The range and the amount that were written since write-back was last started.
     std::uint64_t dirty_first = UINT64_MAX;
     std::uint64_t dirty_end = 0;
     std::uint64_t dirty_bytes = 0;

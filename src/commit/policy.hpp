@@ -13,7 +13,7 @@ namespace pgpvac::commit {
 // Who still needs WAL that lies before the last checkpoint.
 struct Retention {
   bool archive = false;          // segments are marked ready, and stay until they are archived
-  bool summaries = false;        // all stays until the server has summarised it
+  bool summaries = false;        // summarize_wal is on, so no segment is recycled
   Lsn oldest_slot{UINT64_MAX};   // the oldest restart_lsn
   std::uint64_t keep_bytes = 0;  // wal_keep_size
   bool logical_slots = false;
@@ -22,13 +22,13 @@ struct Retention {
   bool keeps_all() const { return archive || summaries || has_slots(); }
 };
 
-// A filesystem on which the run may not fit, so that it must stop before the space is gone.
+// A filesystem that may be too small for the run. SpaceWatch stops the run before it is full.
 struct WatchedDisk {
   std::string folder;
-  // How many times a page that is written may take new space here: in its own file, in the journal,
-  // and in the undo file.
+  // How many copies of each written page may take new space here. There can be one in the page's
+  // own file, one in the journal and one in the undo file.
   unsigned copies = 0;
-  // What a clean stop writes: new bytes beside the WAL, and WAL if pg_wal lies here.
+  // What a clean stop writes here: bytes other than WAL, and WAL if pg_wal is on this filesystem.
   std::uint64_t stop_bytes = 0;
   std::uint64_t stop_wal_bytes = 0;
   bool has_undo_file = false;
@@ -45,13 +45,13 @@ struct Policy {
   Retention retention;
   std::vector<WatchedDisk> watched_disks;
   std::uint64_t run_id = 0;
-  // Called before each batch of writes; throws if the directory is no longer ours.
+  // Called before each batch of writes. It throws if the run has lost its lock on the directory.
   std::function<void()> guard = [] {};
 };
 
-// A writer logs and writes pages in batches. A batch and its WAL fit a core's cache together.
+// A writer logs and writes pages in batches. A batch and its WAL fit in a core's cache together.
 inline constexpr std::size_t kBatchPages = 32;
-// How many of a writer's batches may wait for their WAL to be synced: 16 MB.
+// How many of a writer's batches may wait for a sync of their WAL. They hold 16 MB of pages.
 inline constexpr std::size_t kMostPendingBatches = 64;
 
 // When the journal of unlogged relations reaches this size, a checkpoint empties it.

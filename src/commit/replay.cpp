@@ -9,8 +9,8 @@
 #include "base/log.hpp"
 #include "base/problem.hpp"
 #include "commit/session.hpp"
-#include "commit/truncate.hpp"
 #include "format/checksum.hpp"
+#include "format/wal_record.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -20,11 +20,12 @@ class Replay {
   Replay(const datadir::DataDirectory& directory, Disk& disk)
       : directory_(directory), disk_(disk), checkpoint_(directory.control().checkpoint()) {}
 
-  // Records of the other types matter to standbys only.
+  // Only page images, truncations, checkpoints and the use of an XID need replaying here. All else
+  // that a run logs matters to standbys alone.
   void apply(DecodedRecord record, Lsn end) {
     for (DecodedImage& image : record.images) restore(image, end);
     if (record.type == record_type::kTruncate) {
-      truncate_files(directory_, disk_, std::array{parse_truncation(record.main_data)});
+      RelationFiles(directory_, disk_).truncate(std::array{parse_truncation(record.main_data)});
     } else if (record.type == record_type::kShutdownCheckpoint &&
                record.main_data.size() == sizeof checkpoint_) {
       checkpoint_ = load<Checkpoint>(record.main_data.data());
@@ -73,7 +74,7 @@ void roll_back_unlogged(const datadir::DataDirectory& directory, Disk& disk) {
   }
 }
 
-// Down to the files of a database in a tablespace, and no further.
+// Lists `path` and what lies up to `levels` below it. The limit also ends any loop of links.
 void list_tree(const std::string& path, int levels, std::vector<std::string>& paths) {
   if (!path_exists(path)) return;  // a link to nowhere
   paths.push_back(path);
@@ -82,7 +83,8 @@ void list_tree(const std::string& path, int levels, std::vector<std::string>& pa
     list_tree(fmt::format("{}/{}", path, name), levels - 1, paths);
 }
 
-// All that a run without WAL may have written.
+// Every file and folder that a run without WAL may have written. A tablespace's files are four
+// levels down: pg_tblspc/OID/VERSION/DATABASE/FILE.
 std::vector<std::string> relation_paths(const datadir::DataDirectory& directory) {
   std::vector<std::string> paths;
   for (const char* name : {"global", "base", "pg_tblspc"})
@@ -99,7 +101,8 @@ void finish_interrupted_run(const datadir::DataDirectory& directory, const Polic
   WalReader reader = folder.read_from_checkpoint();
   roll_back_unlogged(directory, disk);
 
-  // After a kill, what can be read may not be durable yet.
+  // After a kill, WAL that can be read may be in the page cache only. It must be durable before
+  // any of its pages is written.
   WalReader ahead = folder.read_from_checkpoint();
   while (ahead.next()) {
   }

@@ -1,4 +1,4 @@
-// Finishing a run that was interrupted, without a server, which would empty unlogged tables.
+// Finishing an interrupted run without the server, whose own recovery would empty unlogged tables.
 #pragma once
 
 #include "commit/disk.hpp"
@@ -7,9 +7,10 @@
 
 namespace pgpvac::commit {
 
-// For a directory whose control file bears the stamp of a run with WAL. Replays that WAL, rolls
-// unlogged relations back to their last checkpoint, and shuts the directory down cleanly. It can
-// itself be interrupted and run again.
+// For a directory whose pg_control bears the stamp of an unfinished run. Replays that run's WAL,
+// rolls unlogged relations back to the last checkpoint, and shuts the cluster down cleanly. After a
+// run without WAL, it syncs the relations as they are and lifts the fence. It can itself be
+// interrupted and run again.
 void finish_interrupted_run(const datadir::DataDirectory& directory, const Policy& policy,
                             Disk& disk);
 

@@ -6,7 +6,7 @@
 namespace pgpvac::commit {
 namespace {
 
-// With the headers that the WAL or a journal puts before its pages.
+// The extra page allows for the headers that the WAL or a journal adds.
 constexpr std::uint64_t kBatchBytes = (kBatchPages + 1) * kPageSize;
 
 }  // namespace
@@ -15,8 +15,9 @@ std::uint64_t SpaceWatch::reserve(const WatchedDisk& disk, const WalFolder& fold
   return disk.stop_bytes + folder.space_to_append(wal_end, disk.stop_wal_bytes);
 }
 
-bool SpaceWatch::has_room(const WatchedDisk& disk, std::uint64_t bytes, Lsn wal_end) {
-  const std::uint64_t needed = bytes + reserve(disk, folder_, wal_end);
+// Whether the disk can take that many more bytes and still leave room for a clean stop.
+bool SpaceWatch::has_room(const WatchedDisk& disk, std::uint64_t bytes) {
+  const std::uint64_t needed = bytes + reserve(disk, wal_.folder(), wal_.end());
   const std::size_t synced = state_->synced_batches;
   const std::size_t written = state_->written_batches;
   const unsigned copies = disk.copies + (policy_.wal && disk.stop_wal_bytes > 0 ? 1 : 0);
@@ -29,16 +30,16 @@ bool SpaceWatch::has_room(const WatchedDisk& disk, std::uint64_t bytes, Lsn wal_
   return filesystem_of(disk.folder).available_bytes >= needed;
 }
 
-void SpaceWatch::add_pending_batch(Lsn wal_end) {
+void SpaceWatch::add_pending_batch() {
   if (policy_.watched_disks.empty()) return;
   const std::size_t pending = ++state_->pending_batches;
-  // Twice what all writers can hold, so that they have time to write it before the run is short.
+  // Space is tight below twice what all writers can have pending. That leaves them the time to
+  // write their batches before the run is short of space.
   const std::size_t ample = 2 * kMostPendingBatches * (policy_.workers + 1);
   for (const WatchedDisk& disk : policy_.watched_disks) {
-    if (!is_tight() && has_room(disk, ample * disk.copies * kBatchBytes, wal_end)) continue;
+    if (!is_tight() && has_room(disk, ample * disk.copies * kBatchBytes)) continue;
     state_->tight = true;
-    if (!has_room(disk, pending * disk.copies * kBatchBytes, wal_end))
-      state_->short_of_space = true;
+    if (!has_room(disk, pending * disk.copies * kBatchBytes)) state_->short_of_space = true;
   }
 }
 
@@ -48,10 +49,9 @@ void SpaceWatch::remove_pending_batches(std::size_t count) {
   state_->pending_batches -= count;
 }
 
-bool SpaceWatch::undo_file_can_take(std::uint64_t bytes, Lsn wal_end) {
-  if (policy_.dry_run) return true;
+bool SpaceWatch::undo_file_can_take(std::uint64_t bytes) {
   for (const WatchedDisk& disk : policy_.watched_disks) {
-    if (!disk.has_undo_file || has_room(disk, bytes, wal_end)) continue;
+    if (!disk.has_undo_file || has_room(disk, bytes)) continue;
     state_->short_of_space = true;
     return false;
   }

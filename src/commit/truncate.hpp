@@ -1,5 +1,5 @@
-// Cutting the empty tail off tables, and the XIDs that this takes. For the leader, after the
-// workers have ended.
+// Truncating the empty pages at the end of tables, and the XIDs that this takes. For the leader,
+// after the workers have ended.
 #pragma once
 
 #include "commit/batcher.hpp"
@@ -14,19 +14,16 @@ struct TableTruncation {
   BlockNumber new_end;
 };
 
-// Whether the server, too, would still hand out XIDs.
+// Whether wraparound is far enough away for a run to assign XIDs.
 bool may_take_xids(const Checkpoint& checkpoint);
 
-// Whether cutting this table needs an XID, for a lock on standbys.
+// Whether truncating a table needs an XID, to hold its lock on standbys.
 bool truncation_needs_xid(const ControlFile& control, bool wal, bool logged);
 
-void truncate_tables(Session& session, Batcher& writer, std::span<const TableTruncation> cuts);
+// Logs the truncations and then makes them, durably.
+void truncate_tables(Session& session, Batcher& batcher, std::span<const TableTruncation> tables);
 
-// Starts and aborts a transaction, so that the next XID has passed.
-void pass_one_xid(Session& session, Batcher& writer);
-
-// Cuts a table's three forks, durably. Segments that become surplus stay, empty.
-void truncate_files(const datadir::DataDirectory& directory, Disk& disk,
-                    std::span<const Truncation> tables);
+// Starts and aborts a transaction, so that the XID that was next lies in the past.
+void pass_one_xid(Session& session, Batcher& batcher);
 
 }  // namespace pgpvac::commit

@@ -69,7 +69,7 @@ UndoFile::UndoFile(const datadir::DataDirectory& directory, const std::string& p
                {directory.control().system_identifier(), run_id}) {}
 
 void UndoFile::begin() {
-  File::open(path_, O_WRONLY | O_CREAT | O_EXCL);  // it holds rows, so it is private
+  File::open(path_, O_WRONLY | O_CREAT | O_EXCL);  // mode 0600, because it holds rows
   created_ = true;
   journal_.begin();
   journal_.preserve(directory_.path(ControlFile::kPath));

@@ -1,4 +1,4 @@
-// --undo-file and --undo.
+// UndoFile records all that a run overwrites (--undo-file), and Undo puts it back (--undo).
 #pragma once
 
 #include <map>
@@ -23,7 +23,7 @@ class UndoFile {
   void begin();
   // The Disk through which the run must make all its changes. Seal it when the run ends.
   JournalingDisk& disk() { return journal_; }
-  // For a run that has left the directory as it found it.
+  // Deletes the undo file, for a run that has left the directory as it found it.
   void remove();
 
  private:
@@ -42,7 +42,8 @@ class Undo {
     std::uint64_t end = 0;  // the offset after the last of them
   };
 
-  // Reads the whole file. An Error unless it is whole and belongs to the directory as it is now.
+  // Reads the whole file. An Error if it is damaged, belongs to another cluster, or if anything but
+  // its own run has changed the directory since.
   Undo(const datadir::DataDirectory& directory, const std::string& path);
 
   // Every file that apply() changes or removes, by its path in the data directory.

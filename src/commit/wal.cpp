@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "commit/sync_lock.hpp"
 #include "format/wal_record.hpp"
 
 namespace pgpvac::commit {
@@ -10,6 +11,7 @@ Wal::Wal(const WalFolder& folder, Disk& disk, const Policy& policy, WalTail tail
     : folder_(folder),
       disk_(disk),
       policy_(policy),
+      start_(tail.end),
       first_segment_(folder.layout().segment_of(tail.last_record)) {
   state_->end = tail.end;
   state_->last_record = tail.last_record;
@@ -57,10 +59,22 @@ void Wal::write(unsigned writer, Lsn start, Bytes bytes) {
   state_->written.notify_all();
 }
 
+void Wal::append_alone(const WalRecordSpec& record) {
+  const std::size_t bytes = align_up(record_length(record, {}), kMaxAlign);
+  const Reservation reserved = reserve(policy_.workers, bytes, bytes, false);
+  WalEncoder encoder(folder_.layout());
+  encoder.start(reserved.start, reserved.previous_record, bytes);
+  encoder.append(record, {});
+  encoder.append_zeros();
+  write(policy_.workers, reserved.start, encoder.bytes());
+}
+
+// Sees to it that the segments up to this one exist, and checks the free space at each.
 void Wal::provide_segment(std::uint64_t segment) {
   const std::scoped_lock lock(state_->creating);
   for (std::uint64_t next = state_->segments_end; next <= segment; state_->segments_end = ++next) {
-    // This one is needed now. A stop needs the reserve, and the maps of all pages done so far.
+    // There must be room for this segment and then for a clean stop. A stop takes the reserve, and
+    // also logs the map pages of the tables in progress, at most about 1/1024 of the WAL so far.
     const WalLayout& layout = folder_.layout();
     const std::uint64_t maps = (next - first_segment_) / 1024 * layout.segment_bytes();
     const std::uint64_t wanted =
@@ -74,7 +88,8 @@ void Wal::provide_segment(std::uint64_t segment) {
   }
 }
 
-// The end is read first: a reservation shows in its slot before it moves the end.
+// The LSN up to which the WAL is written without a gap. reserve() fills its slot before it moves
+// the end, and this reads the end before the slots, so it cannot miss a reservation below that end.
 Lsn Wal::written_end() const {
   Lsn end = state_->end;
   for (const Slot& slot : std::span(state_->slots).first(policy_.workers + 1)) {
@@ -87,31 +102,29 @@ Lsn Wal::written_end() const {
 void Wal::make_durable(Lsn lsn) {
   if (durable() >= lsn) return;
   state_->written.wait_until([&] { return written_end() >= lsn; });
-  state_->syncing.lock();
-  if (durable() >= lsn) return state_->syncing.unlock();
-  sync_and_unlock();
+  const SyncLock lock(state_->syncing);
+  if (durable() < lsn) sync_written();
 }
 
 void Wal::sync_if_idle() {
-  if (state_->syncing.try_lock()) sync_and_unlock();
+  const SyncLock lock(state_->syncing, std::try_to_lock);
+  if (lock.owns_lock()) sync_written();
 }
 
-// A failed sync keeps the lock, so that no other worker tries again and is told of success.
-void Wal::sync_and_unlock() {
+// The caller holds the lock `syncing`.
+void Wal::sync_written() {
   const WalLayout& layout = folder_.layout();
   const Lsn end = written_end();
-  if (end > durable()) {
-    const std::uint64_t first = layout.segment_of(durable());
-    for (std::uint64_t segment = first; layout.start_of(segment) < end; ++segment)
-      disk_.sync_one(path_of(segment));
-    if (state_->names_changed.exchange(false)) disk_.sync_one(folder_.path());
-    for (std::uint64_t segment = first;
-         policy_.retention.archive && segment < layout.segment_of(end); ++segment) {
-      folder_.mark_ready(disk_, segment);
-    }
-    state_->durable = end;
+  if (end <= durable()) return;
+  const std::uint64_t first = layout.segment_of(durable());
+  for (std::uint64_t segment = first; layout.start_of(segment) < end; ++segment)
+    disk_.sync_one(path_of(segment));
+  if (state_->names_changed.exchange(false)) disk_.sync_one(folder_.path());
+  for (std::uint64_t segment = first; policy_.retention.archive && segment < layout.segment_of(end);
+       ++segment) {
+    folder_.mark_ready(disk_, segment);
   }
-  state_->syncing.unlock();
+  state_->durable = end;
 }
 
 }  // namespace pgpvac::commit

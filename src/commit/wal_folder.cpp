@@ -14,8 +14,9 @@
 namespace pgpvac::commit {
 namespace {
 
-// The server removes files with this prefix after a crash.
-constexpr const char* kDraftName = "xlogtemp.pgpvac";
+// A new segment has this name until it is complete. After a crash, the server removes files whose
+// names start with "xlogtemp." (RemoveTempXlogFiles).
+constexpr const char* kTempSegmentName = "xlogtemp.pgpvac";
 
 bool is_checkpoint(Bytes record, const datadir::DataDirectory& directory) {
   try {
@@ -106,49 +107,52 @@ std::uint64_t WalFolder::space_to_append(Lsn end, std::uint64_t bytes) const {
 }
 
 void WalFolder::create_segment(Disk& disk, std::uint64_t segment) const {
-  const std::string draft = fmt::format("{}/{}", path_, kDraftName);
-  disk.allocate(draft, layout_.segment_bytes());
-  disk.sync_one(draft);
-  disk.rename(draft, segment_path(segment));
+  const std::string temporary = fmt::format("{}/{}", path_, kTempSegmentName);
+  disk.allocate(temporary, layout_.segment_bytes());
+  disk.sync_one(temporary);
+  disk.rename(temporary, segment_path(segment));
 }
 
-// Not synced: before it removes a segment that has no status, the server marks it ready itself.
+// The status file needs no sync. If it is lost, the server creates it before it would remove the
+// segment (XLogArchiveCheckDone).
 void WalFolder::mark_ready(Disk& disk, std::uint64_t segment) const {
   const std::string name = layout_.segment_name(segment);
   if (!path_exists(status_path(name, "done"))) disk.write_at(status_path(name, "ready"), 0, {});
 }
 
-std::vector<std::uint64_t> WalFolder::spent_segments(Lsn redo, const Retention& retention) const {
+std::vector<std::uint64_t> WalFolder::obsolete_segments(Lsn redo,
+                                                        const Retention& retention) const {
   if (retention.summaries) return {};
   const Lsn needed =
       std::min(retention.oldest_slot, Lsn{redo.value - std::min(redo.value, retention.keep_bytes)});
-  std::vector<std::uint64_t> spent;
+  std::vector<std::uint64_t> obsolete;
   for (const std::uint64_t segment : segments_from(0)) {
     if (segment >= layout_.segment_of(needed)) break;
     const std::string name = layout_.segment_name(segment);
     const bool awaits_archiver = (retention.archive && !path_exists(status_path(name, "done"))) ||
                                  path_exists(status_path(name, "ready"));
-    if (!awaits_archiver && has_segment(segment)) spent.push_back(segment);
+    if (!awaits_archiver && has_segment(segment)) obsolete.push_back(segment);
   }
-  return spent;
+  return obsolete;
 }
 
-void WalFolder::recycle(Disk& disk, Lsn redo, std::span<const std::uint64_t> spent) const {
+void WalFolder::recycle(Disk& disk, Lsn redo, std::span<const std::uint64_t> obsolete) const {
   std::uint64_t future = layout_.segment_of(redo) + 1;
   std::vector<std::string> statuses;
-  for (const std::uint64_t segment : spent) {
+  for (const std::uint64_t segment : obsolete) {
     while (path_exists(segment_path(future))) ++future;
     disk.rename(segment_path(segment), segment_path(future));
     std::string done = status_path(layout_.segment_name(segment), "done");
     if (path_exists(done)) statuses.push_back(std::move(done));
   }
-  // Should an old name come back without its status, the server would archive that file again.
+  // The renames must be durable before the .done files go. If a crash brought back an old name
+  // without its .done file, the server would archive that segment a second time.
   disk.sync_one(path_);
   for (const std::string& status : statuses) disk.remove(status);
 }
 
 void WalFolder::write_again(Disk& disk, Lsn first, Lsn end) const {
-  std::vector<std::byte> buffer(std::size_t{1} << 20);  // the smallest segment
+  std::vector<std::byte> buffer(std::size_t{1} << 20);  // divides every segment size
   std::vector<std::string> changed{path_};
   for (Lsn next = first; next < end;) {
     const std::string path = segment_path(layout_.segment_of(next));
@@ -184,8 +188,8 @@ void WalFolder::wipe_after(Disk& disk, Lsn end) const {
     changed.push_back(path);
   }
   disk.sync(changed);
-  const std::string draft = fmt::format("{}/{}", path_, kDraftName);
-  if (path_exists(draft)) disk.remove(draft);
+  const std::string temporary = fmt::format("{}/{}", path_, kTempSegmentName);
+  if (path_exists(temporary)) disk.remove(temporary);
 }
 
 }  // namespace pgpvac::commit

@@ -19,15 +19,16 @@ class WalFolder {
   const std::string& path() const { return path_; }
   std::string segment_path(std::uint64_t segment) const;
   bool has_segment(std::uint64_t segment) const;
-  // Of this timeline, from `first` on, in order.
+  // The existing segments of the current timeline, from `first` on, in order.
   std::vector<std::uint64_t> segments_from(std::uint64_t first) const;
 
-  // Its first record is the control file's checkpoint; an Error if that one is not there.
+  // A reader that has just read the checkpoint that pg_control names. An Error if that is missing.
   WalReader read_from_checkpoint() const;
-  // Of a cluster that is shut down. An Error unless the WAL ends with that checkpoint.
+  // The end of a cleanly shut down cluster's WAL. An Error unless that checkpoint is the last
+  // record.
   WalTail tail_at_shutdown() const;
-  // The new disk space that appending `bytes` of WAL at `end` takes: for segments that are missing,
-  // and for those that lie ready but cannot be overwritten in place.
+  // The new disk space that appending `bytes` of WAL at `end` takes. Missing segments count, and
+  // so do existing ones that are sparse or on a copy-on-write filesystem.
   std::uint64_t space_to_append(Lsn end, std::uint64_t bytes) const;
 
   // A new segment appears at full size or not at all. Its name is not synced.
@@ -35,14 +36,15 @@ class WalFolder {
   // Asks the server's archiver for a segment that is complete and durable.
   void mark_ready(Disk& disk, std::uint64_t segment) const;
   // The segments before `redo` that nobody needs.
-  std::vector<std::uint64_t> spent_segments(Lsn redo, const Retention& retention) const;
-  // Renames those into segments after `redo`, durably.
-  void recycle(Disk& disk, Lsn redo, std::span<const std::uint64_t> spent) const;
-  // Makes WAL that can be read durable. A sync alone will not do: after a failed one, the kernel
-  // keeps the pages in its cache and takes them for clean.
+  std::vector<std::uint64_t> obsolete_segments(Lsn redo, const Retention& retention) const;
+  // Renames obsolete segments to become future ones, after `redo`, durably.
+  void recycle(Disk& disk, Lsn redo, std::span<const std::uint64_t> obsolete) const;
+  // Makes an interrupted run's WAL durable by writing it again and syncing it. A sync alone will
+  // not do: after a failed sync, the kernel keeps the pages in its cache and marks them clean.
   void write_again(Disk& disk, Lsn first, Lsn end) const;
-  // Zeroes what an interrupted run wrote beyond `end`, durably. A later crash could otherwise let
-  // those records join up with new ones.
+  // Zeroes, durably, what an interrupted run wrote beyond `end`, where its WAL has a gap. If new
+  // WAL happened to fill that gap exactly, recovery from a later crash would replay those old
+  // records.
   void wipe_after(Disk& disk, Lsn end) const;
 
  private:

@@ -112,7 +112,7 @@ TEST_CASE("every kind of change is rolled back, any number of times, to the last
   JournalingDisk disk(local, scratch.root(), local, scratch.path("journal"), {kSystem, kRun});
   disk.begin();
   disk.write_at(scratch.path("kept"), 0, text_bytes("KEPT"));
-  disk.forget();
+  disk.clear();
 
   disk.write_at(scratch.path("grown"), 3, text_bytes("first change"));
   disk.write_at(scratch.path("grown"), 0, text_bytes("second"));

@@ -5,10 +5,9 @@
 
 #include "base/error.hpp"
 #include "base/problem.hpp"
-#include "commit/local_disk.hpp"
 #include "format/maps.hpp"
 #include "format/wal_record.hpp"
-#include "unit/commit/samples.hpp"
+#include "unit/commit/empty_cluster.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac::commit {
@@ -27,30 +26,23 @@ Page page_with_hole(std::size_t hole) {
   return page;
 }
 
-// A data directory that holds nothing but a shutdown checkpoint.
-class Bare {
+// Appends to the WAL of an empty cluster, and reads it back.
+class WalBench : public EmptyCluster {
  public:
-  explicit Bare(int major = 18) : directory(make(*find_version(major))), folder(directory) {
-    disk.allocate(folder.segment_path(1), kSegment);
-    WalEncoder encoder(folder.layout());
-    encoder.start({kSegment}, {}, 120);
-    encoder.append(
-        WalRecordSpec(record_type::kShutdownCheckpoint).add(directory.control().checkpoint()), {});
-    disk.write_at(folder.segment_path(1), 0, encoder.bytes());
-  }
+  using EmptyCluster::EmptyCluster;
 
   Wal open_wal() { return {folder, disk, policy, folder.tail_at_shutdown(), kFirstRecord}; }
 
   // One record and a filler, as a Batcher logs them.
   Wal::Reservation reserve(Wal& wal, unsigned writer, const Image& image) const {
-    const std::size_t bytes = align_up(record_length(form_, {&image, 1}), kMaxAlign);
+    const std::size_t bytes = align_up(record_length(record_, {&image, 1}), kMaxAlign);
     return wal.reserve(writer, bytes, bytes, true);
   }
   void write(Wal& wal, unsigned writer, const Wal::Reservation& reserved,
              const Image& image) const {
     WalEncoder encoder(folder.layout());
     encoder.start(reserved.start, reserved.previous_record, 2 * kPageSize);
-    encoder.append(form_, {&image, 1});
+    encoder.append(record_, {&image, 1});
     encoder.append_filler();
     if (reserved.start + encoder.bytes().size() != reserved.end) throw std::logic_error("misfit");
     wal.write(writer, reserved.start, encoder.bytes());
@@ -70,33 +62,22 @@ class Bare {
     return images;
   }
 
-  Scratch scratch;
-  datadir::DataDirectory directory;
-  WalFolder folder;
-  LocalDisk disk{0600, false};
   Policy policy{.workers = 4};
 
  private:
-  std::string make(const Version& version) const {
-    scratch.write("PG_VERSION", std::to_string(version.major) + "\n");
-    scratch.write(ControlFile::kPath, as_text(sample_control(version).bytes()));
-    scratch.write("pg_wal/archive_status/other", "");
-    return scratch.root();
-  }
-
-  WalRecordSpec form_ = heap_prune_record(directory.version(), {100}, false);
+  WalRecordSpec record_ = heap_prune_record(directory.version(), {100}, false);
 };
 
 TEST_CASE("records of every length are read back, wherever pages and segments end") {
-  Bare bare(GENERATE(13, 18));
-  Wal wal = bare.open_wal();
+  WalBench bench(GENERATE(13, 18));
+  Wal wal = bench.open_wal();
   std::vector<Page> pages;
   for (std::size_t hole = 0; hole <= kPageSize - kPageHeaderSize; hole += hole < 200 ? 1 : 24) {
-    bare.log(wal, 0, pages.emplace_back(page_with_hole(hole)));
+    bench.log(wal, 0, pages.emplace_back(page_with_hole(hole)));
     REQUIRE(wal.end().value % kPageSize == 0);
   }
   CHECK(wal.end() - kFirstRecord > 4 * kSegment);
-  const std::vector<DecodedImage> images = bare.read_images();
+  const std::vector<DecodedImage> images = bench.read_images();
   REQUIRE(images.size() == pages.size());
   for (std::size_t i = 0; i < pages.size(); ++i) REQUIRE((images[i].page.bytes == pages[i].bytes));
   CHECK(images[0].address.relation == kAddress.relation);
@@ -105,8 +86,8 @@ TEST_CASE("records of every length are read back, wherever pages and segments en
 }
 
 TEST_CASE("an image keeps what lies between lower and upper, compressed or not") {
-  Bare bare;
-  Wal wal = bare.open_wal();
+  WalBench bench;
+  Wal wal = bench.open_wal();
   Page page = page_with_hole(4000);
   page.bytes[1000] = std::byte{9};
   Image image(kAddress, 0, page.view());
@@ -117,13 +98,13 @@ TEST_CASE("an image keeps what lies between lower and upper, compressed or not")
     image.compress(space, true);
     CHECK(image.compression == Compression::lz4);
   }
-  bare.write(wal, 0, bare.reserve(wal, 0, image), image);
-  CHECK((bare.read_images().at(0).page.bytes == page.bytes));
+  bench.write(wal, 0, bench.reserve(wal, 0, image), image);
+  CHECK((bench.read_images().at(0).page.bytes == page.bytes));
 }
 
 TEST_CASE("the image of a sparse map page is packed, for every major") {
-  Bare bare(GENERATE(13, 14, 15, 18));
-  Wal wal = bare.open_wal();
+  WalBench bench(GENERATE(13, 14, 15, 18));
+  Wal wal = bench.open_wal();
   Page page;
   free_space_map::encode(std::vector<std::uint8_t>(GENERATE(1, 300, 4069), 7), page);
   Page space;
@@ -135,75 +116,76 @@ TEST_CASE("the image of a sparse map page is packed, for every major") {
   image.compress(space, false);
   CHECK(image.compression == Compression::pglz);
   CHECK(image.compressed.size() < 200);
-  bare.write(wal, 0, bare.reserve(wal, 0, image), image);
-  CHECK((bare.read_images().at(0).page.bytes == page.bytes));
+  bench.write(wal, 0, bench.reserve(wal, 0, image), image);
+  CHECK((bench.read_images().at(0).page.bytes == page.bytes));
 }
 
 TEST_CASE("workers that log at once make one chain") {
-  Bare bare;
-  Wal wal = bare.open_wal();
-  workers::run_pool(bare.policy.workers, [&](unsigned rank) {
+  WalBench bench;
+  Wal wal = bench.open_wal();
+  workers::run_pool(bench.policy.workers, [&](unsigned rank) {
     for (std::size_t i = 0; i < 100; ++i) {
-      bare.log(wal, rank, page_with_hole(i * 70 + rank));
+      bench.log(wal, rank, page_with_hole(i * 70 + rank));
       if (i % 10 == 9) wal.make_durable(wal.end());
     }
   });
   CHECK(wal.durable() == wal.end());
-  CHECK(bare.read_images().size() == 400);
+  CHECK(bench.read_images().size() == 400);
 }
 
 TEST_CASE("nothing beyond a gap is durable or read, and once wiped it cannot join up again") {
-  Bare bare;
-  Wal wal = bare.open_wal();
+  WalBench bench;
+  Wal wal = bench.open_wal();
   const Page page = page_with_hole(100);
   const Image image(kAddress, 0, page.view());
-  const Wal::Reservation gap = bare.reserve(wal, 0, image);
-  for (int i = 0; i < 200; ++i) bare.log(wal, 1, page);
+  const Wal::Reservation gap = bench.reserve(wal, 0, image);
+  for (int i = 0; i < 200; ++i) bench.log(wal, 1, page);
   wal.sync_if_idle();
   CHECK(wal.durable() == gap.start);
-  CHECK(bare.read_images().empty());
+  CHECK(bench.read_images().empty());
 
   const bool wipes = GENERATE(false, true);
-  if (wipes) bare.folder.wipe_after(bare.disk, gap.start);
-  bare.write(wal, 0, gap, image);
-  CHECK(bare.read_images().size() == (wipes ? 1 : 201));
+  if (wipes) bench.folder.wipe_after(bench.disk, gap.start);
+  bench.write(wal, 0, gap, image);
+  CHECK(bench.read_images().size() == (wipes ? 1 : 201));
 }
 
 TEST_CASE("reading ends before a record with a torn sector") {
-  Bare bare;
-  Wal wal = bare.open_wal();
+  WalBench bench;
+  Wal wal = bench.open_wal();
   const Page page = page_with_hole(0);
-  bare.log(wal, 0, page);
+  bench.log(wal, 0, page);
   const Lsn second = wal.end();
-  bare.log(wal, 0, page);
-  bare.log(wal, 0, page);
+  bench.log(wal, 0, page);
+  bench.log(wal, 0, page);
   const std::size_t sector = GENERATE(0, 1, 15, 16);
-  bare.disk.write_at(bare.folder.segment_path(1), second.value % kSegment + sector * 512,
-                     std::array<std::byte, 512>{});
-  CHECK(bare.read_images().size() == 1);
-  CHECK_THROWS_AS(bare.folder.tail_at_shutdown(), Error);
+  bench.disk.write_at(bench.folder.segment_path(1), second.value % kSegment + sector * 512,
+                      std::array<std::byte, 512>{});
+  CHECK(bench.read_images().size() == 1);
+  CHECK_THROWS_AS(bench.folder.tail_at_shutdown(), Error);
 }
 
 TEST_CASE("segments are marked ready once complete and durable, and recycled once needless") {
-  Bare bare;
-  Retention& retention = bare.policy.retention;
+  WalBench bench;
+  Retention& retention = bench.policy.retention;
   retention.archive = true;
-  Wal wal = bare.open_wal();
-  while (wal.end() < Lsn{4 * kSegment + 1}) bare.log(wal, 0, page_with_hole(0));
+  Wal wal = bench.open_wal();
+  while (wal.end() < Lsn{4 * kSegment + 1}) bench.log(wal, 0, page_with_hole(0));
   const auto status = [&](std::uint64_t segment, const char* suffix) {
-    return bare.scratch.path("pg_wal/archive_status/" + bare.folder.layout().segment_name(segment) +
-                             suffix);
+    return bench.scratch.path("pg_wal/archive_status/" +
+                              bench.folder.layout().segment_name(segment) + suffix);
   };
   CHECK_FALSE(path_exists(status(1, ".ready")));
   wal.make_durable(wal.end());
   CHECK_FALSE(path_exists(status(4, ".ready")));
   for (const std::uint64_t segment : {1, 3})
-    bare.disk.rename(status(segment, ".ready"), status(segment, ".done"));
+    bench.disk.rename(status(segment, ".ready"), status(segment, ".done"));
 
   using Segments = std::vector<std::uint64_t>;
   const auto after_recycling = [&] {
-    bare.folder.recycle(bare.disk, wal.end(), bare.folder.spent_segments(wal.end(), retention));
-    return bare.folder.segments_from(0);
+    bench.folder.recycle(bench.disk, wal.end(),
+                         bench.folder.obsolete_segments(wal.end(), retention));
+    return bench.folder.segments_from(0);
   };
   retention.summaries = true;
   CHECK(after_recycling() == Segments{1, 2, 3, 4});

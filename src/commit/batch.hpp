@@ -1,0 +1,42 @@
+// Changed pages and their WAL records, which are protected and written together.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "commit/policy.hpp"
+#include "format/page.hpp"
+#include "format/wal_record_spec.hpp"
+
+namespace pgpvac::commit {
+
+// The fork that a page belongs to.
+struct Target {
+  RelFileLocator relation;
+  Fork fork = Fork::main;
+  bool logged = true;  // false for an unlogged relation
+};
+
+struct Batch {
+  // Where the page of the same index belongs.
+  struct Place {
+    Target target;
+    BlockNumber block;
+    std::uint8_t id;  // the block's id in its WAL record
+    bool written = false;
+  };
+  // A WAL record, which carries an image of each of `page_count` consecutive pages.
+  struct Record {
+    WalRecordSpec spec;
+    std::size_t first_page;
+    std::size_t page_count;
+  };
+
+  bool empty() const { return places.empty() && records.empty(); }
+
+  std::array<Page, kBatchPages> pages;  // only the first places.size() are in use
+  std::vector<Place> places;
+  std::vector<Record> records;  // pages that are not WAL-logged have none
+};
+
+}  // namespace pgpvac::commit
