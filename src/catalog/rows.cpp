@@ -42,6 +42,10 @@ NamedValues read_named_values(Bytes array) {
   return values;
 }
 
+Oid read_class_oid(const HeapTuple& row, const Version& /*version*/) {
+  return FixedColumns(row).at<Oid>(0);
+}
+
 Statistics read_statistics(const HeapTuple& row, const Version& version) {
   const ClassLayout layout(version);
   const FixedColumns columns(row);

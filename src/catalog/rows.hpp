@@ -16,6 +16,7 @@ struct ClassRow {
   bool shared = false;
 };
 ClassRow read_class_row(const HeapTuple& row, const Version& version);
+Oid read_class_oid(const HeapTuple& row, const Version& version);
 Statistics read_statistics(const HeapTuple& row, const Version& version);
 
 Database read_database_row(const HeapTuple& row, const Version& version);

@@ -79,9 +79,9 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
       .sync = context.options.sync,
       .retention = read_retention(directory, configuration, mvcc::Transactions(directory))};
   WriteAccess access(context, directory);
-  context.has_written = true;
+  context.ledger.has_written = true;
   commit::finish_interrupted_run(directory, access.guarded(policy), access.disk());
-  context.report.notes.emplace_back(
+  context.note(
       policy.wal ? "An earlier run had been interrupted; it was brought to a clean end first."
                  : "The fence of an interrupted --no-wal run was lifted. Run --check.");
 }
@@ -90,7 +90,7 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
 
 DataDirectory admit(RunContext& context, const datadir::Configuration& configuration) {
   DataDirectory directory(context.root);
-  context.report.major = directory.version().major;
+  context.ledger.major = directory.version().major;
   require_right_to_write(context, directory, configuration);
   const std::optional<RunStamp> stamp = directory.control().stamp();
   if (stamp && stamp->phase != RunPhase::finished) {

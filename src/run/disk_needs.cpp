@@ -6,11 +6,13 @@
 
 #include "base/file_space.hpp"
 #include "commit/wal.hpp"
-#include "storage/fork_reader.hpp"
 
 namespace pgpvac {
 namespace {
 
+using commit::Bound;
+using commit::Footprint;
+using commit::RelationWrites;
 using datadir::DataDirectory;
 
 // postmaster.pid, the marker, the journal's header, a page of pg_xact, and copies of pg_control.
@@ -158,7 +160,7 @@ std::vector<DiskNeed> disk_needs(const DataDirectory& directory, const Footprint
   wal.add_to(disks, bound);
 
   std::map<std::pair<Oid, Oid>, DiskNeed*> by_database;
-  std::uint64_t cut_pages = 0;
+  std::uint64_t truncated_pages = 0;
   for (const RelationWrites& writes : footprint.relations) {
     const auto [tablespace, database] =
         std::pair(writes.locator.tablespace, writes.locator.database);
@@ -167,7 +169,7 @@ std::vector<DiskNeed> disk_needs(const DataDirectory& directory, const Footprint
     need->growth_bytes += writes.new_map_pages * kPageSize;
     need->new_files += writes.new_files;
     need->copy_bytes += copies_in(directory, writes, bound);
-    cut_pages += writes.cut_pages;
+    truncated_pages += writes.truncated_pages;
   }
 
   const std::uint64_t unlogged = footprint.bytes_written(false);
@@ -181,7 +183,7 @@ std::vector<DiskNeed> disk_needs(const DataDirectory& directory, const Footprint
   if (!undo_file.empty() && path_exists(parent_path(undo_file))) {
     DiskNeed& need = disks.on(parent_path(undo_file));
     need.undo_bytes = with_headers(footprint.bytes_written(true) + unlogged +
-                                   cut_pages * kPageSize + wal.undo_bytes());
+                                   truncated_pages * kPageSize + wal.undo_bytes());
     need.fixed_bytes += kOwnFilesBytes;
     ++need.new_files;
   }

@@ -4,7 +4,7 @@
 
 #include "commit/policy.hpp"
 #include "commit/undo.hpp"
-#include "run/footprint.hpp"
+#include "commit/footprint.hpp"
 
 namespace pgpvac {
 
@@ -31,7 +31,7 @@ struct DiskNeed {
 // The data directory's filesystem comes first. With a rough bound, no page is taken to be
 // overwritten in place. `undo_file` may be empty.
 std::vector<DiskNeed> disk_needs(const datadir::DataDirectory& directory,
-                                 const Footprint& footprint, Bound bound,
+                                 const commit::Footprint& footprint, commit::Bound bound,
                                  const commit::Policy& policy, const std::string& undo_file);
 
 std::vector<DiskNeed> disk_needs(const datadir::DataDirectory& directory, const commit::Undo& undo);

@@ -8,12 +8,14 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "commit/local_disk.hpp"
-#include "workers/allowance.hpp"
 
 namespace pgpvac {
 namespace {
 
+using commit::Bound;
+using commit::Footprint;
 using commit::LocalDisk;
+using commit::RelationWrites;
 
 // The most that a process has open for reading: a table, an index, their maps, the commit log, and
 // their folders.
@@ -24,15 +26,14 @@ constexpr unsigned kLeastOpenFiles = 3;
 
 // The leader holds a pipe for each worker.
 void fit_into_descriptors(RunContext& context) {
-  Report& report = context.report;
   const bool writes = context.options.mode != Mode::check;
   const unsigned beside_pipes =
       kReadingDescriptors + (writes ? kGuardingDescriptors + kLeastOpenFiles : 0);
   const unsigned ample =
-      beside_pipes + report.jobs + (writes ? LocalDisk::kMostOpenFiles - kLeastOpenFiles : 0);
+      beside_pipes + context.jobs() + (writes ? LocalDisk::kMostOpenFiles - kLeastOpenFiles : 0);
   unsigned spare = spare_descriptors(ample);
   if (spare < ample && raise_descriptor_limit(ample - spare)) {
-    report.notes.emplace_back("The run raised its soft limit on open files (ulimit -n).");
+    context.note("The run raised its soft limit on open files (ulimit -n).");
     spare = spare_descriptors(ample);
   }
   if (spare == ample) return;
@@ -43,9 +44,9 @@ void fit_into_descriptors(RunContext& context) {
         {fmt::format("too few files may be open: the run needs {} more", beside_pipes + 1 - spare),
          "", "Raise the limit on open files (ulimit -n), and run again.", EMFILE});
   } else if (writes) {
-    report.notes.push_back(fmt::format("{}, so the run opens files more often.", kReason));
+    context.note(fmt::format("{}, so the run opens files more often.", kReason));
   }
-  workers::lower_jobs(spare > beside_pipes ? spare - beside_pipes : 1, kReason, report);
+  context.runtime.allowance.lower_jobs(spare > beside_pipes ? spare - beside_pipes : 1, kReason);
 }
 
 void require_size(RunContext& context, const std::string& path, std::uint64_t end) {
@@ -63,8 +64,7 @@ void fit_into_limits(RunContext& context) {
   fit_into_descriptors(context);
   // A vacuum has one pool, and learns from that. A search for damage forks one for each pass.
   if (context.options.mode == Mode::check || context.options.mode == Mode::repair)
-    workers::fit_jobs(workers::Pool(context.report.jobs, [](unsigned, unsigned) {}),
-                      context.report);
+    context.runtime.allowance.fit_jobs(workers::Pool(context.jobs(), [](unsigned, unsigned) {}));
 }
 
 unsigned files_to_keep_open(unsigned jobs) {

@@ -1,50 +1,52 @@
 #include "run/opening.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "catalog/selection.hpp"
+#include "run/admission.hpp"
 
 namespace pgpvac {
+namespace {
 
-mvcc::Transactions read_transactions(const datadir::DataDirectory& directory,
-                                     const datadir::Configuration& configuration) {
-  const std::int64_t deferred_xids =
-      directory.version().has_defer_cleanup_age()
-          ? configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0)
-          : 0;
-  return mvcc::Transactions(directory, static_cast<std::uint32_t>(deferred_xids));
+using cluster::Cluster;
+
+// Any look at a transaction may start a search of the whole cluster's hints, which can take long.
+std::unique_ptr<Cluster> made_stoppable(std::unique_ptr<Cluster> cluster,
+                                        const workers::Requests& requests) {
+  cluster->transactions.while_searching([&requests] { requests.throw_if_stopping(); });
+  return cluster;
 }
 
-std::vector<catalog::Database> read_catalogs(RunContext& context, const catalog::Source& source) {
-  source.transactions.while_searching(
-      [&requests = context.requests] { requests.throw_if_stopping(); });
-  std::vector<catalog::Database> databases = catalog::read_selected_databases(
-      source, context.options.selection,
-      [&](const catalog::Database& database, const Damage& damage) {
-        context.problems.add(
-            database.name, "",
-            {ProblemCode::catalog, fmt::format("the database is skipped: {}", damage.what()),
-             damage.offset(), damage.block()});
-      });
-  note_selection(context, databases);
-  return databases;
+}  // namespace
+
+std::unique_ptr<Cluster> open_strictly(RunContext& context) {
+  auto configuration = datadir::Configuration::load(context.root, context.options.config_file);
+  datadir::DataDirectory directory = admit(context, configuration);
+  return made_stoppable(std::make_unique<Cluster>(std::move(directory), std::move(configuration)),
+                        context.runtime.requests);
 }
 
-void note_selection(RunContext& context, const std::vector<catalog::Database>& databases) {
-  std::vector<std::string>& notes = context.report.notes;
-  for (std::string& note : catalog::notes_on_selection(databases, context.options.selection)) {
-    // A repair reads the catalogs several times.
-    if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
-  }
+std::unique_ptr<Cluster> open_leniently(RunContext& context) {
+  datadir::DataDirectory directory(context.root);
+  context.ledger.major = directory.version().major;
+  const catalog::DamageHandler report = [&](const Damage& damage) {
+    context.problems.add("", "", damage);
+  };
+  return made_stoppable(std::make_unique<Cluster>(std::move(directory), report),
+                        context.runtime.requests);
 }
 
-ClusterAges unchanged_ages(const datadir::DataDirectory& directory) {
-  const Checkpoint checkpoint = directory.control().checkpoint();
-  const std::uint32_t xid = checkpoint.oldest_xid.age_at(checkpoint.next_xid.xid());
-  const std::uint32_t multi = checkpoint.oldest_multi.age_at(checkpoint.next_multi.or_first());
-  return {xid, xid, multi, multi};
+void note_selection(const RunContext& context, const Cluster& cluster) {
+  if (!cluster.databases.empty())
+    context.note(catalog::notes_on_selection(cluster.databases, context.settings.scope.selection));
+}
+
+check::Survey search_for_damage(RunContext& context, Cluster& cluster) {
+  const bool overruled = context.options.discard_damaged && context.options.force;
+  check::Survey survey =
+      check::survey(cluster, context.settings.scope,
+                    overruled ? check::Blame::rows : check::Blame::description, context.runtime);
+  note_selection(context, cluster);
+  context.note(survey.result.notes);
+  context.ledger.check = survey.result;
+  return survey;
 }
 
 }  // namespace pgpvac

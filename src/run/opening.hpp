@@ -1,23 +1,22 @@
-// The first steps that several modes share.
+// Opening the cluster, once in a run, and the search for damage that two modes begin with.
 #pragma once
 
-#include "catalog/catalog.hpp"
-#include "datadir/configuration.hpp"
+#include <memory>
+
+#include "modes/check/survey.hpp"
 #include "run/context.hpp"
 
 namespace pgpvac {
 
-// With the horizon that the configuration asks for.
-mvcc::Transactions read_transactions(const datadir::DataDirectory& directory,
-                                     const datadir::Configuration& configuration);
+// For a mode that writes, or for its dry run. See admit() for what it refuses and finishes first.
+std::unique_ptr<cluster::Cluster> open_strictly(RunContext& context);
+// For a mode that only reads. It needs neither the configuration nor the WAL.
+std::unique_ptr<cluster::Cluster> open_leniently(RunContext& context);
 
-// Of the selected databases. One whose catalogs cannot be read is a problem, and has no relations.
-std::vector<catalog::Database> read_catalogs(RunContext& context, const catalog::Source& source);
+// Once the catalogs are read: tells the user of the parts of the selection that have no effect.
+void note_selection(const RunContext& context, const cluster::Cluster& cluster);
 
-// Tells the user of the parts of the selection that have no effect. read_catalogs() does it too.
-void note_selection(RunContext& context, const std::vector<catalog::Database>& databases);
-
-// For a run that moves no horizon.
-ClusterAges unchanged_ages(const datadir::DataDirectory& directory);
+// check::survey(), with its result and its notes entered in the ledger.
+check::Survey search_for_damage(RunContext& context, cluster::Cluster& cluster);
 
 }  // namespace pgpvac

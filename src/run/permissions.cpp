@@ -45,33 +45,18 @@ void require_logs(RunContext& context, const DataDirectory& directory) {
   }
 }
 
-void require_measured_writable(RunContext& context, const vacuum::RelationFiles& files) {
-  try {
-    if (files.write_error) std::rethrow_exception(files.write_error);
-  } catch (const Error& error) {
-    context.refuse(error);
-  }
-}
-
 }  // namespace
 
-void require_permissions(RunContext& context, const vacuum::Subject& subject,
-                         const vacuum::Plan& plan) {
-  for (const vacuum::TableJob& job : plan.tables) {
-    if (job.skipped) continue;
-    require_measured_writable(context, job);
-    for (const vacuum::IndexJob& index : job.indexes) require_measured_writable(context, index);
-  }
-  const DataDirectory& directory = subject.directory;
-  for (const RelFileLocator catalog :
-       updated_catalogs({directory, subject.transactions}, subject.databases))
+void require_permissions(RunContext& context, const DataDirectory& directory,
+                         std::span<const RelFileLocator> catalogs) {
+  for (const RelFileLocator catalog : catalogs)
     require_fork(context, directory.fork_path(catalog, Fork::main));
   require_logs(context, directory);
 }
 
 void require_permissions(RunContext& context, const DataDirectory& directory,
-                         const Footprint& footprint) {
-  for (const RelationWrites& writes : footprint.relations) {
+                         const commit::Footprint& footprint) {
+  for (const commit::RelationWrites& writes : footprint.relations) {
     const RelFileLocator& place = writes.locator;
     require_writable(context, directory.database_path(place.tablespace, place.database));
     for (const Fork fork : {Fork::main, Fork::free_space_map, Fork::visibility_map})

@@ -3,17 +3,16 @@
 
 #include "commit/undo.hpp"
 #include "run/context.hpp"
-#include "run/footprint.hpp"
+#include "commit/footprint.hpp"
 
 namespace pgpvac {
 
-// The plan's tables and indexes, whose files were looked at when they were measured; the catalogs;
-// and the WAL and the other logs.
-void require_permissions(RunContext& context, const vacuum::Subject& subject,
-                         const vacuum::Plan& plan);
+// The main forks of these catalogs, and the WAL and the other logs.
+void require_permissions(RunContext& context, const datadir::DataDirectory& directory,
+                         std::span<const RelFileLocator> catalogs);
 // The footprint's relations, and the logs.
 void require_permissions(RunContext& context, const datadir::DataDirectory& directory,
-                         const Footprint& footprint);
+                         const commit::Footprint& footprint);
 void require_permissions(RunContext& context, const datadir::DataDirectory& directory,
                          const commit::Undo& undo);
 

@@ -69,23 +69,21 @@ std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
                                  std::uint64_t{2} * directory.control().wal_segment_bytes());
 }
 
-commit::Policy choose_policy(RunContext& context, const datadir::DataDirectory& directory,
-                             const datadir::Configuration& configuration,
-                             const mvcc::Transactions& transactions) {
+commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluster) {
   const Options& options = context.options;
   commit::Policy policy{
       .dry_run = options.dry_run,
       .wal = options.wal,
       .sync = options.sync,
       // The setting proves that this build, and its standbys, can replay such images.
-      .compress = directory.version().has_lz4_images() &&
-                  ascii_lower(configuration.text("wal_compression").value_or("")) == "lz4",
-      .workers = context.report.jobs,
-      .checkpoint_bytes = max_wal_bytes(directory, configuration),
-      .retention = read_retention(directory, configuration, transactions)};
+      .compress = cluster.version().has_lz4_images() &&
+                  ascii_lower(cluster.configuration.text("wal_compression").value_or("")) == "lz4",
+      .workers = context.jobs(),
+      .checkpoint_bytes = max_wal_bytes(cluster.directory, cluster.configuration),
+      .retention = read_retention(cluster.directory, cluster.configuration, cluster.transactions)};
   try {
-    if (!options.wal && !options.force) require_nobody_needs_wal(policy.retention, transactions);
-    if (!options.undo_file.empty()) commit::vet_new_undo_file(directory, options.undo_file);
+    if (!options.wal && !options.force) require_nobody_needs_wal(policy.retention, cluster.transactions);
+    if (!options.undo_file.empty()) commit::vet_new_undo_file(cluster.directory, options.undo_file);
   } catch (const Error& error) {
     context.refuse(error);
   }

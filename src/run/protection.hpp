@@ -2,9 +2,8 @@
 #pragma once
 
 #include "commit/policy.hpp"
-#include "datadir/configuration.hpp"
-#include "mvcc/transactions.hpp"
 #include "run/context.hpp"
+#include "cluster/cluster.hpp"
 
 namespace pgpvac {
 
@@ -20,8 +19,6 @@ std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
                             const datadir::Configuration& configuration);
 
 // Refuses --no-wal where others depend on the WAL, and an undo file that cannot be made.
-commit::Policy choose_policy(RunContext& context, const datadir::DataDirectory& directory,
-                             const datadir::Configuration& configuration,
-                             const mvcc::Transactions& transactions);
+commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluster);
 
 }  // namespace pgpvac

@@ -160,7 +160,7 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   log::info(fmt::format("{} with {}; this cannot be undone",
                         is_standby ? "promoting" : "recovering", command.program()));
 
-  context.has_written = true;
+  context.ledger.has_written = true;
   commit::LocalDisk disk(datadir::file_mode(directory.root()), context.options.sync);
   // The server judges a lock file by its numbers alone, so it might not see that this one is stale.
   disk.remove(directory.path(datadir::LockFile::kName));
@@ -190,11 +190,11 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
                 fmt::format("{} -v shows what it printed, and --check works without recovery.",
                             next_step_after(reason)));
   }
-  context.report.notes.push_back(is_standby
+  context.note(is_standby
                                      ? promotion_note(recovered, result.output)
                                      : "The server finished its recovery first, which empties "
                                        "unlogged tables. This cannot be undone.");
-  if (timeline_note) context.report.notes.push_back(*timeline_note);
+  if (timeline_note) context.note(*timeline_note);
 }
 
 }  // namespace pgpvac

@@ -1,69 +1,52 @@
 #include "base/limits.hpp"
+#include "modes/repair/footprint.hpp"
 #include "modes/repair/repair.hpp"
-#include "run/admission.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/opening.hpp"
 #include "run/permissions.hpp"
 #include "run/protection.hpp"
 #include "run/space.hpp"
-#include "run/survey.hpp"
 #include "run/wal_notes.hpp"
 #include "run/write_access.hpp"
-#include "workers/allowance.hpp"
 
 namespace pgpvac {
-namespace {
-
-bool has_unlogged(const check::Plan& plan) {
-  return std::ranges::any_of(plan.tables, [](const check::Table& table) {
-    return table.heap.relation->persistence == catalog::Persistence::unlogged;
-  });
-}
-
-}  // namespace
 
 void run_repair(RunContext& context) {
-  const Options& options = context.options;
-  Report& report = context.report;
-  const auto configuration = datadir::Configuration::load(context.root, options.config_file);
-  const datadir::DataDirectory directory = admit(context, configuration);
-  mvcc::Transactions transactions = read_transactions(directory, configuration);
-  // A refusal should not wait for the search.
-  commit::Policy policy = choose_policy(context, directory, configuration, transactions);
+  const auto cluster = open_strictly(context);
+  const datadir::DataDirectory& directory = cluster->directory;
+  // This may refuse, which should not wait for the search.
+  commit::Policy policy = choose_policy(context, *cluster);
 
-  Survey survey(context, directory, transactions, std::nullopt);
-  survey.report();
-  const std::vector<Problem> mendable = survey.mendable();
-  const bool has_work =
-      options.discard_damaged ? !mendable.empty() : survey.can_mend_without_loss();
-  if (!survey.finished() || !has_work) {
-    std::ranges::copy(mendable, std::back_inserter(report.problems));
-    if (!options.dry_run)
-      report.notes.emplace_back("Nothing was changed, so there is no undo file.");
+  const check::Survey survey = search_for_damage(context, *cluster);
+  const repair::Request request{context.settings.scope, context.options.discard_damaged};
+  if (!repair::has_work(survey.result, request)) {
+    if (context.settings.writes) context.note("Nothing was changed, so there is no undo file.");
     return;
   }
+  repair::Result& result = context.ledger.repair.emplace(repair::Result{survey.result.tables});
 
-  policy.has_unlogged = has_unlogged(survey.plan());
-  const auto most = [&](Bound) { return most_footprint(survey.subject(), survey.plan()); };
-  require_permissions(context, directory, most(Bound::rough));
+  policy.has_unlogged = !std::ranges::all_of(
+      survey.plan.tables, [](const check::Table& table) { return table.heap.logged(); });
+  const auto most = [&](commit::Bound) { return repair::most_footprint(*cluster, survey.plan); };
+  require_permissions(context, directory, most(commit::Bound::rough));
   // A repair seldom writes more than a few pages, so the most that it may write is no reason to
   // refuse it.
   fit_into_space(context, directory, most, IfItMayNotFit::stop_in_time, policy);
   require_file_sizes(context, directory, most, policy);
 
-  workers::ProblemLog known;  // the damaged tables are searched again, one batch at a time
   WriteAccess access(context, directory);
-  access.in_session(policy, [&](commit::Session& session, const std::function<void()>& begin) {
-    workers::fit_tree_memory(options.memory_bytes, kWorkingMemoryBytes, report);
-    begin();
-    if (!repair::repair(survey.run(known, known), mendable, session, context.problems, report))
-      report.outcome = Outcome::stopped;
-  });
-  add_wal_notes(report, directory, configuration, policy);
-  if (options.dry_run) {
-    report_needs(context, directory, counted_footprint(survey.subject(), survey.plan(), report),
-                 policy);
+  const std::uint64_t wal_bytes =
+      access.in_session(policy, [&](commit::Session& session, const std::function<void()>& begin) {
+        context.runtime.allowance.fit_tree_memory(kWorkingMemoryBytes);
+        begin();
+        repair::repair(*cluster, survey, request, context.runtime, session, context.problems,
+                       result);
+      });
+  context.note(notes_on_wal(*cluster, policy, wal_bytes));
+  if (context.options.dry_run) {
+    forecast(context, directory, repair::counted_footprint(*cluster, survey.plan, result),
+             wal_bytes, policy);
   }
 }
 

@@ -6,11 +6,12 @@
 
 #include "base/text.hpp"
 #include "commit/space_watch.hpp"
-#include "workers/allowance.hpp"
 
 namespace pgpvac {
 namespace {
 
+using commit::Bound;
+using commit::Footprint;
 using commit::Policy;
 using datadir::DataDirectory;
 
@@ -158,7 +159,7 @@ void fit_into_space(RunContext& context, const DataDirectory& directory,
     return context.refuse(refusal(*std::ranges::find_if_not(needs, &DiskNeed::fits), policy, true));
 
   policy.workers = careful.workers;
-  workers::lower_jobs(policy.workers, "A disk is nearly full", context.report);
+  context.runtime.allowance.lower_jobs(policy.workers, "A disk is nearly full");
   for (const DiskNeed& need : needs) {
     if (!need.fits()) policy.watched_disks.push_back(watch_of(need, footprint, policy));
   }
@@ -173,29 +174,29 @@ void require_space(RunContext& context, std::span<const DiskNeed> needs) {
   }
 }
 
-void report_needs(Report& report, std::span<const DiskNeed> needs) {
+void forecast(const RunContext& context, std::span<const DiskNeed> needs) {
   for (const DiskNeed& need : needs) {
-    report.disks.push_back({need.folder, need.bytes(), need.filesystem.available_bytes});
-    report.space_needed_bytes += need.bytes();
+    context.ledger.forecast.disks.push_back(
+        {need.folder, need.bytes(), need.filesystem.available_bytes});
   }
 }
 
-void report_needs(RunContext& context, const DataDirectory& directory, const Footprint& counted,
-                  const Policy& policy) {
-  Report& report = context.report;
+void forecast(const RunContext& context, const DataDirectory& directory, Footprint counted,
+              std::uint64_t wal_bytes, const Policy& policy) {
+  counted.wal_bytes = wal_bytes;
   const std::vector<DiskNeed> needs =
       disk_needs(directory, counted, Bound::close, policy, context.options.undo_file);
-  report_needs(report, needs);
+  forecast(context, needs);
   if (!policy.watched_disks.empty() && !all_fit(needs))
-    report.notes.emplace_back("The real run may stop early, cleanly, because a disk gets full.");
+    context.note("The real run may stop early, cleanly, because a disk gets full.");
 
   // The dry run did all the reading and computing. What is left is writing, at a modest disk's
   // rate.
   const double bytes_per_second = needs.front().filesystem.in_memory ? 4e9 : 400e6;
   const std::uint64_t written = counted.bytes_written(true) +
                                 counted.bytes_written(false) * (policy.wal ? 2 : 1) +
-                                report.wal_bytes;
-  report.estimated_seconds = context.seconds() + static_cast<double>(written) / bytes_per_second;
+                                wal_bytes;
+  context.ledger.forecast.seconds = context.seconds() + static_cast<double>(written) / bytes_per_second;
 }
 
 }  // namespace pgpvac

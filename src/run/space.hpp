@@ -13,16 +13,16 @@ enum class IfItMayNotFit { refuse, stop_in_time };
 // refused, or else its disks are watched so that it stops cleanly. It is always refused where there
 // is no room for such a stop.
 void fit_into_space(RunContext& context, const datadir::DataDirectory& directory,
-                    const std::function<Footprint(Bound)>& most, IfItMayNotFit choice,
+                    const std::function<commit::Footprint(commit::Bound)>& most, IfItMayNotFit choice,
                     commit::Policy& policy);
 
 // For an undo, which cannot stop halfway.
 void require_space(RunContext& context, std::span<const DiskNeed> needs);
 
-// These two are for a dry run. They put the needs and the free space into the report.
-void report_needs(Report& report, std::span<const DiskNeed> needs);
+// These two are for a dry run. They enter the needs and the free space in the ledger.
+void forecast(const RunContext& context, std::span<const DiskNeed> needs);
 // Also the time that the real run takes, and a note if it will stop for lack of space.
-void report_needs(RunContext& context, const datadir::DataDirectory& directory,
-                  const Footprint& counted, const commit::Policy& policy);
+void forecast(const RunContext& context, const datadir::DataDirectory& directory,
+              commit::Footprint counted, std::uint64_t wal_bytes, const commit::Policy& policy);
 
 }  // namespace pgpvac

@@ -11,7 +11,7 @@ namespace pgpvac {
 
 void run_undo(RunContext& context) {
   const datadir::DataDirectory directory(context.root);
-  context.report.major = directory.version().major;
+  context.ledger.major = directory.version().major;
   commit::Undo undo(directory, context.options.undo_file);
   require_right_to_write(context, directory,
                          datadir::Configuration::load(context.root, context.options.config_file));
@@ -21,10 +21,10 @@ void run_undo(RunContext& context) {
   require_space(context, needs);
   require_file_sizes(context, directory, undo);
   affordable_memory(kMinMemoryBytes);
-  if (context.options.dry_run) return report_needs(context.report, needs);
+  if (context.options.dry_run) return forecast(context, needs);
 
   WriteAccess access(context, directory);
-  context.has_written = true;
+  context.ledger.has_written = true;
   undo.apply(access.disk());
 }
 

@@ -27,7 +27,7 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
                 "Keep whatever starts the server from doing so, and run again.");
   }
   local_.watch(directory.root());
-  local_.keep_open_at_most(files_to_keep_open(context.report.jobs));
+  local_.keep_open_at_most(files_to_keep_open(context.jobs()));
   if (context.wrap_disk) wrapped_ = context.wrap_disk(local_);
 }
 
@@ -39,18 +39,18 @@ commit::Policy WriteAccess::guarded(commit::Policy policy) const {
   return policy;
 }
 
-void WriteAccess::in_session(const commit::Policy& unguarded, const Change& change) {
+std::uint64_t WriteAccess::in_session(const commit::Policy& unguarded, const Change& change) {
   const commit::Policy policy = guarded(unguarded);
-  Report& report = context_.report;
+  Ledger& ledger = context_.ledger;
   if (!context_.options.undo_file.empty() && !policy.dry_run)
     undo_.emplace(directory_, context_.options.undo_file, policy.run_id, disk());
   commit::Session session(directory_, policy, undo_ ? undo_->disk() : disk(), disk());
   bool has_started = false;
   bool has_begun = false;
   const auto begin = [&] {
-    report.seconds_opening = context_.seconds();
+    ledger.seconds_opening = context_.seconds();
     if (policy.dry_run) return;
-    has_started = context_.has_written = true;
+    has_started = context_.ledger.has_written = true;
     if (undo_) undo_->begin();
     session.begin();
     has_begun = true;
@@ -60,8 +60,8 @@ void WriteAccess::in_session(const commit::Policy& unguarded, const Change& chan
     const double changed = context_.seconds();
     session.finish();
     if (undo_) undo_->disk().seal();
-    report.seconds_finishing += context_.seconds() - changed;
-    report.wal_bytes = session.wal_bytes();
+    ledger.seconds_shutting_down = context_.seconds() - changed;
+    ledger.wal_bytes = session.wal_bytes();
   } catch (const std::exception& error) {
     if (!has_started) throw;
     const Failure failure = describe(error);
@@ -70,11 +70,12 @@ void WriteAccess::in_session(const commit::Policy& unguarded, const Change& chan
                 failure.next_step + " " +
                     (is_restored ? "The data directory is as it was." : aftermath(policy, error)));
   }
-  if (report.outcome == Outcome::stopped && session.short_of_space()) {
-    report.notes.emplace_back(
+  if (ledger.stopped() && session.short_of_space()) {
+    context_.note(
         "The run stopped because a disk is nearly full. Free some space, or let the server archive "
         "and remove WAL, and run again.");
   }
+  return session.wal_bytes();
 }
 
 // Tries to leave the directory as the session found it, and returns whether it did. That takes
@@ -96,7 +97,7 @@ bool WriteAccess::restore(commit::Session& session, bool has_begun, const std::e
     log::warn(further.what());
     return false;
   }
-  context_.forget_changes();
+  context_.ledger.taken_back = true;
   return true;
 }
 

@@ -23,8 +23,8 @@ class WriteAccess {
   // It gets the memory and the processes that it needs, calls `begin`, and only then writes.
   using Change = std::function<void(commit::Session&, const std::function<void()>& begin)>;
   // Makes a session, with the undo file if there is one, calls `change`, and shuts down cleanly.
-  // An Error from in between says what state the directory is left in.
-  void in_session(const commit::Policy& unguarded, const Change& change);
+  // An Error from in between says what state the directory is left in. Returns the bytes of WAL.
+  std::uint64_t in_session(const commit::Policy& unguarded, const Change& change);
 
  private:
   bool restore(commit::Session& session, bool has_begun, const std::exception& error);

@@ -1,18 +1,13 @@
 #include "storage/fork_reader.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "datadir/data_directory.hpp"
-#include "storage/file_listing.hpp"
 
 namespace pgpvac::storage {
 namespace {
-
-constexpr std::uint64_t kSegmentBytes = std::uint64_t{kBlocksPerSegment} * kPageSize;
-constexpr std::uint32_t kMostSegments = 32768;
 
 // Setting up a mapping costs more than copying this many pages.
 constexpr std::uint32_t kMostCopiedBlocks = 8;
@@ -32,42 +27,12 @@ BlockRange first_run_of(BlockRange wanted) {
 
 }  // namespace
 
-ForkSize measure_fork(const std::string& fork_path, const FileListing* listing,
-                      FolderShortcut* shortcut) {
-  ForkSize fork;
-  const auto damaged = [&](const std::string& message) {
-    fork.damage.emplace(ProblemCode::segment_size, message);
-    return fork;
-  };
-  std::optional<std::uint32_t> last;  // the first segment that is not full
-  for (std::uint32_t number = 0; number < kMostSegments; ++number) {
-    const std::string path = datadir::segment_path(fork_path, number);
-    const std::optional<FileStatus> status =
-        listing == nullptr || listing->may_hold(path) ? file_status(path, shortcut) : std::nullopt;
-    if (!status && (last || number == 0)) return fork;
-    fork.exists = true;
-    fork.plainly_writable &= status && status->plainly_writable;
-    const std::uint64_t size = status ? status->size : 0;
-    if (last && size > 0) {
-      return damaged(fmt::format("{} is missing or short, although {} has data",
-                                 datadir::segment_path(fork_path, *last), path));
-    }
-    if (size > kSegmentBytes) return damaged(fmt::format("{} is larger than 1 GB", path));
-    if (number == kMostSegments - 1 && size == kSegmentBytes) break;
-    fork.end.value += static_cast<std::uint32_t>(size / kPageSize);
-    if (!last && size != kSegmentBytes) last = number;
-  }
-  return last ? fork : damaged(fmt::format("{} has more than 32 TB", fork_path));
-}
-
-ForkReader::ForkReader(std::string fork_path, BlockNumber end, FolderShortcut* shortcut)
-    : path_(std::move(fork_path)), end_(end), shortcut_(shortcut) {}
+ForkReader::ForkReader(std::string fork_path, BlockNumber end)
+    : path_(std::move(fork_path)), end_(end) {}
 
 const File& ForkReader::segment(std::uint32_t number) {
   if (!file_ || file_number_ != number) {
-    const std::string path = datadir::segment_path(path_, number);
-    file_ =
-        shortcut_ != nullptr ? File::open(*shortcut_, path, O_RDONLY) : File::open(path, O_RDONLY);
+    file_ = File::open(datadir::segment_path(path_, number), O_RDONLY);
     file_number_ = number;
   }
   return *file_;

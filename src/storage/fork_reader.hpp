@@ -1,4 +1,5 @@
-// Reading one fork of a relation, across its segment files.
+// The bytes of one fork of a relation, across its segment files. Other modules read through a
+// PageReader, which verifies them.
 #pragma once
 
 #include <optional>
@@ -7,9 +8,7 @@
 
 #include "base/file.hpp"
 #include "base/mapping.hpp"
-#include "base/problem.hpp"
 #include "format/page.hpp"
-#include "storage/fork_size.hpp"
 
 namespace pgpvac::storage {
 
@@ -28,7 +27,7 @@ class ForkReader {
   static constexpr std::uint32_t kRunBlocks = 256;
 
   // Only blocks before `end` may be asked for. No file is opened before the first read.
-  ForkReader(std::string fork_path, BlockNumber end, FolderShortcut* shortcut = nullptr);
+  ForkReader(std::string fork_path, BlockNumber end);
 
   BlockNumber end() const { return end_; }
   const std::string& path() const { return path_; }
@@ -48,7 +47,6 @@ class ForkReader {
 
   std::string path_;
   BlockNumber end_;
-  FolderShortcut* shortcut_;
   std::optional<File> file_;
   std::uint32_t file_number_ = 0;
   std::optional<Mapping> mapping_;  // of a window of one segment

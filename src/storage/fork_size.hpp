@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "base/file.hpp"
 #include "base/problem.hpp"
 #include "format/types.hpp"
 
@@ -18,7 +17,7 @@ struct ForkSize {
   BlockNumber end;               // as the server would count
   std::optional<Damage> damage;  // a segment is missing, short or too long
 };
-ForkSize measure_fork(const std::string& fork_path, const FileListing* listing = nullptr,
-                      FolderShortcut* shortcut = nullptr);
+// Counts as mdnblocks() does. With a listing, it does not ask for files that are not in that.
+ForkSize measure_fork(const std::string& fork_path, const FileListing* listing = nullptr);
 
 }  // namespace pgpvac::storage

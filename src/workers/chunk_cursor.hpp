@@ -17,7 +17,7 @@ struct Chunk {
 // Lives in shared memory. Claims shrink toward the end, so that all workers finish together.
 class ChunkCursor {
  public:
-  // Not while anyone claims.
+  // Only while no worker claims.
   void reset(std::uint64_t end, std::uint64_t largest_claim, unsigned workers) {
     next_.store(0);
     end_ = end;
@@ -37,6 +37,13 @@ class ChunkCursor {
       if (next_.compare_exchange_weak(first, end)) return {first, end};
     }
     return {};
+  }
+
+  // For a cursor whose largest claim is one, which deals out whole things such as indexes. Calls
+  // `visit` with the number of each one that this worker gets, until that returns false.
+  template <typename Visit>
+  void for_each_claimed(Visit visit) {
+    for (Chunk chunk = claim(); !chunk.empty() && visit(chunk.first);) chunk = claim();
   }
 
  private:

@@ -55,8 +55,9 @@ WorkerStatus* own_status = nullptr;  // set in workers only
   ::_exit(1);
 }
 
-// Several workers may have ended badly by now. After a death or a resource error the caller goes on
-// writing, to shut down cleanly. So any other error is told first: it may be the storage's.
+// Several workers may have ended badly by now, and only one cause can be thrown. After a worker's
+// death, or after a limit was hit, the caller trusts the storage and writes on to shut down
+// cleanly. Any other error may come from the storage, so it wins over those two.
 [[noreturn]] void throw_cause(unsigned rank, int wait_status, std::span<const WorkerStatus> all) {
   const auto gravity = [](const WorkerStatus& one) {
     return !one.failed ? 0 : is_resource_error(one.error_number) ? 1 : 2;

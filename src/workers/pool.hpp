@@ -18,7 +18,7 @@ class WorkerDied : public Error {
 // writes anything. No worker outlives the pool, or this process.
 class Pool {
  public:
-  // `size` is the pool's.
+  // `rank` counts from zero, and `size` is the number of workers that could be forked.
   using Work = std::function<void(unsigned rank, unsigned size)>;
 
   // Forks `wanted` workers, or as many as the limits allow. An Error if that is none.

@@ -8,21 +8,16 @@ namespace {
 
 constexpr std::uint32_t kListedOfOneKind = 20;
 
-Problem problem_of(ProblemCode code) {
-  const ProblemKind& kind = problem_kind(code);
-  return {.code = std::string(kind.name), .advice = std::string(kind.advice)};
-}
-
 }  // namespace
 
 void ProblemLog::add(std::string_view database, std::string_view relation, const Damage& damage,
                      bool repaired, std::uint64_t count, std::string_view advice) {
   const std::hash<std::string_view> hash;
-  const std::size_t subject = hash(database) * 31 + hash(relation);
+  const std::size_t names_hash = hash(database) * 31 + hash(relation);
   const std::scoped_lock lock(state_->mutex);
   const std::span<Entry> entries = entries_.span().first(state_->size);
   const auto latest = std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& entry) {
-    return entry.subject == subject && entry.code == damage.code() && entry.repaired == repaired;
+    return entry.names_hash == names_hash && entry.code == damage.code() && entry.repaired == repaired;
   });
   const bool known = latest != entries.rend();
   if (known && (latest->rank == kListedOfOneKind || entries.size() == kCapacity)) {
@@ -32,7 +27,7 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
     state_->overflow_code = damage.code();
   } else {
     Entry& entry = entries_[state_->size++];
-    entry.subject = subject;
+    entry.names_hash = names_hash;
     entry.database = database;
     entry.relation = relation;
     entry.message = damage.what();
@@ -46,29 +41,28 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
   }
 }
 
-std::vector<Problem> ProblemLog::problems() const {
-  std::vector<Problem> problems;
+std::vector<Finding> ProblemLog::findings() const {
+  std::vector<Finding> findings;
   for (const Entry& entry : entries_.span().first(state_->size)) {
-    Problem& problem = problems.emplace_back(problem_of(entry.code));
-    problem.database = entry.database.str();
-    problem.relation = entry.relation.str();
-    problem.block = entry.block;
-    problem.offset = entry.offset;
-    problem.message = entry.message.str();
-    problem.advice = entry.advice.str();
-    problem.count = entry.count;
-    problem.repaired = entry.repaired;
+    findings.push_back({entry.code, entry.database.str(), entry.relation.str(), entry.block,
+                        entry.offset, entry.message.str(), entry.advice.str(), entry.count,
+                        entry.repaired});
   }
-  std::stable_sort(problems.begin(), problems.end(), [](const Problem& a, const Problem& b) {
-    return std::tie(a.database, a.relation, a.block, a.offset) <
-           std::tie(b.database, b.relation, b.block, b.offset);
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::tie(finding.database, finding.relation, finding.block, finding.offset);
   });
   if (state_->overflow != 0) {
-    Problem& rest = problems.emplace_back(problem_of(state_->overflow_code));
-    rest.message = "more problems, of this and other kinds, than a report can list";
-    rest.count = state_->overflow;
+    findings.push_back({.code = state_->overflow_code,
+                        .message = "more problems, of this and other kinds, than a report can list",
+                        .advice = std::string(problem_kind(state_->overflow_code).advice),
+                        .count = state_->overflow});
   }
-  return problems;
+  return findings;
+}
+
+bool ProblemLog::has(ProblemCode code) const {
+  return (state_->overflow != 0 && state_->overflow_code == code) ||
+         std::ranges::count(entries_.span().first(state_->size), code, &Entry::code) > 0;
 }
 
 }  // namespace pgpvac::workers

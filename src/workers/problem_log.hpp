@@ -1,16 +1,30 @@
-// Problems that any worker finds, collected for the leader. A flood keeps its first few and a
-// count.
+// Problems that any worker finds, collected for the leader. Where one relation has many of one
+// kind, the first few are kept and the others only counted.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/fixed_text.hpp"
 #include "base/problem.hpp"
-#include "pgpvac/report.hpp"
 #include "workers/shared.hpp"
 #include "workers/sync.hpp"
 
 namespace pgpvac::workers {
+
+// Damage with its place in the cluster. It becomes a Problem of the report, whose fields these are.
+struct Finding {
+  ProblemCode code;
+  std::string database;
+  std::string relation;
+  std::optional<std::uint32_t> block;
+  std::optional<std::uint16_t> offset;
+  std::string message;
+  std::string advice;
+  std::uint64_t count = 1;
+  bool repaired = false;
+  bool discarded = false;
+};
 
 // Make it before forking.
 class ProblemLog {
@@ -21,14 +35,15 @@ class ProblemLog {
            bool repaired = false, std::uint64_t count = 1, std::string_view advice = {});
 
   // Sorted by place. Only while no worker runs.
-  std::vector<Problem> problems() const;
-  void clear() { state_->size = state_->overflow = 0; }
+  std::vector<Finding> findings() const;
+  bool has(ProblemCode code) const;
+  bool empty() const { return state_->size == 0; }
 
  private:
   static constexpr std::size_t kCapacity = 16384;
 
   struct Entry {
-    std::size_t subject;  // a hash of both names
+    std::size_t names_hash;
     FixedText<64> database;
     FixedText<384> relation;
     FixedText<400> message;
@@ -37,7 +52,7 @@ class ProblemLog {
     bool repaired;
     std::optional<std::uint32_t> block;
     std::optional<std::uint16_t> offset;
-    std::uint32_t rank;  // among those of its subject and code
+    std::uint32_t rank;  // among those with the same names and code
     std::uint64_t count;
   };
   struct State {

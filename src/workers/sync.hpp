@@ -1,6 +1,7 @@
 // Waiting between processes. All of these live in shared memory and start out as zero bytes.
 //
-// None survives its holder's death. The pool ends all workers when one dies, so none has to.
+// A worker that dies while it holds one of them leaves the others waiting. That needs no remedy
+// here, because the pool then kills them all.
 #pragma once
 
 #include <atomic>

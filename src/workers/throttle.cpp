@@ -19,11 +19,11 @@ Throttle::Throttle(double delay_ms, unsigned limit)
 
 void Throttle::pay(const std::function<bool()>& keep_waiting) {
   const auto price = static_cast<std::int64_t>(std::exchange(balance_, 0) * nanoseconds_per_cost_);
-  std::int64_t sold = clock_->sold_until;
+  std::int64_t booked = clock_->booked_until;
   std::int64_t until = 0;
   do {
-    until = std::max(sold, now()) + price;
-  } while (!clock_->sold_until.compare_exchange_weak(sold, until));
+    until = std::max(booked, now()) + price;
+  } while (!clock_->booked_until.compare_exchange_weak(booked, until));
 
   constexpr std::int64_t kLongestNap = 20'000'000;
   std::int64_t left = until - now();

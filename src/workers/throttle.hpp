@@ -1,5 +1,6 @@
-// Cost-based delay from one budget. Work buys time on one shared clock, and a worker sleeps until
-// its purchase ends, so the delay depends on the work alone and not on who does it.
+// Cost-based delay from one budget for all workers. Each unit of cost takes a fixed time on one
+// shared clock. A worker books the time for its work at the clock's end, and sleeps until that time
+// is over. So the delay depends on the work alone, and not on how many workers share it.
 #pragma once
 
 #include <atomic>
@@ -16,8 +17,10 @@ class Throttle {
   // `delay_ms` for each `limit` of cost; zero turns it off.
   Throttle(double delay_ms, unsigned limit);
 
+  bool is_on() const { return nanoseconds_per_cost_ > 0; }
+
   // Returns whether it is time to call pay().
-  bool charge(unsigned cost) { return nanoseconds_per_cost_ > 0 && (balance_ += cost) >= limit_; }
+  bool charge(unsigned cost) { return is_on() && (balance_ += cost) >= limit_; }
   // Sleeps this worker's balance off, for as long as `keep_waiting` says so.
   void pay(const std::function<bool()>& keep_waiting);
 
@@ -25,7 +28,7 @@ class Throttle {
 
  private:
   struct SharedClock {
-    std::atomic<std::int64_t> sold_until;
+    std::atomic<std::int64_t> booked_until;
     std::atomic<std::int64_t> delayed;
   };
 

@@ -27,13 +27,13 @@ void require_possible_length(const catalog::Column& column, std::size_t number) 
 
 }  // namespace
 
-Descriptions::Descriptions(const Subject& subject, const catalog::Database& database)
+Descriptions::Descriptions(const cluster::Cluster& cluster, const catalog::Database& database)
     : database_(database) {
   try {
-    has_horizons_ = !subject.has_recent_pages(database.at(catalog::kPgClass));
-    if (subject.has_recent_pages(database.at(kPgAttribute))) return;
-    columns_.emplace(catalog::Source{subject.directory, subject.transactions}, database);
-    types_ = catalog::read_types(subject.lenient_source(), database);
+    has_horizons_ = !cluster.has_recent_pages(database.at(catalog::kPgClass));
+    if (cluster.has_recent_pages(database.at(kPgAttribute))) return;
+    columns_.emplace(cluster.source(), database);
+    types_ = catalog::read_types(cluster.lenient_source(), database);
   } catch (const Damage& damage) {
     damage_ = damage;
   }

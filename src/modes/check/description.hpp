@@ -3,7 +3,7 @@
 #pragma once
 
 #include "catalog/columns.hpp"
-#include "modes/check/subject.hpp"
+#include "modes/check/cluster.hpp"
 
 namespace pgpvac::check {
 
@@ -15,7 +15,7 @@ struct Column {
 // For one database.
 class Descriptions {
  public:
-  Descriptions(const Subject& subject, const catalog::Database& database);
+  Descriptions(const cluster::Cluster& cluster, const catalog::Database& database);
 
   // A catalog that changed after the last checkpoint may be ahead of the tables that it describes.
   bool has_horizons() const { return has_horizons_; }

@@ -48,29 +48,20 @@ bool PageFindings::undecided() const {
                              [&](Remedy remedy) { return needs(remedy); });
 }
 
-HeapPageCheck::HeapPageCheck(const Subject& subject, const Table& table,
+HeapPageCheck::HeapPageCheck(const cluster::Cluster& cluster, const Table& table,
                              const catalog::ToastIndex* toast)
-    : subject_(subject),
+    : cluster_(cluster),
       table_(table),
-
       planner_({.cutoffs = {table.cutoffs.oldest_xmin}, .trusts_hints = true},
-               subject.transactions) {
+               cluster.transactions) {
   if (table.columns) values_.emplace(table, toast);
 }
 
-const PageFindings& HeapPageCheck::check(BlockNumber block, PageView page) {
-  return run(block, page, subject_.checksums());
-}
-
-const PageFindings& HeapPageCheck::check_edited(PageView page) {
-  return run({}, page, false);
-}
-
-const PageFindings& HeapPageCheck::run(BlockNumber block, PageView page, bool checksums) {
+const PageFindings& HeapPageCheck::check(const storage::PageOrDamage& read) {
+  const PageView page = read.unverified();
   found_ = {};
   try {
-    verify_page(page, block, checksums);
-    if (page.is_new()) {
+    if (read.page().is_new()) {
       // A bit in the visibility map is no fault of the map here, but a sign that the page was lost.
       found_.notes = kZero | kBothBits;
       return found_;
@@ -83,7 +74,7 @@ const PageFindings& HeapPageCheck::run(BlockNumber block, PageView page, bool ch
   }
   if (!found_.flaws.empty()) found_.notes |= kFlawed;
   if (found_.undecided()) found_.notes |= kUndecided;
-  if (subject_.is_recent(page) || found_.undecided()) {
+  if (cluster_.is_recent(page) || found_.undecided()) {
     found_.notes |= kBothBits;
     found_.targets.words.fill(UINT64_MAX);
   }
@@ -92,7 +83,7 @@ const PageFindings& HeapPageCheck::run(BlockNumber block, PageView page, bool ch
 
 // The vacuum's planner is the fast way through a page, but it stops at the first damage.
 void HeapPageCheck::check_tuples(PageView page) {
-  if (subject_.is_recent(page)) return check_one_by_one(page);
+  if (cluster_.is_recent(page)) return check_one_by_one(page);
   try {
     check_planned(page, planner_.plan(page));
   } catch (const Damage& damage) {
@@ -112,11 +103,11 @@ void HeapPageCheck::check_tuples(PageView page) {
 
 // The server waits for the WAL of a permanent table's pages only.
 void HeapPageCheck::check_lsn(PageView page) {
-  if (subject_.unreplayed_from ||
+  if (cluster_.unreplayed_from ||
       table_.heap.relation->persistence != catalog::Persistence::permanent)
     return;
   try {
-    verify_lsn(page, subject_.directory.control().checkpoint_lsn());
+    verify_lsn(page, cluster_.control().checkpoint_lsn());
   } catch (const Damage& damage) {
     add(damage, 0, Remedy::new_lsn);
   }
@@ -161,7 +152,7 @@ void HeapPageCheck::check_one_by_one(PageView page) {
     try {
       const HeapTuple tuple(page, offset);
       verify_tuple_header(tuple, offset);
-      if (subject_.is_recent(page)) continue;
+      if (cluster_.is_recent(page)) continue;
       const HeaderFinding& header = look_up(tuple.header(), tuple.xvac());
       if (header.damage) add(*header.damage, offset, header.remedy, header.unfrozen);
       if (header.is_visible()) found_.visible.insert(offset);
@@ -194,7 +185,8 @@ void HeapPageCheck::check_layout(PageView page) {
       [&](OffsetNumber offset) { add(heap::abandoned_damage(), offset); });
 }
 
-// Others may have the columns of an ALTER TABLE that was rolled back, or have lost their chunks.
+// Only visible tuples are checked. The others may rightly have the columns of an ALTER TABLE that was
+// rolled back, or have lost their TOAST chunks.
 void HeapPageCheck::check_values(PageView page) {
   found_.visible.for_each([&](OffsetNumber offset) {
     try {
@@ -209,16 +201,17 @@ const HeaderFinding& HeapPageCheck::look_up(TupleHeader header, Xid xvac) {
   auto& slot = recent_headers_[(header.xmin.value + header.xmax.value * 7 + (header.mask >> 8)) %
                                recent_headers_.size()];
   if (!slot || slot->first != header || header.has(infomask::kMoved)) {
-    slot.emplace(header, check_header(subject_, table_, header, xvac));
+    slot.emplace(header, check_header(cluster_, table_, header, xvac));
   }
   if (slot->second.log_gap) found_.notes |= kLogGap;
   return slot->second;
 }
 
+// Pointers for which the user would read the very same line share one flaw.
 void HeapPageCheck::add(const Damage& damage, OffsetNumber offset, Remedy remedy,
                         heap::Unfrozen unfrozen) {
   auto flaw = std::ranges::find_if(found_.flaws, [&](const Flaw& known) {
-    return known.remedy == remedy && std::string_view(known.damage.what()) == damage.what();
+    return known.remedy == remedy && known.damage.code() == damage.code() && std::string_view(known.damage.what()) == damage.what();
   });
   if (flaw == found_.flaws.end()) {
     flaw = found_.flaws.insert(flaw, {offset != 0 ? damage.at_offset(offset) : damage, remedy});

@@ -45,15 +45,14 @@ struct PageFindings {
 
 class HeapPageCheck {
  public:
-  HeapPageCheck(const Subject& subject, const Table& table,
+  HeapPageCheck(const cluster::Cluster& cluster, const Table& table,
                 const catalog::ToastIndex* toast = nullptr);
 
   // Both results are valid until the next call. An edited page has no checksum yet.
-  const PageFindings& check(BlockNumber block, PageView page);
-  const PageFindings& check_edited(PageView page);
+  const PageFindings& check(const storage::PageOrDamage& read);
+  const PageFindings& check_edited(PageView page) { return check({page, {}, false}); }
 
  private:
-  const PageFindings& run(BlockNumber block, PageView page, bool checksums);
   void check_tuples(PageView page);
   void check_lsn(PageView page);
   void check_planned(PageView page, const heap::PagePlan& plan);
@@ -65,9 +64,8 @@ class HeapPageCheck {
   void add(const Damage& damage, OffsetNumber offset, Remedy remedy = Remedy::discard,
            heap::Unfrozen unfrozen = {});
 
-  const Subject& subject_;
+  const cluster::Cluster& cluster_;
   const Table& table_;
-
   std::optional<ValueCheck> values_;
   heap::PagePlanner planner_;
   PageFindings found_;

@@ -3,31 +3,46 @@
 #include <fmt/core.h>
 
 namespace pgpvac::check {
+namespace {
+
+// The pass over the index's blocks verifies their checksums, so a walk along its links need not.
+storage::PageReader open_for_walk(const Part& index) {
+  return index.open(false);
+}
+
+// Notes which pages a walk reaches.
+class ReachedPages final : public storage::PageSource {
+ public:
+  explicit ReachedPages(const Part& index)
+      : file_(open_for_walk(index)), reached_(index.end.value) {}
+
+  void read(BlockNumber block, Page& into) override {
+    if (block < file_.end()) reached_[block.value] = true;
+    file_.read(block, into);
+  }
+  std::vector<bool> take() { return std::move(reached_); }
+
+ private:
+  storage::PageReader file_;
+  std::vector<bool> reached_;
+};
+
+}  // namespace
 
 // Without a horizon, nothing in the index counts as expired.
-index::Context index_context(const Subject& subject, const Part& index) {
-  return {&subject.directory.version(), index.end, subject.transactions.next_xid()};
+index::Context index_context(const cluster::Cluster& cluster, const Part& index) {
+  return {&cluster.version(), index.end, cluster.transactions.next_xid()};
 }
 
-void IndexReader::read(BlockNumber block, Page& into) {
-  if (block >= reader_.end()) {
-    throw Damage(ProblemCode::index_structure,
-                 fmt::format("a link leads to block {}, past the index's end", block.value));
-  }
-  reader_.read(block, into);
-  blocks_read_[block.value] = true;
-  verify_page(into.view(), block, false);
-}
-
-DanglingEntries::DanglingEntries(const Subject& subject, const Part& index, const HeapNotes& heap)
+DanglingEntries::DanglingEntries(const cluster::Cluster& cluster, const Part& index, const HeapNotes& heap)
     : index_(index),
-      method_(*index.method()),
-      context_(index_context(subject, index)),
+      method_(*index.method),
+      context_(index_context(cluster, index)),
       heap_(heap) {}
 
 const DanglingOnPage& DanglingEntries::on_page(BlockNumber block, PageView page) {
   entries_.clear();
-  if (!page.is_new()) method_.list_entries(context_, block, page, entries_);
+  if (!page.is_new()) method_.verifier->list_entries(context_, block, page, entries_);
   std::erase_if(entries_, [&](const index::Entry& entry) {
     const Tid tid = entry.heap_tid;
     if (tid.offset == 0 || tid.offset > kMaxHeapOffset || tid.block == kNoBlock) [[unlikely]] {
@@ -50,12 +65,12 @@ const DanglingOnPage& DanglingEntries::on_page(BlockNumber block, PageView page)
 }
 
 bool DanglingEntries::is_linked(BlockNumber block) {
-  if (!method_.leaves_pages_unlinked()) return true;
+  if (!method_.traits.leaves_pages_unlinked) return true;
   if (linked_.empty()) {
-    IndexReader pages(index_);
+    ReachedPages pages(index_);
     bool sound = true;
-    method_.verify_structure(context_, pages, [&](const Damage&) { sound = false; });
-    linked_ = sound ? pages.take_blocks_read() : std::vector(index_.end.value, true);
+    method_.verifier->verify_structure(context_, pages, [&](const Damage&) { sound = false; });
+    linked_ = sound ? pages.take() : std::vector(index_.end.value, true);
   }
   return linked_[block.value];
 }
@@ -69,12 +84,12 @@ Damage dangling_damage(BlockNumber block, const index::Entry& entry, const HeapN
           offset != 0 ? std::optional(offset) : std::nullopt, block.value};
 }
 
-void check_structure(const Subject& subject, const Part& index, const index::DamageSink& report) {
-  const index::Context context = index_context(subject, index);
-  IndexReader pages(index);
+void check_structure(const cluster::Cluster& cluster, const Part& index, const index::DamageSink& report) {
+  const index::Context context = index_context(cluster, index);
+  storage::PageReader pages = open_for_walk(index);
   try {
-    index.method()->verify_identity(context, pages);
-    index.method()->verify_structure(context, pages, report);
+    index.method->verifier->verify_identity(context, pages);
+    index.method->verifier->verify_structure(context, pages, report);
   } catch (const Damage& damage) {
     report(damage);
   }

@@ -5,20 +5,7 @@
 
 namespace pgpvac::check {
 
-index::Context index_context(const Subject& subject, const Part& index);
-
-// The pages of an index whose checksums have been verified.
-class IndexReader final : public index::PageSource {
- public:
-  explicit IndexReader(const Part& index)
-      : reader_(index.path, index.end), blocks_read_(index.end.value) {}
-  void read(BlockNumber block, Page& into) override;
-  std::vector<bool> take_blocks_read() { return std::move(blocks_read_); }
-
- private:
-  storage::ForkReader reader_;
-  std::vector<bool> blocks_read_;
-};
+index::Context index_context(const cluster::Cluster& cluster, const Part& index);
 
 // The entries of one index page that lead to no row.
 struct DanglingOnPage {
@@ -33,9 +20,9 @@ Damage dangling_damage(BlockNumber block, const index::Entry& entry, const HeapN
 // Finds them, in an index of a built-in kind.
 class DanglingEntries {
  public:
-  DanglingEntries(const Subject& subject, const Part& index, const HeapNotes& heap);
+  DanglingEntries(const cluster::Cluster& cluster, const Part& index, const HeapNotes& heap);
 
-  // `page` has passed verify_page(). Valid until the next call. Throws Damage.
+  // `page` is verified. The result is valid until the next call. Throws Damage.
   const DanglingOnPage& on_page(BlockNumber block, PageView page);
   const Part& index() const { return index_; }
 
@@ -51,6 +38,6 @@ class DanglingEntries {
   std::vector<bool> linked_;  // empty until it is needed
 };
 
-void check_structure(const Subject& subject, const Part& index, const index::DamageSink& report);
+void check_structure(const cluster::Cluster& cluster, const Part& index, const index::DamageSink& report);
 
 }  // namespace pgpvac::check

@@ -13,24 +13,24 @@ std::uint64_t rows_by(const Plan& plan, const Table& table,
                       std::atomic<std::uint64_t> PartTally::*entries) {
   std::uint64_t rows = 0;
   for (const Part& part : table.others) {
-    if (part.method() != nullptr && part.method()->counts_rows())
+    if (part.method != nullptr && part.method->traits.counts_rows)
       rows = std::max(rows, (plan.tally(part).*entries).load());
   }
   return rows;
 }
 
-std::optional<heap::LostPages> find_zeroed(const Subject& subject, const Plan& plan,
+std::optional<heap::LostPages> find_zeroed(const cluster::Cluster& cluster, const Plan& plan,
                                            const Table& table, const HeapNotes& heap) {
   if (!heap.any(kZero)) return std::nullopt;
-  storage::TableMaps maps(table.heap.path, subject.checksums());
+  storage::TableMaps maps(table.heap.path, cluster.checksums());
   heap::LostPages lost;
   for (BlockNumber block; block < table.heap.end; ++block) {
     if (!heap.has(block, kZero)) continue;
     // Before recovery, a map may be ahead of its table.
-    if (!subject.unreplayed_from && maps.is_marked(block)) heap.notes[block.value] |= kLost;
+    if (!cluster.unreplayed_from && maps.is_marked(block)) heap.notes[block.value] |= kLost;
     if (heap.has(block, kLost)) {
       if (lost.zeroed++ == 0) lost.first = block;
-    } else if (!subject.unreplayed_from && table.heap.relation->indexes.empty() &&
+    } else if (!cluster.unreplayed_from && table.heap.relation->indexes.empty() &&
                maps.seems_used(block)) {
       plan.tally(table.heap).doubtful_zeros = true;
     }
@@ -40,7 +40,7 @@ std::optional<heap::LostPages> find_zeroed(const Subject& subject, const Plan& p
 
 // A map or an index that has missed a vacuum also knows of pages past the end, which that vacuum
 // cut off. Then pg_class has the new length, and such an index has dangling entries elsewhere too.
-bool is_cut_off(const Subject& subject, const Plan& plan, const Table& table) {
+bool is_cut_off(const cluster::Cluster& cluster, const Plan& plan, const Table& table) {
   const BlockNumber end = table.heap.end;
   const bool length_on_record = end.value > 0 && table.heap.relation->statistics.pages == end.value;
   const auto is_witness = [&](const Part& part) {
@@ -49,16 +49,16 @@ bool is_cut_off(const Subject& subject, const Plan& plan, const Table& table) {
   };
   return std::ranges::any_of(table.others, is_witness) ||
          (!length_on_record && table.visibility.exists &&
-          storage::TableMaps(table.heap.path, subject.checksums()).end_of_marked_blocks() > end);
+          storage::TableMaps(table.heap.path, cluster.checksums()).end_of_marked_blocks() > end);
 }
 
 }  // namespace
 
-Losses find_lost_pages(const Subject& subject, const Plan& plan, const Table& table,
+Losses find_lost_pages(const cluster::Cluster& cluster, const Plan& plan, const Table& table,
                        const HeapNotes& heap) {
-  Losses losses{find_zeroed(subject, plan, table, heap)};
+  Losses losses{find_zeroed(cluster, plan, table, heap)};
   if (losses.zeroed) losses.zeroed->rows = rows_by(plan, table, &PartTally::entries_into_zeros);
-  if (heap.end_is_certain && is_cut_off(subject, plan, table))
+  if (heap.end_is_certain && is_cut_off(cluster, plan, table))
     losses.cut_off = {table.heap.end, 0, rows_by(plan, table, &PartTally::entries_past_end)};
   return losses;
 }

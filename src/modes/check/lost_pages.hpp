@@ -14,7 +14,7 @@ struct Losses {
 };
 
 // After the entries of all the table's indexes have been counted. Calling it again gives the same.
-Losses find_lost_pages(const Subject& subject, const Plan& plan, const Table& table,
+Losses find_lost_pages(const cluster::Cluster& cluster, const Plan& plan, const Table& table,
                        const HeapNotes& heap);
 
 }  // namespace pgpvac::check

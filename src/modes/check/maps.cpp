@@ -15,18 +15,15 @@ void mend_as_empty(BlockNumber block, const MapVisitor& visit) {
   if (visit.on_mended_page) visit.on_mended_page(block, empty);
 }
 
-void for_each_sound_page(const Subject& subject, const Part& map, ProblemCode code,
+void for_each_sound_page(const cluster::Cluster& cluster, const Part& map, ProblemCode code,
                          const MapVisitor& visit,
                          const std::function<void(BlockNumber, PageView)>& check) {
-  storage::ForkReader reader(map.path, map.end);
+  storage::PageReader file = map.open(cluster.checksums());
   Page page;
   for (BlockNumber block; block < map.end; ++block) {
-    reader.read(block, page);
-    try {
-      verify_page(page.view(), block, subject.checksums());
-    } catch (const Damage& damage) {
+    if (const std::optional<Damage> damage = file.try_read(block, page)) {
       visit.on_damage(
-          {code, fmt::format("page {} of the map is unreadable: {}", block.value, damage.what())});
+          {code, fmt::format("page {} of the map is unreadable: {}", block.value, damage->what())});
       mend_as_empty(block, visit);
       continue;
     }
@@ -62,13 +59,13 @@ bool correct(std::span<std::uint8_t> bits, std::size_t first, const HeapNotes& h
 
 }  // namespace
 
-void check_visibility_map(const Subject& subject, const Table& table, const HeapNotes& heap,
+void check_visibility_map(const cluster::Cluster& cluster, const Table& table, const HeapNotes& heap,
                           const MapVisitor& visit) {
   const Part& map = table.visibility;
   std::vector<std::uint8_t> bits;
   for_each_sound_page(
-      subject, map, ProblemCode::visibility_map, visit, [&](BlockNumber block, PageView page) {
-        if (subject.is_recent(page)) return;
+      cluster, map, ProblemCode::visibility_map, visit, [&](BlockNumber block, PageView page) {
+        if (cluster.is_recent(page)) return;
         // Most of a small table's map is zero, and need not be decoded.
         const std::size_t used =
             as_text(page.bytes().subspan(kPageHeaderSize)).find_last_not_of('\0') + 1;
@@ -84,8 +81,8 @@ void check_visibility_map(const Subject& subject, const Table& table, const Heap
       });
 }
 
-void check_free_space_map(const Subject& subject, const Part& map, const MapVisitor& visit) {
-  for_each_sound_page(subject, map, ProblemCode::free_space_map, visit,
+void check_free_space_map(const cluster::Cluster& cluster, const Part& map, const MapVisitor& visit) {
+  for_each_sound_page(cluster, map, ProblemCode::free_space_map, visit,
                       [](BlockNumber, PageView) {});
 }
 

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "modes/check/results.hpp"
-#include "storage/fork_reader.hpp"
+#include "modes/check/findings.hpp"
+#include "modes/check/horizons.hpp"
+#include "storage/fork_size.hpp"
 
 namespace pgpvac::check {
 namespace {
@@ -26,8 +27,8 @@ std::optional<Damage> check_last_page(const Part& part) {
 
 class Planner {
  public:
-  Planner(const Subject& subject, workers::ProblemLog& problems)
-      : subject_(subject), problems_(problems) {}
+  Planner(const cluster::Cluster& cluster, workers::ProblemLog& problems)
+      : cluster_(cluster), problems_(problems) {}
 
   void add_table(const Database& database, const Relation& relation) {
     Table& table = tables_.emplace_back();
@@ -39,9 +40,9 @@ class Planner {
       add_side_forks(table, database, database.at(oid));
     }
     const Descriptions& known = descriptions_of(database);
-    table.cutoffs.oldest_xmin = subject_.transactions.oldest_xmin(
+    table.cutoffs.oldest_xmin = cluster_.transactions.oldest_xmin(
         {relation.locator.database, catalog::is_catalog(database, relation)});
-    table.held_by = subject_.transactions.lock_holder(relation.locator.database, relation.oid,
+    table.held_by = cluster_.transactions.lock_holder(relation.locator.database, relation.oid,
                                                       mvcc::LockMode::access_exclusive);
     if (known.has_horizons()) set_horizons(table);
     try {
@@ -62,7 +63,7 @@ class Planner {
 
  private:
   const Descriptions& descriptions_of(const Database& database) {
-    const auto [entry, is_new] = descriptions_.try_emplace(database.oid, subject_, database);
+    const auto [entry, is_new] = descriptions_.try_emplace(database.oid, cluster_, database);
     if (const std::optional<Damage>& damage = entry->second.damage(); is_new && damage)
       problems_.add(database.name, "", values_unchecked(*damage));
     return entry->second;
@@ -77,20 +78,18 @@ class Planner {
   void set_horizons(Table& table) const {
     const Relation& relation = *table.heap.relation;
     mvcc::Cutoffs& cutoffs = table.cutoffs;
-    for (const Database& database : subject_.databases) {
+    for (const Database& database : cluster_.databases) {
       const Relation* row = relation.shared() || &database == table.heap.database
                                 ? database.find(relation.oid)
                                 : nullptr;
       if (row == nullptr) continue;
-      const Xid xid = row->statistics.frozen_xid;
-      const MultiXactId multi = row->statistics.min_multi;
-      if (auto damage = subject_.check_horizons({xid, multi}, "rel")) table.bad_horizon = damage;
-      cutoffs.frozen_xid = newer(cutoffs.frozen_xid, xid);
-      cutoffs.min_multi = newer(cutoffs.min_multi, multi);
+      if (auto damage = check_relation_horizons(cluster_, *row)) table.bad_horizon = damage;
+      cutoffs.frozen_xid = newer(cutoffs.frozen_xid, row->statistics.frozen_xid);
+      cutoffs.min_multi = newer(cutoffs.min_multi, row->statistics.min_multi);
     }
     if (!table.bad_horizon) return;
-    cutoffs.frozen_xid = subject_.oldest().xid;
-    cutoffs.min_multi = subject_.oldest().multi;
+    cutoffs.frozen_xid = cluster_.oldest().xid;
+    cutoffs.min_multi = cluster_.oldest().multi;
   }
 
   void add_side_forks(Table& table, const Database& database, const Relation& relation) {
@@ -105,10 +104,11 @@ class Planner {
     Part part{.database = &database,
               .relation = &relation,
               .fork = fork,
-              .path = subject_.directory.fork_path(relation.locator, fork),
+              .path = cluster_.directory.fork_path(relation.locator, fork),
               .number = parts_++};
+    if (part.is_index()) part.method = index::find_access_method(relation.handler);
     // Recovery makes an unlogged relation anew from its init fork.
-    if (subject_.unreplayed_from && relation.persistence == catalog::Persistence::unlogged &&
+    if (cluster_.unreplayed_from && relation.persistence == catalog::Persistence::unlogged &&
         fork != Fork::init) {
       return part;
     }
@@ -133,7 +133,7 @@ class Planner {
     return part;
   }
 
-  const Subject& subject_;
+  const cluster::Cluster& cluster_;
   workers::ProblemLog& problems_;
   std::map<Oid, Descriptions> descriptions_;
   std::vector<Table> tables_;
@@ -142,17 +142,17 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Subject& subject, const Options& options, workers::ProblemLog& problems) {
-  Planner planner(subject, problems);
+Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope, workers::ProblemLog& problems) {
+  Planner planner(cluster, problems);
   for (const catalog::TableRef ref : catalog::select_tables(
-           subject.databases, {options.selection, options.process_main, options.process_toast},
-           subject.transactions)) {
+           cluster.databases, scope,
+           cluster.transactions)) {
     planner.add_table(*ref.database, *ref.table);
   }
   if (!catalog::selects_whole_databases(
-          {options.selection, options.process_main, options.process_toast}))
+          scope))
     return planner.take();
-  for (const Database& database : subject.databases) {
+  for (const Database& database : cluster.databases) {
     for (const auto& [oid, relation] : database.relations) {
       if (relation.kind == catalog::Kind::sequence &&
           relation.persistence != catalog::Persistence::temporary) {

@@ -7,6 +7,7 @@
 #include "index/access_method.hpp"
 #include "modes/check/description.hpp"
 #include "workers/problem_log.hpp"
+#include "storage/page_reader.hpp"
 
 namespace pgpvac::check {
 
@@ -21,12 +22,13 @@ struct Part {
   bool complete = false;       // it exists, and no segment is missing or short
   bool ends_mid_page = false;  // of a map, whose own check reports that
   std::size_t number = 0;      // among all parts of the plan
+  // Null unless this is the main fork of an index of a kind that this tool knows.
+  const index::AccessMethod* method = nullptr;
 
   bool is_index() const { return relation->kind == catalog::Kind::index && fork == Fork::main; }
-  // Null unless this is the main fork of an index of a built-in kind.
-  const index::AccessMethod* method() const {
-    return is_index() ? index::find_access_method(relation->method) : nullptr;
-  }
+  bool holds_tids() const { return method != nullptr && method->vacuumer != nullptr; }
+  bool logged() const { return relation->persistence != catalog::Persistence::unlogged; }
+  storage::PageReader open(bool checksums) const { return {path, end, checksums}; }
 };
 
 // A heap with all that belongs to it, or a sequence, which has only `others`.
@@ -41,11 +43,14 @@ struct Table {
   // Set if a prepared transaction holds the table exclusively. It may have moved the table to a new
   // file, whose rows the indexes then serve too.
   const mvcc::PreparedTransaction* held_by = nullptr;
+
+  // Null if it has none.
+  const catalog::Relation* toast() const { return heap.database->find(heap.relation->toast); }
 };
 
 struct PartTally {
   std::atomic<std::uint64_t> pages_read;
-  std::atomic<bool> recent;          // see Subject::is_recent()
+  std::atomic<bool> recent;          // see Cluster::is_recent()
   std::atomic<bool> broken;          // it has lasting damage
   std::atomic<bool> mendable;        // it has damage that a repair looks at
   std::atomic<bool> without_loss;    // and some of that can be mended with every row kept
@@ -72,6 +77,6 @@ struct Plan {
 };
 
 // Missing and short files, and columns that the catalogs do not tell, go to `problems`.
-Plan make_plan(const Subject& subject, const Options& options, workers::ProblemLog& problems);
+Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope, workers::ProblemLog& problems);
 
 }  // namespace pgpvac::check

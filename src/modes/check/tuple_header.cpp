@@ -11,8 +11,8 @@ using namespace infomask;
 
 class HeaderCheck {
  public:
-  HeaderCheck(const Subject& subject, TupleHeader header, Xid xvac)
-      : subject_(subject), transactions_(subject.transactions), header_(header), xvac_(xvac) {}
+  HeaderCheck(const cluster::Cluster& cluster, TupleHeader header, Xid xvac)
+      : cluster_(cluster), transactions_(cluster.transactions), header_(header), xvac_(xvac) {}
 
   HeaderFinding run(const mvcc::Cutoffs& cutoffs) {
     try {
@@ -58,12 +58,12 @@ class HeaderCheck {
 
   bool logs_cover_it() const {
     const auto [xid, multi] = found_.unfrozen;
-    const Horizons oldest = subject_.oldest();
+    const mvcc::Horizons oldest = cluster_.oldest();
     return !found_.log_gap && !(xid.valid() && xid.precedes(oldest.xid)) &&
            !(multi.valid() && multi.precedes(oldest.multi));
   }
 
-  const Subject& subject_;
+  const cluster::Cluster& cluster_;
   mvcc::Transactions& transactions_;
   TupleHeader header_;
   Xid xvac_;
@@ -83,12 +83,12 @@ bool has_harmless_xmax(TupleHeader header, const Damage& damage) {
 
 }  // namespace
 
-HeaderFinding check_header(const Subject& subject, const Table& table, TupleHeader header,
+HeaderFinding check_header(const cluster::Cluster& cluster, const Table& table, TupleHeader header,
                            Xid xvac) {
-  HeaderFinding found = HeaderCheck(subject, header, xvac).run(table.cutoffs);
+  HeaderFinding found = HeaderCheck(cluster, header, xvac).run(table.cutoffs);
   if (!is_lost_cause(found)) return found;
   if (has_harmless_xmax(header, *found.damage)) {
-    HeaderFinding unlocked = HeaderCheck(subject, header.without_xmax(), xvac).run(table.cutoffs);
+    HeaderFinding unlocked = HeaderCheck(cluster, header.without_xmax(), xvac).run(table.cutoffs);
     if (!is_lost_cause(unlocked)) {
       unlocked.damage = found.damage;
       unlocked.remedy = Remedy::clear_lock;

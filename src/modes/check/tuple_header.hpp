@@ -28,7 +28,7 @@ struct HeaderFinding {
   bool is_visible() const { return (!damage || remedy != Remedy::discard) && verdict.visible(); }
 };
 
-HeaderFinding check_header(const Subject& subject, const Table& table, TupleHeader header,
+HeaderFinding check_header(const cluster::Cluster& cluster, const Table& table, TupleHeader header,
                            Xid xvac);
 
 }  // namespace pgpvac::check

@@ -1,6 +1,7 @@
 #include "modes/check/values.hpp"
 
 #include <fmt/core.h>
+#include "storage/fork_size.hpp"
 
 namespace pgpvac::check {
 namespace {
@@ -62,13 +63,13 @@ void ValueCheck::check_external(const HeapTuple& tuple, const ToastPointer& poin
   if (toast_ != nullptr) toast_->require_complete(pointer);
 }
 
-std::optional<catalog::ToastIndex> index_toast(const Subject& subject, const Table& table) {
-  const catalog::Relation* toast = table.heap.database->find(table.heap.relation->toast);
-  if (toast == nullptr || subject.has_recent_pages(*toast)) return std::nullopt;
+std::optional<catalog::ToastIndex> index_toast(const cluster::Cluster& cluster, const Table& table) {
+  const catalog::Relation* toast = table.toast();
+  if (toast == nullptr || cluster.has_recent_pages(*toast)) return std::nullopt;
   const storage::ForkSize size =
-      storage::measure_fork(subject.directory.fork_path(toast->locator, Fork::main));
+      storage::measure_fork(cluster.directory.fork_path(toast->locator, Fork::main));
   if (!size.exists || size.damage) return std::nullopt;
-  return catalog::ToastIndex(subject.lenient_source(), *toast, catalog::Chunks::live);
+  return catalog::ToastIndex(cluster.lenient_source(), *toast, catalog::Chunks::live);
 }
 
 }  // namespace pgpvac::check

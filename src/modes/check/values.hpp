@@ -26,6 +26,6 @@ class ValueCheck {
 };
 
 // Nothing where a missing chunk would prove nothing: the TOAST table lacks files, or is recent.
-std::optional<catalog::ToastIndex> index_toast(const Subject& subject, const Table& table);
+std::optional<catalog::ToastIndex> index_toast(const cluster::Cluster& cluster, const Table& table);
 
 }  // namespace pgpvac::check

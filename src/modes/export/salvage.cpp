@@ -11,6 +11,7 @@
 #include "modes/export/file_name.hpp"
 #include "modes/export/table_export.hpp"
 #include "modes/export/types.hpp"
+#include "storage/fork_size.hpp"
 
 namespace pgpvac::row_export {
 namespace {
@@ -36,22 +37,58 @@ std::string column_list_note(TableRef ref, const std::vector<catalog::Column>& c
                      kRowsSuffix, list);
 }
 
+// Shows progress, and gives the export up on a request to stop.
+class Watcher {
+ public:
+  Watcher(const datadir::DataDirectory& directory, std::span<const TableRef> tables,
+          const workers::Runtime& runtime)
+      : runtime_(runtime), tables_(tables), first_pages_{0} {
+    for (const TableRef& ref : tables) {
+      const std::string path = directory.fork_path(ref.table->locator, Fork::main);
+      first_pages_.push_back(first_pages_.back() + storage::measure_fork(path).end.value);
+    }
+  }
+
+  void operator()(std::size_t table, BlockNumber block) {
+    runtime_.requests.throw_if_stopping();
+    if (!runtime_.on_progress || Clock::now() < next_tick_) return;
+    next_tick_ = Clock::now() + std::chrono::milliseconds(100);
+    const TableRef& ref = tables_[table];
+    runtime_.on_progress({.table = ref.database->name + '.' + ref.table->qualified_name(),
+                          .phase = "salvaging",
+                          .phase_pages_done = block.value,
+                          .phase_pages = first_pages_[table + 1] - first_pages_[table],
+                          .tables_done = table,
+                          .tables = tables_.size(),
+                          .run_pages_done = first_pages_[table] + block.value,
+                          .run_pages = first_pages_.back()});
+  }
+
+ private:
+  using Clock = workers::Requests::Clock;
+
+  const workers::Runtime& runtime_;
+  std::span<const TableRef> tables_;
+  std::vector<std::uint64_t> first_pages_;  // of each table, and after the last
+  Clock::time_point next_tick_;
+};
+
 class Exporter {
  public:
-  Exporter(const Subject& subject, Destination& destination, Result& result)
-      : subject_(subject), destination_(destination), result_(result) {}
+  Exporter(const cluster::Cluster& cluster, workers::ProblemLog& problems, Destination& destination, Result& result)
+      : cluster_(cluster), problems_(problems), destination_(destination), result_(result) {}
 
   void export_table(TableRef ref, const std::function<void(BlockNumber)>& before_page) {
     const catalog::DamageHandler report = [&](const Damage& damage) {
-      subject_.problems.add(ref.database->name, ref.table->qualified_name(),
+      problems_.add(ref.database->name, ref.table->qualified_name(),
                             {damage.code(), fmt::format("while salvaging: {}", damage.what()),
                              damage.offset(), damage.block()});
     };
-    const catalog::Source source{subject_.directory, subject_.transactions, report};
-    const Xid oldest_xmin = subject_.transactions.oldest_xmin(
+    const catalog::Source source{cluster_.directory, cluster_.transactions, report};
+    const Xid oldest_xmin = cluster_.transactions.oldest_xmin(
         {ref.table->locator.database, catalog::is_catalog(*ref.database, *ref.table)});
     // With no relfrozenxid to check, it also reads the pages that only a repair would open up.
-    heap::PagePlanner planner({.cutoffs = {.oldest_xmin = oldest_xmin}}, subject_.transactions);
+    heap::PagePlanner planner({.cutoffs = {.oldest_xmin = oldest_xmin}}, cluster_.transactions);
     std::optional<TableExport> files;
     catalog::scan_pages(source, ref.table->locator, [&](BlockNumber block, PageView page) {
       before_page(block);
@@ -93,7 +130,8 @@ class Exporter {
     return *schema_;
   }
 
-  const Subject& subject_;
+  const cluster::Cluster& cluster_;
+  workers::ProblemLog& problems_;
   Destination& destination_;
   Result& result_;
   std::optional<Schema> schema_;
@@ -118,15 +156,15 @@ std::vector<TableRef> tables_at_risk(std::span<const TableRef> vacuumed,
   return tables;
 }
 
-Result export_dead_rows(const Subject& subject, std::span<const TableRef> tables,
-                        const std::string& folder, const PageCallback& before_page) {
-  Destination destination(folder, subject.directory);
+Result export_dead_rows(const cluster::Cluster& cluster, std::span<const TableRef> tables, const std::string& folder, const workers::Runtime& runtime, workers::ProblemLog& problems) {
+  Watcher before_page(cluster.directory, tables, runtime);
+  Destination destination(folder, cluster.directory);
   for (const TableRef ref : tables) {
     destination.require_free(file_stem(ref) + kRowsSuffix);
     destination.require_free(file_stem(ref) + kSideSuffix);
   }
   Result result;
-  Exporter exporter(subject, destination, result);
+  Exporter exporter(cluster, problems, destination, result);
   for (std::size_t i = 0; i < tables.size(); ++i) {
     exporter.export_table(tables[i], [&](BlockNumber block) { before_page(i, block); });
   }

@@ -1,7 +1,6 @@
 // Exports the rows that a vacuum would remove. It only reads the cluster.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -9,6 +8,8 @@
 
 #include "catalog/selection.hpp"
 #include "workers/problem_log.hpp"
+#include "cluster/cluster.hpp"
+#include "workers/runtime.hpp"
 
 namespace pgpvac::row_export {
 
@@ -17,22 +18,18 @@ namespace pgpvac::row_export {
 std::vector<catalog::TableRef> tables_at_risk(std::span<const catalog::TableRef> vacuumed,
                                               const Selection& selection);
 
-struct Subject {
-  const datadir::DataDirectory& directory;
-  mvcc::Transactions& transactions;
-  workers::ProblemLog& problems;
-};
-
 struct Result {
   std::map<const catalog::Relation*, std::uint64_t> rows;  // of the tables that had dead ones
   std::vector<std::string> notes;
+
+  std::uint64_t rows_of(const catalog::Relation& table) const {
+    const auto found = rows.find(&table);
+    return found != rows.end() ? found->second : 0;
+  }
 };
 
-// Called before each page. It may throw to give the export up.
-using PageCallback = std::function<void(std::size_t table, BlockNumber block)>;
-
-// On return the files are durable. After an exception no unfinished one is left.
-Result export_dead_rows(const Subject& subject, std::span<const catalog::TableRef> tables,
-                        const std::string& folder, const PageCallback& before_page);
+// On return the files are durable. After an exception no unfinished one is left. A request to stop
+// is thrown as workers::Stopped.
+Result export_dead_rows(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables, const std::string& folder, const workers::Runtime& runtime, workers::ProblemLog& problems);
 
 }  // namespace pgpvac::row_export

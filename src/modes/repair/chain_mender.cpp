@@ -13,12 +13,12 @@ using infomask2::kHotUpdated;
 
 class ChainMender {
  public:
-  ChainMender(Page& page, const check::Subject& subject, const check::Table& table,
+  ChainMender(Page& page, const cluster::Cluster& cluster, const check::Table& table,
               const PageEntries& entries, ChainEdits& edits)
       : page_(page), table_(table), entries_(entries), edits_(edits) {
     for_each_tuple([&](OffsetNumber offset) {
       verdicts_[offset] = mvcc::satisfies_vacuum(header(offset), tuple(offset).xvac(),
-                                                 {table.cutoffs.oldest_xmin}, subject.transactions);
+                                                 {table.cutoffs.oldest_xmin}, cluster.transactions);
     });
   }
 
@@ -198,7 +198,7 @@ class ChainMender {
   void let_stand_alone(OffsetNumber head) {
     set_flag(head, kHeapOnly, false);
     const bool has_indexes = std::ranges::any_of(table_.others, [](const check::Part& part) {
-      return part.is_index() && (part.method() == nullptr || part.method()->holds_tids());
+      return part.is_index() && (part.method == nullptr || part.method->holds_tids());
     });
     if (has_indexes && !entries_.contains(head)) edits_.unindexed.insert(head);
   }
@@ -238,9 +238,9 @@ void kill_pointers(Page& page, const OffsetSet& offsets, ChainEdits& edits) {
   }
 }
 
-void mend_chains(Page& page, const check::Subject& subject, const check::Table& table,
+void mend_chains(Page& page, const cluster::Cluster& cluster, const check::Table& table,
                  const PageEntries& entries, ChainEdits& edits) {
-  ChainMender(page, subject, table, entries, edits).run();
+  ChainMender(page, cluster, table, entries, edits).run();
 }
 
 }  // namespace pgpvac::repair

@@ -24,7 +24,7 @@ struct ChainEdits {
 void kill_pointers(Page& page, const OffsetSet& offsets, ChainEdits& edits);
 
 // No row that is visible, or that a prepared transaction has inserted, is lost.
-void mend_chains(Page& page, const check::Subject& subject, const check::Table& table,
+void mend_chains(Page& page, const cluster::Cluster& cluster, const check::Table& table,
                  const PageEntries& entries, ChainEdits& edits);
 
 }  // namespace pgpvac::repair

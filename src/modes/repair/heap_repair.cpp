@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "storage/fork_reader.hpp"
 
 namespace pgpvac::repair {
 namespace {
@@ -13,9 +12,9 @@ using namespace check::block_note;
 using check::Flaw;
 using check::Remedy;
 
-Problem loss_of(const check::Part& heap, const Damage& damage, std::uint64_t count,
+workers::Finding loss_of(const check::Part& heap, const Damage& damage, std::uint64_t count,
                 std::string_view given_up) {
-  return {.code = std::string(problem_kind(damage.code()).name),
+  return {.code = damage.code(),
           .database = heap.database->name,
           .relation = heap.relation->qualified_name(),
           .block = damage.block(),
@@ -35,27 +34,27 @@ class HeapRepair {
         table_(table),
         notes_(notes),
         vetoes_(vetoes),
-        losses_(check::find_lost_pages(bench.subject(), bench.run.plan, table, notes)),
-        toast_(notes.any(kHasExternal) ? check::index_toast(bench.subject(), table) : std::nullopt),
-        mender_(bench.subject(), table, toast_ ? &*toast_ : nullptr, vetoes),
-        reader_(table.heap.path, table.heap.end) {}
+        losses_(check::find_lost_pages(bench.cluster, bench.plan, table, notes)),
+        toast_(notes.any(kHasExternal) ? check::index_toast(bench.cluster, table) : std::nullopt),
+        mender_(bench.cluster, table, toast_ ? &*toast_ : nullptr, vetoes),
+        file_(table.heap.open(bench.cluster.checksums())) {}
 
   std::optional<HeapResult> run(check::BlockNote suspect) {
     if (!vetoes_.discard) suspect |= kLost;
     std::set<BlockNumber> wanting_entries;
     for (BlockNumber block; block < table_.heap.end; ++block) {
       if (!notes_.has(block, suspect)) continue;
-      if (bench_.stopping()) return std::nullopt;
+      if (bench_.pacer.poll()) return std::nullopt;
       if (learn_edit(block).chains.used_entries) wanting_entries.insert(block);
     }
-    entries_ = read_entries(bench_.subject(), table_, wanting_entries);
+    entries_ = read_entries(bench_.cluster, table_, wanting_entries);
     for (const BlockNumber block : wanting_entries) learn_edit(block);
 
     report_lost_pages();
     check::HeapNotes for_map = notes_;
     // Bits past the end stay for as long as they are the evidence of a loss.
     for_map.end_is_certain &= !(losses_.cut_off && vetoes_.discard);
-    check::check_visibility_map(bench_.subject(), table_, for_map,
+    check::check_visibility_map(bench_.cluster, table_, for_map,
                                 map_mender(bench_, table_.visibility, table_.heap));
     for (BlockNumber block; block < table_.heap.end; ++block) {
       if (notes_.has(block, suspect)) carry_out(block, mend(block));
@@ -68,7 +67,7 @@ class HeapRepair {
     if (notes_.has(block, kLost)) return mender_.give_up(page_);
     static const PageEntries kNone;
     const auto entries = entries_.find(block);
-    reader_.read(block, page_);
+    file_.fetch(block, page_);  // the mender verifies it
     return mender_.mend(block, page_, entries != entries_.end() ? entries->second : kNone);
   }
 
@@ -99,7 +98,7 @@ class HeapRepair {
   void carry_out(BlockNumber block, const Mending& mending) {
     const check::Part& heap = table_.heap;
     if (mending.edited) {
-      bench_.write(heap, block, page_, form_of(mending));
+      bench_.write(heap, block, page_, record_of(mending));
       ++result_.pages_written;
     }
     if (!mending.chains.killed.empty()) result_.killed[block] = mending.chains.killed;
@@ -122,13 +121,12 @@ class HeapRepair {
   // Whatever a standby's query saw of a mended page may be gone, so all such queries are cancelled.
   // The flag for catalogs also invalidates the standby's logical slots, for good. Only freezing
   // calls for that, and only as far as it reaches.
-  WalRecordSpec form_of(const Mending& mending) const {
-    const datadir::DataDirectory& directory = bench_.subject().directory;
+  WalRecordSpec record_of(const Mending& mending) const {
     const bool decodable = mending.freeze_horizon &&
-                           directory.control().wal_level() == WalLevel::logical &&
+                           bench_.cluster.control().wal_level() == WalLevel::logical &&
                            catalog::is_catalog(*table_.heap.database, *table_.heap.relation);
     return heap_prune_record(
-        directory.version(),
+        bench_.cluster.version(),
         decodable ? *mending.freeze_horizon : table_.cutoffs.oldest_xmin.minus(1), decodable);
   }
 
@@ -149,7 +147,7 @@ class HeapRepair {
   std::map<BlockNumber, PageEntries> entries_;
   std::optional<catalog::ToastIndex> toast_;
   PageMender mender_;
-  storage::ForkReader reader_;
+  storage::PageReader file_;
   Page page_;
   HeapResult result_;
 };

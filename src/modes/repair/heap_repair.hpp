@@ -11,8 +11,7 @@ namespace pgpvac::repair {
 struct HeapResult {
   TidsByBlock killed;
   heap::Unfrozen oldest;
-  // One for each kind of damage on each page: a loss is never summarised.
-  std::vector<Problem> losses;
+  std::vector<workers::Finding> losses;
   std::uint64_t pages_written = 0;
   bool damage_left = false;
   bool lost_pages_left = false;  // a restore may bring them back, and then needs their entries

@@ -2,25 +2,28 @@
 
 #include "base/limits.hpp"
 #include "modes/check/indexes.hpp"
+#include "commit/fork_store.hpp"
+#include "index/sweep_driver.hpp"
 
 namespace pgpvac::repair {
 namespace {
 
-class IndexRepair final : index::PageStore {
+class IndexRepair {
  public:
   IndexRepair(const Workbench& bench, const check::Part& index)
       : bench_(bench),
         index_(index),
-        context_(check::index_context(bench.subject(), index)),
-        reader_(index) {}
+        context_(check::index_context(bench.cluster, index)),
+        file_(index.open(false)),  // the survey has verified its checksums
+ pages_(file_, bench.batcher, Workbench::target(index), bench.pacer) {}
 
   // Damage to its pages has been reported by the check.
   void find_dangling(const check::HeapNotes& heap, TidsByBlock& doomed) {
-    check::DanglingEntries dangling(bench_.subject(), index_, heap);
+    check::DanglingEntries dangling(bench_.cluster, index_, heap);
     Page page;
-    for (BlockNumber block; block < index_.end && !bench_.stopping(); ++block) {
+    for (BlockNumber block; block < index_.end && !bench_.pacer.poll(); ++block) {
       try {
-        reader_.read(block, page);
+        file_.read(block, page);
         // Entries into pages of zeros are not among them: those of lost pages are doomed already.
         const check::DanglingOnPage& found = dangling.on_page(block, page.view());
         for (const std::vector<index::Entry>* entries : {&found.inside, &found.past_end}) {
@@ -37,13 +40,13 @@ class IndexRepair final : index::PageStore {
   }
 
   // In as many passes as --memory makes necessary.
-  void remove(const TidsByBlock& doomed) {
+  void remove(const TidsByBlock& doomed, std::uint64_t memory_bytes) {
     if (!sound_ || doomed.empty()) return;
     const Mapping memory =
-        Mapping::shared_memory(affordable_memory(bench_.run.options.memory_bytes));
+        Mapping::shared_memory(affordable_memory(memory_bytes));
     tidset::TidSet set(memory.bytes());
     try {
-      for (auto next = doomed.begin(); next != doomed.end() && !bench_.stopping();) {
+      for (auto next = doomed.begin(); next != doomed.end() && !bench_.pacer.poll();) {
         set.clear();
         tidset::Builder builder(set);
         while (next != doomed.end() && builder.add(next->first, next->second)) ++next;
@@ -57,66 +60,47 @@ class IndexRepair final : index::PageStore {
   }
 
   IndexResult conclude(bool removed) const {
-    const bool repaired = removed && sound_ && !bench_.stopping();
+    const bool repaired = removed && sound_ && !bench_.pacer.poll();
     for (const auto& [damage, count] : found_)
       check::report(bench_.problems, index_, damage, repaired, count);
-    return result_;
+    return {entries_removed_, pages_.pages_written()};
   }
 
  private:
   void sweep(tidset::Reader dead) {
-    const index::AccessMethod& method = *index_.method();
-    Page page;
-    for (BlockNumber block; block < index_.end && !bench_.stopping(); ++block) {
-      reader_.read(block, page);
-      const index::Sweep swept =
-          method.sweep(context_, block, page.view(), dead, bench_.writer.draft());
-      if (!swept.form) continue;
-      bench_.writer.commit_draft(Workbench::target(index_), block, *swept.form);
-      result_.entries_removed += swept.removed;
-      ++result_.pages_written;
+    const index::Vacuumer& method = *index_.method->vacuumer;
+    index::Sweeper sweeper(method, context_, dead, {},
+                           [](const Damage& met) { throw Damage(met); });
+    BlockRange all{{}, index_.end};
+    try {
+      sweeper.sweep(file_, all, pages_, bench_.pacer);
+    } catch (const Damage&) {
+      entries_removed_ += sweeper.totals().removed;
+      throw;
     }
-    bench_.writer.flush();
-    result_.entries_removed += method.sweep_linked_pages(context_, *this, dead).removed;
-    bench_.writer.flush();
+    entries_removed_ += sweeper.totals().removed;
+    bench_.batcher.flush();
+    entries_removed_ += method.sweep_linked_pages(context_, pages_, dead).removed;
+    bench_.batcher.flush();  // the next sweep reads the file itself
   }
-
-  void read(BlockNumber block, Page& into) override {
-    const auto found = linked_edits_.find(block);
-    if (found == linked_edits_.end()) return reader_.read(block, into);
-    into = found->second;
-  }
-
-  void commit(const WalRecordSpec& form, std::span<const index::PageEdit> edits) override {
-    std::vector<commit::Batcher::Edit> group;
-    for (const index::PageEdit& edit : edits) {
-      group.push_back({edit.block, edit.page, edit.id});
-      linked_edits_.insert_or_assign(edit.block, *edit.page);
-    }
-    bench_.writer.commit(Workbench::target(index_), form, group);
-    result_.pages_written += edits.size();
-  }
-
-  bool interrupted() const override { return bench_.stopping(); }
 
   const Workbench& bench_;
   const check::Part& index_;
   index::Context context_;
-  check::IndexReader reader_;
-  // The check has verified the checksums of a sound one.
-  bool sound_ = index_.complete && !bench_.run.plan.tally(index_).broken;
+  storage::PageReader file_;
+  commit::ForkStore pages_;
+  bool sound_ = index_.complete && !bench_.plan.tally(index_).broken;
   std::vector<std::pair<Damage, std::size_t>> found_;
-  std::map<BlockNumber, Page> linked_edits_;  // which a dry run never finds in the file
-  IndexResult result_;
+  std::uint64_t entries_removed_ = 0;
 };
 
 }  // namespace
 
 IndexResult repair_index(const Workbench& bench, const check::Part& index,
-                         const check::HeapNotes& heap, TidsByBlock doomed) {
+                         const check::HeapNotes& heap, TidsByBlock doomed, std::uint64_t memory_bytes) {
   IndexRepair repair(bench, index);
   repair.find_dangling(heap, doomed);
-  repair.remove(doomed);
+  repair.remove(doomed, memory_bytes);
   return repair.conclude(true);
 }
 

@@ -21,16 +21,16 @@ Page page_from_hints(const mvcc::HintedLog& hints, std::uint32_t number) {
 }  // namespace
 
 // It takes no WAL: a standby's own pages are better than these.
-void restore_log_end(const check::Subject& subject, commit::Session& session) {
+void restore_log_end(const cluster::Cluster& cluster, commit::Session& session) {
   if (session.policy().dry_run) return;
-  const std::uint32_t last = subject.transactions.next_xid().xid().value / kXidsPerCommitLogPage;
-  const std::string folder = subject.directory.path("pg_xact");
+  const std::uint32_t last = cluster.transactions.next_xid().xid().value / kXidsPerCommitLogPage;
+  const std::string folder = cluster.directory.path("pg_xact");
   const std::string path = mvcc::slru_segment_path(folder, last / kSlruPagesPerSegment);
   const std::uint32_t first = last - last % kSlruPagesPerSegment;
   for (std::uint64_t place = file_size(path).value_or(0) / kPageSize; place <= last - first;
        ++place) {
     const Page page =
-        page_from_hints(subject.transactions.hinted(), first + static_cast<std::uint32_t>(place));
+        page_from_hints(cluster.transactions.hinted(), first + static_cast<std::uint32_t>(place));
     session.disk().write_at(path, place * kPageSize, page.bytes);
   }
   session.disk().sync(std::array{path, folder});

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "commit/session.hpp"
-#include "modes/check/subject.hpp"
+#include "modes/check/cluster.hpp"
 
 namespace pgpvac::repair {
 
 // Writes the missing pages of the last segment, with what hints have told. All else in them reads
 // as aborted, so no row may depend on it any more, durably.
-void restore_log_end(const check::Subject& subject, commit::Session& session);
+void restore_log_end(const cluster::Cluster& cluster, commit::Session& session);
 
 }  // namespace pgpvac::repair

@@ -1,6 +1,7 @@
 #include "modes/repair/page_entries.hpp"
 
 #include "modes/check/indexes.hpp"
+#include "index/sweep_driver.hpp"
 
 namespace pgpvac::repair {
 namespace {
@@ -8,30 +9,21 @@ namespace {
 // Longer values may be compressed in one place and not in the other.
 constexpr std::size_t kLongestCompared = 127;
 
-void add_entries(const check::Subject& subject, const check::Part& part,
+void add_entries(const cluster::Cluster& cluster, const check::Part& part,
                  const std::set<BlockNumber>& blocks, std::map<BlockNumber, PageEntries>& found) {
-  const index::AccessMethod& method = *part.method();
-  const index::Context context = check::index_context(subject, part);
-  storage::ForkReader reader(part.path, part.end);
-  std::vector<index::Entry> entries;
-  Page page;
-  for (BlockNumber block; block < part.end; ++block) {
-    reader.read(block, page);
-    entries.clear();
-    try {
-      verify_page(page.view(), block, subject.checksums());
-      if (!page.view().is_new()) method.list_entries(context, block, page.view(), entries);
-    } catch (const Damage&) {
-      continue;  // the check has reported it
-    }
+  const index::Verifier& method = *part.method->verifier;
+  storage::PageReader file = part.open(cluster.checksums());
+  const auto add_page = [&](PageView page, std::span<const index::Entry> entries) {
     for (const index::Entry& entry : entries) {
       if (!blocks.contains(entry.heap_tid.block)) continue;
-      Bytes key = method.key_of(page.view(), entry);
+      Bytes key = method.key_of(page, entry);
       key = key.first(std::min(key.size(), kLongestCompared));
       found[entry.heap_tid.block][entry.heap_tid.offset].push_back(
           {key.empty() ? 0 : part.relation->first_key_column, {key.begin(), key.end()}});
     }
-  }
+    return true;
+  };
+  index::for_each_page_of_entries(method, check::index_context(cluster, part), file, add_page);
 }
 
 // Nothing unless an index is sure to store the value in the same bytes.
@@ -51,13 +43,13 @@ std::optional<Bytes> comparable_value(const std::vector<check::Column>& columns,
 
 }  // namespace
 
-std::map<BlockNumber, PageEntries> read_entries(const check::Subject& subject,
+std::map<BlockNumber, PageEntries> read_entries(const cluster::Cluster& cluster,
                                                 const check::Table& table,
                                                 const std::set<BlockNumber>& blocks) {
   std::map<BlockNumber, PageEntries> found;
   for (const check::Part& part : table.others) {
-    if (!blocks.empty() && part.method() != nullptr && part.method()->holds_tids())
-      add_entries(subject, part, blocks, found);
+    if (!blocks.empty() && part.holds_tids())
+      add_entries(cluster, part, blocks, found);
   }
   return found;
 }

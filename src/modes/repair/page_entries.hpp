@@ -18,7 +18,7 @@ struct EntryKey {
 using PageEntries = std::map<OffsetNumber, std::vector<EntryKey>>;
 
 // Reads each index once, and passes over its damaged pages.
-std::map<BlockNumber, PageEntries> read_entries(const check::Subject& subject,
+std::map<BlockNumber, PageEntries> read_entries(const cluster::Cluster& cluster,
                                                 const check::Table& table,
                                                 const std::set<BlockNumber>& blocks);
 

@@ -44,7 +44,7 @@ void discard_page(Page& page, ChainEdits& edits) {
   kill_pointers(page, OffsetSet::up_to(kMaxHeapOffset), edits);
 }
 
-// Only a row that points at a chunk makes it count.
+// A TOAST chunk counts only if some row points at it, so one of unknown fate can safely be frozen.
 TupleHeader as_kept_chunk(TupleHeader header) {
   header.mask |= infomask::kXminFrozen;
   return heap::freeze({.hinted = header}, {});
@@ -59,31 +59,35 @@ void mend_pointer(Page& page, OffsetNumber offset, Remedy remedy) {
       .write(page.data() + pointer.position());
 }
 
+// Whether damage of that kind remains on any of its line pointers, or on the page as a whole.
 bool has_same_damage(const std::vector<Flaw>& flaws, const Flaw& wanted) {
   return std::ranges::any_of(flaws, [&](const Flaw& flaw) {
-    return std::string_view(flaw.damage.what()) == wanted.damage.what();
+    const bool same_place = wanted.pointers.empty()
+                                ? flaw.pointers.empty()
+                                : wanted.pointers - flaw.pointers != wanted.pointers;
+    return same_place && flaw.damage.code() == wanted.damage.code();
   });
 }
 
 }  // namespace
 
-PageMender::PageMender(const check::Subject& subject, const check::Table& table,
+PageMender::PageMender(const cluster::Cluster& cluster, const check::Table& table,
                        const catalog::ToastIndex* toast, Vetoes vetoes)
-    : subject_(subject),
+    : cluster_(cluster),
       table_(table),
       vetoes_(vetoes),
       rules_{.cutoffs = {table.cutoffs.oldest_xmin},
              .shorten_line_pointer_array = false,
              .trusts_hints = true},
-      planner_(rules_, subject.transactions),
-      check_(subject, table, toast) {}
+      planner_(rules_, cluster.transactions),
+      check_(cluster, table, toast) {}
 
 // One remedy may uncover further damage, so the page is checked anew after each.
 Mending PageMender::mend(BlockNumber block, Page& page, const PageEntries& entries) {
-  Mending mending{.after = check_.check(block, page.view())};
+  Mending mending{.after = check_.check({page.view(), block, cluster_.checksums()})};
   // Under a wrong checksum, no byte of the page can be believed.
   const bool is_believable =
-      !subject_.checksums() || page.view().checksum() == page_checksum(page.view(), block);
+      !cluster_.checksums() || page.view().checksum() == page_checksum(page.view(), block);
   bool frozen = false;
   for (unsigned round = 0; round < kMostRounds; ++round) {
     const std::optional<Remedy> remedy = next_remedy(mending, frozen);
@@ -138,8 +142,8 @@ void PageMender::apply(Remedy remedy, Page& page, const PageEntries& entries, Me
   if (remedy == Remedy::freeze) return freeze(page, mending);
   // The visibility map stops vouching for every page that is edited.
   clear_all_visible(page);
-  if (remedy == Remedy::new_lsn) return page.set_lsn(subject_.directory.control().checkpoint_lsn());
-  if (remedy == Remedy::relink) return mend_chains(page, subject_, table_, entries, mending.chains);
+  if (remedy == Remedy::new_lsn) return page.set_lsn(cluster_.control().checkpoint_lsn());
+  if (remedy == Remedy::relink) return mend_chains(page, cluster_, table_, entries, mending.chains);
   for (const Flaw& flaw : mending.after.flaws) {
     if (flaw.remedy == remedy)
       flaw.pointers.for_each([&](OffsetNumber offset) { mend_pointer(page, offset, remedy); });
@@ -169,7 +173,8 @@ void PageMender::discard(Page& page, bool may_rebuild_header, Mending& mending) 
   }
 }
 
-// As a vacuum would, were the table's horizons right. Only one that writes the map flags a page.
+// Freezes the page as a vacuum would if the table's horizons were right. It does not newly flag the
+// page all-visible, because a repair sets no bit in the visibility map.
 void PageMender::freeze(Page& page, Mending& mending) {
   const Page old = page;
   const heap::PagePlan& plan = planner_.plan(old.view());

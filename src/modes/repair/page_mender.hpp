@@ -34,7 +34,7 @@ struct Mending {
 
 class PageMender {
  public:
-  PageMender(const check::Subject& subject, const check::Table& table,
+  PageMender(const cluster::Cluster& cluster, const check::Table& table,
              const catalog::ToastIndex* toast, Vetoes vetoes);
 
   // The result depends on nothing but the page and the index entries that lead to it.
@@ -48,7 +48,7 @@ class PageMender {
   void discard(Page& page, bool may_rebuild_header, Mending& mending) const;
   void freeze(Page& page, Mending& mending);
 
-  const check::Subject& subject_;
+  const cluster::Cluster& cluster_;
   const check::Table& table_;
   Vetoes vetoes_;
   heap::Rules rules_;

@@ -4,28 +4,28 @@
 #include <map>
 
 #include "commit/batcher.hpp"
-#include "modes/check/check.hpp"
+#include "modes/check/findings.hpp"
+#include "modes/check/heap_notes.hpp"
+#include "workers/pacer.hpp"
 
 namespace pgpvac::repair {
 
 using TidsByBlock = std::map<BlockNumber, OffsetSet>;
 
 struct Workbench {
-  const check::Run& run;
-  commit::Batcher& writer;
+  const cluster::Cluster& cluster;
+  const check::Plan& plan;
+  commit::Batcher& batcher;
   workers::ProblemLog& problems;
-
-  const check::Subject& subject() const { return run.subject; }
-  bool stopping() const { return run.requests.poll(); }
+  workers::Pacer pacer;
 
   static commit::Target target(const check::Part& part) {
-    return {part.relation->locator, part.fork,
-            part.relation->persistence != catalog::Persistence::unlogged};
+    return {part.relation->locator, part.fork, part.logged()};
   }
   void write(const check::Part& part, BlockNumber block, const Page& page,
-             const WalRecordSpec& form) const {
-    writer.draft() = page;
-    writer.commit_draft(target(part), block, form);
+             const WalRecordSpec& record) const {
+    batcher.draft() = page;
+    batcher.commit_draft(target(part), block, record);
   }
 };
 

@@ -25,20 +25,20 @@ Blocker prepared_blocker(const mvcc::PreparedTransaction& prepared,
                       encoding.sql_literal(name))};
 }
 
-bool keeps_dead_user_rows(const mvcc::Slot& slot, const Run& run) {
-  return std::ranges::any_of(run.plan.tables, [&](const TableJob& job) {
-    const Xid horizon = job.settings.rules.cutoffs.oldest_xmin;
+bool keeps_dead_user_rows(const mvcc::Slot& slot, const Plan& plan, const Tallies& tallies) {
+  return std::ranges::any_of(plan.tables, [&](const TableJob& job) {
+    const Xid horizon = job.oldest_xmin();
     return job.relation->oid >= catalog::kFirstUserOid &&
-           run.tables[job.number].heap.not_removable > 0 &&
+           tallies.of(job).heap.not_removable > 0 &&
            (horizon == slot.xmin || horizon == slot.catalog_xmin);
   });
 }
 
 // A slot in good health is always a few transactions behind, and keeps a few catalog rows.
-std::optional<Blocker> slot_blocker(const mvcc::Slot& slot, const Run& run, Xid next) {
+std::optional<Blocker> slot_blocker(const mvcc::Slot& slot, const Plan& plan, const Tallies& tallies, Xid next) {
   const auto age_of = [&](Xid xid) { return xid.normal() ? xid.age_at(next) : 0; };
   const std::uint32_t age = std::max(age_of(slot.xmin), age_of(slot.catalog_xmin));
-  if (age < kHarmlessAge && !keeps_dead_user_rows(slot, run)) return std::nullopt;
+  if (age < kHarmlessAge && !keeps_dead_user_rows(slot, plan, tallies)) return std::nullopt;
   return Blocker{"replication_slot", slot.name, "", age,
                  fmt::format("SELECT pg_drop_replication_slot({}); -- only if its {} is gone for "
                              "good: otherwise let that catch up",
@@ -62,16 +62,16 @@ std::optional<Blocker> table_blocker(const catalog::Database& database,
 
 }  // namespace
 
-std::vector<Blocker> find_blockers(const Run& run) {
-  const mvcc::Transactions& transactions = run.subject.transactions;
+std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, const Plan& plan, const Tallies& tallies) {
+  const mvcc::Transactions& transactions = cluster.transactions;
   const Xid next = transactions.next_xid().xid();
   std::vector<Blocker> blockers;
   for (const mvcc::PreparedTransaction& prepared : transactions.prepared())
-    blockers.push_back(prepared_blocker(prepared, run.subject.databases, next));
+    blockers.push_back(prepared_blocker(prepared, cluster.databases, next));
   for (const mvcc::Slot& slot : transactions.slots()) {
-    if (auto blocker = slot_blocker(slot, run, next)) blockers.push_back(std::move(*blocker));
+    if (auto blocker = slot_blocker(slot, plan, tallies, next)) blockers.push_back(std::move(*blocker));
   }
-  for (const catalog::Database& database : run.subject.databases) {
+  for (const catalog::Database& database : cluster.databases) {
     for (const auto& [oid, relation] : database.relations) {
       if (auto blocker = table_blocker(database, relation, next))
         blockers.push_back(std::move(*blocker));

@@ -1,10 +1,10 @@
-// Recording a run's results in pg_class and pg_database, in place. For the leader, once all that
-// the workers wrote is in the files.
+// Recording a vacuum's results in pg_class and pg_database. For the leader, once all that the
+// workers wrote is in the files.
 #pragma once
 
 #include <map>
 
-#include "catalog/catalog.hpp"
+#include "cluster/cluster.hpp"
 #include "commit/horizons.hpp"
 #include "workers/problem_log.hpp"
 
@@ -14,17 +14,15 @@ namespace pgpvac::vacuum {
 // older than the row's, leaves the row's as it is.
 using NewStatistics = std::map<std::pair<Oid, Oid>, catalog::Statistics>;
 
-// Changes the rows of a catalog for which `edit` returns true; it is handed a copy of the row's
-// values. It sees every row that is visible or that a prepared transaction has added.
-void edit_rows(const catalog::Source& source, commit::Batcher& writer, RelFileLocator table,
-               Oid table_oid,
-               const std::function<bool(const HeapTuple&, MutableBytes values)>& edit);
+inline NewStatistics::key_type key_of(const catalog::Relation& relation) {
+  return {relation.locator.database, relation.oid};
+}
 
 // Updates every database whose relations were read, and returns the horizons that all rows of
 // pg_database then allow. A database whose pg_class is damaged keeps its old ones.
-std::optional<commit::ClusterHorizons> update_catalogs(
-    const catalog::Source& source, commit::Batcher& writer,
-    const std::vector<catalog::Database>& databases, const NewStatistics& statistics,
-    workers::ProblemLog& problems);
+std::optional<commit::ClusterHorizons> update_catalogs(const cluster::Cluster& cluster,
+                                                       commit::Batcher& batcher,
+                                                       const NewStatistics& statistics,
+                                                       workers::ProblemLog& problems);
 
 }  // namespace pgpvac::vacuum

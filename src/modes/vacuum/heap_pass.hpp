@@ -1,48 +1,56 @@
-// One worker's share of the passes over a table's heap.
+// One worker's share of the passes over a table's heap. A page is written at most once: either the
+// scan finishes it, or it stays untouched until its dead TIDs have left the indexes.
 #pragma once
 
 #include "heap/rewrite.hpp"
-#include "modes/vacuum/worker.hpp"
-#include "storage/fork_reader.hpp"
+#include "modes/vacuum/table_access.hpp"
+#include "modes/vacuum/tally.hpp"
+#include "modes/vacuum/team.hpp"
 
 namespace pgpvac::vacuum {
 
-inline constexpr std::uint32_t kEagerRegionBlocks = 4096;
+inline constexpr std::uint32_t kEagerRegionBlocks = 4096;  // EAGER_SCAN_REGION_SIZE, vacuumlazy.c
 
 class HeapPass {
  public:
-  explicit HeapPass(const Assignment& work);
+  HeapPass(const TableAccess& table, BlockMap blocks, tidset::TidSet& tree, Signals& signals);
+  HeapPass(const HeapPass&) = delete;
+  HeapPass& operator=(const HeapPass&) = delete;
 
-  // Freezes some all-visible pages that the scan would skip, region by region.
-  void scan_eagerly();
+  // Freezes some all-visible pages that the scan would skip. The cursor deals out regions.
+  void scan_eagerly(workers::ChunkCursor& regions);
   // Finishes each wanted page, or adds its dead TIDs to the tree. It ends early when the tree is
-  // full, and the next call goes on from there.
-  void scan();
+  // full, and a later call with the same loop goes on from there.
+  void scan(workers::BlockLoop& loop);
   // Finishes the pages that are in the tree.
-  void reap(heap::DeadPointers dead_pointers);
+  void reap(workers::BlockLoop loop, heap::DeadPointers dead_pointers);
+
+  // What it has counted since the last call.
+  HeapCounts take_counts() { return std::exchange(counts_, {}); }
 
  private:
-  // Calls `visit` for the blocks of `range` that have `flag`, and takes them off the range, until
-  // it returns false or the run stops. Returns whether the range was completed.
+  // storage::scan_blocks() for the blocks that have `flag`.
   template <typename Visit>
   bool for_each_page(BlockRange& range, std::uint8_t flag, Visit visit);
-  BlockRange next_flagged(BlockRange range, std::uint8_t flag) const;
 
   // Null if the page is all zero or damaged, either of which is noted here, or if the run stops.
-  const heap::PagePlan* plan(BlockNumber block, PageView page);
-  bool scan_page(BlockNumber block, PageView page, tidset::Builder& tree);
+  const heap::PagePlan* plan(const storage::PageOrDamage& read);
+  bool scan_page(const storage::PageOrDamage& read, tidset::Builder& tree);
   void scan_region_eagerly(BlockRange region);
   void report_wrong_marks(BlockNumber block, PageView page, const heap::PagePlan& plan) const;
-  void finish(BlockNumber block, PageView page, const heap::PagePlan& plan,
+  // `read` is the page that `plan` was made from, so it has been verified.
+  void finish(const storage::PageOrDamage& read, const heap::PagePlan& plan,
               heap::DeadPointers dead_pointers);
-  void publish_counts();
 
-  const Assignment& work_;
-  std::span<std::uint8_t> flags_;
-  storage::ForkReader reader_;
+  const TableAccess& table_;
+  const TableJob& job_;
+  BlockMap blocks_;
+  tidset::TidSet& tree_;
+  Signals& signals_;
+  storage::PageReader file_;
+  commit::ForkStore store_;
   heap::PagePlanner planner_;
-  Lsn last_record_;       // of the WAL, as the server left it
-  BlockRange unscanned_;  // the rest of the claim
+  Lsn last_record_;  // of the WAL, as the server left it
   HeapCounts counts_;
 };
 

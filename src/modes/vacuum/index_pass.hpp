@@ -1,20 +1,50 @@
-// One worker's share of a pass over a table's indexes.
+// One worker's share of a pass over a table's indexes. Damage in any of them is reported, and makes
+// the table keep its dead pointers, because the damaged part may hold entries for any dead TID.
 #pragma once
 
-#include "modes/vacuum/worker.hpp"
+#include "modes/vacuum/table_access.hpp"
+#include "modes/vacuum/tally.hpp"
+#include "modes/vacuum/team.hpp"
 
 namespace pgpvac::vacuum {
 
-// By one worker: settles which indexes the pass sweeps, and returns whether there are any. With no
-// dead TID, those are the ones that ask for it. An index that is not what the catalog says makes
-// the table keep its dead pointers.
-bool choose_indexes(const Assignment& work, bool has_dead);
+class IndexPass {
+ public:
+  // `states` has an element for each of the table's index blocks.
+  IndexPass(TableAccess& table, const tidset::TidSet& tree, std::span<index::PageState> states,
+            const Tallies& tallies, Signals& signals)
+      : table_(table),
+        job_(table.job()),
+        tree_(tree),
+        states_(states),
+        tallies_(tallies),
+        signals_(signals) {}
 
-// Claims block ranges of all the chosen indexes from the pass cursor.
-void sweep_indexes(const Assignment& work);
+  // For one worker: decides which indexes the pass sweeps, and returns whether there are any. With
+  // no dead TID, those are the ones that ask for it.
+  bool choose(bool has_dead);
+  // The cursor deals out the blocks of all the table's indexes.
+  void sweep(workers::ChunkCursor& blocks);
+  // After all sweeps, the steps that span pages. The cursor deals out whole indexes. The last pass
+  // also unlinks empty pages and writes the free space map.
+  void finish(workers::ChunkCursor& indexes, bool last_pass);
 
-// After all sweeps. Claims whole indexes from the pass cursor, for the steps that span pages.
-// The last pass also unlinks empty pages and writes the free space map.
-void conclude_indexes(const Assignment& work, bool last_pass);
+ private:
+  std::span<index::PageState> states_of(std::size_t place) const;
+  bool sweep_range(std::size_t place, BlockRange& range, tidset::Reader& dead);
+  void finish_index(std::size_t place, commit::ForkStore& pages, bool last_pass);
+  void verify_links(const IndexJob& index, storage::PageStore& pages);
+  void unlink_pages(const IndexJob& index, storage::PageStore& pages,
+                    std::span<index::PageState> states);
+  void record_reusable_pages(const IndexJob& index, std::span<index::PageState> states);
+  void give_up(const IndexJob& index, const Damage& damage);
+
+  TableAccess& table_;
+  const TableJob& job_;
+  const tidset::TidSet& tree_;
+  std::span<index::PageState> states_;
+  const Tallies& tallies_;
+  Signals& signals_;
+};
 
 }  // namespace pgpvac::vacuum

@@ -11,6 +11,10 @@ namespace {
 
 constexpr Page kZeroPage{};
 
+std::optional<BlockNumber> end_of_map(const RelationJob& relation, Fork fork) {
+  return fork == Fork::visibility_map ? relation.visibility_map_end : relation.free_space_map_end;
+}
+
 // The part of `all` that the `index`th page covers.
 template <typename Element>
 std::span<Element> share_of_page(std::span<Element> all, std::uint32_t index,
@@ -21,49 +25,41 @@ std::span<Element> share_of_page(std::span<Element> all, std::uint32_t index,
 
 }  // namespace
 
-MapFile::MapFile(const Assignment& work, const RelationFiles& files, Fork fork)
-    : work_(work),
-      files_(files),
+MapFile::MapFile(const TableAccess& table, const RelationJob& relation, Fork fork,
+                 TableTally& tally)
+    : table_(table),
+      relation_(relation),
       fork_(fork),
-      end_(fork == Fork::visibility_map ? files.visibility_map_end : files.free_space_map_end) {
-  if (end_) reader_.emplace(datadir::fork_path(files.path, fork), *end_, &work.shortcut);
-}
-
-std::optional<Damage> MapFile::load(BlockNumber block) {
-  reader_.value().read(block, page_);
-  try {
-    verify_page(page_.view(), block, work_.checksums());
-    return std::nullopt;
-  } catch (const Damage& damage) {
-    return damage;
-  }
-}
+      tally_(tally),
+      exists_(end_of_map(relation, fork).has_value()),
+      file_(datadir::fork_path(relation.path, fork),
+            end_of_map(relation, fork).value_or(BlockNumber{}), table.cluster().checksums()) {}
 
 PageView MapFile::read(BlockNumber block) {
-  return block >= end() || load(block) ? kZeroPage.view() : page_.view();
+  return block >= end() || file_.try_read(block, page_) ? kZeroPage.view() : page_.view();
 }
 
-// The server extends a file without WAL, so a standby's may be shorter. Once promoted, an older
-// server fails on a block that its map offers and its file lacks.
+// The server extends a file without WAL, so a standby's copy may be shorter. Once promoted, an older
+// server fails on a block that its map offers and its file lacks. Logging the last such page makes
+// the standby extend its file.
 void MapFile::log_if_new(BlockNumber block) {
-  const commit::Target main = work_.target(*files_.relation);
-  if (!main.logged || !work_.run.options.wal || work_.writer.unwritten(main, block) != nullptr)
-    return;
-  Page& draft = work_.writer.draft();
-  storage::ForkReader(files_.path, block + 1).read(block, draft);
+  commit::Batcher& batcher = table_.batcher();
+  const commit::Target main = table_.target(relation_);
+  if (!table_.job().in_wal || batcher.unwritten(main, block) != nullptr) return;
+  Page& draft = batcher.draft();
+  table_.open(relation_).fetch(block, draft);
   if (!all_zero(draft.bytes)) return;
-  work_.writer.commit_draft(main, block, full_page_images_record());
-  ++work_.tally().map_pages_written;
+  batcher.commit_draft(main, block, full_page_images_record());
+  ++tally_.map_pages_written;
 }
 
 void MapFile::update(BlockNumber block, const Page& page) {
   const bool is_visibility = fork_ == Fork::visibility_map;
-  Lsn lsn;  // what stays without WAL
-  if (const auto damage = block < end() ? load(block) : std::nullopt) {
-    work_.report(*files_.relation,
+  Lsn lsn;  // a run without WAL leaves the page's old one
+  if (const auto damage = block < end() ? file_.try_read(block, page_) : std::nullopt) {
+    table_.report_mended(relation_,
                  {is_visibility ? ProblemCode::visibility_map : ProblemCode::free_space_map,
-                  fmt::format("map page {} is built anew: {}", block.value, damage->what())},
-                 !work_.run.options.dry_run);
+                  fmt::format("map page {} is built anew: {}", block.value, damage->what())});
   } else if (block < end()) {
     if (is_visibility ? visibility_map::same_bits(page_.view(), page.view())
                       : free_space_map::same_tree(page_.view(), page.view()))
@@ -71,12 +67,12 @@ void MapFile::update(BlockNumber block, const Page& page) {
     lsn = page_.view().lsn();
   }
   if (const auto offered = std::exchange(last_offered_, {})) log_if_new(*offered);
-  Page& draft = work_.writer.draft();
+  Page& draft = table_.batcher().draft();
   draft = page;
   draft.set_lsn(lsn);
-  work_.writer.commit_draft(work_.target(*files_.relation, fork_), block,
+  table_.batcher().commit_draft(table_.target(relation_, fork_), block,
                             full_page_images_record());
-  ++work_.tally().map_pages_written;
+  ++tally_.map_pages_written;
 }
 
 void load_visibility(MapFile& map, std::span<std::uint8_t> bits) {

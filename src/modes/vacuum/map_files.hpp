@@ -1,8 +1,8 @@
 // Loading and storing a relation's maps. One worker does each, so a map page has one writer.
 #pragma once
 
-#include "modes/vacuum/worker.hpp"
-#include "storage/fork_reader.hpp"
+#include "modes/vacuum/table_access.hpp"
+#include "modes/vacuum/tally.hpp"
 
 namespace pgpvac::vacuum {
 
@@ -10,10 +10,11 @@ namespace pgpvac::vacuum {
 // stores each map at most once, so the plan still knows how long its file is.
 class MapFile {
  public:
-  MapFile(const Assignment& work, const RelationFiles& files, Fork fork);
+  // `tally` counts the pages that are written.
+  MapFile(const TableAccess& table, const RelationJob& relation, Fork fork, TableTally& tally);
 
-  bool exists() const { return end_.has_value(); }
-  BlockNumber end() const { return end_.value_or(BlockNumber{}); }
+  bool exists() const { return exists_; }
+  BlockNumber end() const { return file_.end(); }
   // All zero if it is past the end or damaged.
   PageView read(BlockNumber block);
   // The map is about to offer this block of the relation as wholly free, and none after it.
@@ -22,20 +23,20 @@ class MapFile {
   void update(BlockNumber block, const Page& page);
 
  private:
-  std::optional<Damage> load(BlockNumber block);
   void log_if_new(BlockNumber block);
 
-  const Assignment& work_;
-  const RelationFiles& files_;
+  const TableAccess& table_;
+  const RelationJob& relation_;
   Fork fork_;
-  std::optional<BlockNumber> end_;
-  std::optional<storage::ForkReader> reader_;
+  TableTally& tally_;
+  bool exists_;
+  storage::PageReader file_;
   std::optional<BlockNumber> last_offered_;
   Page page_;
 };
 
 // Each span has one element for each block of the relation. When storing, those from `new_end` on
-// are about to be cut off, and must be zero.
+// are about to be truncated, and must be zero.
 void load_visibility(MapFile& map, std::span<std::uint8_t> bits);
 void store_visibility(MapFile& map, std::span<const std::uint8_t> bits, BlockNumber new_end);
 void load_free_space(MapFile& map, std::span<std::uint8_t> categories);

@@ -7,16 +7,13 @@
 #include "catalog/encoding.hpp"
 #include "commit/truncate.hpp"
 #include "modes/vacuum/settings_by_database.hpp"
+#include "format/maps.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
 
 using catalog::Relation;
 using mvcc::LockMode;
-
-void require_measured(const Measured& relation) {
-  if (relation.failure) std::rethrow_exception(relation.failure);
-}
 
 // Invalid if the tables are in several.
 Oid common_database(std::span<const catalog::TableRef> tables) {
@@ -27,42 +24,64 @@ Oid common_database(std::span<const catalog::TableRef> tables) {
   return tables.front().database->oid;
 }
 
+std::size_t count_relations(std::span<const catalog::TableRef> tables) {
+  std::size_t count = 0;
+  for (const catalog::TableRef ref : tables) count += 1 + ref.table->indexes.size();
+  return count;
+}
+
 class Planner {
  public:
-  Planner(const Subject& subject, const Options& options, std::span<const catalog::TableRef> tables)
-      : subject_(subject),
-        options_(options),
-        control_(subject.directory.control()),
-        settings_(subject) {
+  Planner(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables,
+          const Request& request, workers::ProblemLog& problems)
+      : cluster_(cluster),
+        request_(request),
+        problems_(problems),
+        settings_(cluster, problems),
+        measurer_(cluster.directory, count_relations(tables)) {
     plan_.tables.reserve(tables.size());
     // All workers share one budget, so a database's own costs count only in a run on it alone.
     plan_.costs = settings_.of(common_database(tables)).costs;
-    plan_.costs.limit = options.cost_limit.value_or(plan_.costs.limit);
   }
 
-  // `measured` has the table, and then its indexes.
-  void add(catalog::TableRef ref, std::span<Measured> measured) {
-    TableJob& job = plan_.tables.emplace_back(
-        TableJob{std::move(measured.front().files), ref.database, plan_.tables.size()});
+  void add(catalog::TableRef ref) {
+    TableJob& job = plan_.tables.emplace_back();
+    job.relation = ref.table;
+    job.database = ref.database;
+    job.number = plan_.tables.size() - 1;
     plan_.only_toast &= ref.table->kind == catalog::Kind::toast;
     try {
       require_unlocked(job);
-      catalog::require_own_file(*ref.database, *ref.table);
-      require_measured(measured.front());
-      settle(job);
+      measure(job, *ref.database);
+      resolve(job);
+      for (const Oid index : ref.table->indexes) add_index(job, ref.database->at(index));
     } catch (const Damage& damage) {
-      subject_.problems.add(ref.database->name, ref.table->qualified_name(), damage);
+      leave_out(job, *ref.database, damage);
       job.skipped = true;
-      return;
     }
-    for (Measured& index : measured.subspan(1)) add_index(job, index);
+    std::optional<Error> write_error = measurer_.take_write_error();
+    if (!job.skipped && !plan_.write_error) plan_.write_error = std::move(write_error);
   }
 
   Plan take() { return std::move(plan_); }
 
  private:
+  void measure(RelationJob& job, const catalog::Database& database) {
+    catalog::require_own_file(database, *job.relation);
+    static_cast<storage::RelationFiles&>(job) =
+        measurer_.measure(job.relation->locator, job.relation->has_rows());
+  }
+
+  // The user is still told how large the relation is.
+  void leave_out(RelationJob& job, const catalog::Database& database, const Damage& damage) const {
+    problems_.add(database.name, job.relation->qualified_name(), damage);
+    const storage::ForkSize size =
+        storage::measure_fork(cluster_.directory.fork_path(job.relation->locator, Fork::main));
+    if (!size.damage) job.end = size.end;
+  }
+
   const mvcc::PreparedTransaction* holder(const Relation& relation, LockMode mode) const {
-    return subject_.transactions.lock_holder(relation.locator.database, relation.oid, mode);
+    return cluster_.transactions.lock_holder(relation.locator.database, relation.oid, mode);
   }
 
   // Such a lock may hide an index that the transaction made, or new files for the table. VACUUM
@@ -86,11 +105,11 @@ class Planner {
   // Each database has a row for a shared catalog, and the oldest must be brought forward.
   mvcc::Cutoffs cutoffs_of(const TableJob& job, bool is_catalog) const {
     const Relation& table = *job.relation;
-    const mvcc::Transactions& transactions = subject_.transactions;
+    const mvcc::Transactions& transactions = cluster_.transactions;
     mvcc::Cutoffs cutoffs{transactions.oldest_xmin({table.locator.database, is_catalog}),
                           table.statistics.frozen_xid, table.statistics.min_multi};
-    for (std::size_t i = 0; table.shared() && i < subject_.databases.size(); ++i) {
-      if (const Relation* row = subject_.databases[i].find(table.oid)) {
+    for (std::size_t i = 0; table.shared() && i < cluster_.databases.size(); ++i) {
+      if (const Relation* row = cluster_.databases[i].find(table.oid)) {
         cutoffs.frozen_xid = older(cutoffs.frozen_xid, row->statistics.frozen_xid);
         cutoffs.min_multi = older(cutoffs.min_multi, row->statistics.min_multi);
       }
@@ -106,64 +125,66 @@ class Planner {
     return cutoffs;
   }
 
-  void settle(TableJob& job) {
+  void resolve(TableJob& job) {
+    const ControlFile& control = cluster_.control();
+    job.in_wal = request_.wal && job.logged();
     const bool is_catalog = catalog::is_catalog(*job.database, *job.relation);
-    job.decodable = is_catalog && control_.wal_level() == WalLevel::logical;
-    job.settings = settle_table({job.database, job.relation}, cutoffs_of(job, is_catalog), options_,
-                                settings_.of(job.database->oid), subject_.transactions);
+    job.decodable = is_catalog && control.wal_level() == WalLevel::logical;
+    job.settings = resolve_settings({job.database, job.relation}, cutoffs_of(job, is_catalog), request_,
+                                settings_.of(job.database->oid), cluster_.transactions);
     job.settings.rules.shorten_line_pointer_array =
-        subject_.directory.version().may_shorten_line_pointer_array();
+        cluster_.version().may_shorten_line_pointer_array();
     job.keeps_dead = !job.relation->indexes.empty() &&
                      (job.settings.failsafe || job.settings.index_cleanup == IndexCleanup::off);
-    const bool lacks_xid = commit::truncation_needs_xid(control_, options_.wal, job.logged()) &&
-                           !commit::may_take_xids(control_.checkpoint());
+    const bool lacks_xid = commit::truncation_needs_xid(control_, request_.wal, job.logged()) &&
+                           !commit::may_take_xids(control.checkpoint());
     if (job.settings.failsafe || lacks_xid || holder(*job.relation, LockMode::any) != nullptr) {
       job.settings.truncate = false;
     }
   }
 
-  void add_index(TableJob& job, Measured& measured) {
-    const Relation& relation = *measured.files.relation;
-    IndexJob& index = job.indexes.emplace_back(
-        IndexJob{std::move(measured.files), nullptr, false, job.index_blocks, plan_.index_count++});
+  void add_index(TableJob& job, const Relation& relation) {
+    IndexJob& index = job.indexes.emplace_back();
+    index.relation = &relation;
+    index.number = plan_.index_count++;
     try {
-      catalog::require_own_file(*job.database, relation);
-      require_measured(measured);
-      index.method = index::find_access_method(relation.method);
+      measure(index, *job.database);
+      index.method = index::find_access_method(relation.handler);
       index.foreign = index.method == nullptr;
     } catch (const Damage& damage) {
-      subject_.problems.add(job.database->name, relation.qualified_name(), damage);
+      leave_out(index, *job.database, damage);
     }
     job.keeps_dead |= index.method == nullptr;
-    job.index_blocks += index.blocks_to_sweep();
+    job.index_blocks.add_fork({index.blocks_to_sweep()});
   }
 
-  const Subject& subject_;
-  const Options& options_;
-  const ControlFile& control_;
+  const cluster::Cluster& cluster_;
+  const Request& request_;
+  workers::ProblemLog& problems_;
   SettingsByDatabase settings_;
+  storage::RelationMeasurer measurer_;
   Plan plan_;
 };
 
 }  // namespace
 
-Plan make_plan(const Subject& subject, std::span<const catalog::TableRef> tables,
-               const Options& options, unsigned jobs) {
-  if (const auto damage = subject.transactions.check_log_end())
-    subject.problems.add("", "", *damage);
-  Planner planner(subject, options, tables);
-  std::vector<const Relation*> relations;
-  for (const auto [database, table] : tables) {
-    relations.push_back(table);
-    for (const Oid index : table->indexes) relations.push_back(&database->at(index));
-  }
-  std::vector<Measured> measured = measure_relations(subject.directory, relations, jobs);
-  std::span<Measured> rest = measured;
-  for (const catalog::TableRef ref : tables) {
-    const std::size_t count = 1 + ref.table->indexes.size();
-    planner.add(ref, rest.first(count));
-    rest = rest.subspan(count);
-  }
+std::uint64_t RelationJob::map_pages() const {
+  if (end.value == 0) return 0;
+  return free_space_map::page_count(end) +
+         (relation->has_rows() ? visibility_map::page_count(end) : 0);
+}
+
+unsigned Plan::useful_jobs(unsigned jobs) const {
+  unsigned useful = 0;
+  for (const TableJob& job : tables) useful = std::min(jobs, useful + job.settings.most_workers);
+  return useful > 0 ? useful : jobs;
+}
+
+Plan make_plan(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables,
+               const Request& request, workers::ProblemLog& problems) {
+  if (const auto damage = cluster.transactions.check_log_end()) problems.add("", "", *damage);
+  Planner planner(cluster, tables, request, problems);
+  for (const catalog::TableRef ref : tables) planner.add(ref);
   return planner.take();
 }
 

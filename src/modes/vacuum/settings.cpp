@@ -92,16 +92,16 @@ DatabaseSettings::DatabaseSettings(const datadir::Configuration& configuration,
   const auto cost = [&](const char* name, unsigned fallback) {
     return static_cast<unsigned>(configuration.integer(name, 0, 10000).value_or(fallback));
   };
-  costs = {cost("vacuum_cost_page_miss", version.default_page_miss_cost()),
-           cost("vacuum_cost_page_dirty", 20), cost("vacuum_cost_limit", 200)};
+  costs = {{cost("vacuum_cost_page_miss", version.default_page_miss_cost()),
+           cost("vacuum_cost_page_dirty", 20)}, cost("vacuum_cost_limit", 200)};
 }
 
-TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
-                           const Options& options, const DatabaseSettings& database,
+TableSettings resolve_settings(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
+                           const Request& request, const DatabaseSettings& database,
                            const mvcc::Transactions& transactions) {
   const TableOptions table(ref);
-  const FreezeAges xid = table.ages("", database.xid, options.freeze);
-  const FreezeAges multi = table.ages("multixact_", database.multi, options.freeze);
+  const FreezeAges xid = table.ages("", database.xid, request.freeze);
+  const FreezeAges multi = table.ages("multixact_", database.multi, request.freeze);
   const Xid next_xid = transactions.next_xid().xid();
   const MultiXactId next_multi = transactions.next_multi();
   const std::uint32_t xid_age = cutoffs.frozen_xid.age_at(next_xid);
@@ -111,25 +111,25 @@ TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
   settings.rules = {.cutoffs = cutoffs,
                     .freeze_limit = older(next_xid.minus(xid.min), cutoffs.oldest_xmin),
                     .multi_limit = older(next_multi.minus(multi.min), transactions.oldest_multi())};
-  settings.recent_xids = options.freeze ? 0 : std::min(database.xid.min, database.xid.max / 2);
-  settings.skip_pages = !options.disable_page_skipping;
+  settings.recent_xids = request.freeze ? 0 : std::min(database.xid.min, database.xid.max / 2);
+  settings.skip_pages = request.skip_pages;
   settings.failsafe = xid_age > xid.failsafe || multi_age > multi.failsafe;
   settings.aggressive = xid_age >= xid.table || multi_age >= multi.table || !settings.skip_pages;
   settings.truncate =
-      options.truncate && table.boolean("vacuum_truncate").value_or(database.truncate);
+      request.truncate && table.boolean("vacuum_truncate").value_or(database.truncate);
 
   const std::optional<bool> cleanup = table.boolean("vacuum_index_cleanup");  // "auto" is neither
-  settings.index_cleanup = options.index_cleanup.value_or(!cleanup   ? IndexCleanup::automatic
+  settings.index_cleanup = request.index_cleanup.value_or(!cleanup   ? IndexCleanup::automatic
                                                           : *cleanup ? IndexCleanup::on
                                                                      : IndexCleanup::off);
   // An eager scan can only succeed where something may be past a freeze limit.
   if (!settings.aggressive && (cutoffs.frozen_xid.precedes(settings.rules.freeze_limit) ||
                                cutoffs.min_multi.precedes(settings.rules.multi_limit))) {
-    settings.eager_failure_rate = options.eager_freeze_failure_rate.value_or(
+    settings.eager_failure_rate = request.eager_freeze_failure_rate.value_or(
         table.number("vacuum_max_eager_freeze_failure_rate").value_or(database.eager_failure_rate));
   }
   if (const std::optional<double> workers = table.number("parallel_workers");
-      workers && !options.jobs) {
+      workers && request.obeys_parallel_workers) {
     settings.most_workers = static_cast<unsigned>(std::max(*workers, 1.0));
   }
   return settings;

@@ -5,7 +5,8 @@
 #include "catalog/selection.hpp"
 #include "datadir/configuration.hpp"
 #include "heap/page_plan.hpp"
-#include "pgpvac/options.hpp"
+#include "modes/vacuum/request.hpp"
+#include "workers/pacer.hpp"
 
 namespace pgpvac::vacuum {
 
@@ -17,10 +18,9 @@ struct FreezeAges {
   std::uint32_t failsafe = 0;
 };
 
-struct PageCosts {
-  unsigned read = 0;
-  unsigned write = 0;
-  unsigned limit = 0;
+struct Costs {
+  workers::PageCosts pages;
+  unsigned limit = 0;  // vacuum_cost_limit
 };
 
 struct DatabaseSettings {
@@ -32,7 +32,7 @@ struct DatabaseSettings {
   FreezeAges multi;
   bool truncate;
   double eager_failure_rate;
-  PageCosts costs;
+  Costs costs;
 };
 
 struct TableSettings {
@@ -50,8 +50,8 @@ struct TableSettings {
 };
 
 // `cutoffs` are the table's.
-TableSettings settle_table(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
-                           const Options& options, const DatabaseSettings& database,
+TableSettings resolve_settings(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
+                           const Request& request, const DatabaseSettings& database,
                            const mvcc::Transactions& transactions);
 
 }  // namespace pgpvac::vacuum

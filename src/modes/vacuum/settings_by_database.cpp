@@ -8,14 +8,14 @@
 
 namespace pgpvac::vacuum {
 
-SettingsByDatabase::SettingsByDatabase(const Subject& subject)
-    : subject_(subject), configured_(read(subject.configuration)) {
+SettingsByDatabase::SettingsByDatabase(const cluster::Cluster& cluster, workers::ProblemLog& problems)
+    : cluster_(cluster), problems_(problems), configured_(read(cluster.configuration)) {
   const auto database = std::ranges::find_if(
-      subject.databases, [](const catalog::Database& each) { return !each.relations.empty(); });
-  if (database == subject.databases.end()) return;
+      cluster.databases, [](const catalog::Database& each) { return !each.relations.empty(); });
+  if (database == cluster.databases.end()) return;
   const catalog::DamageHandler on_damage = [this](const Damage& damage) { report(damage); };
   try {
-    stored_ = {{subject.directory, subject.transactions, on_damage}, *database};
+    stored_ = {{cluster.directory, cluster.transactions, on_damage}, *database};
   } catch (const Damage& damage) {
     report(damage);
   }
@@ -24,7 +24,7 @@ SettingsByDatabase::SettingsByDatabase(const Subject& subject)
 const DatabaseSettings& SettingsByDatabase::of(Oid database) {
   const auto [entry, is_new] = by_database_.try_emplace(database, configured_);
   if (!is_new) return entry->second;
-  datadir::Configuration accepted = subject_.configuration;
+  datadir::Configuration accepted = cluster_.configuration;
   for (const auto& [name, value] : stored_.in(database)) {
     if (!name.starts_with("vacuum_")) continue;
     // The server passes over a value that it rejects, and applies the others.
@@ -41,12 +41,12 @@ const DatabaseSettings& SettingsByDatabase::of(Oid database) {
 }
 
 DatabaseSettings SettingsByDatabase::read(const datadir::Configuration& configuration) const {
-  return {configuration, subject_.directory.version(), subject_.transactions,
-          subject_.directory.control().checkpoint().oldest_multi.or_first()};
+  return {configuration, cluster_.version(), cluster_.transactions,
+          cluster_.oldest().multi};
 }
 
 void SettingsByDatabase::report(const Damage& damage) const {
-  subject_.problems.add("", "pg_catalog.pg_db_role_setting",
+  problems_.add("", "pg_catalog.pg_db_role_setting",
                         {damage.code(), fmt::format("settings are ignored: {}", damage.what()),
                          damage.offset(), damage.block()});
 }

@@ -11,7 +11,7 @@ namespace pgpvac::vacuum {
 // unreadable or invalid is only a problem, and the configuration then stands in for it.
 class SettingsByDatabase {
  public:
-  explicit SettingsByDatabase(const Subject& subject);
+  SettingsByDatabase(const cluster::Cluster& cluster, workers::ProblemLog& problems);
 
   // With an invalid OID, those that hold for all databases.
   const DatabaseSettings& of(Oid database);
@@ -20,7 +20,8 @@ class SettingsByDatabase {
   DatabaseSettings read(const datadir::Configuration& configuration) const;
   void report(const Damage& damage) const;
 
-  const Subject& subject_;
+  const cluster::Cluster& cluster_;
+  workers::ProblemLog& problems_;
   DatabaseSettings configured_;
   catalog::StoredSettings stored_;
   std::map<Oid, DatabaseSettings> by_database_;

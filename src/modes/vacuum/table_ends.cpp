@@ -20,7 +20,7 @@ using namespace block_flag;
 // A short run that could be skipped is read all the same, as the server does: it costs little, and
 // skipping it could keep relfrozenxid from moving.
 void mark_wanted(std::span<std::uint8_t> flags, const TableSettings& settings) {
-  constexpr std::ptrdiff_t kShortestSkip = 32;
+  constexpr std::ptrdiff_t kShortestSkip = 32;  // SKIP_PAGES_THRESHOLD, vacuumlazy.c
   const std::uint8_t enough = settings.aggressive ? kBothBits : kAllVisible;
   const auto skippable = [&](std::uint8_t block) {
     return settings.skip_pages && (block & enough) == enough;
@@ -41,11 +41,10 @@ void mark_wanted(std::span<std::uint8_t> flags, const TableSettings& settings) {
 }
 
 // For a page that the scan has skipped, because the visibility map marks it.
-bool is_empty_on_disk(const Assignment& work, storage::ForkReader& reader, BlockNumber block) {
+bool is_empty_on_disk(const TableAccess& table, storage::PageReader& file, BlockNumber block) {
   Page page;
-  reader.read(block, page);
   try {
-    verify_page(page.view(), block, work.checksums());
+    file.read(block, page);
     if (page.view().is_new()) throw heap::LostPages{block, 1}.damage();
     verify_heap_page(page.view());
     heap::verify_bounds(page.view());
@@ -54,24 +53,25 @@ bool is_empty_on_disk(const Assignment& work, storage::ForkReader& reader, Block
       if (page.view().line_pointer(offset).state() != LineState::unused) return false;
     }
   } catch (const Damage& damage) {
-    work.report(*work.job.relation, damage.in_block(block.value));
+    table.report(table.job(), damage.in_block(block.value));
     return false;
   }
   return true;
 }
 
-BlockNumber find_new_end(const Assignment& work, std::span<const std::uint8_t> flags) {
-  const BlockNumber end = work.job.end;
-  storage::ForkReader reader(work.job.path, end);
+BlockNumber find_new_end(const TableAccess& table, std::span<const std::uint8_t> flags) {
+  const BlockNumber end = table.job().end;
+  storage::PageReader file = table.open(table.job());
   BlockNumber new_end = end;
   for (; new_end.value > 0; --new_end.value) {
     const BlockNumber block{new_end.value - 1};
     const bool skipped = (flags[block.value] & (kWanted | kFinished)) == 0;
-    if (skipped ? work.poll() || !is_empty_on_disk(work, reader, block)
+    if (skipped ? table.pacer().poll() || !is_empty_on_disk(table, file, block)
                 : (flags[block.value] & kEmpty) == 0)
       break;
   }
-  // A short tail is not worth cancelling queries on standbys.
+  // A short tail is not worth cancelling queries on standbys. The limits are the server's
+  // REL_TRUNCATE_MINIMUM and REL_TRUNCATE_FRACTION.
   return end - new_end >= std::min(1000U, end.value / 16) ? new_end : end;
 }
 
@@ -93,45 +93,45 @@ std::uint32_t count_with(std::span<const std::uint8_t> flags, std::uint8_t flag)
 
 }  // namespace
 
-void open_table(const Assignment& work) {
-  const std::uint32_t blocks = work.job.end.value;
-  work.tally().cut_off = is_cut_off(work);
-  if (work.tally().cut_off) std::ranges::fill(work.space.block_flags.span().first(blocks), 0);
-  if (blocks == 0 || work.tally().cut_off) return;
-  MapFile visibility(work, work.job, Fork::visibility_map);
-  MapFile free_space(work, work.job, Fork::free_space_map);
-  load_visibility(visibility, work.space.block_flags.span().first(blocks));
-  load_free_space(free_space, work.space.free_space.span().first(blocks));
-  mark_wanted(work.space.block_flags.span().first(blocks), work.job.settings);
+void open_table(TableAccess& table, BlockMap blocks, TableTally& tally) {
+  const TableJob& job = table.job();
+  tally.cut_off = is_cut_off(table, false);
+  if (tally.cut_off) std::ranges::fill(blocks.flags, 0);  // no page is wanted
+  if (blocks.flags.empty() || tally.cut_off) return;
+  MapFile visibility(table, job, Fork::visibility_map, tally);
+  MapFile free_space(table, job, Fork::free_space_map, tally);
+  load_visibility(visibility, blocks.flags);
+  load_free_space(free_space, blocks.free_space);
+  mark_wanted(blocks.flags, job.settings);
 }
 
-void close_table(const Assignment& work, bool finished) {
-  const std::span<std::uint8_t> flags = work.space.block_flags.span().first(work.job.end.value);
-  const std::span<std::uint8_t> categories = work.space.free_space.span().first(flags.size());
-  TableTally& tally = work.tally();
+void close_table(TableAccess& table, BlockMap blocks, TableTally& tally, std::span<Slice> slices,
+                 bool finished) {
+  const TableJob& job = table.job();
+  const auto [flags, categories] = blocks;
   tally.finished = finished;
-  tally.failsafe = work.in_failsafe();
-  tally.new_end = work.job.end;
-  if (!tally.cut_off && tally.indexed_past_end) tally.cut_off = is_cut_off(work);
+  tally.failsafe = table.pacer().in_failsafe();
+  tally.new_end = job.end;
+  if (!tally.cut_off && tally.indexed_past_end) tally.cut_off = is_cut_off(table, true);
   if (tally.cut_off) return;
-  settle_zero_pages(work);
+  resolve_zero_pages(table, blocks);
   tally.covered =
       finished && std::all_of(flags.begin(), flags.end(), [](std::uint8_t block) {
         return (block & kFinished) != 0 || (block & (kWasFrozen | kWanted)) == kWasFrozen;
       });
-  if (work.run.options.dry_run) count_slices(flags, work.run.slices[work.job.number]);
+  if (!table.writes()) count_slices(flags, slices);
 
-  const bool truncates = finished && work.job.settings.truncate && !work.in_failsafe();
-  if (truncates) tally.new_end = find_new_end(work, flags);
+  const bool truncates = finished && job.settings.truncate && !table.pacer().in_failsafe();
+  if (truncates) tally.new_end = find_new_end(table, flags);
   std::fill(flags.begin() + tally.new_end.value, flags.end(), 0);
   std::fill(categories.begin() + tally.new_end.value, categories.end(), 0);
   tally.all_visible = count_with(flags, kAllVisible);
   tally.all_frozen = count_with(flags, kAllFrozen);
   if (flags.empty()) return;
 
-  work.log_conflict(tally.heap.visibility_horizon);
-  MapFile visibility(work, work.job, Fork::visibility_map);
-  MapFile free_space(work, work.job, Fork::free_space_map);
+  table.log_conflict(tally.heap.visibility_horizon);
+  MapFile visibility(table, job, Fork::visibility_map, tally);
+  MapFile free_space(table, job, Fork::free_space_map, tally);
   store_visibility(visibility, flags, tally.new_end);
   store_free_space(free_space, categories, tally.new_end);
 }

@@ -11,146 +11,199 @@ namespace {
 
 class TableVacuum {
  public:
-  explicit TableVacuum(const Assignment& work)
-      : work_(work), job_(work.job), state_(work.state()), tally_(work.tally()), heap_(work) {}
+  TableVacuum(TableAccess& table, Member member, const Tallies& tallies, TableProgress progress)
+      : table_(table),
+        job_(table.job()),
+        pacer_(table.pacer()),
+        member_(member),
+        shared_(*member.team.shared),
+        tree_(member.team.tree),
+        tallies_(tallies),
+        tally_(tallies.of(job_)),
+        progress_(progress),
+        blocks_(member.team.blocks_before(job_.end)),
+        heap_blocks_(job_.end),
+        scan_loop_(shared_.scan_cursor, heap_blocks_),
+        heap_(table, blocks_, tree_, shared_.signals),
+        indexes_(table, tree_, member.team.index_pages.span(), tallies, shared_.signals) {}
 
   bool run() {
     meet([&] { open(); });
-    if (state_.stopped) return false;
-    if (state_.scans_eagerly) {
-      heap_.scan_eagerly();
-      meet([&] { begin_scan(); });
+    // The state changes only at the next barrier, which this worker has not reached yet.
+    while (!shared_.state.is_over()) {
+      work(shared_.state);
+      meet([&] { advance(); });
     }
-    // The state is rewritten at the next barrier, which this worker has not reached yet.
-    do {
-      heap_.scan();
-      meet([&] { after_scan(); });
-      if (state_.sweeps) clean_indexes();
-      if (state_.reaps) {
-        heap_.reap(state_.frees_pointers ? heap::DeadPointers::free : heap::DeadPointers::keep);
-      }
-      meet([&] { after_reap(); });
-    } while (!state_.scan_complete && !state_.stopped);
-    return !state_.stopped;
+    return shared_.state.phase == Phase::finished;
   }
 
  private:
-  // Others go on to read what this worker wrote, and to log what must come after it.
+  // The others go on to read what this worker has written, and to log what must come after it.
   template <typename Step>
   void meet(Step alone) {
-    if (work_.space.size > 1) work_.writer.flush();
-    state_.barrier.meet(work_.space.size, alone);
+    if (member_.team.size > 1) table_.batcher().flush();
+    shared_.barrier.meet(member_.team.size, alone);
   }
 
-  void end_phase(double PhaseTimes::*phase) {
-    const std::int64_t now =
-        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-    if (phase != nullptr)
-      tally_.seconds.*phase += static_cast<double>(now - state_.phase_start) / 1e9;
-    state_.phase_start = now;
+  // Those beyond the table's parallel_workers only attend the barriers.
+  unsigned active_workers() const { return std::min(member_.team.size, job_.settings.most_workers); }
+
+  // This worker's share of a phase.
+  void work(TableState state) {
+    if (member_.rank >= active_workers()) return;
+    switch (state.phase) {
+      case Phase::eager_scan:
+        return heap_.scan_eagerly(shared_.pass_cursor);
+      case Phase::scan:
+        heap_.scan(scan_loop_);
+        return publish_counts();
+      case Phase::sweep_indexes:
+        return indexes_.sweep(shared_.pass_cursor);
+      case Phase::finish_indexes:
+        return indexes_.finish(shared_.pass_cursor, state.scan_complete);
+      case Phase::reap: {
+        const bool frees = job_.indexes.empty() || !state.keeps_dead;
+        heap_.reap({shared_.pass_cursor, heap_blocks_},
+                   frees ? heap::DeadPointers::free : heap::DeadPointers::keep);
+        return publish_counts();
+      }
+      case Phase::choose_indexes:
+      case Phase::finished:
+      case Phase::stopped:
+        return;  // these happen inside the barrier
+    }
   }
 
-  void begin_pass(const char* name, std::uint64_t blocks) {
-    state_.pass_cursor.reset(blocks, work_.run.options.chunk_blocks, work_.active_workers());
-    work_.run.progress->begin_phase(job_.number, name, blocks);
+  void publish_counts() {
+    const std::scoped_lock lock(shared_.tally_lock);
+    tally_.heap.add(heap_.take_counts());
   }
 
-  void begin_scan() {
-    work_.run.progress->begin_phase(job_.number, "scanning", job_.end.value);
-    work_.run.progress->phase_pages_done = state_.heap_cursor.position();
-  }
+  // All that follows runs in one worker, inside the barrier.
 
   void open() {
-    state_.stopped = work_.poll();
-    if (state_.stopped) return;
-    end_phase(nullptr);
-    open_table(work_);
-    work_.space.tree.clear();
-    state_.tree_full = state_.left_early = false;
-    state_.keep_dead = job_.keeps_dead;
-    state_.heap_cursor.reset(job_.end.value, work_.run.options.chunk_blocks,
-                             work_.active_workers());
-    end_phase(&PhaseTimes::maps);
-    state_.scans_eagerly =
+    if (pacer_.poll()) {
+      shared_.state = {Phase::stopped};
+      return;
+    }
+    stop_clock();
+    open_table(table_, blocks_, tally_);
+    tally_.seconds.maps += stop_clock();
+    shared_.scan_cursor.reset(job_.end.value, member_.chunk_blocks, active_workers());
+    shared_.signals.end = PassEnd::completed;
+    const bool eager =
         job_.settings.eager_failure_rate > 0 && job_.end.value >= 2 * kEagerRegionBlocks;
-    if (!state_.scans_eagerly) return begin_scan();
-    state_.pass_cursor.reset(divide_up(job_.end.value, kEagerRegionBlocks), 1,
-                             work_.active_workers());
-    work_.run.progress->begin_phase(job_.number, "freezing eagerly", job_.end.value);
+    enter({.phase = eager ? Phase::eager_scan : Phase::scan, .keeps_dead = job_.keeps_dead});
   }
 
-  // Cleaning every index is not worth it for a few pages.
-  bool bypasses_indexes() const {
+  void advance() {
+    const bool has_dead = tree_.block_count() > 0;
+    if (has_dead) tally_.tree_bytes = std::max(tally_.tree_bytes, tree_.bytes_used());
+    seconds_of(shared_.state.phase) += stop_clock();
+    PhaseOutcome outcome{.end = shared_.signals.end.exchange(PassEnd::completed),
+                         .has_dead = has_dead,
+                         .few_dead = may_bypass_indexes(),
+                         .met_damage = shared_.signals.keep_dead,
+                         .failsafe = pacer_.in_failsafe(),
+                         .stopping = pacer_.stopping()};
+    TableState state = next_state(shared_.state, outcome);
+    if (state.phase == Phase::choose_indexes) {
+      outcome.chose_index = indexes_.choose(has_dead);
+      outcome.met_damage = shared_.signals.keep_dead;
+      state = next_state(state, outcome);
+      if (has_dead && !state.keeps_dead && !job_.indexes.empty()) ++tally_.index_passes;
+    }
+    enter(state);
+  }
+
+  // Cleaning every index is not worth it for a few pages. The limits are the server's:
+  // BYPASS_THRESHOLD_PAGES in vacuumlazy.c.
+  bool may_bypass_indexes() const {
     constexpr std::uint64_t kMostBytes = std::uint64_t{32} << 20;
-    const tidset::TidSet& tree = work_.space.tree;
-    return job_.settings.index_cleanup == IndexCleanup::automatic && state_.scan_complete &&
-           tally_.index_passes == 0 && tree.block_count() < job_.end.value / 50 &&
-           tree.bytes_used() < kMostBytes;
+    return job_.settings.index_cleanup == IndexCleanup::automatic && tally_.index_passes == 0 &&
+           tree_.block_count() < job_.end.value / 50 && tree_.bytes_used() < kMostBytes;
   }
 
-  void after_scan() {
-    end_phase(&PhaseTimes::scan);
-    const tidset::TidSet& tree = work_.space.tree;
-    const bool has_dead = tree.block_count() > 0;
-    tally_.tree_bytes = std::max(tally_.tree_bytes, has_dead ? tree.bytes_used() : 0);
-    state_.scan_complete = !state_.left_early.exchange(false);
-    state_.stopped = (has_dead || !state_.scan_complete) && work_.run.requests.stopping();
-    state_.reaps = has_dead && !state_.stopped;
-    if (work_.in_failsafe() || (has_dead && bypasses_indexes())) state_.keep_dead = true;
-
-    const bool may_sweep = !state_.keep_dead && !work_.run.requests.stopping();
-    state_.sweeps = may_sweep && choose_indexes(work_, has_dead) && !state_.keep_dead;
-    state_.frees_pointers = may_sweep && !state_.keep_dead;
-    if (has_dead && state_.frees_pointers && !job_.indexes.empty()) ++tally_.index_passes;
-    state_.frees_pointers |= job_.indexes.empty();
-    if (state_.sweeps) {
-      begin_pass("cleaning indexes", job_.index_blocks);
-    } else if (state_.reaps) {
-      begin_pass("cleaning the table", job_.end.value);
+  // Prepares the cursor and the progress display for the state's phase.
+  void enter(TableState state) {
+    shared_.state = state;
+    shared_.signals.keep_dead = state.keeps_dead;
+    const std::uint64_t pages = job_.end.value;
+    const std::uint64_t index_pages = job_.index_blocks.size();
+    switch (state.phase) {
+      case Phase::eager_scan:
+        tree_.clear();
+        deal_out(divide_up(pages, kEagerRegionBlocks), 1);
+        return show("freezing eagerly", pages);
+      case Phase::scan:
+        tree_.clear();
+        show("scanning", pages);
+        progress_.counters.phase_pages_done = shared_.scan_cursor.position();
+        return;
+      case Phase::sweep_indexes:
+        deal_out(index_pages, member_.chunk_blocks);
+        return show("cleaning indexes", index_pages);
+      case Phase::finish_indexes:
+        deal_out(job_.indexes.size(), 1);
+        return show("unlinking pages", 0);
+      case Phase::reap:
+        deal_out(pages, member_.chunk_blocks);
+        return show("cleaning the table", pages);
+      case Phase::finished:
+      case Phase::stopped:
+        return close(state.phase == Phase::finished);
+      case Phase::choose_indexes:
+        return;  // advance() has already gone through it
     }
   }
 
-  void clean_indexes() {
-    sweep_indexes(work_);
-    meet([&] {
-      // An index that was not swept to its end may still point at any dead TID.
-      const bool swept = !state_.left_early.exchange(false);
-      if (!swept) state_.keep_dead = true;
-      state_.pass_cursor.reset(swept ? job_.indexes.size() : 0, 1, work_.active_workers());
-      work_.run.progress->begin_phase(job_.number, "unlinking pages", 0);
-    });
-    conclude_indexes(work_, state_.scan_complete);
-    meet([&] {
-      end_phase(&PhaseTimes::indexes);
-      state_.frees_pointers = !state_.keep_dead;
-      begin_pass("cleaning the table", job_.end.value);
-    });
+  void close(bool finished) {
+    close_table(table_, blocks_, tally_, tallies_.slices_of(job_), finished);
+    tally_.seconds.maps += stop_clock();
+    progress_.counters.finish_table(job_.weight(), progress_.counts_as_table);
   }
 
-  void after_reap() {
-    end_phase(&PhaseTimes::heap);
-    state_.stopped |= state_.left_early.exchange(false);
-    if (!state_.scan_complete && !state_.stopped) {
-      work_.space.tree.clear();
-      state_.tree_full = false;
-      return begin_scan();
-    }
-    close_table(work_, !state_.stopped);
-    end_phase(&PhaseTimes::maps);
-    work_.run.progress->finish_table(job_.weight(), work_.run.plan.counts(job_));
+  void deal_out(std::uint64_t count, std::uint64_t largest_claim) {
+    shared_.pass_cursor.reset(count, largest_claim, active_workers());
   }
 
-  const Assignment& work_;
+  void show(const char* phase, std::uint64_t pages) const {
+    progress_.counters.begin_phase(job_.number, phase, pages);
+  }
+
+  double& seconds_of(Phase phase) const {
+    if (phase == Phase::eager_scan || phase == Phase::scan) return tally_.seconds.scan;
+    return phase == Phase::reap ? tally_.seconds.heap : tally_.seconds.indexes;
+  }
+
+  // Returns the seconds since the last call, which another worker may have made.
+  double stop_clock() {
+    const std::int64_t now =
+        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+    return static_cast<double>(now - std::exchange(shared_.phase_start, now)) / 1e9;
+  }
+
+  TableAccess& table_;
   const TableJob& job_;
-  Workspace::State& state_;
+  const workers::Pacer& pacer_;
+  Member member_;
+  Team::Shared& shared_;
+  tidset::TidSet& tree_;
+  const Tallies& tallies_;
   TableTally& tally_;
+  TableProgress progress_;
+  BlockMap blocks_;
+  workers::BlockNumbering heap_blocks_;
+  workers::BlockLoop scan_loop_;  // it keeps the rest of its claim while the tree is emptied
   HeapPass heap_;
+  IndexPass indexes_;
 };
 
 }  // namespace
 
-bool vacuum_table(const Assignment& work) {
-  return TableVacuum(work).run();
+bool vacuum_table(TableAccess& table, Member member, const Tallies& tallies,
+                  TableProgress progress) {
+  return TableVacuum(table, member, tallies, progress).run();
 }
 
 }  // namespace pgpvac::vacuum

@@ -1,11 +1,13 @@
-// What workers count, in shared memory. The leader turns it into catalog updates and a report.
+// What workers count, in shared memory. The leader turns it into catalog updates and a result.
 #pragma once
 
 #include <array>
 #include <atomic>
 
 #include "heap/page_plan.hpp"
+#include "modes/vacuum/plan.hpp"
 #include "pgpvac/report.hpp"
+#include <algorithm>
 
 namespace pgpvac::vacuum {
 
@@ -21,7 +23,8 @@ struct HeapCounts {
   std::uint64_t dead_pointers_kept = 0;
   std::uint64_t bytes_freed = 0;
   heap::Unfrozen unfrozen;
-  // What standbys must be past before index entries go, and before map bits are set.
+  // Queries on a standby must have seen these XIDs end before index entries go, and before map
+  // bits are set.
   Xid removal_horizon;
   Xid visibility_horizon;
 
@@ -57,9 +60,6 @@ struct TableTally {
   PhaseTimes seconds;
 };
 
-// Only a dry run counts these, so they lie apart, in memory that no other run touches.
-using TableSlices = std::array<Slice, 32>;
-
 struct IndexTally {
   std::atomic<std::uint64_t> pages_written;
   std::atomic<std::uint64_t> removed;
@@ -69,6 +69,28 @@ struct IndexTally {
   bool in_pass;  // the current pass sweeps it
   bool cleaned;  // its last pass was completed
   std::uint32_t pages_deleted;
+};
+
+// Make it before forking.
+class Tallies {
+ public:
+  explicit Tallies(const Plan& plan)
+      : tables_(plan.tables.size()), slices_(plan.tables.size()), indexes_(plan.index_count) {}
+
+  TableTally& of(const TableJob& job) const { return tables_[job.number]; }
+  IndexTally& of(const IndexJob& index) const { return indexes_[index.number]; }
+  std::span<Slice> slices_of(const TableJob& job) const { return slices_[job.number]; }
+
+  bool has_deleted_index_pages() const {
+    return std::ranges::any_of(indexes_.span(),
+                               [](const IndexTally& index) { return index.pages_deleted > 0; });
+  }
+
+ private:
+  workers::SharedArray<TableTally> tables_;
+  // Only a dry run counts these, so they lie apart, in memory that no other run touches.
+  workers::SharedArray<std::array<Slice, 32>> slices_;
+  workers::SharedArray<IndexTally> indexes_;
 };
 
 }  // namespace pgpvac::vacuum

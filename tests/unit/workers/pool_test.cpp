@@ -142,9 +142,9 @@ TEST_CASE("a flood of one problem keeps its first few and its count") {
     }
   });
   std::uint64_t total = 0;
-  for (const Problem& problem : log.problems()) total += problem.count;
+  for (const Finding& problem : log.findings()) total += problem.count;
   CHECK(total == 400);
-  CHECK(log.problems().size() == 20);
+  CHECK(log.findings().size() == 20);
 }
 
 }  // namespace pgpvac::workers

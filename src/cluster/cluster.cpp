@@ -1,0 +1,63 @@
+#include "cluster/cluster.hpp"
+
+#include "base/file.hpp"
+#include "datadir/backup_label.hpp"
+
+namespace pgpvac::cluster {
+namespace {
+
+std::uint32_t defer_cleanup_age(const Version& version,
+                                const datadir::Configuration& configuration) {
+  if (!version.has_defer_cleanup_age()) return 0;
+  return static_cast<std::uint32_t>(
+      configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0));
+}
+
+std::optional<Lsn> find_unreplayed_wal(const datadir::DataDirectory& directory) {
+  const Lsn redo = directory.control().checkpoint().redo;
+  const auto label = read_file(directory.path("backup_label"), std::size_t{1} << 20);
+  if (!label) {
+    if (directory.control().state() == ClusterState::shut_down) return std::nullopt;
+    return redo;
+  }
+  // A backup's control file is copied last, and may name a later checkpoint than its label.
+  const auto start = datadir::parse_backup_label(as_text(*label));
+  return start ? std::min(redo, start->lsn) : redo;
+}
+
+}  // namespace
+
+Cluster::Cluster(datadir::DataDirectory clean_directory, datadir::Configuration its_configuration)
+    : directory(std::move(clean_directory)),
+      configuration(std::move(its_configuration)),
+      transactions(directory, defer_cleanup_age(version(), configuration)) {}
+
+Cluster::Cluster(datadir::DataDirectory any_directory, const catalog::DamageHandler& on_damage)
+    : directory(std::move(any_directory)),
+      configuration(),
+      unreplayed_from(find_unreplayed_wal(directory)),
+      transactions(directory, 0, on_damage) {}
+
+bool Cluster::has_recent_pages(const catalog::Relation& table) const {
+  bool found = false;
+  if (unreplayed_from) {
+    catalog::scan_pages(lenient_source(), table.locator,
+                        [&](BlockNumber, PageView page) { found |= is_recent(page); });
+  }
+  return found;
+}
+
+mvcc::Horizons Cluster::oldest() const {
+  const Checkpoint checkpoint = control().checkpoint();
+  return {checkpoint.oldest_xid, checkpoint.oldest_multi.or_first()};
+}
+
+ClusterAges Cluster::ages(const Checkpoint& later) const {
+  const Checkpoint before = control().checkpoint();
+  const Xid next_xid = before.next_xid.xid();
+  const MultiXactId next_multi = before.next_multi.or_first();
+  return {before.oldest_xid.age_at(next_xid), later.oldest_xid.age_at(next_xid),
+          before.oldest_multi.age_at(next_multi), later.oldest_multi.age_at(next_multi)};
+}
+
+}  // namespace pgpvac::cluster

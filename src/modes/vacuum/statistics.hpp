@@ -1,0 +1,13 @@
+// From the workers' tallies to the new figures in pg_class.
+#pragma once
+
+#include "modes/vacuum/catalog_update.hpp"
+#include "modes/vacuum/tally.hpp"
+
+namespace pgpvac::vacuum {
+
+// For the tables that were finished, and their indexes that were cleaned.
+NewStatistics new_statistics(const cluster::Cluster& cluster, const Plan& plan,
+                             const Tallies& tallies);
+
+}  // namespace pgpvac::vacuum

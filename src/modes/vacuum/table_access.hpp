@@ -1,0 +1,52 @@
+// One worker's way to read, change and report on the files of one table and its indexes.
+#pragma once
+
+#include "commit/fork_store.hpp"
+#include "modes/vacuum/plan.hpp"
+
+namespace pgpvac::vacuum {
+
+class TableAccess {
+ public:
+  TableAccess(const cluster::Cluster& cluster, const TableJob& job, commit::Batcher& batcher,
+              const workers::Pacer& pacer, workers::ProblemLog& problems)
+      : cluster_(cluster), job_(job), batcher_(batcher), pacer_(pacer), problems_(problems) {}
+
+  const cluster::Cluster& cluster() const { return cluster_; }
+  const TableJob& job() const { return job_; }
+  const workers::Pacer& pacer() const { return pacer_; }
+  commit::Batcher& batcher() const { return batcher_; }
+  // False in a dry run, where a page that was committed cannot be read back.
+  bool writes() const { return batcher_.keeps_pages(); }
+
+  storage::PageReader open(const RelationJob& relation) const {
+    return {relation.path, relation.end, cluster_.checksums()};
+  }
+  // Valid until another index is asked for. So a small index is opened once for all its steps.
+  storage::PageReader& index_file(const IndexJob& index);
+  index::Context index_context(const IndexJob& index) const;
+
+  commit::Target target(const RelationJob& relation, Fork fork = Fork::main) const {
+    return {relation.relation->locator, fork, job_.logged()};
+  }
+  commit::ForkStore store(const RelationJob& relation, storage::PageReader& file) const {
+    return {file, batcher_, target(relation), pacer_};
+  }
+  // Logs a record that cancels the standby queries that could still see what was there up to
+  // `horizon`.
+  void log_conflict(Xid horizon) const;
+
+  // For damage that stays, in `count` places, and for damage that this vacuum mends.
+  void report(const RelationJob& relation, const Damage& damage, std::uint64_t count = 1) const;
+  void report_mended(const RelationJob& relation, const Damage& damage) const;
+
+ private:
+  const cluster::Cluster& cluster_;
+  const TableJob& job_;
+  commit::Batcher& batcher_;
+  const workers::Pacer& pacer_;
+  workers::ProblemLog& problems_;
+  std::optional<storage::PageReader> index_file_;
+};
+
+}  // namespace pgpvac::vacuum

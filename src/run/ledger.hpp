@@ -1,0 +1,48 @@
+// What a run has learnt and done so far. The Report is built from it once, when the run has ended,
+// however it ended.
+#pragma once
+
+#include "modes/check/result.hpp"
+#include "modes/repair/result.hpp"
+#include "modes/vacuum/result.hpp"
+
+namespace pgpvac {
+
+// What a dry run expects of the real one.
+struct Forecast {
+  std::vector<DiskSpace> disks;
+  double seconds = 0;
+};
+
+struct Ledger {
+  std::string data_directory;
+  int major = 0;
+  unsigned jobs = 0;
+  std::vector<std::string> notes;
+
+  // Each is set once that mode has begun its work. A repair has a check's result too.
+  std::optional<vacuum::Result> vacuum;
+  std::optional<check::Result> check;
+  std::optional<repair::Result> repair;
+  std::vector<workers::Finding> logged;  // the problems that are in none of those
+  Forecast forecast;
+
+  std::uint64_t wal_bytes = 0;
+  double seconds = 0;
+  double seconds_opening = 0;
+  double seconds_shutting_down = 0;
+
+  std::optional<Failure> failure;
+  bool has_written = false;    // so an Error is a failure, and no longer a refusal
+  bool taken_back = false;     // all that it wrote has been undone again
+  bool stopped_early = false;  // before any mode had a result
+
+  bool stopped() const {
+    return stopped_early || (vacuum && vacuum->stopped) || (check && check->stopped) ||
+           (repair && repair->stopped);
+  }
+};
+
+Report build_report(const Options& options, Ledger ledger);
+
+}  // namespace pgpvac

@@ -1,0 +1,14 @@
+#include "workers/pacer.hpp"
+
+namespace pgpvac::workers {
+
+bool Pacer::poll() const {
+  if (on_poll_) on_poll_();
+  return requests_.poll();
+}
+
+void Pacer::sleep() const {
+  throttle_->pay([this] { return !poll() && !in_failsafe(); });
+}
+
+}  // namespace pgpvac::workers

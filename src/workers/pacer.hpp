@@ -1,0 +1,70 @@
+// What one process does between two pages: it looks for a request to stop, moves the progress
+// display, and sleeps when the cost budget says so. The server does this in vacuum_delay_point().
+#pragma once
+
+#include <functional>
+
+#include "workers/progress.hpp"
+#include "workers/requests.hpp"
+#include "workers/throttle.hpp"
+
+namespace pgpvac::workers {
+
+// vacuum_cost_page_miss and vacuum_cost_page_dirty.
+struct PageCosts {
+  unsigned read = 0;
+  unsigned write = 0;
+};
+
+// In the failsafe nothing sleeps, and indexes are left for a later run. Only a vacuum has one.
+enum class Failsafe { never, on_request, on };
+
+class Pacer {
+ public:
+  // This one never sleeps, and shows no progress.
+  explicit Pacer(const Requests& requests) : requests_(requests) {}
+  // `on_poll` is for what must not wait while this process is busy or asleep.
+  Pacer(const Requests& requests, ProgressCounters& progress, Throttle& throttle, PageCosts costs,
+        std::function<void()> on_poll = {})
+      : requests_(requests),
+        progress_(&progress),
+        throttle_(throttle.is_on() ? &throttle : nullptr),
+        costs_(costs),
+        on_poll_(std::move(on_poll)) {}
+
+  // Call it every few hundred pages. Returns whether the run is to stop.
+  bool poll() const;
+  // The same answer, cheap enough for every page, as it does not look at the time limit.
+  bool stopping() const { return requests_.stopping(); }
+
+  void set_failsafe(Failsafe failsafe) { failsafe_ = failsafe; }
+  bool in_failsafe() const {
+    return failsafe_ == Failsafe::on ||
+           (failsafe_ == Failsafe::on_request && requests_.in_failsafe());
+  }
+
+  void advance(std::uint64_t pages) const {
+    if (progress_ != nullptr) progress_->advance(pages);
+  }
+
+  // Both may sleep.
+  void charge_read() const { charge(costs_.read); }
+  void charge_writes(std::size_t pages) const {
+    charge(costs_.write * static_cast<unsigned>(pages));
+  }
+
+ private:
+  void charge(unsigned cost) const {
+    if (throttle_ != nullptr && !in_failsafe() && throttle_->charge(cost)) sleep();
+  }
+  void sleep() const;
+
+  const Requests& requests_;
+  ProgressCounters* progress_ = nullptr;
+  Throttle* throttle_ = nullptr;
+  PageCosts costs_;
+  std::function<void()> on_poll_;
+  Failsafe failsafe_ = Failsafe::never;
+};
+
+}  // namespace pgpvac::workers
