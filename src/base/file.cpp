@@ -39,13 +39,6 @@ File File::open(const std::string& path, int flags, unsigned mode) {
   return {descriptor, path};
 }
 
-File File::open(FolderShortcut& shortcut, const std::string& path, int flags, unsigned mode) {
-  const auto [folder, name] = shortcut.to(path);
-  const int descriptor = ::openat(folder, name, flags | O_CLOEXEC, mode);
-  if (descriptor < 0) throw system_error("open", path, errno);
-  return {descriptor, path};
-}
-
 std::optional<File> File::open_if_exists(const std::string& path, int flags) {
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC);
   if (descriptor >= 0) return File(descriptor, path);
@@ -98,28 +91,13 @@ void File::sync() const {
   if (::fdatasync(descriptor_) != 0) throw system_error("sync", path_, errno);
 }
 
-// Where the folder cannot be opened, the whole path gives the right error.
-FolderShortcut::Route FolderShortcut::to(const std::string& path) {
-  const std::size_t name = path.rfind('/') + 1;
-  if (name == 0 || name == path.size()) return {AT_FDCWD, path.c_str()};
-  if (!folder_ || folder_->path() != std::string_view(path).substr(0, name)) {
-    std::string folder = path.substr(0, name);
-    const int descriptor = ::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0) return {AT_FDCWD, path.c_str()};
-    folder_ = File(descriptor, std::move(folder));
-  }
-  return {folder_->descriptor(), path.c_str() + name};
-}
-
-std::optional<FileStatus> file_status(const std::string& path, FolderShortcut* shortcut) {
-  const FolderShortcut::Route route =
-      shortcut != nullptr ? shortcut->to(path) : FolderShortcut::Route{AT_FDCWD, path.c_str()};
+std::optional<FileStatus> file_status(const std::string& path) {
   constexpr unsigned kReadWrite = S_IRUSR | S_IWUSR;
   constexpr std::uint64_t kMountRoot = 0x2000;  // Linux 5.8; older headers lack the name
   struct statx status {};
   const auto examine = [&](int flags) {
     constexpr unsigned kWanted = STATX_TYPE | STATX_SIZE | STATX_MODE | STATX_UID;
-    if (::statx(route.folder, route.name, flags, kWanted, &status) == 0) return true;
+    if (::statx(AT_FDCWD, path.c_str(), flags, kWanted, &status) == 0) return true;
     if (errno == ENOENT || errno == ENOTDIR) return false;
     throw system_error("examine", path, errno);
   };

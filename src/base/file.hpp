@@ -11,14 +11,10 @@
 
 namespace pgpvac {
 
-class FolderShortcut;
-
 class File {
  public:
   // `flags` and `mode` as for open(2).
   static File open(const std::string& path, int flags, unsigned mode = 0600);
-  static File open(FolderShortcut& shortcut, const std::string& path, int flags,
-                   unsigned mode = 0600);
   static std::optional<File> open_if_exists(const std::string& path, int flags);
 
   File(File&& other) noexcept;
@@ -39,27 +35,10 @@ class File {
   void sync() const;
 
  private:
-  friend class FolderShortcut;
-
   File(int descriptor, std::string path);
 
   int descriptor_;
   std::string path_;
-};
-
-// Keeps the latest file's folder open, so that the kernel need not walk to it for each of
-// thousands of small files. It must not outlive a renaming of that folder.
-class FolderShortcut {
- public:
-  // Arguments for openat(2) and its like. Valid while `path` is, and until the next call.
-  struct Route {
-    int folder;
-    const char* name;
-  };
-  Route to(const std::string& path);
-
- private:
-  std::optional<File> folder_;
 };
 
 struct FileStatus {
@@ -70,7 +49,7 @@ struct FileStatus {
 };
 
 // Nothing, if there is no such file.
-std::optional<FileStatus> file_status(const std::string& path, FolderShortcut* shortcut = nullptr);
+std::optional<FileStatus> file_status(const std::string& path);
 std::optional<std::uint64_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
 

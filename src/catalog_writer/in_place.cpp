@@ -14,12 +14,13 @@ void edit_rows(const catalog::Source& source, commit::Batcher& batcher, RelFileL
                Oid table_oid, const std::function<bool(const HeapTuple&, MutableBytes)>& edit) {
   std::vector<std::pair<Tid, std::vector<std::byte>>> edited;
   std::vector<std::byte> values;
-  catalog::scan_tuples(
-      source, table, [&](Tid tid, const HeapTuple& row, const mvcc::Verdict& verdict) {
-        if (!verdict.visible() && verdict.status != mvcc::TupleStatus::inserting) return;
-        values.assign(row.values().begin(), row.values().end());
-        if (edit(row, values)) edited.emplace_back(tid, values);
-      });
+  catalog::scan_tuples(source, table,
+                       [&](Tid tid, const HeapTuple& row, const mvcc::Verdict& verdict) {
+                         if (!verdict.visible() && verdict.status != mvcc::TupleStatus::inserting)
+                           return;
+                         values.assign(row.values().begin(), row.values().end());
+                         if (edit(row, values)) edited.emplace_back(tid, values);
+                       });
   if (edited.empty()) return;
 
   const ControlFile& control = source.directory.control();

@@ -22,7 +22,7 @@ struct Cluster {
   const datadir::Configuration configuration;
   // Set unless the files are complete: recovery would replay the WAL from here.
   const std::optional<Lsn> unreplayed_from;
-  mutable mvcc::Transactions transactions;  // looking a transaction up fills its caches
+  mutable mvcc::Transactions transactions;   // looking a transaction up fills its caches
   std::vector<catalog::Database> databases;  // empty until cluster/catalogs.hpp reads them
 
   const Version& version() const { return directory.version(); }

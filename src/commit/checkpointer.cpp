@@ -104,7 +104,7 @@ void Checkpointer::log_checkpoint() {
   checkpoint.previous_timeline = checkpoint.timeline;
   checkpoint.oldest_active_xid = {};
   checkpoint.time = std::time(nullptr);
-  wal_.append_alone(WalRecordSpec(record_type::kShutdownCheckpoint).add(checkpoint));
+  wal_.append_alone(shutdown_checkpoint_record(directory_.control(), checkpoint));
   wal_.make_durable(wal_.end());
 }
 

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/problem.hpp"
+#include "commit/journal_format.hpp"
 #include "commit/session.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_record.hpp"
@@ -26,9 +27,8 @@ class Replay {
     for (DecodedImage& image : record.images) restore(image, end);
     if (record.type == record_type::kTruncate) {
       RelationFiles(directory_, disk_).truncate(std::array{parse_truncation(record.main_data)});
-    } else if (record.type == record_type::kShutdownCheckpoint &&
-               record.main_data.size() == sizeof checkpoint_) {
-      checkpoint_ = load<Checkpoint>(record.main_data.data());
+    } else if (record.type == record_type::kShutdownCheckpoint) {
+      checkpoint_ = decode_checkpoint(record.main_data, directory_.version()).value_or(checkpoint_);
     } else if (record.xid == checkpoint_.next_xid.xid()) {
       checkpoint_.next_xid = checkpoint_.next_xid.next();
     }

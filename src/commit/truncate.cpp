@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "mvcc/slru.hpp"
+#include "commit/slru_pages.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -14,27 +14,22 @@ constexpr std::size_t kLocksPerTransaction = 32;
 
 // If `xid` is the first on its page of pg_xact or pg_commit_ts, zeroes that page, as the server's
 // ExtendCLOG() does. The page is durable before its record, so this tool's replay can ignore it.
-void start_log_page(Session& session, Batcher& batcher, Xid xid, const char* folder_name,
-                    ResourceManager log, std::uint32_t xids_per_page) {
-  if (xid.value % xids_per_page != 0 && xid != Xid{}.or_first()) return;
-  const std::uint32_t number = xid.value / xids_per_page;
-  const std::string folder = session.directory().path(folder_name);
-  const std::string path = mvcc::slru_segment_path(folder, number / mvcc::kSlruPagesPerSegment);
-  const Page zeros{};
-  session.disk().write_at(path, number % mvcc::kSlruPagesPerSegment * kPageSize, zeros.bytes);
-  session.disk().sync(std::array{path, folder});
-  batcher.log(zero_page_record(session.directory().version(), log, number));
+void start_log_page(Session& session, Batcher& batcher, Xid xid, const SlruLayout& log,
+                    ResourceManager manager) {
+  if (!log.starts_page(xid.value) && xid != Xid{}.or_first()) return;
+  const std::uint64_t number = log.page_of(xid.value);
+  write_slru_pages(session, log, number, std::array{Page{}});
+  batcher.log(zero_page_record(session.directory().version(), manager, number));
 }
 
 // Assigns the next XID. Its status in pg_xact stays "in progress", which counts as aborted once the
 // cluster has been shut down.
 Xid take_xid(Session& session, Batcher& batcher) {
   const FullXid taken = session.next_checkpoint().next_xid;
-  start_log_page(session, batcher, taken.xid(), "pg_xact", ResourceManager::commit_log,
-                 mvcc::kXidsPerCommitLogPage);
+  start_log_page(session, batcher, taken.xid(), kCommitLog, ResourceManager::commit_log);
   if (session.directory().control().tracks_commit_timestamps()) {
-    start_log_page(session, batcher, taken.xid(), "pg_commit_ts", ResourceManager::commit_timestamp,
-                   mvcc::kXidsPerTimestampPage);
+    start_log_page(session, batcher, taken.xid(), kCommitTimestamps,
+                   ResourceManager::commit_timestamp);
   }
   session.next_checkpoint().next_xid = taken.next();
   return taken.xid();

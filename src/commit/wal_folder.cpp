@@ -21,14 +21,12 @@ constexpr const char* kTempSegmentName = "xlogtemp.pgpvac";
 bool is_checkpoint(Bytes record, const datadir::DataDirectory& directory) {
   try {
     const DecodedRecord decoded = decode_record(record, directory.version());
-    if (decoded.type != record_type::kShutdownCheckpoint ||
-        decoded.main_data.size() != sizeof(Checkpoint)) {
-      return false;
-    }
-    const auto logged = load<Checkpoint>(decoded.main_data.data());
+    if (decoded.type != record_type::kShutdownCheckpoint) return false;
+    const auto logged = decode_checkpoint(decoded.main_data, directory.version());
     const Checkpoint copy = directory.control().checkpoint();
-    return logged.redo == directory.control().checkpoint_lsn() && logged.redo == copy.redo &&
-           logged.timeline == copy.timeline && logged.next_xid == copy.next_xid;
+    return logged && logged->redo == directory.control().checkpoint_lsn() &&
+           logged->redo == copy.redo && logged->timeline == copy.timeline &&
+           logged->next_xid == copy.next_xid;
   } catch (const Damage&) {
     return false;
   }

@@ -32,11 +32,6 @@ class ToolLock {
 // Throws an Error if a server is seen to use the directory. If none is seen, but the lock file
 // cannot be proven stale, returns the Error with which a run that writes must refuse.
 std::optional<Error> refusal_unless_lock_is_stale(const std::string& root);
-// SHIM
-inline std::optional<Error> doubt_about_lock(const std::string& root) {
-  return refusal_unless_lock_is_stale(root);
-}
-
 // An Error unless the lock file is missing or proven stale. Returns the stale one.
 std::optional<LockFile> require_no_server(const std::string& root);
 

@@ -15,7 +15,7 @@ std::size_t checkpoint_layout(StructCodec codec, Checkpoint& checkpoint, const V
   codec.field(checkpoint.next_xid);
   codec.field(checkpoint.next_oid);
   codec.field(checkpoint.next_multi);
-  codec.field_as<std::uint32_t>(checkpoint.next_member);
+  codec.field_as<std::uint32_t>(checkpoint.next_member.value);
   codec.field(checkpoint.oldest_xid);
   codec.field(checkpoint.oldest_xid_database);
   codec.field(checkpoint.oldest_multi);
@@ -36,7 +36,7 @@ std::size_t checkpoint_size(const Version& version) {
 
 std::optional<Checkpoint> decode_checkpoint(Bytes bytes, const Version& version) {
   if (bytes.size() != checkpoint_size(version)) return std::nullopt;
-  auto checkpoint = load<Checkpoint>(bytes.data());  // SHIM
+  Checkpoint checkpoint;
   checkpoint_layout(StructCodec::decoding(bytes), checkpoint, version);
   return checkpoint;
 }

@@ -14,25 +14,21 @@ struct Checkpoint {
   Lsn redo;
   std::uint32_t timeline = 0;           // ThisTimeLineID
   std::uint32_t previous_timeline = 0;  // PrevTimeLineID
-  std::uint64_t settings = 0;           // SHIM
   FullXid next_xid;
   Oid next_oid;
   MultiXactId next_multi;
-  std::uint32_t next_member = 0;  // nextMultiOffset
+  MultiXactOffset next_member;  // nextMultiOffset
   Xid oldest_xid;
   Oid oldest_xid_database;
   MultiXactId oldest_multi;
   Oid oldest_multi_database;
-  std::uint32_t padding = 0;   // SHIM
   std::int64_t time = 0;       // in seconds since 1970
   Xid oldest_timestamped_xid;  // oldestCommitTsXid
   Xid newest_timestamped_xid;  // newestCommitTsXid
   Xid oldest_active_xid;
-  std::uint32_t end_padding = 0;  // SHIM
 
   friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
 };
-static_assert(sizeof(Checkpoint) == 88);  // SHIM: src/commit uses it as a memory image
 
 // sizeof(CheckPoint)
 std::size_t checkpoint_size(const Version& version);

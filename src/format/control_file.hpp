@@ -49,10 +49,6 @@ class ControlFile {
   bool logs_hints() const { return data_.wal_log_hints; }
   // In the order of the file, which is also that of a parameter change record.
   std::vector<StandbyLimit> standby_limits() const;
-  std::array<std::int32_t, 5> capacities() const {  // SHIM
-    return {data_.max_connections, data_.max_worker_processes, data_.max_wal_senders,
-            data_.max_prepared_transactions, data_.max_locks_per_transaction};
-  }
   std::int32_t max_prepared_transactions() const { return data_.max_prepared_transactions; }
   bool tracks_commit_timestamps() const { return data_.track_commit_timestamp; }
   std::uint32_t wal_segment_bytes() const { return data_.wal_segment_bytes; }

@@ -33,7 +33,6 @@ struct Version {
   constexpr bool btree_deleted_pages_hold_full_xid() const { return major >= 14; }
 
   // Files.
-  constexpr std::size_t control_crc_offset() const { return major >= 18 ? 292 : 288; }  // SHIM
   constexpr bool control_has_char_signedness() const { return major >= 18; }
   constexpr bool checkpoint_has_wal_level() const { return major >= 17; }
   // sizeof(MultiXactOffset), c.h

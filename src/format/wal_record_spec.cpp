@@ -131,11 +131,6 @@ WalRecordSpec multixact_truncate_record([[maybe_unused]] const Version& version,
            static_cast<uint32_t>(removed.end_offset.value));
 }
 
-// SHIM
-WalRecordSpec multixact_truncate_record(Oid oldest_database, const MultiXactSpan& removed) {
-  return WalRecordSpec(record_type::kMultiXactTruncate).add(oldest_database, removed);
-}
-
 // xl_parameter_change, xlog_internal.h
 WalRecordSpec minimal_wal_record(const ControlFile& control) {
   constexpr uint16_t kPadding = 0;

@@ -113,15 +113,6 @@ struct MultiXactRange {
 WalRecordSpec multixact_truncate_record(const Version& version, Oid oldest_database,
                                         const MultiXactRange& removed);
 
-// SHIM: this struct and the function after it
-struct MultiXactSpan {
-  MultiXactId first;
-  MultiXactId end;
-  std::uint32_t first_member = 0;
-  std::uint32_t end_member = 0;
-};
-WalRecordSpec multixact_truncate_record(Oid oldest_database, const MultiXactSpan& removed);
-
 // Makes standbys read a catalog's rows, and the relations they describe, anew.
 WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog);
 

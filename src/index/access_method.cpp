@@ -26,14 +26,4 @@ const AccessMethod* find_access_method(const Handler& handler) {
   return nullptr;
 }
 
-// SHIM
-const AccessMethod* find_access_method(Oid method) {
-  constexpr std::array<std::uint32_t, kRegistry.size()> kOids{403, 405, 783, 2742, 4000, 3580};
-  for (std::size_t i = 0; i < kOids.size(); ++i) {
-    if (kOids[i] == method.value) return &kRegistry[i]();
-  }
-  return nullptr;
-}
-// END SHIM
-
 }  // namespace pgpvac::index

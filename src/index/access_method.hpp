@@ -47,48 +47,9 @@ struct AccessMethod {
   Traits traits;
   const Verifier* verifier = nullptr;  // never null
   const Vacuumer* vacuumer = nullptr;  // null if the method holds no heap TIDs, as with BRIN
-
-  // SHIM: for callers that do not use the members above yet.
-  bool holds_tids() const { return vacuumer != nullptr; }
-  bool uses_free_space_map() const { return traits.uses_free_space_map; }
-  bool counts_rows() const { return traits.counts_rows; }
-  bool reuses_pages_unannounced() const { return traits.reuses_pages_unannounced; }
-  bool always_restructures() const { return traits.always_restructures; }
-  bool leaves_pages_unlinked() const { return traits.leaves_pages_unlinked; }
-  bool sums_links() const { return traits.sums_links; }
-  bool wants_cleanup(const Context& context, PageSource& pages) const {
-    return holds_tids() && vacuumer->wants_cleanup(context, pages);
-  }
-  Sweep sweep(const Context& context, BlockNumber block, PageView page, tidset::Reader& dead,
-              Page& edited) const {
-    return holds_tids() ? vacuumer->sweep(context, block, page, dead, edited) : Sweep{};
-  }
-  Totals sweep_linked_pages(const Context& context, PageStore& pages, tidset::Reader& dead) const {
-    return holds_tids() ? vacuumer->sweep_linked_pages(context, pages, dead) : Totals{};
-  }
-  std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
-                            const Totals& totals) const {
-    return holds_tids() ? vacuumer->restructure(context, pages, states, totals) : 0;
-  }
-  void verify_identity(const Context& context, PageSource& pages) const {
-    verifier->verify_identity(context, pages);
-  }
-  void list_entries(const Context& context, BlockNumber block, PageView page,
-                    std::vector<Entry>& entries) const {
-    verifier->list_entries(context, block, page, entries);
-  }
-  Bytes key_of(PageView page, const Entry& entry) const { return verifier->key_of(page, entry); }
-  void verify_structure(const Context& context, PageSource& pages, const DamageSink& report) const {
-    verifier->verify_structure(context, pages, report);
-  }
-  // END SHIM
 };
 
 // The method that `handler` implements, or null if this code does not know it.
 const AccessMethod* find_access_method(const Handler& handler);
-
-// SHIM: by pg_am's OID.
-const AccessMethod* find_access_method(Oid method);
-// END SHIM
 
 }  // namespace pgpvac::index

@@ -29,14 +29,10 @@ enum class PageState : std::uint8_t {
 // The result of sweeping one page.
 struct Sweep {
   PageState state = PageState::in_use;
-  std::uint32_t removed = 0;    // heap TIDs that the sweep removed
-  std::uint32_t remaining = 0;  // heap TIDs that are still on the page
-  // SHIM: the union keeps the name `form` working. `record` alone stays.
-  union {
-    std::optional<WalRecordSpec> record{};  // set if the page was edited: how to log it
-    std::optional<WalRecordSpec> form;
-  };
-  std::uint64_t link_sum = 0;  // see Traits::sums_links
+  std::uint32_t removed = 0;              // heap TIDs that the sweep removed
+  std::uint32_t remaining = 0;            // heap TIDs that are still on the page
+  std::optional<WalRecordSpec> record{};  // set if the page was edited: how to log it
+  std::uint64_t link_sum = 0;             // see Traits::sums_links
 };
 
 // The sums of all sweeps of an index.

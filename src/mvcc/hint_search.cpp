@@ -42,7 +42,7 @@ void visit_silent_xids(PageView page, Transactions& transactions, const Visitor&
 
 bool HintSearch::is_wiped(Xid xid, Transactions& transactions) {
   if (!searched_) search_together(transactions);
-  return result_->wiped[xid.value / kXidsPerCommitLogPage];
+  return result_->wiped[kCommitLog.page_of(xid.value)];
 }
 
 // Other workers may be vacuuming meanwhile. They leave every page with such a hint as it is, so the
@@ -51,7 +51,7 @@ void HintSearch::search_together(Transactions& transactions) {
   const std::vector<storage::Segment> segments = storage::list_main_segments(directory_);
   const Visitor note_wiped = [&](Xid xid, Logged logged, Logged hint) {
     if (logged == Logged::blank && hint == Logged::committed)
-      result_->wiped[xid.value / kXidsPerCommitLogPage] = true;
+      result_->wiped[kCommitLog.page_of(xid.value)] = true;
   };
   for (std::size_t next = 0; (next = result_->segments_claimed++) < segments.size();) {
     read_segment(segments[next], Pages::not_frozen, transactions, note_wiped);

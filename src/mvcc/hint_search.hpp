@@ -35,7 +35,7 @@ class HintSearch {
   struct Result {
     std::atomic<std::size_t> segments_claimed;
     std::atomic<std::size_t> segments_read;
-    std::array<std::atomic<bool>, UINT32_MAX / kXidsPerCommitLogPage + 1> wiped;
+    std::array<std::atomic<bool>, UINT32_MAX / kCommitLog.entries_per_page + 1> wiped;
   };
   enum class Pages { all, not_frozen };
   // Told of a transaction for which the log is missing or blank, and of one tuple's hint on it.

@@ -3,35 +3,35 @@
 namespace pgpvac::mvcc {
 
 void HintedLog::learn(const std::string& fork_path, Xid xid, Logged logged, Logged hint) {
-  Hints& hints = pages_[xid.value / kXidsPerCommitLogPage];
+  Hints& hints = pages_[kCommitLog.page_of(xid.value)];
   if (hint == Logged::blank) {
     hints.unhinted_in.insert(fork_path);
     return;
   }
   const bool committed = hint == Logged::committed;
-  (committed ? hints.committed : hints.aborted).set(xid.value % kXidsPerCommitLogPage);
+  (committed ? hints.committed : hints.aborted).set(kCommitLog.index_in_page(xid.value));
   const bool wiped = logged == Logged::blank && committed;
   hints.lost |= wiped || logged == Logged::missing;
   any_wiped_ |= wiped;
 }
 
 bool HintedLog::is_lost(Xid xid) const {
-  const auto page = pages_.find(xid.value / kXidsPerCommitLogPage);
+  const auto page = pages_.find(kCommitLog.page_of(xid.value));
   return page != pages_.end() && page->second.lost;
 }
 
 Logged HintedLog::at(Xid xid) const {
-  const auto page = pages_.find(xid.value / kXidsPerCommitLogPage);
+  const auto page = pages_.find(kCommitLog.page_of(xid.value));
   if (page == pages_.end()) return Logged::missing;
-  const std::size_t place = xid.value % kXidsPerCommitLogPage;
+  const std::size_t place = kCommitLog.index_in_page(xid.value);
   const bool committed = page->second.committed[place];
   if (committed == page->second.aborted[place]) return Logged::missing;
   return committed ? Logged::committed : Logged::aborted;
 }
 
 bool HintedLog::has_both_hints(Xid xid) const {
-  const auto page = pages_.find(xid.value / kXidsPerCommitLogPage);
-  const std::size_t place = xid.value % kXidsPerCommitLogPage;
+  const auto page = pages_.find(kCommitLog.page_of(xid.value));
+  const std::size_t place = kCommitLog.index_in_page(xid.value);
   return page != pages_.end() && page->second.committed[place] && page->second.aborted[place];
 }
 

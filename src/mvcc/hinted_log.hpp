@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "format/slru.hpp"
 #include "format/types.hpp"
-#include "mvcc/slru.hpp"
 
 namespace pgpvac::mvcc {
 
@@ -33,13 +33,13 @@ class HintedLog {
 
  private:
   struct Hints {
-    std::bitset<kXidsPerCommitLogPage> committed;
-    std::bitset<kXidsPerCommitLogPage> aborted;
+    std::bitset<kCommitLog.entries_per_page> committed;
+    std::bitset<kCommitLog.entries_per_page> aborted;
     std::set<std::string> unhinted_in;
     bool lost = false;
   };
 
-  std::map<std::uint32_t, Hints> pages_;
+  std::map<std::uint64_t, Hints> pages_;
   bool any_wiped_ = false;
 };
 

@@ -25,7 +25,7 @@ MultiXactLog::MultiXactLog(const std::string& root, const Version& version,
       offsets_(root, layout_.offsets(), kCachedPages),
       members_(root, layout_.members(), kCachedPages),
       next_multi_(checkpoint.next_multi.or_first()),
-      next_offset_{checkpoint.next_member} {}
+      next_offset_(checkpoint.next_member) {}
 
 MultiXactOffset MultiXactLog::offset_of(MultiXactId multi) {
   if (multi == next_multi_) return next_offset_;

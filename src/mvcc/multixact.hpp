@@ -25,10 +25,6 @@ class MultiXactLog {
   // The share, from 0 to 1, of all possible offsets that the multixacts from `oldest` on take up.
   double member_space_used(MultiXactId oldest);
 
-  std::uint32_t first_member(MultiXactId multi) {  // SHIM
-    return static_cast<std::uint32_t>(offset_of(multi).value);
-  }
-
  private:
   MultiXactLayout layout_;
   Slru offsets_;

@@ -1,16 +1,10 @@
 #include "mvcc/slru.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include "base/file.hpp"
 
 namespace pgpvac::mvcc {
-
-// SHIM
-std::string slru_segment_path(const std::string& folder, std::uint32_t segment) {
-  return fmt::format("{}/{:04X}", folder, segment);
-}
 
 Slru::Slru(std::string root, const SlruLayout& layout, std::size_t cached_pages)
     : root_(std::move(root)), layout_(layout), buffers_(cached_pages) {}

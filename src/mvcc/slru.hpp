@@ -9,14 +9,6 @@
 
 namespace pgpvac::mvcc {
 
-// SHIM: these six
-inline constexpr std::uint32_t kSlruPagesPerSegment = SlruLayout::kPagesPerSegment;
-inline constexpr std::uint32_t kXidsPerCommitLogPage = kCommitLog.entries_per_page;
-inline constexpr std::uint32_t kXidsPerTimestampPage = kCommitTimestamps.entries_per_page;
-inline constexpr std::uint32_t kMultiXactsPerPage = kPageSize / 4;
-inline constexpr std::uint32_t kMembersPerPage = kPageSize / 20 * 4;
-std::string slru_segment_path(const std::string& folder, std::uint32_t segment);
-
 class Slru {
  public:
   // `root` is the data directory, and `cached_pages` is a power of two.

@@ -11,7 +11,6 @@
 #include "format/two_phase.hpp"
 #include "mvcc/hint_search.hpp"
 #include "mvcc/multixact.hpp"
-#include "mvcc/prepared.hpp"  // SHIM
 
 namespace pgpvac::mvcc {
 

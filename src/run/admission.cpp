@@ -81,9 +81,9 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
   WriteAccess access(context, directory);
   context.ledger.has_written = true;
   commit::finish_interrupted_run(directory, access.guarded(policy), access.disk());
-  context.note(
-      policy.wal ? "An earlier run had been interrupted; it was brought to a clean end first."
-                 : "The fence of an interrupted --no-wal run was lifted. Run --check.");
+  context.note(policy.wal
+                   ? "An earlier run had been interrupted; it was brought to a clean end first."
+                   : "The fence of an interrupted --no-wal run was lifted. Run --check.");
 }
 
 }  // namespace

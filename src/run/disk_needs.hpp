@@ -2,9 +2,9 @@
 // overwritten in place, the journal of unlogged tables, and the undo file.
 #pragma once
 
+#include "commit/footprint.hpp"
 #include "commit/policy.hpp"
 #include "commit/undo.hpp"
-#include "commit/footprint.hpp"
 
 namespace pgpvac {
 

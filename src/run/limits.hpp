@@ -7,8 +7,8 @@
 
 namespace pgpvac {
 
-// A run's first step once it has been granted its jobs. It may raise the soft limit on open files, and
-// lower the jobs.
+// A run's first step once it has been granted its jobs. It may raise the soft limit on open files,
+// and lower the jobs.
 void fit_into_limits(RunContext& context);
 
 // How many files each process may keep open for writing, beside all that it reads.
@@ -16,7 +16,8 @@ unsigned files_to_keep_open(unsigned jobs);
 
 // Refuses a run that may write past the limit on the size of files.
 void require_file_sizes(RunContext& context, const datadir::DataDirectory& directory,
-                        const std::function<commit::Footprint(commit::Bound)>& most, const commit::Policy& policy);
+                        const std::function<commit::Footprint(commit::Bound)>& most,
+                        const commit::Policy& policy);
 void require_file_sizes(RunContext& context, const datadir::DataDirectory& directory,
                         const commit::Undo& undo);
 

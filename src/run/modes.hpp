@@ -1,4 +1,5 @@
-// The things that a run can do. Each enters its result in the ledger, and throws to refuse or to fail.
+// The things that a run can do. Each enters its result in the ledger, and throws to refuse or to
+// fail.
 #pragma once
 
 #include "run/context.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "datadir/file_traces.hpp"
+#include "datadir/file_status.hpp"
 #include "datadir/pending_wal.hpp"
 #include "datadir/provenance.hpp"
 #include "format/wal_layout.hpp"
@@ -43,8 +43,8 @@ std::optional<Error> hard_link_refusal(const DataDirectory& directory,
   if (!provenance.is_copy && !provenance.may_be_snapshot()) return std::nullopt;
   for (const char* name : {ControlFile::kPath, "global/pg_filenode.map", "PG_VERSION"}) {
     const std::string path = directory.path(name);
-    const auto file = datadir::FileTraces::of(path);
-    const auto folder = datadir::FileTraces::of(parent_path(path));
+    const auto file = datadir::FileStatus::of(path);
+    const auto folder = datadir::FileStatus::of(parent_path(path));
     if (!file || !folder || file->names == 1) continue;
     if (!provenance.is_copy && file->born && folder->born <= file->born) continue;
     return Error(

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "commit/wal_folder.hpp"
-#include "mvcc/slru.hpp"
+#include "format/slru.hpp"
 
 namespace pgpvac {
 namespace {
@@ -37,12 +37,8 @@ void require_logs(RunContext& context, const DataDirectory& directory) {
 
   // A run that takes an XID may start a page in these.
   const std::uint32_t next_xid = directory.control().checkpoint().next_xid.xid().value;
-  for (const auto& [folder, xids_per_page] :
-       {std::pair("pg_xact", mvcc::kXidsPerCommitLogPage),
-        std::pair("pg_commit_ts", mvcc::kXidsPerTimestampPage)}) {
-    const std::uint32_t segment = next_xid / xids_per_page / mvcc::kSlruPagesPerSegment;
-    require_writable(context, mvcc::slru_segment_path(directory.path(folder), segment));
-  }
+  for (const SlruLayout& log : {kCommitLog, kCommitTimestamps})
+    require_writable(context, directory.path(log.segment_path(log.segment_of(next_xid))));
 }
 
 }  // namespace

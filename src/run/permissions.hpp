@@ -1,9 +1,9 @@
 // Whether this user may write each file that a run would write. If not, the run is refused.
 #pragma once
 
+#include "commit/footprint.hpp"
 #include "commit/undo.hpp"
 #include "run/context.hpp"
-#include "commit/footprint.hpp"
 
 namespace pgpvac {
 

@@ -25,7 +25,7 @@ void require_nobody_needs_wal(const commit::Retention& retention,
   const auto add = [&](const std::string& name) {
     dependants += (dependants.empty() ? "" : ", ") + name;
   };
-  for (const mvcc::Slot& slot : transactions.slots())
+  for (const ReplicationSlot& slot : transactions.slots())
     add(fmt::format("replication slot \"{}\"", slot.name));
   if (retention.archive) add("the WAL archive (archive_mode)");
   if (retention.summaries) add("incremental backups (summarize_wal)");
@@ -55,7 +55,7 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
                               .summaries = directory.version().has_wal_summaries() &&
                                            configuration.boolean("summarize_wal").value_or(false),
                               .keep_bytes = megabytes(configuration, "wal_keep_size", 0)};
-  for (const mvcc::Slot& slot : transactions.slots()) {
+  for (const ReplicationSlot& slot : transactions.slots()) {
     retention.logical_slots |= slot.logical;
     if (slot.restart_lsn != Lsn{})
       retention.oldest_slot = std::min(retention.oldest_slot, slot.restart_lsn);
@@ -82,7 +82,8 @@ commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluste
       .checkpoint_bytes = max_wal_bytes(cluster.directory, cluster.configuration),
       .retention = read_retention(cluster.directory, cluster.configuration, cluster.transactions)};
   try {
-    if (!options.wal && !options.force) require_nobody_needs_wal(policy.retention, cluster.transactions);
+    if (!options.wal && !options.force)
+      require_nobody_needs_wal(policy.retention, cluster.transactions);
     if (!options.undo_file.empty()) commit::vet_new_undo_file(cluster.directory, options.undo_file);
   } catch (const Error& error) {
     context.refuse(error);

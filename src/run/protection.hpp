@@ -1,9 +1,9 @@
 // Choosing how a run's changes are protected.
 #pragma once
 
+#include "cluster/cluster.hpp"
 #include "commit/policy.hpp"
 #include "run/context.hpp"
-#include "cluster/cluster.hpp"
 
 namespace pgpvac {
 

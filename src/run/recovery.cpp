@@ -190,10 +190,9 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
                 fmt::format("{} -v shows what it printed, and --check works without recovery.",
                             next_step_after(reason)));
   }
-  context.note(is_standby
-                                     ? promotion_note(recovered, result.output)
-                                     : "The server finished its recovery first, which empties "
-                                       "unlogged tables. This cannot be undone.");
+  context.note(is_standby ? promotion_note(recovered, result.output)
+                          : "The server finished its recovery first, which empties "
+                            "unlogged tables. This cannot be undone.");
   if (timeline_note) context.note(*timeline_note);
 }
 

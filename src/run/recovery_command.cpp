@@ -87,10 +87,8 @@ Settings stand_in_for_configuration(const DataDirectory& directory,
             std::filesystem::symlink_status(directory.path("pg_tblspc/" + name))))
       settings["allow_in_place_tablespaces"] = "on";
   }
-  const std::array names{"max_connections", "max_worker_processes", "max_wal_senders",
-                         "max_prepared_transactions", "max_locks_per_transaction"};
-  for (std::size_t i = 0; i < names.size(); ++i)
-    settings[names[i]] = std::to_string(control.capacities()[i]);
+  for (const StandbyLimit& limit : control.standby_limits())
+    settings[limit.name] = std::to_string(limit.value);
   std::erase_if(settings, [&](const auto& setting) { return configuration.text(setting.first); });
   return settings;
 }

@@ -28,14 +28,15 @@ void dispatch(RunContext& context, Options& options) {
   datadir::become_owner(context.root, writes);
   const datadir::ToolLock lock(context.root, writes);
   context.tool_lock = lock.descriptor();
-  if (const std::optional<Error> doubt = datadir::doubt_about_lock(context.root)) {
+  if (const std::optional<Error> doubt = datadir::refusal_unless_lock_is_stale(context.root)) {
     if (options.mode != Mode::check) context.refuse(*doubt);
     context.note(
         fmt::format("This run {}. If one is, its changes may look like damage. A run that writes "
                     "is refused. {}",
                     doubt->failure().cause, doubt->failure().next_step));
   }
-  context.runtime.allowance.grant_jobs(options.jobs.value_or(std::min(workers::usable_cpus(), kMaxJobs)));
+  context.runtime.allowance.grant_jobs(
+      options.jobs.value_or(std::min(workers::usable_cpus(), kMaxJobs)));
   fit_into_limits(context);
   switch (options.mode) {
     case Mode::vacuum:
@@ -58,11 +59,11 @@ Report run(const Options& options, const ProgressCallback& on_progress,
     const workers::Requests requests(options.time_limit);
     const Settings settings = resolve_settings(options);
     Options completed = options;
-    RunContext context{completed, settings, wrap_disk, ledger,
-                       workers::Runtime{requests, on_progress,
-                                        workers::Allowance(options.memory_bytes, ledger.notes),
-                                        options.chunk_blocks, options.cost_delay_ms,
-                                        options.cost_limit}};
+    RunContext context{
+        completed, settings, wrap_disk, ledger,
+        workers::Runtime{requests, on_progress,
+                         workers::Allowance(options.memory_bytes, ledger.notes),
+                         options.chunk_blocks, options.cost_delay_ms, options.cost_limit}};
     try {
       dispatch(context, completed);
     } catch (const workers::Stopped&) {

@@ -193,10 +193,10 @@ void forecast(const RunContext& context, const DataDirectory& directory, Footpri
   // The dry run did all the reading and computing. What is left is writing, at a modest disk's
   // rate.
   const double bytes_per_second = needs.front().filesystem.in_memory ? 4e9 : 400e6;
-  const std::uint64_t written = counted.bytes_written(true) +
-                                counted.bytes_written(false) * (policy.wal ? 2 : 1) +
-                                wal_bytes;
-  context.ledger.forecast.seconds = context.seconds() + static_cast<double>(written) / bytes_per_second;
+  const std::uint64_t written =
+      counted.bytes_written(true) + counted.bytes_written(false) * (policy.wal ? 2 : 1) + wal_bytes;
+  context.ledger.forecast.seconds =
+      context.seconds() + static_cast<double>(written) / bytes_per_second;
 }
 
 }  // namespace pgpvac

@@ -13,8 +13,8 @@ enum class IfItMayNotFit { refuse, stop_in_time };
 // refused, or else its disks are watched so that it stops cleanly. It is always refused where there
 // is no room for such a stop.
 void fit_into_space(RunContext& context, const datadir::DataDirectory& directory,
-                    const std::function<commit::Footprint(commit::Bound)>& most, IfItMayNotFit choice,
-                    commit::Policy& policy);
+                    const std::function<commit::Footprint(commit::Bound)>& most,
+                    IfItMayNotFit choice, commit::Policy& policy);
 
 // For an undo, which cannot stop halfway.
 void require_space(RunContext& context, std::span<const DiskNeed> needs);

@@ -46,7 +46,8 @@ bool scan_blocks(PageReader& reader, BlockRange& range, const workers::Pacer& pa
 // The same for all blocks of the range.
 template <typename Visit>
 bool scan_blocks(PageReader& reader, BlockRange& range, const workers::Pacer& pacer, Visit visit) {
-  return scan_blocks(reader, range, pacer, [](BlockNumber) { return true; }, visit);
+  return scan_blocks(
+      reader, range, pacer, [](BlockNumber) { return true; }, visit);
 }
 
 }  // namespace pgpvac::storage

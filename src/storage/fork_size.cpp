@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
 #include "datadir/data_directory.hpp"
 #include "format/page.hpp"
 #include "storage/file_listing.hpp"
-#include "base/file.hpp"
 
 namespace pgpvac::storage {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "base/problem.hpp"
 #include "storage/fork_reader.hpp"
 #include "storage/page_store.hpp"
-#include "base/problem.hpp"
 
 namespace pgpvac::storage {
 
@@ -56,6 +56,13 @@ class PageReader final : public PageSource {
   PageRun copy(BlockRange wanted) { return files_.copy(wanted); }
   PageOrDamage at(const PageRun& run, BlockNumber block) const {
     return {run[block], block, checksums_};
+  }
+
+  // For small forks. Long ones take scan_blocks(), which can be stopped.
+  template <typename Visit>
+  void for_each_page(Visit visit) {
+    Page page;
+    for (BlockNumber block; block < end(); ++block) visit(fetch(block, page));
   }
 
  private:

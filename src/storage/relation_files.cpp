@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include "base/file.hpp"
 
 namespace pgpvac::storage {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <set>
 
+#include <utility>
 #include "base/error.hpp"
 #include "datadir/data_directory.hpp"
 #include "storage/file_listing.hpp"
 #include "storage/fork_size.hpp"
-#include <utility>
 
 namespace pgpvac::storage {
 

@@ -17,7 +17,8 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
   const std::scoped_lock lock(state_->mutex);
   const std::span<Entry> entries = entries_.span().first(state_->size);
   const auto latest = std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& entry) {
-    return entry.names_hash == names_hash && entry.code == damage.code() && entry.repaired == repaired;
+    return entry.names_hash == names_hash && entry.code == damage.code() &&
+           entry.repaired == repaired;
   });
   const bool known = latest != entries.rend();
   if (known && (latest->rank == kListedOfOneKind || entries.size() == kCapacity)) {

@@ -73,7 +73,7 @@ void read_multixact(Input& input) {
   static const ScratchFolder folder;
   const auto multi = input.number<MultiXactId>();
   const Checkpoint checkpoint{.next_multi = input.number<MultiXactId>(),
-                              .next_member = input.number<std::uint32_t>()};
+                              .next_member = {input.number<std::uint32_t>()}};
   folder.write("pg_multixact/offsets/0000", input.raw_page().bytes);
   folder.write("pg_multixact/members/0000", input.raw_page().bytes);
   mvcc::MultiXactLog log(folder.root(), input.version(), checkpoint);

@@ -2,6 +2,7 @@
 // throw an Error instead, which names the flag and says what it takes.
 #pragma once
 
+#include <CLI/Error.hpp>  // Validators.hpp uses it without including it
 #include <CLI/Validators.hpp>
 #include <optional>
 #include <string>

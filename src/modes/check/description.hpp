@@ -3,7 +3,7 @@
 #pragma once
 
 #include "catalog/columns.hpp"
-#include "modes/check/cluster.hpp"
+#include "cluster/cluster.hpp"
 
 namespace pgpvac::check {
 

@@ -185,8 +185,8 @@ void HeapPageCheck::check_layout(PageView page) {
       [&](OffsetNumber offset) { add(heap::abandoned_damage(), offset); });
 }
 
-// Only visible tuples are checked. The others may rightly have the columns of an ALTER TABLE that was
-// rolled back, or have lost their TOAST chunks.
+// Only visible tuples are checked. The others may rightly have the columns of an ALTER TABLE that
+// was rolled back, or have lost their TOAST chunks.
 void HeapPageCheck::check_values(PageView page) {
   found_.visible.for_each([&](OffsetNumber offset) {
     try {
@@ -211,7 +211,8 @@ const HeaderFinding& HeapPageCheck::look_up(TupleHeader header, Xid xvac) {
 void HeapPageCheck::add(const Damage& damage, OffsetNumber offset, Remedy remedy,
                         heap::Unfrozen unfrozen) {
   auto flaw = std::ranges::find_if(found_.flaws, [&](const Flaw& known) {
-    return known.remedy == remedy && known.damage.code() == damage.code() && std::string_view(known.damage.what()) == damage.what();
+    return known.remedy == remedy && known.damage.code() == damage.code() &&
+           std::string_view(known.damage.what()) == damage.what();
   });
   if (flaw == found_.flaws.end()) {
     flaw = found_.flaws.insert(flaw, {offset != 0 ? damage.at_offset(offset) : damage, remedy});

@@ -34,11 +34,9 @@ index::Context index_context(const cluster::Cluster& cluster, const Part& index)
   return {&cluster.version(), index.end, cluster.transactions.next_xid()};
 }
 
-DanglingEntries::DanglingEntries(const cluster::Cluster& cluster, const Part& index, const HeapNotes& heap)
-    : index_(index),
-      method_(*index.method),
-      context_(index_context(cluster, index)),
-      heap_(heap) {}
+DanglingEntries::DanglingEntries(const cluster::Cluster& cluster, const Part& index,
+                                 const HeapNotes& heap)
+    : index_(index), method_(*index.method), context_(index_context(cluster, index)), heap_(heap) {}
 
 const DanglingOnPage& DanglingEntries::on_page(BlockNumber block, PageView page) {
   entries_.clear();
@@ -84,7 +82,8 @@ Damage dangling_damage(BlockNumber block, const index::Entry& entry, const HeapN
           offset != 0 ? std::optional(offset) : std::nullopt, block.value};
 }
 
-void check_structure(const cluster::Cluster& cluster, const Part& index, const index::DamageSink& report) {
+void check_structure(const cluster::Cluster& cluster, const Part& index,
+                     const index::DamageSink& report) {
   const index::Context context = index_context(cluster, index);
   storage::PageReader pages = open_for_walk(index);
   try {

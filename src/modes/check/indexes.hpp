@@ -38,6 +38,7 @@ class DanglingEntries {
   std::vector<bool> linked_;  // empty until it is needed
 };
 
-void check_structure(const cluster::Cluster& cluster, const Part& index, const index::DamageSink& report);
+void check_structure(const cluster::Cluster& cluster, const Part& index,
+                     const index::DamageSink& report);
 
 }  // namespace pgpvac::check

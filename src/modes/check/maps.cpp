@@ -59,8 +59,8 @@ bool correct(std::span<std::uint8_t> bits, std::size_t first, const HeapNotes& h
 
 }  // namespace
 
-void check_visibility_map(const cluster::Cluster& cluster, const Table& table, const HeapNotes& heap,
-                          const MapVisitor& visit) {
+void check_visibility_map(const cluster::Cluster& cluster, const Table& table,
+                          const HeapNotes& heap, const MapVisitor& visit) {
   const Part& map = table.visibility;
   std::vector<std::uint8_t> bits;
   for_each_sound_page(
@@ -81,7 +81,8 @@ void check_visibility_map(const cluster::Cluster& cluster, const Table& table, c
       });
 }
 
-void check_free_space_map(const cluster::Cluster& cluster, const Part& map, const MapVisitor& visit) {
+void check_free_space_map(const cluster::Cluster& cluster, const Part& map,
+                          const MapVisitor& visit) {
   for_each_sound_page(cluster, map, ProblemCode::free_space_map, visit,
                       [](BlockNumber, PageView) {});
 }

@@ -12,10 +12,11 @@ struct MapVisitor {
 };
 
 // A bit that is clear is never wrong, so mending only clears bits. VACUUM sets them again.
-void check_visibility_map(const cluster::Cluster& cluster, const Table& table, const HeapNotes& heap,
-                          const MapVisitor& visit);
+void check_visibility_map(const cluster::Cluster& cluster, const Table& table,
+                          const HeapNotes& heap, const MapVisitor& visit);
 
 // Its contents are only hints, so only its pages' headers and checksums can be wrong.
-void check_free_space_map(const cluster::Cluster& cluster, const Part& map, const MapVisitor& visit);
+void check_free_space_map(const cluster::Cluster& cluster, const Part& map,
+                          const MapVisitor& visit);
 
 }  // namespace pgpvac::check

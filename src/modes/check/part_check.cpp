@@ -130,8 +130,9 @@ void PartCheck::check_losses_and_map(const Task& task, const MapVisitor& on_map)
   for (const Part& index : table.others) {
     const std::uint64_t past_end = plan_.tally(index).entries_past_end;
     if (losses.cut_off || past_end == 0) continue;
-    report_mendable(
-        index, {ProblemCode::index_entry_dangling, "an entry leads past the table's end"}, past_end);
+    report_mendable(index,
+                    {ProblemCode::index_entry_dangling, "an entry leads past the table's end"},
+                    past_end);
   }
   HeapNotes heap = *task.heap;
   heap.end_is_certain &= !losses.cut_off;

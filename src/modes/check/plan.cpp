@@ -43,7 +43,7 @@ class Planner {
     table.cutoffs.oldest_xmin = cluster_.transactions.oldest_xmin(
         {relation.locator.database, catalog::is_catalog(database, relation)});
     table.held_by = cluster_.transactions.lock_holder(relation.locator.database, relation.oid,
-                                                      mvcc::LockMode::access_exclusive);
+                                                      LockMode::access_exclusive);
     if (known.has_horizons()) set_horizons(table);
     try {
       table.columns = known.columns_of(relation);
@@ -142,16 +142,14 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope, workers::ProblemLog& problems) {
+Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope,
+               workers::ProblemLog& problems) {
   Planner planner(cluster, problems);
-  for (const catalog::TableRef ref : catalog::select_tables(
-           cluster.databases, scope,
-           cluster.transactions)) {
+  for (const catalog::TableRef ref :
+       catalog::select_tables(cluster.databases, scope, cluster.transactions)) {
     planner.add_table(*ref.database, *ref.table);
   }
-  if (!catalog::selects_whole_databases(
-          scope))
-    return planner.take();
+  if (!catalog::selects_whole_databases(scope)) return planner.take();
   for (const Database& database : cluster.databases) {
     for (const auto& [oid, relation] : database.relations) {
       if (relation.kind == catalog::Kind::sequence &&

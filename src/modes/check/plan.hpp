@@ -6,8 +6,8 @@
 #include "catalog/selection.hpp"
 #include "index/access_method.hpp"
 #include "modes/check/description.hpp"
-#include "workers/problem_log.hpp"
 #include "storage/page_reader.hpp"
+#include "workers/problem_log.hpp"
 
 namespace pgpvac::check {
 
@@ -42,7 +42,7 @@ struct Table {
   std::optional<std::vector<Column>> columns;  // nothing if the catalogs do not tell
   // Set if a prepared transaction holds the table exclusively. It may have moved the table to a new
   // file, whose rows the indexes then serve too.
-  const mvcc::PreparedTransaction* held_by = nullptr;
+  const PreparedTransaction* held_by = nullptr;
 
   // Null if it has none.
   const catalog::Relation* toast() const { return heap.database->find(heap.relation->toast); }
@@ -77,6 +77,7 @@ struct Plan {
 };
 
 // Missing and short files, and columns that the catalogs do not tell, go to `problems`.
-Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope, workers::ProblemLog& problems);
+Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope,
+               workers::ProblemLog& problems);
 
 }  // namespace pgpvac::check

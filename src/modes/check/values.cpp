@@ -63,7 +63,8 @@ void ValueCheck::check_external(const HeapTuple& tuple, const ToastPointer& poin
   if (toast_ != nullptr) toast_->require_complete(pointer);
 }
 
-std::optional<catalog::ToastIndex> index_toast(const cluster::Cluster& cluster, const Table& table) {
+std::optional<catalog::ToastIndex> index_toast(const cluster::Cluster& cluster,
+                                               const Table& table) {
   const catalog::Relation* toast = table.toast();
   if (toast == nullptr || cluster.has_recent_pages(*toast)) return std::nullopt;
   const storage::ForkSize size =

@@ -75,14 +75,15 @@ class Watcher {
 
 class Exporter {
  public:
-  Exporter(const cluster::Cluster& cluster, workers::ProblemLog& problems, Destination& destination, Result& result)
+  Exporter(const cluster::Cluster& cluster, workers::ProblemLog& problems, Destination& destination,
+           Result& result)
       : cluster_(cluster), problems_(problems), destination_(destination), result_(result) {}
 
   void export_table(TableRef ref, const std::function<void(BlockNumber)>& before_page) {
     const catalog::DamageHandler report = [&](const Damage& damage) {
       problems_.add(ref.database->name, ref.table->qualified_name(),
-                            {damage.code(), fmt::format("while salvaging: {}", damage.what()),
-                             damage.offset(), damage.block()});
+                    {damage.code(), fmt::format("while salvaging: {}", damage.what()),
+                     damage.offset(), damage.block()});
     };
     const catalog::Source source{cluster_.directory, cluster_.transactions, report};
     const Xid oldest_xmin = cluster_.transactions.oldest_xmin(
@@ -156,7 +157,9 @@ std::vector<TableRef> tables_at_risk(std::span<const TableRef> vacuumed,
   return tables;
 }
 
-Result export_dead_rows(const cluster::Cluster& cluster, std::span<const TableRef> tables, const std::string& folder, const workers::Runtime& runtime, workers::ProblemLog& problems) {
+Result export_dead_rows(const cluster::Cluster& cluster, std::span<const TableRef> tables,
+                        const std::string& folder, const workers::Runtime& runtime,
+                        workers::ProblemLog& problems) {
   Watcher before_page(cluster.directory, tables, runtime);
   Destination destination(folder, cluster.directory);
   for (const TableRef ref : tables) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "catalog/selection.hpp"
-#include "workers/problem_log.hpp"
 #include "cluster/cluster.hpp"
+#include "workers/problem_log.hpp"
 #include "workers/runtime.hpp"
 
 namespace pgpvac::row_export {
@@ -30,6 +30,8 @@ struct Result {
 
 // On return the files are durable. After an exception no unfinished one is left. A request to stop
 // is thrown as workers::Stopped.
-Result export_dead_rows(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables, const std::string& folder, const workers::Runtime& runtime, workers::ProblemLog& problems);
+Result export_dead_rows(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables,
+                        const std::string& folder, const workers::Runtime& runtime,
+                        workers::ProblemLog& problems);
 
 }  // namespace pgpvac::row_export

@@ -49,7 +49,8 @@ std::vector<const Table*> damaged_tables(const check::Plan& plan) {
 }
 
 commit::Footprint most_footprint(const cluster::Cluster& cluster, const check::Plan& plan) {
-  return footprint_of(cluster, plan, [](const Part& part) { return std::uint64_t{part.end.value}; });
+  return footprint_of(cluster, plan,
+                      [](const Part& part) { return std::uint64_t{part.end.value}; });
 }
 
 commit::Footprint counted_footprint(const cluster::Cluster& cluster, const check::Plan& plan,

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-
 namespace pgpvac::repair {
 namespace {
 
@@ -13,7 +12,7 @@ using check::Flaw;
 using check::Remedy;
 
 workers::Finding loss_of(const check::Part& heap, const Damage& damage, std::uint64_t count,
-                std::string_view given_up) {
+                         std::string_view given_up) {
   return {.code = damage.code(),
           .database = heap.database->name,
           .relation = heap.relation->qualified_name(),

@@ -1,9 +1,9 @@
 #include "modes/repair/index_repair.hpp"
 
 #include "base/limits.hpp"
-#include "modes/check/indexes.hpp"
 #include "commit/fork_store.hpp"
 #include "index/sweep_driver.hpp"
+#include "modes/check/indexes.hpp"
 
 namespace pgpvac::repair {
 namespace {
@@ -15,7 +15,7 @@ class IndexRepair {
         index_(index),
         context_(check::index_context(bench.cluster, index)),
         file_(index.open(false)),  // the survey has verified its checksums
- pages_(file_, bench.batcher, Workbench::target(index), bench.pacer) {}
+        pages_(file_, bench.batcher, Workbench::target(index), bench.pacer) {}
 
   // Damage to its pages has been reported by the check.
   void find_dangling(const check::HeapNotes& heap, TidsByBlock& doomed) {
@@ -42,8 +42,7 @@ class IndexRepair {
   // In as many passes as --memory makes necessary.
   void remove(const TidsByBlock& doomed, std::uint64_t memory_bytes) {
     if (!sound_ || doomed.empty()) return;
-    const Mapping memory =
-        Mapping::shared_memory(affordable_memory(memory_bytes));
+    const Mapping memory = Mapping::shared_memory(affordable_memory(memory_bytes));
     tidset::TidSet set(memory.bytes());
     try {
       for (auto next = doomed.begin(); next != doomed.end() && !bench_.pacer.poll();) {
@@ -97,7 +96,8 @@ class IndexRepair {
 }  // namespace
 
 IndexResult repair_index(const Workbench& bench, const check::Part& index,
-                         const check::HeapNotes& heap, TidsByBlock doomed, std::uint64_t memory_bytes) {
+                         const check::HeapNotes& heap, TidsByBlock doomed,
+                         std::uint64_t memory_bytes) {
   IndexRepair repair(bench, index);
   repair.find_dangling(heap, doomed);
   repair.remove(doomed, memory_bytes);

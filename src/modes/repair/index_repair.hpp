@@ -12,7 +12,8 @@ struct IndexResult {
 
 // An index with lasting damage is only read. Emptied pages stay linked, for the next vacuum.
 IndexResult repair_index(const Workbench& bench, const check::Part& index,
-                         const check::HeapNotes& heap, TidsByBlock doomed, std::uint64_t memory_bytes);
+                         const check::HeapNotes& heap, TidsByBlock doomed,
+                         std::uint64_t memory_bytes);
 // For a table whose file may yet be restored: reports the dangling entries, and leaves them.
 void report_dangling(const Workbench& bench, const check::Part& index,
                      const check::HeapNotes& heap);

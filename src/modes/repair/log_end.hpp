@@ -1,8 +1,8 @@
 // Giving the commit log back its last pages, without which the server does not start.
 #pragma once
 
+#include "cluster/cluster.hpp"
 #include "commit/session.hpp"
-#include "modes/check/cluster.hpp"
 
 namespace pgpvac::repair {
 

@@ -1,7 +1,7 @@
 #include "modes/repair/page_entries.hpp"
 
-#include "modes/check/indexes.hpp"
 #include "index/sweep_driver.hpp"
+#include "modes/check/indexes.hpp"
 
 namespace pgpvac::repair {
 namespace {
@@ -48,8 +48,7 @@ std::map<BlockNumber, PageEntries> read_entries(const cluster::Cluster& cluster,
                                                 const std::set<BlockNumber>& blocks) {
   std::map<BlockNumber, PageEntries> found;
   for (const check::Part& part : table.others) {
-    if (!blocks.empty() && part.holds_tids())
-      add_entries(cluster, part, blocks, found);
+    if (!blocks.empty() && part.holds_tids()) add_entries(cluster, part, blocks, found);
   }
   return found;
 }

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "modes/check/passes.hpp"
+#include "modes/repair/footprint.hpp"
 #include "modes/repair/heap_repair.hpp"
 #include "modes/repair/horizons.hpp"
 #include "modes/repair/index_repair.hpp"
 #include "modes/repair/log_end.hpp"
-#include "modes/check/passes.hpp"
-#include "modes/repair/footprint.hpp"
 
 namespace pgpvac::repair {
 namespace {
@@ -21,8 +21,8 @@ bool has_code(std::span<const workers::Finding> findings, ProblemCode code) {
   return std::ranges::count(findings, code, &workers::Finding::code) > 0;
 }
 
-// Whether it is a system catalog, or the TOAST table of one. The two statistics catalogs do not count,
-// because ANALYZE makes their rows anew.
+// Whether it is a system catalog, or the TOAST table of one. The two statistics catalogs do not
+// count, because ANALYZE makes their rows anew.
 bool is_vital(const Part& heap) {
   constexpr Oid kPgStatistic{2619};
   constexpr Oid kPgStatisticExtData{3429};
@@ -49,7 +49,9 @@ class Repair {
   void carry_out() {
     workers::ProblemLog known;  // the survey has reported all that this second check finds
     check::PartCheck parts(cluster_, plan_, known, known);
-    const auto then = [&](const Table& table, const check::HeapNotes& notes) { mend(table, notes); };
+    const auto then = [&](const Table& table, const check::HeapNotes& notes) {
+      mend(table, notes);
+    };
     result_.stopped =
         !check::check_tables(parts, damaged_tables(plan_), runtime_, then) || bench_.pacer.poll();
     // The catalogs count on the unlogged tables' pages, so a crash must no longer take those back.
@@ -75,8 +77,8 @@ class Repair {
       return "Rows outside the selection depend on these hints too. Restore the pg_xact segment, "
              "or repair the whole cluster.";
     }
-    if (has_code(found_.mendable, ProblemCode::xid_status_unknown) && cluster_.transactions.hinted().any_wiped() &&
-        !request_.discard_damaged) {
+    if (has_code(found_.mendable, ProblemCode::xid_status_unknown) &&
+        cluster_.transactions.hinted().any_wiped() && !request_.discard_damaged) {
       return "These hints are the only sign that the commit log was wiped, so they stay while any "
              "row's status is unknown. Restore the pg_xact segment, or add --discard-damaged.";
     }
@@ -84,8 +86,7 @@ class Repair {
   }
 
   bool covers_cluster() const {
-    return catalog::selects_whole_databases(
-               request_.scope) &&
+    return catalog::selects_whole_databases(request_.scope) &&
            request_.scope.selection.databases.empty();
   }
 
@@ -114,15 +115,15 @@ class Repair {
     for (const Part& part : table.others) {
       if (part.fork == Fork::free_space_map) {
         check::check_free_space_map(cluster_, part, map_mender(bench_, part, part));
-      } else if (part.holds_tids() &&
-                 table.held_by == nullptr &&
+      } else if (part.holds_tids() && table.held_by == nullptr &&
                  (heap->pages_written > 0 || plan_.tally(part).mendable ||
                   plan_.tally(part).entries_past_end > 0)) {
         if (heap->lost_pages_left) {
           report_dangling(bench_, part, notes);
           continue;
         }
-        const IndexResult swept = repair_index(bench_, part, notes, heap->killed, runtime_.allowance.memory_bytes());
+        const IndexResult swept =
+            repair_index(bench_, part, notes, heap->killed, runtime_.allowance.memory_bytes());
         IndexReport& index =
             *std::ranges::find(entry.indexes, part.relation->oid.value, &IndexReport::oid);
         index.entries_removed = swept.entries_removed;

@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint32_t kHarmlessAge = 100'000;
 
 // Even a young one is listed, because it keeps its locks until somebody ends it.
-Blocker prepared_blocker(const mvcc::PreparedTransaction& prepared,
+Blocker prepared_blocker(const PreparedTransaction& prepared,
                          const std::vector<catalog::Database>& databases, Xid next) {
   const auto database = std::ranges::find(databases, prepared.database, &catalog::Database::oid);
   const bool known = database != databases.end();
@@ -25,17 +25,17 @@ Blocker prepared_blocker(const mvcc::PreparedTransaction& prepared,
                       encoding.sql_literal(name))};
 }
 
-bool keeps_dead_user_rows(const mvcc::Slot& slot, const Plan& plan, const Tallies& tallies) {
+bool keeps_dead_user_rows(const ReplicationSlot& slot, const Plan& plan, const Tallies& tallies) {
   return std::ranges::any_of(plan.tables, [&](const TableJob& job) {
     const Xid horizon = job.oldest_xmin();
-    return job.relation->oid >= catalog::kFirstUserOid &&
-           tallies.of(job).heap.not_removable > 0 &&
+    return job.relation->oid >= catalog::kFirstUserOid && tallies.of(job).heap.not_removable > 0 &&
            (horizon == slot.xmin || horizon == slot.catalog_xmin);
   });
 }
 
 // A slot in good health is always a few transactions behind, and keeps a few catalog rows.
-std::optional<Blocker> slot_blocker(const mvcc::Slot& slot, const Plan& plan, const Tallies& tallies, Xid next) {
+std::optional<Blocker> slot_blocker(const ReplicationSlot& slot, const Plan& plan,
+                                    const Tallies& tallies, Xid next) {
   const auto age_of = [&](Xid xid) { return xid.normal() ? xid.age_at(next) : 0; };
   const std::uint32_t age = std::max(age_of(slot.xmin), age_of(slot.catalog_xmin));
   if (age < kHarmlessAge && !keeps_dead_user_rows(slot, plan, tallies)) return std::nullopt;
@@ -62,14 +62,16 @@ std::optional<Blocker> table_blocker(const catalog::Database& database,
 
 }  // namespace
 
-std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, const Plan& plan, const Tallies& tallies) {
+std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, const Plan& plan,
+                                   const Tallies& tallies) {
   const mvcc::Transactions& transactions = cluster.transactions;
   const Xid next = transactions.next_xid().xid();
   std::vector<Blocker> blockers;
-  for (const mvcc::PreparedTransaction& prepared : transactions.prepared())
+  for (const PreparedTransaction& prepared : transactions.prepared())
     blockers.push_back(prepared_blocker(prepared, cluster.databases, next));
-  for (const mvcc::Slot& slot : transactions.slots()) {
-    if (auto blocker = slot_blocker(slot, plan, tallies, next)) blockers.push_back(std::move(*blocker));
+  for (const ReplicationSlot& slot : transactions.slots()) {
+    if (auto blocker = slot_blocker(slot, plan, tallies, next))
+      blockers.push_back(std::move(*blocker));
   }
   for (const catalog::Database& database : cluster.databases) {
     for (const auto& [oid, relation] : database.relations) {

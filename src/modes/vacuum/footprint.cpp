@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "catalog_writer/in_place.hpp"
 #include "format/maps.hpp"
 #include "storage/page_reader.hpp"
-#include "catalog_writer/in_place.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
@@ -65,7 +65,8 @@ Footprint most_footprint(const cluster::Cluster& cluster, const Plan& plan, Boun
   Footprint footprint;
   for (const TableJob& job : plan.tables) {
     if (job.skipped) continue;
-    const std::uint64_t pages = bound == Bound::close ? unfrozen_pages(job, cluster.checksums()) : job.end.value;
+    const std::uint64_t pages =
+        bound == Bound::close ? unfrozen_pages(job, cluster.checksums()) : job.end.value;
     RelationWrites heap = writes_of(job, job.logged(), pages, job.map_pages());
     // Where every page is frozen, the maps change only if a part of them is missing.
     if (pages == 0) heap.map_pages = heap.new_map_pages;
@@ -85,7 +86,8 @@ Footprint most_footprint(const cluster::Cluster& cluster, const Plan& plan, Boun
   return footprint;
 }
 
-Footprint counted_footprint(const cluster::Cluster& cluster, const Plan& plan, const Tallies& tallies) {
+Footprint counted_footprint(const cluster::Cluster& cluster, const Plan& plan,
+                            const Tallies& tallies) {
   Footprint footprint;
   for (const TableJob& job : plan.tables) {
     if (job.skipped) continue;

@@ -10,6 +10,7 @@ namespace pgpvac::vacuum {
 commit::Footprint most_footprint(const cluster::Cluster& cluster, const Plan& plan,
                                  commit::Bound bound);
 // After a dry run: what it has counted.
-commit::Footprint counted_footprint(const cluster::Cluster& cluster, const Plan& plan, const Tallies& tallies);
+commit::Footprint counted_footprint(const cluster::Cluster& cluster, const Plan& plan,
+                                    const Tallies& tallies);
 
 }  // namespace pgpvac::vacuum

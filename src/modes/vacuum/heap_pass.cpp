@@ -96,10 +96,10 @@ void HeapPass::finish(const storage::PageOrDamage& read, const heap::PagePlan& p
         (result.view().upper() - result.view().lower()) - (page.upper() - page.lower());
     free_bytes = heap::free_space(result.view());
     page_flags = result.view().flags();
-    store_.commit_draft(block,
+    store_.commit_draft(
+        block,
         heap_prune_record(table_.cluster().version(),
-                          newer(plan.removal_horizon, plan.visibility_horizon),
-                          job_.decodable));
+                          newer(plan.removal_horizon, plan.visibility_horizon), job_.decodable));
     ++counts_.pages_written;
     counts_.removed += plan.removed.size();
     counts_.frozen += plan.newly_frozen;
@@ -197,7 +197,8 @@ void HeapPass::scan_region_eagerly(BlockRange region) {
     if ((blocks_.flags[block.value] & kFinished) == 0) return true;
     ++counts_.pages_scanned;
     ++counts_.pages_eager_scanned;
-    return (blocks_.flags[block.value] & kAllFrozen) != 0 ? --successes_left > 0 : --failures_left > 0;
+    return (blocks_.flags[block.value] & kAllFrozen) != 0 ? --successes_left > 0
+                                                          : --failures_left > 0;
   });
 }
 

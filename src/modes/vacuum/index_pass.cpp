@@ -72,7 +72,8 @@ void IndexPass::finish(workers::ChunkCursor& indexes, bool last_pass) {
     tally.pages_written += pages.pages_written();
     return true;
   });
-  // No crash may keep a heap page with freed pointers, and lose an index page without their entries.
+  // No crash may keep a heap page with freed pointers, and lose an index page without their
+  // entries.
   for (const IndexJob& index : job_.indexes) table_.batcher().order(index.relation->locator);
 }
 

@@ -24,20 +24,20 @@ std::uint64_t count_lost_rows(TableAccess& table, IsGone is_gone) {
     if (!index.holds_tids() || index.method->traits.leaves_pages_unlinked) continue;
     commit::ForkStore pages = table.store(index, table.index_file(index));
     std::uint64_t count = 0;
-    index::for_each_page_of_entries(
-        *index.method->verifier, table.index_context(index), pages,
-        [&](PageView, std::span<const index::Entry> entries) {
-          for (const index::Entry& entry : entries) count += is_gone(entry.heap_tid.block) ? 1 : 0;
-          return !table.pacer().poll();
-        });
+    index::for_each_page_of_entries(*index.method->verifier, table.index_context(index), pages,
+                                    [&](PageView, std::span<const index::Entry> entries) {
+                                      for (const index::Entry& entry : entries)
+                                        count += is_gone(entry.heap_tid.block) ? 1 : 0;
+                                      return !table.pacer().poll();
+                                    });
     if (count > 0 && index.method->traits.counts_rows) rows = std::max(rows, count);
   }
   return rows;
 }
 
 // A bulk load leaves a few pages of zeros at the end, which the free space map does not know yet.
-// In a large table they are too few to be truncated, so index entries that lead there would stay for
-// a check to find. That spares reading every index after each load.
+// In a large table they are too few to be truncated, so index entries that lead there would stay
+// for a check to find. That spares reading every index after each load.
 bool is_worth_asking_indexes(std::span<const std::uint8_t> flags,
                              std::span<const std::uint8_t> categories) {
   constexpr std::size_t kLongestExtension = 64;
@@ -60,8 +60,9 @@ bool is_cut_off(TableAccess& table, bool indexed_past_end) {
   const TableJob& job = table.job();
   const std::uint32_t on_record = job.relation->statistics.pages;
   const bool seems_short = on_record > job.end.value || indexed_past_end;
-  bool cut_off = on_record != job.end.value && (seems_short || job.visibility_map_end) &&
-                 storage::TableMaps(job.path, table.cluster().checksums()).end_of_marked_blocks() > job.end;
+  bool cut_off =
+      on_record != job.end.value && (seems_short || job.visibility_map_end) &&
+      storage::TableMaps(job.path, table.cluster().checksums()).end_of_marked_blocks() > job.end;
   if (!cut_off && !seems_short) return false;
   const std::uint64_t rows = count_lost_rows(table, [&](BlockNumber block) {
     cut_off |= block >= job.end;

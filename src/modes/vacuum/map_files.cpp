@@ -39,9 +39,9 @@ PageView MapFile::read(BlockNumber block) {
   return block >= end() || file_.try_read(block, page_) ? kZeroPage.view() : page_.view();
 }
 
-// The server extends a file without WAL, so a standby's copy may be shorter. Once promoted, an older
-// server fails on a block that its map offers and its file lacks. Logging the last such page makes
-// the standby extend its file.
+// The server extends a file without WAL, so a standby's copy may be shorter. Once promoted, an
+// older server fails on a block that its map offers and its file lacks. Logging the last such page
+// makes the standby extend its file.
 void MapFile::log_if_new(BlockNumber block) {
   commit::Batcher& batcher = table_.batcher();
   const commit::Target main = table_.target(relation_);
@@ -57,9 +57,9 @@ void MapFile::update(BlockNumber block, const Page& page) {
   const bool is_visibility = fork_ == Fork::visibility_map;
   Lsn lsn;  // a run without WAL leaves the page's old one
   if (const auto damage = block < end() ? file_.try_read(block, page_) : std::nullopt) {
-    table_.report_mended(relation_,
-                 {is_visibility ? ProblemCode::visibility_map : ProblemCode::free_space_map,
-                  fmt::format("map page {} is built anew: {}", block.value, damage->what())});
+    table_.report_mended(
+        relation_, {is_visibility ? ProblemCode::visibility_map : ProblemCode::free_space_map,
+                    fmt::format("map page {} is built anew: {}", block.value, damage->what())});
   } else if (block < end()) {
     if (is_visibility ? visibility_map::same_bits(page_.view(), page.view())
                       : free_space_map::same_tree(page_.view(), page.view()))
@@ -70,8 +70,7 @@ void MapFile::update(BlockNumber block, const Page& page) {
   Page& draft = table_.batcher().draft();
   draft = page;
   draft.set_lsn(lsn);
-  table_.batcher().commit_draft(table_.target(relation_, fork_), block,
-                            full_page_images_record());
+  table_.batcher().commit_draft(table_.target(relation_, fork_), block, full_page_images_record());
   ++tally_.map_pages_written;
 }
 

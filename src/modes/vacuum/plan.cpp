@@ -6,14 +6,13 @@
 
 #include "catalog/encoding.hpp"
 #include "commit/truncate.hpp"
-#include "modes/vacuum/settings_by_database.hpp"
 #include "format/maps.hpp"
+#include "modes/vacuum/settings_by_database.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
 
 using catalog::Relation;
-using mvcc::LockMode;
 
 // Invalid if the tables are in several.
 Oid common_database(std::span<const catalog::TableRef> tables) {
@@ -80,15 +79,14 @@ class Planner {
     if (!size.damage) job.end = size.end;
   }
 
-  const mvcc::PreparedTransaction* holder(const Relation& relation, LockMode mode) const {
+  const PreparedTransaction* holder(const Relation& relation, LockMode mode) const {
     return cluster_.transactions.lock_holder(relation.locator.database, relation.oid, mode);
   }
 
   // Such a lock may hide an index that the transaction made, or new files for the table. VACUUM
   // reaches a TOAST table through its owner, and so waits for the owner's lock too.
   void require_unlocked(const TableJob& job) const {
-    const mvcc::PreparedTransaction* blocker =
-        holder(*job.relation, LockMode::share_update_exclusive);
+    const PreparedTransaction* blocker = holder(*job.relation, LockMode::share_update_exclusive);
     if (const Relation* owner = job.database->find(job.relation->owner);
         owner != nullptr && blocker == nullptr) {
       blocker = holder(*owner, LockMode::share_update_exclusive);
@@ -130,13 +128,14 @@ class Planner {
     job.in_wal = request_.wal && job.logged();
     const bool is_catalog = catalog::is_catalog(*job.database, *job.relation);
     job.decodable = is_catalog && control.wal_level() == WalLevel::logical;
-    job.settings = resolve_settings({job.database, job.relation}, cutoffs_of(job, is_catalog), request_,
-                                settings_.of(job.database->oid), cluster_.transactions);
+    job.settings =
+        resolve_settings({job.database, job.relation}, cutoffs_of(job, is_catalog), request_,
+                         settings_.of(job.database->oid), cluster_.transactions);
     job.settings.rules.shorten_line_pointer_array =
         cluster_.version().may_shorten_line_pointer_array();
     job.keeps_dead = !job.relation->indexes.empty() &&
                      (job.settings.failsafe || job.settings.index_cleanup == IndexCleanup::off);
-    const bool lacks_xid = commit::truncation_needs_xid(control_, request_.wal, job.logged()) &&
+    const bool lacks_xid = commit::truncation_needs_xid(control, request_.wal, job.logged()) &&
                            !commit::may_take_xids(control.checkpoint());
     if (job.settings.failsafe || lacks_xid || holder(*job.relation, LockMode::any) != nullptr) {
       job.settings.truncate = false;

@@ -26,9 +26,7 @@ FreezeAges read_ages(const datadir::Configuration& configuration, const std::str
 // Once half of the member space is used, multixacts must go sooner: all of them at three quarters.
 std::uint32_t age_that_member_space_allows(mvcc::Transactions& transactions, MultiXactId oldest) {
   try {
-    mvcc::MultiXactLog& log = transactions.multixacts();
-    const double used =
-        (log.first_member(transactions.next_multi()) - log.first_member(oldest)) / 0x1p32;
+    const double used = transactions.multixacts().member_space_used(oldest);
     if (used <= 0.5) return UINT32_MAX;
     return static_cast<std::uint32_t>(oldest.age_at(transactions.next_multi()) *
                                       std::max(0.0, (0.75 - used) * 4));
@@ -93,12 +91,13 @@ DatabaseSettings::DatabaseSettings(const datadir::Configuration& configuration,
     return static_cast<unsigned>(configuration.integer(name, 0, 10000).value_or(fallback));
   };
   costs = {{cost("vacuum_cost_page_miss", version.default_page_miss_cost()),
-           cost("vacuum_cost_page_dirty", 20)}, cost("vacuum_cost_limit", 200)};
+            cost("vacuum_cost_page_dirty", 20)},
+           cost("vacuum_cost_limit", 200)};
 }
 
 TableSettings resolve_settings(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
-                           const Request& request, const DatabaseSettings& database,
-                           const mvcc::Transactions& transactions) {
+                               const Request& request, const DatabaseSettings& database,
+                               const mvcc::Transactions& transactions) {
   const TableOptions table(ref);
   const FreezeAges xid = table.ages("", database.xid, request.freeze);
   const FreezeAges multi = table.ages("multixact_", database.multi, request.freeze);

@@ -51,7 +51,7 @@ struct TableSettings {
 
 // `cutoffs` are the table's.
 TableSettings resolve_settings(catalog::TableRef ref, const mvcc::Cutoffs& cutoffs,
-                           const Request& request, const DatabaseSettings& database,
-                           const mvcc::Transactions& transactions);
+                               const Request& request, const DatabaseSettings& database,
+                               const mvcc::Transactions& transactions);
 
 }  // namespace pgpvac::vacuum

@@ -8,7 +8,8 @@
 
 namespace pgpvac::vacuum {
 
-SettingsByDatabase::SettingsByDatabase(const cluster::Cluster& cluster, workers::ProblemLog& problems)
+SettingsByDatabase::SettingsByDatabase(const cluster::Cluster& cluster,
+                                       workers::ProblemLog& problems)
     : cluster_(cluster), problems_(problems), configured_(read(cluster.configuration)) {
   const auto database = std::ranges::find_if(
       cluster.databases, [](const catalog::Database& each) { return !each.relations.empty(); });
@@ -41,14 +42,13 @@ const DatabaseSettings& SettingsByDatabase::of(Oid database) {
 }
 
 DatabaseSettings SettingsByDatabase::read(const datadir::Configuration& configuration) const {
-  return {configuration, cluster_.version(), cluster_.transactions,
-          cluster_.oldest().multi};
+  return {configuration, cluster_.version(), cluster_.transactions, cluster_.oldest().multi};
 }
 
 void SettingsByDatabase::report(const Damage& damage) const {
   problems_.add("", "pg_catalog.pg_db_role_setting",
-                        {damage.code(), fmt::format("settings are ignored: {}", damage.what()),
-                         damage.offset(), damage.block()});
+                {damage.code(), fmt::format("settings are ignored: {}", damage.what()),
+                 damage.offset(), damage.block()});
 }
 
 }  // namespace pgpvac::vacuum

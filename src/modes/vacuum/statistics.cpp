@@ -24,8 +24,8 @@ std::optional<float> estimate_rows(const TableJob& job, const HeapCounts& counts
   return static_cast<float>(std::round(live + density * (pages - scanned)));
 }
 
-catalog::Statistics table_statistics(const cluster::Cluster& cluster, const TableJob& job, const TableTally& tally,
-                                     std::optional<float> rows) {
+catalog::Statistics table_statistics(const cluster::Cluster& cluster, const TableJob& job,
+                                     const TableTally& tally, std::optional<float> rows) {
   catalog::Statistics statistics{tally.new_end.value, rows.value_or(-1), tally.all_visible,
                                  tally.all_frozen};
   // Before PostgreSQL 14, reltuples cannot say "unknown". The planner would take zero rows in many
@@ -45,7 +45,8 @@ catalog::Statistics table_statistics(const cluster::Cluster& cluster, const Tabl
 
 }  // namespace
 
-NewStatistics new_statistics(const cluster::Cluster& cluster, const Plan& plan, const Tallies& tallies) {
+NewStatistics new_statistics(const cluster::Cluster& cluster, const Plan& plan,
+                             const Tallies& tallies) {
   NewStatistics statistics;
   for (const TableJob& job : plan.tables) {
     const TableTally& tally = tallies.of(job);

@@ -19,7 +19,8 @@ IndexReport index_report(const IndexJob& index, const IndexTally& tally) {
           .entries_remaining = tally.cleaned ? tally.remaining.load() : 0};
 }
 
-TableReport table_report(const cluster::Cluster& cluster, const TableJob& job, const Tallies& tallies, const catalog::Statistics& updated) {
+TableReport table_report(const cluster::Cluster& cluster, const TableJob& job,
+                         const Tallies& tallies, const catalog::Statistics& updated) {
   const TableTally& tally = tallies.of(job);
   const catalog::Statistics& old = job.relation->statistics;
   const Xid next_xid = cluster.transactions.next_xid().xid();
@@ -66,8 +67,9 @@ std::vector<TableReport> table_reports(const cluster::Cluster& cluster, const Pl
   reports.reserve(plan.tables.size());
   for (const TableJob& job : plan.tables) {
     const auto updated = statistics.find(key_of(*job.relation));
-    reports.push_back(table_report(
-        cluster, job, tallies, updated != statistics.end() ? updated->second : catalog::Statistics{}));
+    reports.push_back(
+        table_report(cluster, job, tallies,
+                     updated != statistics.end() ? updated->second : catalog::Statistics{}));
     if (!with_slices) continue;
     std::ranges::copy_if(tallies.slices_of(job), std::back_inserter(reports.back().slices),
                          [](const Slice& slice) { return slice.pages > 0; });

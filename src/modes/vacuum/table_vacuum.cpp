@@ -46,7 +46,9 @@ class TableVacuum {
   }
 
   // Those beyond the table's parallel_workers only attend the barriers.
-  unsigned active_workers() const { return std::min(member_.team.size, job_.settings.most_workers); }
+  unsigned active_workers() const {
+    return std::min(member_.team.size, job_.settings.most_workers);
+  }
 
   // This worker's share of a phase.
   void work(TableState state) {

@@ -4,10 +4,10 @@
 #include <array>
 #include <atomic>
 
+#include <algorithm>
 #include "heap/page_plan.hpp"
 #include "modes/vacuum/plan.hpp"
 #include "pgpvac/report.hpp"
-#include <algorithm>
 
 namespace pgpvac::vacuum {
 

@@ -64,11 +64,12 @@ Result vacuum(const cluster::Cluster& cluster, const Plan& plan, workers::Runtim
 
   report_foreign_indexes(plan, tallies, problems);
   const bool dry_run = !batcher.keeps_pages();
-  Result result{.tables = table_reports(cluster, plan, tallies, statistics, dry_run),
-                .blockers = find_blockers(cluster, plan, tallies),
-                .ages = cluster.ages(session.next_checkpoint()),
-                .written = dry_run ? counted_footprint(cluster, plan, tallies) : commit::Footprint{},
-                .seconds_delayed = scheduler.seconds_delayed()};
+  Result result{
+      .tables = table_reports(cluster, plan, tallies, statistics, dry_run),
+      .blockers = find_blockers(cluster, plan, tallies),
+      .ages = cluster.ages(session.next_checkpoint()),
+      .written = dry_run ? counted_footprint(cluster, plan, tallies) : commit::Footprint{},
+      .seconds_delayed = scheduler.seconds_delayed()};
   result.stopped = std::ranges::any_of(
       plan.tables, [&](const TableJob& job) { return !job.skipped && !tallies.of(job).finished; });
   result.seconds_finishing =

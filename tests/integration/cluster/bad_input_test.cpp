@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "format/checksum.hpp"
+#include "format/control_file.hpp"
 #include "format/version.hpp"
 #include "support/integration.hpp"
 
@@ -18,7 +19,7 @@ constexpr const char* kOtherTable = R"(
 void set_control_field(const Cluster& cluster, std::size_t offset, std::uint32_t value) {
   const std::string path = cluster.path("global/pg_control");
   overwrite(path, offset, as_text(bytes_of(value)));
-  const std::size_t covered = find_version(server_major())->control_crc_offset();
+  const std::size_t covered = ControlFile::crc_offset(*find_version(server_major()));
   const std::uint32_t crc = crc32c(text_bytes(content_of(path)).first(covered));
   overwrite(path, covered, as_text(bytes_of(crc)));
 }

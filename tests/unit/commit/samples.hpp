@@ -30,7 +30,8 @@ inline ControlFile sample_control(const Version& version) {
   put(84, 3);
   put(204, 8);
   put(216, std::array{8192U, 131072U, 8192U, kSegment, 64U, 32U});
-  put(version.control_crc_offset(), crc32c(Bytes(bytes).first(version.control_crc_offset())));
+  put(ControlFile::crc_offset(version),
+      crc32c(Bytes(bytes).first(ControlFile::crc_offset(version))));
   return {bytes, version, "sample"};
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("the control file's fields lie where the server has them") {
   const ControlFile control(file, version, "");
   const Checkpoint checkpoint = control.checkpoint();
   CHECK((checkpoint.next_xid == FullXid{(1ULL << 32) + 1000} && checkpoint.oldest_xid == Xid{30}));
-  CHECK((checkpoint.next_multi == MultiXactId{7} && checkpoint.next_member == 19));
+  CHECK((checkpoint.next_multi == MultiXactId{7} && checkpoint.next_member.value == 19));
   CHECK((checkpoint.time == -5 && checkpoint.oldest_timestamped_xid == Xid{11} &&
          checkpoint.oldest_active_xid == Xid{13}));
   CHECK(control.min_recovery_timeline() == 4);
