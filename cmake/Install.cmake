@@ -15,8 +15,7 @@ set_target_properties(pgpvac PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(pgpvac INTERFACE cxx_std_20)
 target_include_directories(pgpvac INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(pgpvac PRIVATE fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig::lz4
-                                     Threads::Threads)
+target_link_libraries(pgpvac PRIVATE fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig::lz4)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pgpvac)
 write_basic_package_version_file(pgpvacConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -2,7 +2,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
 find_dependency(spdlog)
-find_dependency(Threads)
 find_dependency(PkgConfig)
 pkg_check_modules(isal QUIET IMPORTED_TARGET libisal)
 pkg_check_modules(lz4 QUIET IMPORTED_TARGET liblz4)

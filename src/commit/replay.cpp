@@ -12,6 +12,7 @@
 #include "commit/session.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_record.hpp"
+#include "commit/journaling_disk.hpp"
 
 namespace pgpvac::commit {
 namespace {

@@ -1,4 +1,4 @@
-// The BRIN access method. See docs/access-methods.md.
+// The BRIN access method. See docs/hash.md.
 #pragma once
 
 #include "index/access_method.hpp"
