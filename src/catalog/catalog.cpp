@@ -9,15 +9,16 @@
 #include "base/units.hpp"
 #include "catalog/encoding.hpp"
 #include "catalog/rows.hpp"
+#include "catalog/scan_catalog.hpp"
 #include "format/relation_mapper.hpp"
 
 namespace pgpvac::catalog {
 namespace {
 
-constexpr Oid kPgAm{2601};
-constexpr Oid kPgIndex{2610};
-constexpr Oid kPgInherits{2611};
-constexpr Oid kPgNamespace{2615};
+using pg_catalog::kAm;
+using pg_catalog::kIndex;
+using pg_catalog::kInherits;
+using pg_catalog::kNamespace;
 
 // The server's own handler functions have the same OIDs in every cluster (fmgroids.h).
 Handler built_in_handler(Oid function) {
@@ -77,11 +78,6 @@ class RelationReader {
     return found != database_.relations.end() ? &found->second : nullptr;
   }
 
-  void scan(Oid catalog, const std::function<void(const FixedColumns&)>& visit) const {
-    scan_rows(source_, database_.at(catalog).locator,
-              [&](const HeapTuple& row) { visit(FixedColumns(row)); });
-  }
-
   void read_classes() {
     const RelationMapper shared = global_mapper(source_);
     const RelationMapper local =
@@ -108,8 +104,8 @@ class RelationReader {
 
   void name_schemas() {
     std::map<Oid, std::string> names;
-    scan(kPgNamespace, [&](const FixedColumns& row) {
-      names[row.at<Oid>(0)] = encoding_.to_utf8(row.name_at(4));
+    scan_catalog<kNamespace>(source_, database_, [&](const CatalogRow<kNamespace>& row) {
+      names[row.get<Oid>("oid")] = encoding_.to_utf8(row.name("nspname"));
     });
     for (const auto& [oid, name] : names) database_.schemas.push_back(name);
     for (const auto& [relation, schema] : schemas_) {
@@ -126,9 +122,10 @@ class RelationReader {
     };
     std::map<Oid, Method> methods;
     std::map<Oid, Oid> built_in_by_handler;
-    scan(kPgAm, [&](const FixedColumns& row) {
-      const auto oid = row.at<Oid>(0);
-      const Method& method = methods[oid] = {encoding_.to_utf8(row.name_at(4)), row.at<Oid>(68)};
+    scan_catalog<kAm>(source_, database_, [&](const CatalogRow<kAm>& row) {
+      const auto oid = row.get<Oid>("oid");
+      const Method& method =
+          methods[oid] = {encoding_.to_utf8(row.name("amname")), row.get<Oid>("amhandler")};
       if (oid < kFirstUserOid) built_in_by_handler[method.handler] = oid;
     });
     for (auto& [oid, relation] : database_.relations) {
@@ -144,17 +141,17 @@ class RelationReader {
   // Freeing a pointer that an overlooked index still uses would corrupt it, so pg_index and
   // pg_class must agree.
   void attach_indexes() {
-    scan(kPgIndex, [&](const FixedColumns& row) {
-      Relation* index = find(row.at<Oid>(0));
-      Relation* table = find(row.at<Oid>(4));
+    scan_catalog<kIndex>(source_, database_, [&](const CatalogRow<kIndex>& row) {
+      const auto index_oid = row.get<Oid>("indexrelid");
+      Relation* index = find(index_oid);
+      Relation* table = find(row.get<Oid>("indrelid"));
       if (index == nullptr || table == nullptr || index->owner.valid()) {
-        throw Damage(ProblemCode::catalog, fmt::format("pg_index and pg_class disagree on index {}",
-                                                       row.at<Oid>(0).value));
+        throw Damage(ProblemCode::catalog,
+                     fmt::format("pg_index and pg_class disagree on index {}", index_oid.value));
       }
       index->owner = table->oid;
-      constexpr std::size_t kFirstOfIndkey = 48;
-      index->first_key_column = row.at<std::uint16_t>(kFirstOfIndkey);
-      if (index->kind == Kind::index && row.flag_at(version_.indisready_offset())) {
+      index->first_key_column = row.first_element("indkey");
+      if (index->kind == Kind::index && row.flag("indisready")) {
         table->indexes.push_back(index->oid);
       }
     });
@@ -169,10 +166,10 @@ class RelationReader {
   }
 
   void attach_partitions() {
-    scan(kPgInherits, [&](const FixedColumns& row) {
-      Relation* parent = find(row.at<Oid>(4));
+    scan_catalog<kInherits>(source_, database_, [&](const CatalogRow<kInherits>& row) {
+      Relation* parent = find(row.get<Oid>("inhparent"));
       if (parent != nullptr && parent->kind == Kind::partitioned_table) {
-        parent->partitions.push_back(row.at<Oid>(0));
+        parent->partitions.push_back(row.get<Oid>("inhrelid"));
       }
     });
   }

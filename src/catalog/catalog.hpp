@@ -8,23 +8,30 @@
 
 #include "catalog/heap_scan.hpp"
 #include "format/handler.hpp"
+#include "format/pg_catalog.hpp"
 
 namespace pgpvac::catalog {
 
-inline constexpr Oid kPgClass{1259};
-inline constexpr Oid kPgDatabase{1262};
-inline constexpr Oid kFirstUserOid{16384};
+inline constexpr Oid kPgClass = pg_catalog::kClass.oid;
+inline constexpr Oid kPgDatabase = pg_catalog::kDatabase.oid;
+inline constexpr Oid kFirstUserOid{16384};  // FirstNormalObjectId, transam.h
 
+// pg_class.relkind
 enum class Kind : char {
-  table = 'r',
-  toast = 't',
-  materialized_view = 'm',
-  partitioned_table = 'p',
-  index = 'i',
-  sequence = 'S',
+  table = 'r',              // RELKIND_RELATION, pg_class.h
+  toast = 't',              // RELKIND_TOASTVALUE
+  materialized_view = 'm',  // RELKIND_MATVIEW
+  partitioned_table = 'p',  // RELKIND_PARTITIONED_TABLE
+  index = 'i',              // RELKIND_INDEX
+  sequence = 'S',           // RELKIND_SEQUENCE
 };
 
-enum class Persistence : char { permanent = 'p', unlogged = 'u', temporary = 't' };
+// pg_class.relpersistence
+enum class Persistence : char {
+  permanent = 'p',  // RELPERSISTENCE_PERMANENT, pg_class.h
+  unlogged = 'u',   // RELPERSISTENCE_UNLOGGED
+  temporary = 't',  // RELPERSISTENCE_TEMP
+};
 
 // The columns of pg_class that a vacuum keeps up to date.
 struct Statistics {

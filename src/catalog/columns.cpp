@@ -2,35 +2,36 @@
 
 #include <fmt/core.h>
 
+#include "catalog/scan_catalog.hpp"
 #include "format/array.hpp"
 #include "format/varlena.hpp"
 
 namespace pgpvac::catalog {
 namespace {
 
-constexpr Oid kPgType{1247};
-constexpr Oid kPgAttribute{1249};
-constexpr Oid kPgEnum{3501};
+using pg_catalog::kAttribute;
+using pg_catalog::kEnum;
+using pg_catalog::kType;
+
+constexpr char kDomainType = 'd';  // TYPTYPE_DOMAIN, pg_type.h
+constexpr char kEnumType = 'e';    // TYPTYPE_ENUM
+constexpr Oid kArrayIn{750};       // F_ARRAY_IN, fmgroids.h
+
+// TYPALIGN_CHAR, TYPALIGN_SHORT, TYPALIGN_INT and TYPALIGN_DOUBLE, pg_type.h: 1, 2, 4 and 8 bytes.
+constexpr std::string_view kAlignmentLetters = "csid";
 
 ColumnLayout checked_layout(std::int16_t length, char alignment) {
-  const std::size_t power = std::string_view("csid").find(alignment);
+  const std::size_t power = kAlignmentLetters.find(alignment);
   if (power == std::string_view::npos || length == 0 || length < ColumnLayout::kCString) {
     throw Damage(ProblemCode::catalog, "a column or type has an impossible length or alignment");
   }
   return {length, static_cast<std::uint8_t>(1 << power)};
 }
 
-// attmissingval, the last column, is an array of one element.
-std::optional<std::vector<std::byte>> read_missing_value(const HeapTuple& row, ColumnLayout layout,
-                                                         const Version& version) {
-  const AttributeRow shape = version.attribute_row();
-  ValueCursor cursor(row);
-  cursor.skip_fixed(shape.fixed_columns, shape.fixed_bytes);
-  if (version.attstattarget_is_nullable()) cursor.next({2, 2});
-  cursor.next({ColumnLayout::kVarlena, version.acl_alignment()});
-  cursor.next({ColumnLayout::kVarlena, 4});  // attoptions
-  cursor.next({ColumnLayout::kVarlena, 4});  // attfdwoptions
-  const std::optional<Bytes> stored = cursor.next({ColumnLayout::kVarlena, 8});
+// attmissingval can hold a value of any type because it wraps it in an array of one element.
+std::optional<std::vector<std::byte>> read_missing_value(const CatalogRow<kAttribute>& row,
+                                                         ColumnLayout layout) {
+  const std::optional<Bytes> stored = row.variable("attmissingval");
   if (!stored) return std::nullopt;
   const std::vector<std::byte> array = Varlena(*stored).inline_value();
   const std::optional<Bytes> value = ArrayCursor(array, layout).next();
@@ -38,37 +39,33 @@ std::optional<std::vector<std::byte>> read_missing_value(const HeapTuple& row, C
   return std::vector(value->begin(), value->end());
 }
 
-Column read_column(const HeapTuple& row, const Version& version) {
-  const AttributeRow shape = version.attribute_row();
-  const FixedColumns fields(row);
-  Column column{.name = fields.name_at(4),
-                .type = fields.at<Oid>(68),
-                .layout = checked_layout(fields.at<std::int16_t>(shape.attlen),
-                                         fields.at<char>(shape.attalign)),
-                .dropped = fields.flag_at(shape.attisdropped()),
-                .generated = fields.flag_at(shape.attgenerated()),
-                .by_value = fields.flag_at(shape.attbyval)};
-  if (fields.flag_at(shape.atthasmissing) && !column.dropped) {
-    column.missing_value = read_missing_value(row, column.layout, version);
+Column read_column(const CatalogRow<kAttribute>& row) {
+  Column column{
+      .name = row.name("attname"),
+      .type = row.get<Oid>("atttypid"),
+      .layout = checked_layout(row.get<std::int16_t>("attlen"), row.get<char>("attalign")),
+      .dropped = row.flag("attisdropped"),
+      .generated = row.flag("attgenerated"),
+      .by_value = row.flag("attbyval")};
+  if (row.flag("atthasmissing") && !column.dropped) {
+    column.missing_value = read_missing_value(row, column.layout);
   }
   return column;
 }
 
-Type read_type(const FixedColumns& fields, const Version& version) {
-  // Types such as name and point have an element type too, but not this input function.
-  constexpr Oid kArrayIn{750};
-  const std::size_t typelem = version.typelem_offset();
-  Type type{.name = fields.name_at(4),
-            .layout = checked_layout(fields.at<std::int16_t>(76), fields.at<char>(typelem + 36))};
-  const char typtype = fields.at<char>(79);
-  if (typtype == 'e') {
+Type read_type(const CatalogRow<kType>& row) {
+  Type type{.name = row.name("typname"),
+            .layout = checked_layout(row.get<std::int16_t>("typlen"), row.get<char>("typalign"))};
+  const char typtype = row.get<char>("typtype");
+  if (typtype == kEnumType) {
     type.form = Type::Form::enumeration;
-  } else if (typtype == 'd') {
+  } else if (typtype == kDomainType) {
     type.form = Type::Form::domain;
-    type.inner = fields.at<Oid>(typelem + 40);
-  } else if (fields.at<Oid>(typelem + 8) == kArrayIn) {
+    type.inner = row.get<Oid>("typbasetype");
+  } else if (row.get<Oid>("typinput") == kArrayIn) {
+    // typelem alone would not tell: types such as name and point have one, but are not arrays.
     type.form = Type::Form::array;
-    type.inner = fields.at<Oid>(typelem);
+    type.inner = row.get<Oid>("typelem");
   }
   return type;
 }
@@ -76,13 +73,11 @@ Type read_type(const FixedColumns& fields, const Version& version) {
 }  // namespace
 
 Columns::Columns(const Source& source, const Database& database) {
-  const Version& version = source.directory.version();
-  scan_rows(source, database.at(kPgAttribute).locator, [&](const HeapTuple& row) {
-    const FixedColumns fields(row);
-    const Relation* table = database.find(fields.at<Oid>(0));
-    const auto number = fields.at<std::int16_t>(version.attribute_row().attnum());
+  scan_catalog<kAttribute>(source, database, [&](const CatalogRow<kAttribute>& row) {
+    const Relation* table = database.find(row.get<Oid>("attrelid"));
+    const auto number = row.get<std::int16_t>("attnum");  // negative for a system column
     if (table != nullptr && table->has_rows() && number > 0) {
-      by_table_[table->oid].emplace(number, read_column(row, version));
+      by_table_[table->oid].emplace(number, read_column(row));
     }
   });
 }
@@ -103,14 +98,12 @@ std::vector<Column> Columns::of(Oid table) const {
 
 std::map<Oid, Type> read_types(const Source& source, const Database& database) {
   std::map<Oid, Type> types;
-  scan_rows(source, database.at(kPgType).locator, [&](const HeapTuple& row) {
-    const FixedColumns fields(row);
-    types[fields.at<Oid>(0)] = read_type(fields, source.directory.version());
+  scan_catalog<kType>(source, database, [&](const CatalogRow<kType>& row) {
+    types[row.get<Oid>("oid")] = read_type(row);
   });
-  scan_rows(source, database.at(kPgEnum).locator, [&](const HeapTuple& row) {
-    const FixedColumns fields(row);
-    const auto type = types.find(fields.at<Oid>(4));
-    if (type != types.end()) type->second.labels[fields.at<Oid>(0)] = fields.name_at(12);
+  scan_catalog<kEnum>(source, database, [&](const CatalogRow<kEnum>& row) {
+    const auto type = types.find(row.get<Oid>("enumtypid"));
+    if (type != types.end()) type->second.labels[row.get<Oid>("oid")] = row.name("enumlabel");
   });
   return types;
 }

@@ -81,10 +81,4 @@ void scan_rows(const Source& source, RelFileLocator table,
   });
 }
 
-Bytes FixedColumns::field(std::size_t offset, std::size_t size) const {
-  if (offset + size > bytes_.size())
-    throw Damage(ProblemCode::catalog, "a catalog row is too short");
-  return bytes_.subspan(offset, size);
-}
-
 }  // namespace pgpvac::catalog

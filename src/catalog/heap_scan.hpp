@@ -40,24 +40,4 @@ void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor&
 void scan_rows(const Source& source, RelFileLocator table,
                const std::function<void(const HeapTuple&)>& visit);
 
-// A catalog row's leading columns, which are never NULL and lie at fixed offsets.
-class FixedColumns {
- public:
-  explicit FixedColumns(const HeapTuple& row) : bytes_(row.values()) {}
-
-  template <typename T>
-  T at(std::size_t offset) const {
-    return load<T>(field(offset, sizeof(T)).data());
-  }
-  bool flag_at(std::size_t offset) const { return at<std::uint8_t>(offset) != 0; }
-  std::string name_at(std::size_t offset) const {
-    return std::string(terminated_text(field(offset, 64)));
-  }
-
- private:
-  Bytes field(std::size_t offset, std::size_t size) const;
-
-  Bytes bytes_;
-};
-
 }  // namespace pgpvac::catalog

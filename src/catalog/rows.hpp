@@ -15,11 +15,11 @@ struct ClassRow {
   Oid schema;
   bool shared = false;
 };
-ClassRow read_class_row(const HeapTuple& row, const Version& version);
-Oid read_class_oid(const HeapTuple& row, const Version& version);
-Statistics read_statistics(const HeapTuple& row, const Version& version);
+ClassRow read_class_row(const HeapTuple& tuple, const Version& version);
+Oid read_class_oid(const HeapTuple& tuple, const Version& version);
+Statistics read_statistics(const HeapTuple& tuple, const Version& version);
 
-Database read_database_row(const HeapTuple& row, const Version& version);
+Database read_database_row(const HeapTuple& tuple, const Version& version);
 
 // `values` are those of a row that the matching function above has read.
 void write_statistics(MutableBytes values, const Statistics& statistics, const Version& version);

@@ -1,30 +1,30 @@
 #include "catalog/stored_settings.hpp"
 
+#include "catalog/scan_catalog.hpp"
 #include "catalog/toast.hpp"
 
 namespace pgpvac::catalog {
 namespace {
 
-constexpr Oid kPgDbRoleSetting{2964};
-constexpr Oid kBootstrapSuperuser{10};  // BOOTSTRAP_SUPERUSERID
+using pg_catalog::kDbRoleSetting;
+
+constexpr Oid kBootstrapSuperuser{10};  // BOOTSTRAP_SUPERUSERID, pg_authid_d.h
 
 }  // namespace
 
 StoredSettings::StoredSettings(const Source& source, const Database& any_database) {
-  const Relation& table = any_database.at(kPgDbRoleSetting);
+  const Relation& table = any_database.at(kDbRoleSetting.oid);
   std::optional<ToastIndex> toast;
   const auto expand = [&](const Varlena& value) {
     if (value.form() != Varlena::Form::external) return value.inline_value();
     if (!toast) toast.emplace(source, any_database.at(table.toast), Chunks::live);
     return toast->fetch(value.toast_pointer());
   };
-  scan_rows(source, table.locator, [&](const HeapTuple& row) {
-    const auto database = FixedColumns(row).at<Oid>(0);
-    const auto role = FixedColumns(row).at<Oid>(4);
+  scan_catalog<kDbRoleSetting>(source, any_database, [&](const CatalogRow<kDbRoleSetting>& row) {
+    const auto database = row.get<Oid>("setdatabase");
+    const auto role = row.get<Oid>("setrole");
     if (role.valid() && role != kBootstrapSuperuser) return;
-    ValueCursor cursor(row);
-    cursor.skip_fixed(2, 2 * sizeof(Oid));
-    if (const auto setconfig = cursor.next({ColumnLayout::kVarlena, 4}))
+    if (const auto setconfig = row.variable("setconfig"))
       rows_[{database, role}] = read_named_values(expand(Varlena(*setconfig)));
   });
 }

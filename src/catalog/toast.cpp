@@ -10,6 +10,11 @@
 namespace pgpvac::catalog {
 namespace {
 
+// Every TOAST table has these three columns.
+constexpr ColumnLayout kChunkId{4, 4};                         // chunk_id, an oid
+constexpr ColumnLayout kChunkNumber{4, 4};                     // chunk_seq, an int4
+constexpr ColumnLayout kChunkData{ColumnLayout::kVarlena, 4};  // chunk_data, a bytea
+
 struct Chunk {
   Oid value;
   std::uint32_t number;
@@ -18,9 +23,9 @@ struct Chunk {
 
 Chunk read_chunk(const HeapTuple& tuple) {
   ValueCursor cursor(tuple);
-  const std::optional<Bytes> value = cursor.next({4, 4});
-  const std::optional<Bytes> number = cursor.next({4, 4});
-  const std::optional<Bytes> data = cursor.next({ColumnLayout::kVarlena, 4});
+  const std::optional<Bytes> value = cursor.next(kChunkId);
+  const std::optional<Bytes> number = cursor.next(kChunkNumber);
+  const std::optional<Bytes> data = cursor.next(kChunkData);
   if (!value || !number || !data || Varlena(*data).form() != Varlena::Form::plain) {
     throw Damage(ProblemCode::tuple_data, "a TOAST table's tuple is no chunk");
   }
@@ -101,7 +106,8 @@ std::vector<std::byte> ToastIndex::fetch(const ToastPointer& pointer) {
     }
   }
   if (pointer.compressed()) value = decompress(value);
-  if (value.size() + 4 != pointer.raw_size) throw bad_value(pointer, "has a wrong size");
+  if (value.size() + kVarlenaHeaderSize != pointer.raw_size)
+    throw bad_value(pointer, "has a wrong size");
   return value;
 }
 

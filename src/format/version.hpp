@@ -7,21 +7,6 @@
 
 namespace pgpvac {
 
-// Where pg_attribute's columns lie in a row.
-struct AttributeRow {
-  std::size_t attlen;
-  std::size_t attbyval;
-  std::size_t attalign;
-  std::size_t atthasmissing;
-  // The leading columns that are never NULL.
-  std::size_t fixed_columns;
-  std::size_t fixed_bytes;
-
-  constexpr std::size_t attnum() const { return attlen + 2; }
-  constexpr std::size_t attgenerated() const { return atthasmissing + 2; }
-  constexpr std::size_t attisdropped() const { return atthasmissing + 3; }
-};
-
 struct Version {
   int major;
   std::uint32_t control_version;  // PG_CONTROL_VERSION, pg_control.h
@@ -56,22 +41,10 @@ struct Version {
   constexpr bool log_page_numbers_are_64_bit() const { return major >= 17; }
   constexpr bool has_wal_summaries() const { return major >= 17; }
 
-  // Catalogs.
+  // Catalogs. Their columns are listed in format/pg_catalog.hpp.
   constexpr bool has_relallfrozen() const { return major >= 18; }
+  // Whether reltuples is -1, rather than 0, until a table is first vacuumed or analysed.
   constexpr bool has_unknown_reltuples() const { return major >= 14; }
-  constexpr std::size_t datconnlimit_offset() const { return major >= 15 ? 80 : 208; }
-  constexpr std::size_t datfrozenxid_offset() const { return major >= 15 ? 84 : 216; }
-  constexpr std::size_t indisready_offset() const { return major >= 15 ? 20 : 19; }
-  constexpr std::uint8_t acl_alignment() const { return major >= 16 ? 8 : 4; }
-  constexpr std::size_t typelem_offset() const { return major >= 14 ? 92 : 88; }
-  constexpr bool attstattarget_is_nullable() const { return major >= 17; }
-  constexpr AttributeRow attribute_row() const {
-    if (major >= 18) return {72, 82, 83, 88, 20, 100};
-    if (major == 17) return {72, 86, 87, 92, 21, 104};
-    if (major == 16) return {72, 86, 87, 92, 22, 108};
-    if (major >= 14) return {76, 92, 93, 98, 22, 112};
-    return {76, 92, 94, 97, 21, 112};
-  }
 
   // Values, as the types' input functions read them.
   constexpr bool reads_octal_char() const { return major >= 15; }
