@@ -90,6 +90,7 @@ class RelationReader {
       RelFileLocator& locator = row.relation.locator;
       locator.database = row.shared ? Oid{} : database_.oid;
       if (!locator.tablespace.valid()) locator.tablespace = database_.tablespace;
+      // relfilenode is zero for the catalogs whose file number is kept in pg_filenode.map.
       if (!locator.file_number.valid() &&
           (row.relation.has_rows() || row.relation.kind == Kind::index)) {
         locator.file_number = (row.shared ? shared : local).file_number(oid);
@@ -138,8 +139,8 @@ class RelationReader {
     }
   }
 
-  // Freeing a pointer that an overlooked index still uses would corrupt it, so pg_index and
-  // pg_class must agree.
+  // pg_index and pg_class must agree. If we overlooked an index, we would free line pointers that
+  // its entries still lead to, and those entries would later find unrelated rows.
   void attach_indexes() {
     scan_catalog<kIndex>(source_, database_, [&](const CatalogRow<kIndex>& row) {
       const auto index_oid = row.get<Oid>("indexrelid");
@@ -177,7 +178,8 @@ class RelationReader {
   void find_rivals() {
     std::vector<std::pair<RelFileLocator, Relation*>> claims;
     for (auto& [oid, relation] : database_.relations) {
-      // A temporary relation's file has another name, so its number can be taken again.
+      // A temporary relation's file name has a prefix, so another relation may have the same
+      // number.
       if (relation.locator.file_number.valid() && relation.persistence != Persistence::temporary)
         claims.emplace_back(relation.locator, &relation);
     }
@@ -193,7 +195,7 @@ class RelationReader {
   const Version& version_;
   Database& database_;
   Encoding encoding_;
-  std::vector<std::pair<Oid, Oid>> schemas_;  // of each relation
+  std::vector<std::pair<Oid, Oid>> schemas_;  // each relation's OID and its relnamespace
 };
 
 }  // namespace

@@ -35,12 +35,12 @@ enum class Persistence : char {
 
 // The columns of pg_class that a vacuum keeps up to date.
 struct Statistics {
-  std::uint32_t pages = 0;
-  float tuples = 0;  // negative: unknown
-  std::uint32_t all_visible = 0;
-  std::uint32_t all_frozen = 0;
-  Xid frozen_xid;
-  MultiXactId min_multi;
+  std::uint32_t pages = 0;        // relpages
+  float tuples = 0;               // reltuples, which is negative if unknown
+  std::uint32_t all_visible = 0;  // relallvisible
+  std::uint32_t all_frozen = 0;   // relallfrozen, or zero in a major without it
+  Xid frozen_xid;                 // relfrozenxid
+  MultiXactId min_multi;          // relminmxid
 
   friend bool operator==(const Statistics&, const Statistics&) = default;
 };
@@ -52,20 +52,22 @@ struct Relation {
   Kind kind = Kind::table;  // or a letter that is not listed, such as a view's
   Persistence persistence = Persistence::permanent;
   RelFileLocator locator;
-  // The built-in access method that has this one's handler, or else this one.
+  // Its access method. If that was created with the handler of a built-in method, this is the
+  // built-in method's OID, because the two have the same pages.
   Oid method;
   std::string method_name;
   Handler handler;               // of its access method
-  std::size_t column_count = 0;  // dropped ones too
+  std::size_t column_count = 0;  // relnatts, which also counts dropped columns
   Statistics statistics;
-  std::map<std::string, std::string, std::less<>> options;
+  std::map<std::string, std::string, std::less<>> options;  // reloptions
 
   Oid toast;                    // a table's TOAST table
-  Oid owner;                    // a TOAST table's table, or an index's
-  std::vector<Oid> indexes;     // those that receive entries: valid or not, but ready
-  std::vector<Oid> partitions;  // direct ones
-  Oid rival;                    // another relation that claims the same file
-  // Of an index: the table's column that it sorts by first, from 1. Zero for an expression.
+  Oid owner;                    // the table that a TOAST table or an index belongs to
+  std::vector<Oid> indexes;     // those that receive entries (indisready), even if not valid
+  std::vector<Oid> partitions;  // without the partitions of these partitions
+  Oid rival;                    // another relation with the same file, which is damage
+  // For an index, the number of the table's column that is its first key, counted from 1. It is
+  // zero if that key is an expression.
   std::size_t first_key_column = 0;
 
   bool shared() const { return !locator.database.valid(); }
@@ -85,8 +87,8 @@ struct Database {
   Oid tablespace;
   std::int32_t encoding = 0;
   bool half_dropped = false;  // DROP DATABASE was interrupted
-  Xid frozen_xid;
-  MultiXactId min_multi;
+  Xid frozen_xid;             // datfrozenxid
+  MultiXactId min_multi;      // datminmxid
 
   // Empty until read_relations().
   std::map<Oid, Relation> relations;
@@ -94,16 +96,18 @@ struct Database {
 
   // Null if there is none.
   const Relation* find(Oid relation) const;
-  // Damage if there is none.
+  // Throws Damage if there is none.
   const Relation& at(Oid relation) const;
 };
 
-// All of these throw Damage, apart from what the source's handler takes.
+// These throw Damage. If the source has an on_damage handler, damage that affects only one page or
+// row goes to it instead, and the reading continues.
 RelFileLocator locate_pg_database(const Source& source);
 std::vector<Database> read_databases(const Source& source);
 void read_relations(const Source& source, Database& database);
 
-// Damage if another relation claims the same file, which may then be that one's.
+// Throws Damage if pg_class gives the relation's file to another relation too. We cannot tell whose
+// pages it holds, so it must not be changed.
 void require_own_file(const Database& database, const Relation& relation);
 
 // Whether logical decoding reads the table with old snapshots: a system catalog, a table with the

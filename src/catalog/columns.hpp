@@ -14,20 +14,21 @@ struct Column {
   std::string name;
   Oid type;
   ColumnLayout layout;
-  bool dropped = false;  // older tuples still hold its values
+  bool dropped = false;  // tuples from before the drop still hold its values
   bool generated = false;
   bool by_value = false;
-  // Its stored value in the tuples that are older than the column. Nothing means NULL.
+  // attmissingval: the value, in its stored form, for tuples that were written before the column
+  // was added. Nothing means NULL.
   std::optional<std::vector<std::byte>> missing_value;
 };
 
 // The columns of all tables of one database.
 class Columns {
  public:
-  // Throws Damage, apart from what the source's handler takes.
+  // Throws Damage, unless the source's on_damage handler takes it.
   Columns(const Source& source, const Database& database);
 
-  // In the order of a tuple's values. Damage if one is missing or described twice.
+  // In the order of a tuple's values. Throws Damage if a column has no row in pg_attribute, or two.
   std::vector<Column> of(Oid table) const;
 
  private:
@@ -41,10 +42,10 @@ struct Type {
   Form form = Form::other;
   ColumnLayout layout;
   Oid inner;                          // a domain's base type, or an array's element type
-  std::map<Oid, std::string> labels;  // of an enum
+  std::map<Oid, std::string> labels;  // an enum's labels, by the OID that is stored for each
 };
 
-// Throws Damage, apart from what the source's handler takes.
+// Throws Damage, unless the source's on_damage handler takes it.
 std::map<Oid, Type> read_types(const Source& source, const Database& database);
 
 }  // namespace pgpvac::catalog

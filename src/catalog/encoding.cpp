@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t kLongestName = 63;  // NAMEDATALEN - 1
 constexpr const char* kUtf8 = "UTF-8";
 
-// In the order of pg_enc. The two gaps are SQL_ASCII and MULE_INTERNAL.
+// iconv's name for each value of pg_enc, pg_wchar.h. It has none for PG_SQL_ASCII and
+// PG_MULE_INTERNAL.
 constexpr auto kCharsets = std::to_array<const char*>(
     {nullptr,      "EUC-JP-MS",   "EUC-CN",      "EUC-KR",      "EUC-TW",      "EUC-JISX0213",
      kUtf8,        nullptr,       "ISO-8859-1",  "ISO-8859-2",  "ISO-8859-3",  "ISO-8859-4",
@@ -60,7 +61,7 @@ bool Encoding::converts() const {
 std::string Encoding::to_utf8(std::string_view stored) const {
   std::string text(stored);
   if (!converts() || is_ascii(text)) return text;
-  constexpr std::size_t kMostGrowth = 4;
+  constexpr std::size_t kMostGrowth = 4;  // the longest character in UTF-8
   return convert(text, charset_, kUtf8, text.size() * kMostGrowth).value_or(text);
 }
 

@@ -17,12 +17,14 @@ class Encoding {
   // Text that cannot be converted stays as it is, as does all text in SQL_ASCII or MULE_INTERNAL.
   std::string to_utf8(std::string_view stored) const;
 
-  // What a typed name may stand for, as to_utf8() would give it. It was typed in UTF-8 or in this
-  // encoding, and the server has kept only its first 63 bytes in this encoding.
+  // The names, as to_utf8() would give them, that the user may have meant. There can be two, since
+  // the name may have been typed in UTF-8 or in this encoding. Each is cut as the server cuts
+  // identifiers, to 63 bytes in this encoding.
   std::vector<std::string> meanings_of(std::string_view typed) const;
 
-  // For advice in SQL, from a result of to_utf8(). A client's encoding may be the database's or the
-  // terminal's, so where those differ, characters beyond ASCII are spelt as Unicode escapes.
+  // These quote a result of to_utf8() for SQL that we advise the user to run. We do not know
+  // whether the client will use UTF-8 or the database's encoding, so where the two differ,
+  // characters beyond ASCII are spelt as Unicode escapes.
   std::string sql_identifier(std::string_view name) const;
   std::string sql_literal(std::string_view text) const;
 

@@ -27,7 +27,8 @@ mvcc::Verdict satisfies_vacuum(const Source& source, const HeapTuple& tuple, Und
   }
 }
 
-// Taking a zeroed page of a catalog for an empty one would hide the tables that it describes.
+// A page of zeros is normally one that was never used. If the visibility map marks it, it was
+// wiped, and skipping it would hide the tables that it described.
 void require_never_used(const Source& source, const std::string& path, BlockNumber block) {
   if (source.transactions.awaits_recovery() ||
       !storage::TableMaps(path, source.directory.control().has_checksums()).is_marked(block))
@@ -66,7 +67,7 @@ void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor&
         const HeapTuple tuple(page, offset);
         visit({block, offset}, tuple, satisfies_vacuum(source, tuple, undecided));
       } catch (const Damage& damage) {
-        // Without a handler, scan_pages() names the file and throws it on.
+        // Without a handler, scan_pages() catches this, adds the file's name and throws it again.
         if (!source.on_damage) throw damage.at_offset(offset);
         report(source, table, damage.at_offset(offset).in_block(block.value));
       }

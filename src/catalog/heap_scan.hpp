@@ -11,7 +11,8 @@
 
 namespace pgpvac::catalog {
 
-// Told of each piece of damage, with its block, where a scan should carry on past it.
+// Receives each piece of damage, with its block. The scan then continues with the next tuple or
+// page.
 using DamageHandler = std::function<void(const Damage&)>;
 
 // Where catalogs are read from.
@@ -22,17 +23,19 @@ struct Source {
   DamageHandler on_damage;
 };
 
-// Visits the pages that are in use and verified. A Damage that `visit` throws counts as the page's.
+// Visits each initialised page after verifying it. A Damage that `visit` throws is reported as
+// damage to that page.
 void scan_pages(const Source& source, RelFileLocator table,
                 const std::function<void(BlockNumber, PageView)>& visit);
 
 using TupleVisitor = std::function<void(Tid, const HeapTuple&, const mvcc::Verdict&)>;
 
-// What a tuple is whose transaction the commit log has lost. The server reads a TOAST chunk without
-// asking the log.
+// How to treat a tuple whose transaction's status is missing from the commit log. A TOAST chunk
+// counts as live, because the server reads chunks without consulting the log.
 enum class Undecided { damaged, live };
 
-// Visits every tuple, whatever its fate. All committed deletions count as dead.
+// Visits every tuple, visible or not. A tuple whose deletion committed counts as dead, even if a
+// slot or a prepared transaction still holds the horizon back.
 void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit,
                  Undecided undecided = Undecided::damaged);
 

@@ -132,12 +132,13 @@ std::vector<TableRef> find_by_number(const std::vector<Database>& databases, Oid
 std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const std::string& typed,
                                    bool in_each_database) {
   const std::vector<std::string> parts = parse_qualified_name(typed, 3);
-  if (parts.size() == 3) {  // as reports spell it
+  if (parts.size() == 3) {  // reports print DATABASE.SCHEMA.NAME, so users may paste that
     throw Error("a table's name does not include its database", typed,
                 fmt::format("Use {}.", as_flags(parts[0], parts[1], parts[2])));
   }
   auto found = relations_named(databases, parts);
-  // An index, a view or a leftover of the same name is no rival to a table.
+  // If a table matches, then an index, a view or a leftover temporary table of the same name does
+  // not make the name ambiguous.
   const auto is_table = [](TableRef ref) {
     return (ref.table->has_rows() || ref.table->kind == Kind::partitioned_table) &&
            ref.table->persistence != Persistence::temporary;

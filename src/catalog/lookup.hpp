@@ -1,4 +1,4 @@
-// Finding what the user named. Each find_ function throws an Error that helps when nothing fits.
+// Finding what the user named. If nothing matches, each find_ function throws an Error with advice.
 #pragma once
 
 #include <set>
@@ -7,14 +7,14 @@
 
 namespace pgpvac::catalog {
 
-// Both give a heap or a partitioned table: one, or with `in_each_database` one for each database
-// that has it.
+// Both return one heap table or partitioned table. With `in_each_database`, they return one for
+// each database that has a match.
 std::vector<TableRef> find_by_number(const std::vector<Database>& databases, Oid number,
                                      bool in_each_database);
 std::vector<TableRef> find_by_name(const std::vector<Database>& databases, const std::string& typed,
                                    bool in_each_database);
 
-// Without quoting rules, as the server's programs take -d.
+// The name is taken literally, with no quotes or case folding, as PostgreSQL's programs take -d.
 const Database& find_database(const std::vector<Database>& databases, const std::string& typed);
 
 // Each is a database and the name of a schema in it.

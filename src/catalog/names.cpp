@@ -12,7 +12,8 @@ void skip_spaces(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
 }
 
-// Empty if it is malformed.
+// Removes one identifier from the start of `text` and returns it. The result is empty if it is
+// malformed.
 std::string take_identifier(std::string_view& text) {
   if (!text.starts_with('"')) {
     const std::string_view bare = text.substr(0, text.find_first_of(". \t\""));

@@ -10,9 +10,9 @@ namespace pgpvac::catalog {
 // is malformed or has more than `most_parts`.
 std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts);
 
-// In quotes only where parse_qualified_name() needs them.
+// The name as a user would type it: in quotes only where parse_qualified_name() needs them.
 std::string as_typed(std::string_view name);
-// So that a suggestion survives being pasted into a command line.
+// Quotes a word for the shell, so that a suggestion can be pasted into a command line.
 std::string for_shell(const std::string& word);
 
 }  // namespace pgpvac::catalog

@@ -5,12 +5,14 @@
 
 namespace pgpvac::catalog {
 
-// From the plain payload of a text array of "name=value", such as reloptions.
+// Parses a text array whose elements have the form "name=value", such as reloptions. `array` is its
+// payload, already decompressed.
 using NamedValues = std::map<std::string, std::string, std::less<>>;
 NamedValues read_named_values(Bytes array);
 
 struct ClassRow {
-  // Its locator is as the row has it, where zero means the default or the mapper.
+  // Its locator holds the row's raw values: a tablespace of zero means the database's default, and
+  // a file number of zero means that pg_filenode.map has the number.
   Relation relation;
   Oid schema;
   bool shared = false;
@@ -21,7 +23,7 @@ Statistics read_statistics(const HeapTuple& tuple, const Version& version);
 
 Database read_database_row(const HeapTuple& tuple, const Version& version);
 
-// `values` are those of a row that the matching function above has read.
+// `values` are a row's bytes after its tuple header. Both throw Damage if the row is too short.
 void write_statistics(MutableBytes values, const Statistics& statistics, const Version& version);
 void write_database_horizons(MutableBytes values, Xid frozen_xid, MultiXactId min_multi,
                              const Version& version);

@@ -28,7 +28,7 @@ class Selector {
 
   std::vector<TableRef> select() {
     const Selection& selection = scope_.selection;
-    // Whoever names several databases means the table in each.
+    // With several -d options, a table's name selects that table in each of those databases.
     const bool several = selection.databases.size() > 1;
     for (const std::uint32_t number : selection.relations)
       add_all(find_by_number(databases_, {number}, several));
@@ -53,7 +53,7 @@ class Selector {
   };
 
   void add_all(std::vector<TableRef> refs) {
-    std::set<const Relation*> seen;  // damaged partitions could form a ring
+    std::set<const Relation*> seen;  // a damaged pg_inherits could contain a cycle
     for (std::size_t i = 0; i < refs.size(); ++i) {
       const TableRef ref = refs[i];
       if (!seen.insert(ref.table).second) continue;
@@ -86,7 +86,8 @@ class Selector {
     }
   }
 
-  // A shared catalog is taken from the database that has the oldest row for it.
+  // A shared catalog has a pg_class row in every database, but is listed only once. `chosen_` is
+  // sorted by age, so it is listed under the database whose row has the oldest relfrozenxid.
   std::vector<TableRef> with_toast_tables() const {
     std::vector<TableRef> tables;
     std::set<std::pair<Oid, Oid>> taken;

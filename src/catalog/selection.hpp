@@ -18,15 +18,16 @@ struct TableRef {
   const Relation* table = nullptr;
 };
 
-// Every database. Those that the selection leaves in have their relations, unless their catalogs
-// are damaged, which `on_unreadable` is told. An Error if a named database does not exist, or if
-// pg_database cannot be read.
+// Returns every database, and reads the relations of those that are selected. If a database's
+// catalogs are damaged, it gets no relations and `on_unreadable` is called. Throws an Error if a
+// named database does not exist, or if pg_database cannot be read.
 std::vector<Database> read_selected_databases(
     const Source& source, const Selection& selection,
     const std::function<void(const Database&, const Damage&)>& on_unreadable);
 
-// Heap tables that are not temporary, each once, the oldest first, and each TOAST table after its
-// owner. An Error for a name or a number that selects nothing, or more than one thing.
+// The selected heap tables that are not temporary, each once. The one with the oldest relfrozenxid
+// comes first, and a TOAST table follows its owner. Throws an Error for a name or a number that
+// matches nothing, or is ambiguous.
 std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Scope& scope,
                                     const mvcc::Transactions& transactions);
 

@@ -33,7 +33,7 @@ NamedValues StoredSettings::in(Oid database) const {
   NamedValues values;
   for (const Oid role : {kBootstrapSuperuser, Oid{}}) {
     for (const Oid scope : {database, Oid{}}) {
-      // An insertion leaves a name that is there already as it is.
+      // insert() keeps an existing name's value, so the rows that are visited first win.
       if (const auto row = rows_.find({scope, role}); row != rows_.end())
         values.insert(row->second.begin(), row->second.end());
     }

@@ -10,12 +10,13 @@ namespace pgpvac::catalog {
 class StoredSettings {
  public:
   StoredSettings() = default;
-  // The catalog is shared, so any database whose relations were read will do to find it. Throws
-  // Damage, apart from what the source's handler takes.
+  // pg_db_role_setting is a shared catalog, so any database whose relations were read can locate
+  // it. Throws Damage, unless the source's on_damage handler takes it.
   StoredSettings(const Source& source, const Database& any_database);
 
-  // The values by name. The role's come before those for all roles, and then the database's before
-  // those for all databases. With an invalid OID, it gives only those for all databases.
+  // The settings that apply in a database. As in the server, one for the role overrides one for all
+  // roles, and within each of those, one for the database overrides one for all databases. With an
+  // invalid OID, only the settings for all databases count.
   NamedValues in(Oid database) const;
 
  private:

@@ -32,7 +32,8 @@ Chunk read_chunk(const HeapTuple& tuple) {
   return {load<Oid>(value->data()), load<std::uint32_t>(number->data()), Varlena(*data).payload()};
 }
 
-// The scan that builds the index has verified the checksum of each page that holds a chunk.
+// This reader skips checksums, because the constructor's scan verifies each page that holds a
+// chunk.
 storage::PageReader open_table(const Source& source, const Relation& table) {
   const std::string path = source.directory.fork_path(table.locator, Fork::main);
   return {path, storage::measure_fork(path).end, false};

@@ -15,16 +15,17 @@ enum class Chunks {
   all,   // dead and aborted ones too
 };
 
-// Takes 20 bytes for each value on each page.
+// Where each value's chunks are. It needs 20 bytes of memory for each page that a value has chunks
+// on.
 class ToastIndex {
  public:
-  // Throws Damage, apart from what the source's handler takes.
+  // Throws Damage, unless the source's on_damage handler takes it.
   ToastIndex(const Source& source, const Relation& toast_table, Chunks wanted);
 
-  // Damage, without a place, unless each of the value's chunks is there exactly once. Reads
-  // nothing.
+  // Throws Damage unless each of the value's chunks is there exactly once. It reads no page. The
+  // caller adds the block and offset of the tuple that holds the pointer.
   void require_complete(const ToastPointer& pointer) const;
-  // The plain value: put together and expanded. Damage, without a place, if that fails.
+  // Joins the value's chunks and decompresses them. Throws Damage, likewise without a block.
   std::vector<std::byte> fetch(const ToastPointer& pointer);
 
  private:

@@ -6,10 +6,11 @@ TupleHeader freeze(const mvcc::Verdict& verdict, Xid oldest_xmin) {
   using namespace infomask;
   TupleHeader header = verdict.hinted;
   if (header.has(kXminCommitted)) {
-    header.mask &= ~kMoved;  // the hint now says all that xvac did
+    header.mask &= ~kMoved;  // the hint records the outcome, so xvac is no longer needed
     if (header.xmin.normal() && header.xmin.precedes(oldest_xmin)) header.mask |= kXminFrozen;
   }
-  // A multixact with an open member stays whole, so that no new one has to be made.
+  // An xmax that involves a prepared transaction is kept as it is. Dropping a multixact's finished
+  // members, as the server does, would mean creating a new multixact.
   if (verdict.xmax_open) return header;
   if (!verdict.updater.valid()) return header.without_xmax();
   if (header.has(kXmaxIsMulti)) {

@@ -25,8 +25,9 @@ class ChainPruner {
         prune_chain(offset, offset);
       }
     });
-    // Only a version that was never committed may be on no chain. A visible one would be a row that
-    // no index finds, and the server's VACUUM hangs or fails on some dead ones.
+    // A heap-only tuple that no chain reaches is harmless only if its insertion aborted. If it is
+    // visible, it is a row that no index finds. If it is dead, the server's VACUUM can hang or fail
+    // on it.
     tuples_.for_each([&](OffsetNumber offset) {
       const TupleGroup& group = plan_.group(offset);
       if (group.header.heap_only() && !visited_.contains(offset) &&
@@ -49,7 +50,8 @@ class ChainPruner {
     return target;
   }
 
-  // Zero at the chain's end. The pointer may have been reused, so the XIDs must match.
+  // The offset of the next version, or zero at the chain's end. The line pointer that t_ctid names
+  // may since have been reused for another row, so that tuple's xmin must be this one's updater.
   OffsetNumber successor(OffsetNumber offset) const {
     const TupleGroup& group = plan_.group(offset);
     if (!group.header.hot_updated() || !group.verdict.updater.valid()) return 0;
@@ -67,7 +69,9 @@ class ChainPruner {
   void prune_chain(OffsetNumber root, OffsetNumber first) {
     std::array<OffsetNumber, kMaxHeapOffset> chain;
     std::size_t length = 0;
-    std::size_t dead = 0;  // a version before a dead one is dead, however recent it looks
+    // How many versions to remove from the start. No snapshot can see a version that precedes a
+    // dead one, so it is removed even if its own status is only recently dead.
+    std::size_t dead = 0;
     bool only_dead_so_far = true;
     for (OffsetNumber offset = first; offset != 0; offset = successor(offset)) {
       const mvcc::Verdict& verdict = plan_.group(offset).verdict;

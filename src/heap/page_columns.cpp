@@ -17,17 +17,25 @@ struct Pointers {
   bool all_normal;
   bool has_bad_pointer;
   std::uint32_t tuple_bytes;
-  std::uint32_t weighted_bytes;  // each tuple's bytes times its middle's place
+  std::uint32_t weighted_bytes;  // the sum of each tuple's size times its midpoint
   std::uint32_t shortest_tuple;
 };
 
-// In halves of 16 bits, of which a vector holds twice as many.
+// Each line pointer is read as two halves of 16 bits, because a vector holds twice as many of those
+// as of whole pointers. To avoid branches, a condition is a mask of all ones or all zeros.
 PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
                                        Pointers& __restrict pointers) {
   using Half = std::uint16_t;
+  // The low half holds lp_off and the low bit of lp_flags. The high half holds the other bit of
+  // lp_flags, and then lp_len.
+  constexpr int kPositionMask = LinePointer::kPositionMask;
+  constexpr int kStateShift = LinePointer::kStateShift;
+  constexpr int kLengthShift = LinePointer::kLengthShift - 16;
+  constexpr int kNormal = static_cast<int>(LineState::normal);
+  constexpr int kPadding = kMaxAlign - 1;
   const std::byte* first = page.data() + kPageHeaderSize - sizeof(LinePointer);
   const Half count = page.last_offset();
-  Half index = UINT16_MAX;  // the offset less one
+  Half index = UINT16_MAX;  // the offset number minus one, so offset 0 never exists
   Half other = 0;
   Half position_bits = 0;
   Half lowest = UINT16_MAX;
@@ -40,20 +48,20 @@ PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
     const Half exists = index < count ? UINT16_MAX : 0;
     const Half low = load<Half>(first + i * sizeof(LinePointer));
     const Half high = load<Half>(first + i * sizeof(LinePointer) + sizeof(Half));
-    const Half state = (low >> 15 | (high << 1 & 2)) & exists;
-    const Half normal = state == 1 ? UINT16_MAX : 0;
-    const Half position = low & 0x7FFF & normal;
-    const Half length = high >> 1 & normal;
+    const Half state = (low >> kStateShift | (high << 1 & 2)) & exists;
+    const Half normal = state == kNormal ? UINT16_MAX : 0;
+    const Half position = low & kPositionMask & normal;
+    const Half length = high >> kLengthShift & normal;
     other |= exists ^ normal;
     position_bits |= position;
     lowest = std::min(lowest, static_cast<Half>(position | ~normal));
     highest = std::max(highest, static_cast<Half>(position + length));
     shortest = std::min(shortest, static_cast<Half>(length | ~normal));
-    bare_lengths |= high >> 1 & (exists ^ normal);
-    const auto padded = static_cast<Half>((length + 7) & ~7);
+    bare_lengths |= high >> kLengthShift & (exists ^ normal);
+    const auto padded = static_cast<Half>((length + kPadding) & ~kPadding);
     bytes += padded;
     weighted_bytes += static_cast<std::int16_t>(padded) *
-                      static_cast<std::int16_t>((position + padded / 2) & 0x7FFF);
+                      static_cast<std::int16_t>((position + padded / 2) & kPositionMask);
     pointers.states[i] = static_cast<std::uint8_t>(state);
     pointers.positions[i] = position;
   }
@@ -65,8 +73,10 @@ PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
   pointers.shortest_tuple = shortest;
 }
 
-// The server keeps a page's tuples packed, in whatever order. Both sums are then those of one
-// tuple that fills the tuple area, and any one pointer that is wrong changes at least one of them.
+// A cheap test that the tuples neither overlap nor leave gaps. The server keeps them packed, in any
+// order. Their sizes then add up to the tuple area's size, and their sizes times their midpoints
+// add up to the area's size times its midpoint. One wrong line pointer changes at least one of the
+// sums.
 bool is_packed(PageView page, const Pointers& pointers) {
   const std::size_t area = kPageSize - page.upper();
   return pointers.tuple_bytes == area &&
@@ -85,7 +95,7 @@ void verify_each_pointer(PageView page) {
     throw abandoned_damage().at_offset(abandoned.first());
 }
 
-// The offsets before `end` whose byte has that bit.
+// The offsets before `end` whose byte has the bit with that number set.
 OffsetSet with_bit(const Column<std::uint8_t>& bytes, unsigned bit, std::size_t end) {
   OffsetSet set;
   for (std::size_t first = 0; first < end; first += kVectorBytes) {
@@ -123,6 +133,7 @@ void PageColumns::load(PageView page) {
     tuples_ = OffsetSet::up_to(page.last_offset());
     redirects_ = dead_pointers_ = {};
   } else {
+    // In lp_flags, LP_NORMAL has only the low bit, LP_REDIRECT only the high one, and LP_DEAD both.
     const OffsetSet odd = with_bit(pointers.states, 0, end_);
     const OffsetSet high = with_bit(pointers.states, 1, end_);
     tuples_ = odd - high;
@@ -135,8 +146,8 @@ void PageColumns::load(PageView page) {
 #pragma GCC unroll 4
   for (std::size_t offset = 1; offset <= last; ++offset) {
     const std::byte* tuple = page.data() + pointers.positions[offset];
-    xids_[offset] = pgpvac::load<std::uint64_t>(tuple);
-    masks_[offset] = pgpvac::load<std::uint64_t>(tuple + 16);
+    xids_[offset] = pgpvac::load<std::uint64_t>(tuple + tuple_field::kXmin);
+    masks_[offset] = pgpvac::load<std::uint64_t>(tuple + kMasksWord);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bitset>
 
+#include "format/heap_tuple.hpp"
+
 namespace pgpvac::heap {
 namespace {
 
@@ -17,11 +19,10 @@ bool has_tuple(PageView page, OffsetNumber offset) {
 }
 
 OffsetNumber ctid_offset_at(PageView page, std::size_t position) {
-  constexpr std::size_t kCtid = 12;
-  return load_tid(page.data() + position + kCtid).offset;
+  return load_tid(page.data() + position + tuple_field::kCtid).offset;
 }
 
-// Whether a tuple that no pointer leads to calls itself by that offset.
+// Whether the page holds a tuple that no line pointer leads to, and whose t_ctid names `offset`.
 bool has_abandoned_tuple(PageView page, const Starts& starts, OffsetNumber offset) {
   const std::size_t length = page.line_pointer(offset).length();
   for (std::size_t place = page.upper(); place + length <= kPageSize; place += kMaxAlign) {
@@ -50,8 +51,8 @@ void for_each_gap(PageView page, Visit visit) {
   }
 }
 
-// Most tuples lie in the order of their pointers. Whether this one adjoins that of the nearest
-// pointer on either side.
+// Whether this pointer's tuple touches the tuple of the previous or the next LP_NORMAL pointer.
+// Most tuples lie in the order of their pointers, so that suggests the pointer is right.
 bool adjoins_neighbour(PageView page, OffsetNumber offset) {
   const auto adjoin = [&](int earlier, int later) {
     const LinePointer below = page.line_pointer(static_cast<OffsetNumber>(later));
@@ -69,9 +70,11 @@ bool adjoins_neighbour(PageView page, OffsetNumber offset) {
          (nearest(1) != 0 && adjoin(offset, nearest(1)));
 }
 
-// Of two pointers to one tuple. The tuple's ctid names the right one unless it was updated. Then
-// the wrong one's own tuple may tell, or else their neighbours. If nothing does, neither is
-// trusted.
+// Two line pointers lead to the same tuple; returns the wrong one. The evidence, strongest first:
+// 1. The tuple's t_ctid names the right pointer, unless the tuple was updated.
+// 2. The wrong pointer's real tuple may still be on the page, with no pointer leading to it.
+// 3. The right pointer's tuple usually touches that of a neighbouring pointer.
+// If the evidence is equal, both pointers are returned.
 OffsetSet wrong_twins(PageView page, const Starts& starts, OffsetNumber one, OffsetNumber other) {
   const OffsetNumber named = ctid_offset_at(page, page.line_pointer(one).position());
   const auto credit = [&](OffsetNumber offset) {
@@ -84,8 +87,9 @@ OffsetSet wrong_twins(PageView page, const Starts& starts, OffsetNumber one, Off
   return wrong;
 }
 
-// One pointer into the stale bytes before `upper` is more likely wrong than the header is, unless
-// its tuple adjoins the others.
+// Throws Damage if pd_upper is too high. The free space before it can hold stale copies of tuples,
+// so a single pointer into it is more likely wrong than pd_upper is. We blame pd_upper only if two
+// pointers lead there, or if the one tuple reaches up to pd_upper.
 void verify_upper(PageView page) {
   unsigned witnesses = 0;
   for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
@@ -165,8 +169,8 @@ bool leads_to_tuple(PageView page, LinePointer pointer, std::size_t lowest) {
          is_possible_tuple(page.bytes().subspan(position, pointer.length()));
 }
 
-// What lies between the pointers and the tuples is stale, and a word of it may lead to an old copy
-// of a tuple by chance. So the count ends where the words stop looking like pointers.
+// The free space after the line pointers holds stale bytes, and a word of it may by chance lead to
+// an old copy of a tuple. So counting stops once several words in a row do not look like pointers.
 OffsetNumber count_line_pointers(PageView page, OffsetNumber known) {
   constexpr unsigned kMostOddInARow = 2;
   std::bitset<kPlaces> taken;

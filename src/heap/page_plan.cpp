@@ -64,8 +64,9 @@ void PagePlanner::classify(PageView page) {
   plan_.dead_pointers = columns_.dead_pointers() | plan_.removed;
 }
 
-// Searching the whole page for a header pays until headers prove to be rare. Returns the tuples
-// left.
+// Groups the tuples by comparing one header at a time with the whole page. That is fast while many
+// tuples share a header, so it stops after a few headers that match no other tuple. Returns the
+// tuples that have no group yet.
 OffsetSet PagePlanner::take_common_headers(PageView page) {
   constexpr unsigned kMostMisses = 3;
   OffsetSet rest = columns_.tuples();
@@ -82,8 +83,9 @@ OffsetSet PagePlanner::take_common_headers(PageView page) {
   return rest;
 }
 
-// Whether its checks and its verdict hold for every tuple like it. A moved tuple's fate also
-// depends on xvac.
+// Whether this tuple's checks and verdict also hold for every tuple with the same header. They do
+// not if the header is longer than some tuple on the page, or if the tuple is HEAP_MOVED, because
+// then the verdict also depends on xvac, which is not compared.
 bool PagePlanner::stands_for_others(PageView page, OffsetNumber offset) const {
   const HeapTuple tuple(page, offset);
   return tuple.header_length() <= columns_.shortest_tuple() &&
@@ -138,7 +140,8 @@ void PagePlanner::sum_up() {
     updaters.note(verdict.updater);
     plan_.unfrozen_now.note(unfrozen_in(group.header, verdict));
     plan_.unfrozen_when_written.note(unfrozen_in(group.rewritten, verdict));
-    // A finished multixact's members, and an xvac, are in no sum, so they must not stay.
+    // unfrozen_in() reports neither the members of a finished multixact nor an xvac. relfrozenxid
+    // could advance past them, so the page must be written to remove them.
     const bool hides_xids = (group.header.has(infomask::kXmaxIsMulti) && !verdict.xmax_open) ||
                             group.header.has(infomask::kMoved);
     plan_.needs_headers |=

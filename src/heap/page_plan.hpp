@@ -10,12 +10,12 @@ namespace pgpvac::heap {
 
 struct Rules {
   mvcc::Cutoffs cutoffs;
-  // Anything before these is reason enough to write a page. A page that is written for any reason
-  // is frozen as far as `cutoffs.oldest_xmin` allows.
-  Xid freeze_limit;
-  MultiXactId multi_limit;
+  // A page with an XID or a multixact before these limits is written in order to freeze it. A page
+  // that is written for any reason is frozen as far as `cutoffs.oldest_xmin` allows.
+  Xid freeze_limit;         // FreezeLimit in the server's VACUUM
+  MultiXactId multi_limit;  // MultiXactCutoff
   bool shorten_line_pointer_array = true;
-  // Only for a caller that holds the hints against the commit log by itself.
+  // Skips comparing hint bits with the commit log. Only for a caller that does that itself.
   bool trusts_hints = false;
 };
 
@@ -37,7 +37,8 @@ struct Unfrozen {
   bool none() const { return !xid.valid() && !multi.valid(); }
 };
 
-// Tuples of a page with the same header. Most pages have very few groups.
+// The tuples of a page that have the same xmin, xmax and infomasks. Their visibility is decided
+// once for all of them. Most pages have very few groups.
 struct alignas(64) TupleGroup {
   TupleHeader header;
   TupleHeader rewritten;  // hinted and frozen
@@ -46,11 +47,11 @@ struct alignas(64) TupleGroup {
 };
 
 struct PagePlan {
-  // What each line pointer becomes. Any other one is unused.
-  OffsetSet survivors;      // keep their tuples
-  OffsetSet redirects;      // lead to redirect_target
-  OffsetSet dead_pointers;  // index entries may still point here
-  OffsetSet removed;        // have a tuple now, and lose it
+  // What each line pointer becomes. One that is in none of the first three sets becomes LP_UNUSED.
+  OffsetSet survivors;      // LP_NORMAL: they keep their tuples
+  OffsetSet redirects;      // LP_REDIRECT: they lead to redirect_target
+  OffsetSet dead_pointers;  // LP_DEAD: index entries may still lead to them
+  OffsetSet removed;        // they have a tuple now and lose it, whatever they become
 
   std::array<OffsetNumber, kMaxHeapOffset + 1> redirect_target;
   Column<std::uint16_t> group_of{};
@@ -59,21 +60,24 @@ struct PagePlan {
 
   // Sums over the survivors.
   unsigned live = 0;
-  unsigned not_removable = 0;
+  unsigned not_removable = 0;  // deleted, but some snapshot may still see them
   unsigned newly_frozen = 0;
-  bool all_visible = true;     // dead pointers aside
-  bool needs_headers = false;  // a hint is missing, or something is past a freeze limit
-  Unfrozen unfrozen_now;
-  Unfrozen unfrozen_when_written;
-  Xid oldest_updater;
+  bool all_visible = true;         // not counting dead pointers
+  bool needs_headers = false;      // a hint is missing, or something is past a freeze limit
+  Unfrozen unfrozen_now;           // if the page is left as it is
+  Unfrozen unfrozen_when_written;  // if it is rewritten
+  Xid oldest_updater;              // becomes pd_prune_xid
 
-  bool has_unhinted_abort = false;  // only the commit log says that a tuple was never inserted
+  // A tuple's insertion aborted according to the commit log, and no hint bit confirms that.
+  bool has_unhinted_abort = false;
 
-  // The newest XIDs that a standby's snapshot must have seen end; invalid where there is none.
+  // The newest XID whose deleted tuples are removed, and the newest xmin that is frozen. A standby
+  // must cancel queries whose snapshots still take these for running (snapshotConflictHorizon in
+  // the server's WAL records). Each is invalid if there is no such XID.
   Xid removal_horizon;
   Xid visibility_horizon;
 
-  // Of an offset that has a tuple now.
+  // `offset` must have a tuple on the page as it was read.
   const TupleGroup& group(OffsetNumber offset) const { return groups[group_of[offset]]; }
 };
 

@@ -33,8 +33,9 @@ bool may_be_all_visible(const PagePlan& plan) {
          plan.live == plan.survivors.size();
 }
 
-// A flag that is set stays, unless the page is plainly not all-visible: a slot may have moved the
-// horizon back since it was set.
+// Whether the rewritten page has PD_ALL_VISIBLE. An existing flag is kept even if an xmin is newer
+// than our horizon, because a replication slot may have moved the horizon back since the server set
+// it. It is cleared only for a dead pointer, or a tuple that is deleted or not committed.
 bool flags_all_visible(PageView page, const PagePlan& plan, DeadPointers dead_pointers) {
   const bool flagged = (page.flags() & page_flag::kAllVisible) != 0;
   return becomes_all_visible(plan, dead_pointers) || (flagged && may_be_all_visible(plan));

@@ -15,11 +15,13 @@ const char* word_for(Logged end) {
                            word_for(named.hint), truth));
 }
 
-// `logged` is missing or blank.
+// For a transaction whose outcome is not in the commit log: `logged` is missing or blank. That is
+// normal for one that was running at a crash, and otherwise means that the log has lost it.
 std::optional<Damage> check_where_silent(const NamedXid& named, Logged logged,
                                          Transactions& transactions) {
   const auto [role, xid, hint] = named;
-  // Until recovery, the log lacks the latest commits.
+  // A hint that says "committed" proves the loss, except before recovery, when the latest commits
+  // are only in the WAL.
   const bool proves_loss = hint == Logged::committed && !transactions.awaits_recovery();
   if (!proves_loss && !transactions.is_lost(xid, logged)) {
     if (hint != Logged::blank || !xid.precedes(transactions.oldest_xid())) return std::nullopt;
@@ -28,7 +30,8 @@ std::optional<Damage> check_where_silent(const NamedXid& named, Logged logged,
                              "older than the commit log",
                              xid.value));
   }
-  // A server that ran on the wiped log has taken the transaction for aborted.
+  // If the server ran after the log was wiped, it took the transaction for aborted and set wrong
+  // hints. Rows that it had hinted before the loss then say the opposite.
   if (hint == Logged::aborted && transactions.hinted().has_both_hints(xid))
     throw_contradiction(named, "the commit log has lost it, and other rows say that it committed");
   return Damage(ProblemCode::xid_status_lost,
@@ -41,12 +44,13 @@ std::optional<Damage> check_where_silent(const NamedXid& named, Logged logged,
 
 std::optional<Damage> check_hints(TupleHeader header, Xid xvac, const Verdict& verdict,
                                   Transactions& transactions) {
-  // Nobody looks at the xmax of a tuple that was never inserted.
+  // The xmax of a tuple whose insertion aborted has no effect, so it is not checked.
   if (verdict.status == TupleStatus::aborted) header.xmax = {};
   std::optional<Damage> lost;
   for_each_xid(header, xvac, transactions, [&](const NamedXid& named) {
     if (transactions.is_prepared(named.xid)) {
-      // Before recovery, it may have ended since the checkpoint.
+      // A prepared transaction has no outcome yet, so it can have no hint. Before recovery, though,
+      // it may have ended after the checkpoint that lists it as prepared.
       if (named.hint != Logged::blank && !transactions.awaits_recovery())
         throw_contradiction(named, "is prepared");
       return;

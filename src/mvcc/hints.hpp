@@ -1,5 +1,6 @@
-// Holding a tuple's hint bits against the commit log. The server's readers believe the hints, so
-// once a tuple is frozen or removed on their word, nothing shows that the two ever disagreed.
+// Comparing a tuple's hint bits with the commit log. If the two disagree, one of them is damaged.
+// The server believes the hints without checking, and freezing or removing the tuple would destroy
+// the evidence, so we check first.
 #pragma once
 
 #include <optional>
@@ -9,15 +10,17 @@
 
 namespace pgpvac::mvcc {
 
-// A transaction whose end decides a tuple's fate.
+// A transaction whose outcome decides whether a tuple is visible.
 struct NamedXid {
-  const char* role;
+  const char* role;  // for messages: "xmin", "xmax", "xvac" or "update XID"
   Xid xid;
-  Logged hint;  // what the tuple's hint bits say, in the log's words: blank if nothing
+  Logged hint;  // the outcome according to the tuple's hint bits, or blank if they are not set
 };
 
-// A frozen xmin may be of an earlier epoch, and a locker is marked invalid however it ended. So
-// neither is visited. Throws Damage if a multixact's members cannot be read.
+// Visits the transactions of a tuple whose hints can be compared with the commit log. It skips a
+// frozen xmin, whose number may have been reused since a wraparound. It also skips an xmax that
+// only locks, which gets HEAP_XMAX_INVALID even if it committed. Throws Damage if a multixact's
+// members cannot be read.
 template <typename Visit>
 void for_each_xid(TupleHeader header, Xid xvac, Transactions& transactions, Visit visit) {
   using namespace infomask;
@@ -26,7 +29,8 @@ void for_each_xid(TupleHeader header, Xid xvac, Transactions& transactions, Visi
     return header.has(committed) ? Logged::committed : Logged::blank;
   };
   if (header.has(kMoved)) {
-    // The hints of a moved tuple speak of its xvac, but do not say how that ended.
+    // On a moved tuple, the xmin hints say whether this copy is the real one, not whether xvac
+    // committed. So xvac is visited without a hint, and only if the hints have not settled it.
     if (!header.has(kXminFrozen) && xvac.normal()) visit(NamedXid{"xvac", xvac, Logged::blank});
   } else if (!header.xmin_frozen() && header.xmin.normal()) {
     visit(NamedXid{"xmin", header.xmin, hint(kXminCommitted, kXminInvalid)});
@@ -43,14 +47,15 @@ void for_each_xid(TupleHeader header, Xid xvac, Transactions& transactions, Visi
   }
 }
 
-// For a tuple that satisfies_vacuum() has found a verdict for. Throws Damage if a hint is
-// contradicted. Returns the damage where the log has lost a transaction, so that only hints say how
-// it ended.
+// `verdict` is what satisfies_vacuum() returned for the tuple. Throws Damage if a hint contradicts
+// the commit log. Returns Damage, without throwing, if the log has lost a transaction and only
+// hints say how it ended.
 std::optional<Damage> check_hints(TupleHeader header, Xid xvac, const Verdict& verdict,
                                   Transactions& transactions);
 
-// Before a tuple is removed on the commit log's word. Damage if check_hints() has found that
-// contradicted, in any process.
+// Call this before removing a tuple. Throws Damage if the tuple has no hint for a transaction, and
+// check_hints(), in any process, has found another tuple whose hint contradicts the commit log on
+// that transaction. The log may then be wrong, and the row alive.
 void require_undisputed(TupleHeader header, Xid xvac, Transactions& transactions);
 
 }  // namespace pgpvac::mvcc

@@ -15,9 +15,9 @@ using namespace infomask;
   throw Damage(code, fmt::format("found {} {} {} {}", role, id, relation, limit));
 }
 
-class Judge {
+class VisibilityCheck {
  public:
-  Judge(TupleHeader header, const Cutoffs& cutoffs, Transactions& transactions)
+  VisibilityCheck(TupleHeader header, const Cutoffs& cutoffs, Transactions& transactions)
       : header_(header),
         cutoffs_(cutoffs),
         transactions_(transactions),
@@ -78,13 +78,16 @@ class Judge {
     if (header_.has(kXminInvalid)) return Status::aborted;
     const Status status = header_.has(kMoved)     ? move(xvac)
                           : header_.xmin.normal() ? transactions_.status(header_.xmin)
-                          : header_.xmin.valid()  ? Status::committed
-                                                  : Status::aborted;  // a speculative insertion
+                          : header_.xmin.valid()
+                              ? Status::committed
+                              : Status::aborted;  // a cancelled speculative insertion
     if (status == Status::committed) verdict_.hinted.mask |= kXminCommitted;
     return status;
   }
 
-  // Of the two copies that an old VACUUM FULL left, its outcome decides which one counts.
+  // Before 9.0, VACUUM FULL moved a tuple by leaving two copies, and pg_upgrade keeps them. If its
+  // transaction, xvac, committed, the HEAP_MOVED_IN copy is the real one; otherwise the
+  // HEAP_MOVED_OFF copy is.
   Status move(Xid xvac) {
     if (xvac.normal()) require_in_range("xvac", xvac);
     const bool moved =
@@ -92,7 +95,8 @@ class Judge {
     return moved != header_.has(kMovedOff) ? Status::committed : Status::aborted;
   }
 
-  // Here and below, "aborted" also stands for "nobody has deleted it".
+  // This and multixact_deletion() return the status of the transaction that deleted the tuple. They
+  // also return "aborted" if there is none, or if xmax only locks it, since the effect is the same.
   Status plain_deletion() {
     if (!header_.xmax.valid()) return Status::aborted;
     require_in_range("xmax", header_.xmax);
@@ -109,7 +113,9 @@ class Judge {
     return status;
   }
 
-  // The server looks the updater up even in a tuple that it removes as never inserted.
+  // The server's pruning looks up the updater even of a tuple whose insertion aborted, and fails if
+  // the multixact cannot be read. So that is damage here too, although the verdict does not need
+  // it.
   void require_readable_updater() {
     if (!header_.has(kXmaxIsMulti) || !header_.xmax.valid() ||
         header_.has(kXmaxInvalid | kLockOnly))
@@ -158,7 +164,7 @@ class Judge {
 
 Verdict satisfies_vacuum(TupleHeader header, Xid xvac, const Cutoffs& cutoffs,
                          Transactions& transactions) {
-  return Judge(header, cutoffs, transactions).decide(xvac);
+  return VisibilityCheck(header, cutoffs, transactions).decide(xvac);
 }
 
 }  // namespace pgpvac::mvcc
