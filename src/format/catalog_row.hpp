@@ -33,7 +33,7 @@ enum class InMajors { all, some };
 template <const CatalogDefinition& kCatalog, std::size_t kSize, InMajors kIn = InMajors::all>
 class FixedColumn {
  public:
-  consteval FixedColumn(const char* name) {  // NOLINT(google-explicit-constructor)
+  consteval FixedColumn(const char* name) {
     std::size_t found = 0;
     for (int major = kOldestMajor; major <= kNewestMajor; ++major) {
       const ColumnPlace place = kCatalog.place_of(name, major);
@@ -63,7 +63,7 @@ class FixedColumn {
 template <const CatalogDefinition& kCatalog>
 class VariableColumn {
  public:
-  consteval VariableColumn(const char* name) {  // NOLINT(google-explicit-constructor)
+  consteval VariableColumn(const char* name) {
     for (int major = kOldestMajor; major <= kNewestMajor; ++major) {
       const ColumnPlace place = places_[major - kOldestMajor] = kCatalog.place_of(name, major);
       if (place.column == nullptr) reject_column("some major lacks it");
@@ -82,7 +82,7 @@ class VariableColumn {
 template <const CatalogDefinition& kCatalog>
 class VectorColumn {
  public:
-  consteval VectorColumn(const char* name) {       // NOLINT(google-explicit-constructor)
+  consteval VectorColumn(const char* name) {
     constexpr std::size_t kVectorHeaderSize = 24;  // offsetof(int2vector, values), c.h
     for (int major = kOldestMajor; major <= kNewestMajor; ++major) {
       const ColumnPlace place = kCatalog.place_of(name, major);
