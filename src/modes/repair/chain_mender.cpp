@@ -198,7 +198,7 @@ class ChainMender {
   void let_stand_alone(OffsetNumber head) {
     set_flag(head, kHeapOnly, false);
     const bool has_indexes = std::ranges::any_of(table_.others, [](const check::Part& part) {
-      return part.is_index() && (part.method == nullptr || part.method->holds_tids());
+      return part.is_index() && (part.method == nullptr || part.method->vacuumer != nullptr);
     });
     if (has_indexes && !entries_.contains(head)) edits_.unindexed.insert(head);
   }
