@@ -81,3 +81,5 @@ register_integration_tests(
   TEMPLATES [[${CMAKE_CURRENT_BINARY_DIR}/templates]])
 ")
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${registration})
+
+add_test(NAME script_check_modules COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/check-modules)

@@ -91,29 +91,11 @@ void File::sync() const {
   if (::fdatasync(descriptor_) != 0) throw system_error("sync", path_, errno);
 }
 
-std::optional<FileStatus> file_status(const std::string& path) {
-  constexpr unsigned kReadWrite = S_IRUSR | S_IWUSR;
-  constexpr std::uint64_t kMountRoot = 0x2000;  // Linux 5.8; older headers lack the name
-  struct statx status {};
-  const auto examine = [&](int flags) {
-    constexpr unsigned kWanted = STATX_TYPE | STATX_SIZE | STATX_MODE | STATX_UID;
-    if (::statx(AT_FDCWD, path.c_str(), flags, kWanted, &status) == 0) return true;
-    if (errno == ENOENT || errno == ENOTDIR) return false;
-    throw system_error("examine", path, errno);
-  };
-  if (!examine(AT_SYMLINK_NOFOLLOW)) return std::nullopt;
-  // A link may lead to another mount, of which its folder's permissions say nothing.
-  const bool is_link = S_ISLNK(status.stx_mode);
-  if (is_link && !examine(0)) return std::nullopt;
-  return FileStatus{
-      status.stx_size,
-      !is_link && status.stx_uid == ::geteuid() && (status.stx_mode & kReadWrite) == kReadWrite &&
-          (status.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | kMountRoot)) == 0};
-}
-
 std::optional<std::uint64_t> file_size(const std::string& path) {
-  const std::optional<FileStatus> status = file_status(path);
-  return status ? std::optional(status->size) : std::nullopt;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) == 0) return status.st_size;
+  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+  throw system_error("examine", path, errno);
 }
 
 bool path_exists(const std::string& path) {

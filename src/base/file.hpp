@@ -41,15 +41,7 @@ class File {
   std::string path_;
 };
 
-struct FileStatus {
-  std::uint64_t size = 0;
-  // It is this user's to read and write, is no link, and none of its attributes stands against
-  // that.
-  bool plainly_writable = false;
-};
-
 // Nothing, if there is no such file.
-std::optional<FileStatus> file_status(const std::string& path);
 std::optional<std::uint64_t> file_size(const std::string& path);
 bool path_exists(const std::string& path);
 

@@ -86,7 +86,7 @@ class Batcher {
   const Durability::Traits traits_;
   Disk& disk_;
   Disk* const unlogged_journal_;
-  const RelationFiles files_;
+  const StorageManager files_;
   const unsigned slot_;
   const bool checksums_;
   const bool syncs_are_free_;

@@ -91,7 +91,7 @@ void Checkpointer::shut_down() {
 void Checkpointer::sync_dirty_files() {
   const std::span<DataFile> files = dirty_files_.span().first(state_->dirty_count);
   std::sort(files.begin(), files.end());
-  RelationFiles(directory_, durability_.disk())
+  StorageManager(directory_, durability_.disk())
       .sync({files.begin(), std::unique(files.begin(), files.end())});
   state_->dirty_count = 0;
   ++state_->sync_cycle;

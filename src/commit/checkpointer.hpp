@@ -9,9 +9,9 @@
 #include <atomic>
 
 #include "commit/durability.hpp"
-#include "commit/relation_files.hpp"
 #include "commit/space_watch.hpp"
 #include "commit/status_files.hpp"
+#include "commit/storage_manager.hpp"
 #include "commit/wal.hpp"
 
 namespace pgpvac::commit {

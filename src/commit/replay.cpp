@@ -9,10 +9,10 @@
 #include "base/log.hpp"
 #include "base/problem.hpp"
 #include "commit/journal_format.hpp"
+#include "commit/journaling_disk.hpp"
 #include "commit/session.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_record.hpp"
-#include "commit/journaling_disk.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -27,7 +27,7 @@ class Replay {
   void apply(DecodedRecord record, Lsn end) {
     for (DecodedImage& image : record.images) restore(image, end);
     if (record.type == record_type::kTruncate) {
-      RelationFiles(directory_, disk_).truncate(std::array{parse_truncation(record.main_data)});
+      StorageManager(directory_, disk_).truncate(std::array{parse_truncation(record.main_data)});
     } else if (record.type == record_type::kShutdownCheckpoint) {
       checkpoint_ = decode_checkpoint(record.main_data, directory_.version()).value_or(checkpoint_);
     } else if (record.xid == checkpoint_.next_xid.xid()) {

@@ -56,7 +56,7 @@ class Session {
 
   // For changes other than the pages of relations. In a dry run it discards them.
   Disk& disk();
-  RelationFiles relation_files() { return {directory_, disk()}; }
+  StorageManager storage_manager() { return {directory_, disk()}; }
   // Runs a step that uses those two and logs records about it. A dry run leaves the whole step out,
   // so that it neither counts those records nor uses up XIDs for them.
   void change_files(const std::function<void()>& step) { durability_->change_files(step); }

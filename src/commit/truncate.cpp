@@ -72,7 +72,7 @@ void truncate_tables(Session& session, Batcher& batcher, std::span<const TableTr
                       tables.subspan(first, std::min(kLocksPerTransaction, tables.size() - first)));
     }
     batcher.flush();  // the records must be durable before any file shrinks
-    session.relation_files().truncate(files);
+    session.storage_manager().truncate(files);
   };
   session.change_files([&] { batcher.without_checkpoint(log_and_truncate); });
 }

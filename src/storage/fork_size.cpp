@@ -24,12 +24,11 @@ ForkSize measure_fork(const std::string& fork_path, const FileListing* listing) 
   std::optional<std::uint32_t> last;  // the first segment that is not full
   for (std::uint32_t number = 0; number < kMostSegments; ++number) {
     const std::string path = datadir::segment_path(fork_path, number);
-    const std::optional<FileStatus> status =
-        listing == nullptr || listing->may_hold(path) ? file_status(path) : std::nullopt;
-    if (!status && (last || number == 0)) return fork;
+    const std::optional<std::uint64_t> found =
+        listing == nullptr || listing->may_hold(path) ? file_size(path) : std::nullopt;
+    if (!found && (last || number == 0)) return fork;
     fork.exists = true;
-    fork.plainly_writable &= status && status->plainly_writable;
-    const std::uint64_t size = status ? status->size : 0;
+    const std::uint64_t size = found.value_or(0);
     if (last && size > 0) {
       return damaged(fmt::format("{} is missing or short, although {} has data",
                                  datadir::segment_path(fork_path, *last), path));

@@ -13,7 +13,6 @@ class FileListing;
 
 struct ForkSize {
   bool exists = false;
-  bool plainly_writable = true;  // see FileStatus
   BlockNumber end;               // as the server would count
   std::optional<Damage> damage;  // a segment is missing, short or too long
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+
 #include "base/file.hpp"
 
 namespace pgpvac::storage {
@@ -10,15 +11,11 @@ namespace {
 
 // From here on, one listing of a folder is cheaper than asking for each file that is not there.
 constexpr std::size_t kFewestForListing = 100;
-// From here on, access(2) is called only for files whose owner or mode gives a reason.
-constexpr std::size_t kFewestForTrust = 1000;
 
 }  // namespace
 
 RelationMeasurer::RelationMeasurer(const datadir::DataDirectory& directory, std::size_t relations)
-    : directory_(directory),
-      lists_folders_(relations >= kFewestForListing),
-      trusts_file_modes_(relations >= kFewestForTrust) {}
+    : directory_(directory), lists_folders_(relations >= kFewestForListing) {}
 
 RelationFiles RelationMeasurer::measure(RelFileLocator relation, bool is_table) {
   RelationFiles files{directory_.fork_path(relation, Fork::main)};
@@ -51,7 +48,6 @@ std::optional<BlockNumber> RelationMeasurer::measure_map(const std::string& main
 }
 
 void RelationMeasurer::check_access(const std::string& fork_path, const ForkSize& size) {
-  if (trusts_file_modes_ && size.plainly_writable) return;
   const std::uint32_t last = (std::max(size.end.value, 1U) - 1) / kBlocksPerSegment;
   for (std::uint32_t segment = 0; segment <= last; ++segment)
     check_access(datadir::segment_path(fork_path, segment));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <set>
-
 #include <utility>
+
 #include "base/error.hpp"
 #include "datadir/data_directory.hpp"
 #include "storage/file_listing.hpp"
@@ -20,7 +20,7 @@ struct RelationFiles {
 };
 
 // With thousands of small relations, asking the kernel about their files takes a good part of the
-// run. So for many relations it asks less; docs/performance.md has what that saves.
+// run. So for many relations it lists their folders; docs/performance.md has what that saves.
 class RelationMeasurer {
  public:
   // `relations` is about how many will be measured.
@@ -41,7 +41,6 @@ class RelationMeasurer {
 
   const datadir::DataDirectory& directory_;
   bool lists_folders_;
-  bool trusts_file_modes_;
   FileListing listing_;
   // By tablespace and database.
   std::set<std::pair<Oid, Oid>> listed_folders_;

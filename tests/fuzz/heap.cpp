@@ -17,8 +17,11 @@ using namespace infomask;
 using heap::DeadPointers;
 using Seeds = std::vector<Item>;
 
-const std::vector<catalog::Database> kNoDatabases;
 constexpr Oid kToastTable{16400};
+
+cluster::Cluster cluster_of(const History& past) {
+  return {past.directory, datadir::Configuration{}};
+}
 
 heap::Rules rules_of(const History& past) {
   return {{past.xid(prepared), past.xid(50), {1}},
@@ -91,10 +94,10 @@ check::Table table_of(const History& past) {
 void vacuum_page(Input& input) {
   History& past = history(input.version());
   const Page page = input.page();
-  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const cluster::Cluster cluster = cluster_of(past);
   const check::Table table = table_of(past);
-  check::HeapPageCheck examiner(subject, table);
-  const check::PageFindings found = examiner.check({}, page.view());
+  check::HeapPageCheck examiner(cluster, table);
+  const check::PageFindings found = examiner.check({page.view(), {}, true});
 
   heap::PagePlanner planner(rules_of(past), past.transactions);
   const heap::PagePlan* plan = nullptr;
@@ -116,14 +119,15 @@ void vacuum_page(Input& input) {
 void repair_page(Input& input) {
   History& past = history(input.version());
   Page page = input.page();
-  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const cluster::Cluster cluster = cluster_of(past);
   const check::Table table = table_of(past);
-  const check::PageFindings before = check::HeapPageCheck(subject, table).check({}, page.view());
+  const check::PageFindings before =
+      check::HeapPageCheck(cluster, table).check({page.view(), {}, true});
   repair::PageEntries entries;
   for (const OffsetNumber root : std::array<OffsetNumber, 4>{1, 4, 9, 300}) entries[root] = {{}};
   repair::Mending mending;
   must_accept(
-      [&] { mending = repair::PageMender(subject, table, nullptr, {}).mend({}, page, entries); });
+      [&] { mending = repair::PageMender(cluster, table, nullptr, {}).mend({}, page, entries); });
   ensure(!mending.after.undecided(), "a repair that may give rows up leaves no page undecided");
   if (!before.flaws.empty()) throw Damage(before.flaws.front().damage);
   ensure(!mending.edited, "a repair leaves a sound page alone");
@@ -162,13 +166,13 @@ void read_maps(Input& input) {
   std::array<check::BlockNote, 4> notes{};
   for (check::BlockNote& note : notes) note = input.number<std::uint8_t>();
   Page page = input.page();
-  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const cluster::Cluster cluster = cluster_of(past);
   const check::Table table{
       .visibility = {.path = past.folder.path("map"), .end = {1}, .exists = true}};
   const auto is_mended = [&] {
     bool mended = false;
     past.folder.write("map", page.bytes);
-    check::check_visibility_map(subject, table, {.notes = notes, .end_is_certain = true},
+    check::check_visibility_map(cluster, table, {.notes = notes, .end_is_certain = true},
                                 {[](const Damage&) {},
                                  [&](BlockNumber block, const Page& better) {
                                    page = better;
@@ -267,9 +271,9 @@ void export_rows(Input& input) {
   History& past = history(input.version());
   const Page page = input.page();
   past.folder.write("base/5/16400", input.page().bytes);
-  const check::Subject subject{past.directory, past.transactions, kNoDatabases};
+  const cluster::Cluster cluster = cluster_of(past);
   catalog::ToastIndex toast(
-      subject.lenient_source(),
+      cluster.lenient_source(),
       {.oid = kToastTable, .locator = {kDefaultTablespace, History::kDatabase, kToastTable}},
       catalog::Chunks::live);
 
@@ -280,8 +284,8 @@ void export_rows(Input& input) {
     table.columns->push_back({sample.layout});
     fields.push_back({{.layout = sample.layout}, decoder_of(sample.type, input.version())});
   }
-  check::HeapPageCheck examiner(subject, table, &toast);
-  const check::PageFindings& found = examiner.check({}, page.view());
+  check::HeapPageCheck examiner(cluster, table, &toast);
+  const check::PageFindings& found = examiner.check({page.view(), {}, true});
 
   const row_export::RowDecoder decoder(
       fields, [&](const ToastPointer& pointer) { return toast.fetch(pointer); });

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "index/btree/btree.hpp"
 #include "index_file.hpp"
 
 namespace pgpvac::test {
@@ -90,7 +91,7 @@ TEST_CASE("amcheck accepts a btree after each record of page deletion, and VACUU
       cluster.connect(), "delete from t where a < 480 or a between 560 and 610 returning ctid");
   cluster.stop();
 
-  const auto states = crash_states(cluster, {403}, files[0], dead);
+  const auto states = crash_states(cluster, index::btree::method(), files[0], dead);
   REQUIRE(states.size() >= files.size());
   for (std::size_t i = 0; i < files.size(); ++i) {
     write_pages(files[i], states[i * states.size() / files.size()]);

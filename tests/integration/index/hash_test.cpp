@@ -1,3 +1,4 @@
+#include "index/hash/hash.hpp"
 #include "index_file.hpp"
 
 namespace pgpvac::test {
@@ -77,7 +78,7 @@ TEST_CASE("the server carries on with a hash index whose squeeze was cut short")
   const std::vector<Tid> dead = tids_from(cluster.connect(), kDelete + " returning ctid");
   cluster.stop();
 
-  const auto states = crash_states(cluster, {405}, file, dead);
+  const auto states = crash_states(cluster, index::hash::method(), file, dead);
   REQUIRE(states.size() > 10);
   write_pages(file, states[states.size() / 2]);
   const Running server(cluster);

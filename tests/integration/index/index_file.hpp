@@ -28,7 +28,8 @@ inline std::vector<Tid> tids_from(const Session& session, const std::string& que
 }
 
 // Vacuums a copy of the index, and returns what a crash after each record would leave.
-inline std::vector<std::vector<Page>> crash_states(const Cluster& cluster, Oid method,
+inline std::vector<std::vector<Page>> crash_states(const Cluster& cluster,
+                                                   const index::AccessMethod& access,
                                                    const std::string& path,
                                                    const std::vector<Tid>& dead) {
   index::MemoryStore store;
@@ -37,7 +38,6 @@ inline std::vector<std::vector<Page>> crash_states(const Cluster& cluster, Oid m
   context.next_xid = {next_xid(cluster)};
   context.horizon = context.next_xid.xid();
 
-  const index::AccessMethod& access = *index::find_access_method(method);
   std::vector<std::vector<Page>> states;
   store.after_record = [&] {
     REQUIRE(index::unsound_blocks(access, store).empty());

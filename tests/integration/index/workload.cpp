@@ -20,12 +20,13 @@ class IndexFile final : public index::PageSource {
   std::string verified_digest(const index::AccessMethod& method) {
     const index::Context context{find_version(server_major()),
                                  {static_cast<std::uint32_t>(bytes_.size() / kPageSize)}};
-    method.verify_structure(context, *this, [](const Damage& damage) { FAIL(damage.what()); });
+    method.verifier->verify_structure(context, *this,
+                                      [](const Damage& damage) { FAIL(damage.what()); });
     std::vector<index::Entry> entries;
     Page page;
     for (BlockNumber block; block < context.end; ++block) {
       read(block, page);
-      method.list_entries(context, block, page.view(), entries);
+      method.verifier->list_entries(context, block, page.view(), entries);
     }
     std::vector<bool> seen;
     std::uint64_t count = 0;
@@ -83,8 +84,10 @@ void entries_match_rows(Cluster& cluster) {
   for (const std::string& name :
        session.lines("select indexrelid::regclass from pg_index where indrelid = 't'::regclass")) {
     CAPTURE(name);
-    const Oid method{static_cast<std::uint32_t>(
-        session.number(fmt::format("select relam from pg_class where relname = '{}'", name)))};
+    const Handler method{.symbol = session.sql(fmt::format(
+                             "select prosrc from pg_class c join pg_am a on a.oid = relam "
+                             "join pg_proc p on p.oid = amhandler where relname = '{}'",
+                             name))};
     CHECK(IndexFile(cluster.file_of(name)).verified_digest(*index::find_access_method(method)) ==
           wanted);
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "commit/batcher.hpp"
+#include "commit/fork_store.hpp"
 #include "commit/truncate.hpp"
 #include "commit/undo.hpp"
 #include "unit/commit/empty_cluster.hpp"
@@ -248,6 +249,30 @@ TEST_CASE("a dry run counts the WAL of its pages, and touches no file") {
   CHECK(run.disk.take().empty());
   CHECK(run.session.wal_bytes() == (wal ? kPageSize : 0));
   CHECK(run.session.next_checkpoint().next_xid == next_xid);
+}
+
+TEST_CASE("a store reads its latest commit, before and after the flush, and in a dry run") {
+  Run run({.dry_run = GENERATE(false, true), .wal = GENERATE(false, true)});
+  run.begin();
+  storage::PageReader file(run.path_of(kIndex), {kTablePages}, false);
+  const workers::Requests requests(std::nullopt);
+  const workers::Pacer pacer(requests);
+  ForkStore store(file, run.batcher, kIndex, pacer);
+  Page page{};
+  page.initialise(0);
+  for (const std::byte mark : {std::byte{1}, std::byte{2}}) {
+    page.bytes.back() = mark;
+    store.commit(full_page_images_record(), std::array{storage::PageEdit{{2}, &page}});
+  }
+  const auto mark_read = [&] {
+    Page read;
+    store.read({2}, read);
+    return read.bytes.back();
+  };
+  CHECK(mark_read() == std::byte{2});
+  run.batcher.flush();
+  CHECK(mark_read() == std::byte{2});
+  CHECK(store.pages_written() == 2);
 }
 
 }  // namespace

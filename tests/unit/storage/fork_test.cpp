@@ -1,5 +1,6 @@
 #include "storage/file_listing.hpp"
 #include "storage/fork_reader.hpp"
+#include "storage/fork_size.hpp"
 #include "support/catch.hpp"
 #include "support/samples/scratch_folder.hpp"
 
@@ -23,24 +24,12 @@ TEST_CASE("a fork's segments are full up to the last that has data") {
   CHECK(std::string_view(too_large.damage.value().what()).ends_with("has more than 32 TB"));
 }
 
-TEST_CASE("a fork is plainly writable only if each of its segments is") {
-  const ScratchFolder folder;
-  folder.create("1").resize(std::uint64_t{1} << 30);
-  folder.create("1.1").resize(kPageSize);
-  CHECK(measure_fork(folder.path("1")).plainly_writable);
-  std::filesystem::permissions(folder.path(GENERATE("1", "1.1")),
-                               std::filesystem::perms::owner_read);
-  CHECK(!measure_fork(folder.path("1")).plainly_writable);
-}
-
-TEST_CASE("a link is measured by its target, which may lie on a read-only mount") {
+TEST_CASE("a link is measured by its target") {
   const ScratchFolder folder;
   folder.create("target").resize(3 * kPageSize);
   std::filesystem::create_symlink(folder.path("target"), folder.path("1"));
   std::filesystem::create_symlink(folder.path("nothing"), folder.path("2"));
-  const ForkSize linked = measure_fork(folder.path("1"));
-  CHECK(linked.end.value == 3);
-  CHECK(!linked.plainly_writable);
+  CHECK(measure_fork(folder.path("1")).end.value == 3);
   CHECK(!measure_fork(folder.path("2")).exists);
 }
 

@@ -1,4 +1,4 @@
-#include "commit/relation_files.hpp"
+#include "commit/storage_manager.hpp"
 
 #include <set>
 
@@ -7,11 +7,11 @@
 
 namespace pgpvac::commit {
 
-std::string RelationFiles::path_of(const DataFile& file) const {
+std::string StorageManager::path_of(const DataFile& file) const {
   return datadir::segment_path(directory_.fork_path(file.relation, file.fork), file.segment);
 }
 
-void RelationFiles::sync(std::span<const DataFile> files) {
+void StorageManager::sync(std::span<const DataFile> files) {
   std::vector<std::string> paths;
   std::set<std::pair<Oid, Oid>> folders;
   for (const DataFile& file : files) {
@@ -24,7 +24,7 @@ void RelationFiles::sync(std::span<const DataFile> files) {
   disk_.sync(paths);
 }
 
-void RelationFiles::truncate(std::span<const Truncation> tables) {
+void StorageManager::truncate(std::span<const Truncation> tables) {
   std::vector<std::string> unsynced;
   for (const Truncation& table : tables) {
     for (const Fork fork : {Fork::visibility_map, Fork::free_space_map, Fork::main}) {
@@ -38,8 +38,8 @@ void RelationFiles::truncate(std::span<const Truncation> tables) {
 // A crash must not leave a short segment with data in a later one. So this goes from the last
 // segment to the first, and syncs each before it touches the next. The segment that holds the new
 // end comes last, and is added to `unsynced` so that many tables can share one sync.
-void RelationFiles::truncate_fork(const std::string& fork_path, std::uint32_t pages,
-                                  std::vector<std::string>& unsynced) {
+void StorageManager::truncate_fork(const std::string& fork_path, std::uint32_t pages,
+                                   std::vector<std::string>& unsynced) {
   const std::uint32_t first = pages / kBlocksPerSegment;
   std::uint32_t end = first;
   while (path_exists(datadir::segment_path(fork_path, end))) ++end;

@@ -1,4 +1,5 @@
-// The segment files of relations, and every change to them that is not the write of a page.
+// The segment files of relations, and every change to them that is not the write of a page. The
+// server has this in smgr.c and md.c.
 //
 // Nothing here writes WAL. A run logs a change and makes the record durable before it calls this,
 // and replay calls it for the same record, so each change must be safe to repeat. A change of a new
@@ -23,9 +24,9 @@ struct DataFile {
   friend auto operator<=>(const DataFile&, const DataFile&) = default;
 };
 
-class RelationFiles {
+class StorageManager {
  public:
-  RelationFiles(const datadir::DataDirectory& directory, Disk& disk)
+  StorageManager(const datadir::DataDirectory& directory, Disk& disk)
       : directory_(directory), disk_(disk) {}
 
   std::string path_of(const DataFile& file) const;
