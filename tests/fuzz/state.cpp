@@ -1,13 +1,13 @@
 // The files that describe a cluster, and the WAL and the journal that a run leaves.
 #include "base/units.hpp"
 #include "catalogs.hpp"
+#include "cluster/cluster.hpp"
 #include "commit/journal_format.hpp"
 #include "datadir/configuration_syntax.hpp"
 #include "datadir/postmaster_opts.hpp"
 #include "format/relation_mapper.hpp"
 #include "format/wal_reader.hpp"
 #include "format/wal_record.hpp"
-#include "modes/check/subject.hpp"
 #include "target.hpp"
 
 namespace pgpvac::fuzz {
@@ -128,7 +128,8 @@ void read_last_start(Input& input) {
 void read_backup_label(Input& input) {
   const History& past = history(input.version());
   past.folder.write("backup_label", input.rest());
-  const std::optional<Lsn> from = check::find_unreplayed_wal(past.directory);
+  const std::optional<Lsn> from =
+      cluster::Cluster(past.directory, [](const Damage&) {}).unreplayed_from;
   ensure(from && *from <= past.directory.control().checkpoint().redo, "a backup needs recovery");
 }
 

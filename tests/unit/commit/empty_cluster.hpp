@@ -17,7 +17,7 @@ class EmptyCluster {
     WalEncoder encoder(folder.layout());
     encoder.start({kSegment}, {}, kPageSize);
     encoder.append(
-        WalRecordSpec(record_type::kShutdownCheckpoint).add(directory.control().checkpoint()), {});
+        shutdown_checkpoint_record(directory.control(), directory.control().checkpoint()), {});
     disk.write_at(folder.segment_path(1), 0, encoder.bytes());
   }
 

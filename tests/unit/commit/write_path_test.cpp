@@ -107,6 +107,7 @@ struct Run {
                    {cluster.directory.path(ControlFile::kPath), "control"},
                    {cluster.directory.path(kMarkerName), "marker"},
                    {cluster.directory.path(kUnloggedJournalName), "journal"},
+                   {cluster.directory.path("pg_wal"), "pg_wal"},
                    {cluster.folder.segment_path(1), "wal"},
                    {path_of(kTable), "table"},
                    {path_of(kIndex), "index"},
@@ -151,7 +152,8 @@ TEST_CASE("a checkpoint that is due comes before the next batch, unless it is po
   run.change(kIndex);
   run.batcher.flush();
   CHECK(run.disk.take() == Steps{"sync table", "write wal", "sync wal", "write control",
-                                 "sync control", "write wal", "sync wal", "write index"});
+                                 "sync control", "sync pg_wal", "write wal", "sync wal",
+                                 "write index"});
   CHECK(run.state() == ClusterState::in_production);
 }
 

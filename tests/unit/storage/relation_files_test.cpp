@@ -1,8 +1,11 @@
 #include "storage/relation_files.hpp"
 
+#include <fmt/core.h>
+
 #include "support/catch.hpp"
 #include "support/refusal.hpp"
-#include "support/samples/history.hpp"
+#include "support/samples/scratch_folder.hpp"
+#include "support/samples/state_files.hpp"
 
 namespace pgpvac::storage {
 namespace {
@@ -10,15 +13,15 @@ namespace {
 // Table `n` has n % 5 pages. Every third has a visibility map, and every fourth a free space map.
 class Tables {
  public:
-  explicit Tables(std::uint32_t count) : measurer_(history_.directory, count) {
+  explicit Tables(std::uint32_t count) : directory_(write_control()), measurer_(directory_, count) {
     for (std::uint32_t n = 0; n < count; ++n) {
-      history_.folder.create(name(n)).resize(n % 5 * kPageSize);
-      if (n % 3 == 0) history_.folder.create(name(n) + "_vm").resize(kPageSize);
-      if (n % 4 == 0) history_.folder.create(name(n) + "_fsm").resize(3 * kPageSize);
+      folder_.create(name(n)).resize(n % 5 * kPageSize);
+      if (n % 3 == 0) folder_.create(name(n) + "_vm").resize(kPageSize);
+      if (n % 4 == 0) folder_.create(name(n) + "_fsm").resize(3 * kPageSize);
     }
   }
 
-  std::string path(std::uint32_t n) const { return history_.folder.path(name(n)); }
+  std::string path(std::uint32_t n) const { return folder_.path(name(n)); }
 
   RelationFiles measure(std::uint32_t n) {
     return measurer_.measure({kDefaultTablespace, {5 + n % 2}, {n}}, true);
@@ -27,7 +30,14 @@ class Tables {
  private:
   static std::string name(std::uint32_t n) { return fmt::format("base/{}/{}", 5 + n % 2, n); }
 
-  History history_;
+  std::string write_control() const {
+    folder_.write("PG_VERSION", text_bytes("18\n"));
+    folder_.write(ControlFile::kPath, control_file(*find_version(18)));
+    return folder_.root();
+  }
+
+  ScratchFolder folder_;
+  datadir::DataDirectory directory_;
   RelationMeasurer measurer_;
 };
 
