@@ -40,9 +40,15 @@ void note_selection(const RunContext& context, const Cluster& cluster) {
 
 check::Survey search_for_damage(RunContext& context, Cluster& cluster) {
   const bool overruled = context.options.discard_damaged && context.options.force;
-  check::Survey survey =
-      check::survey(cluster, context.settings.scope,
-                    overruled ? check::Blame::rows : check::Blame::description, context.runtime);
+  const check::Blame blame = overruled ? check::Blame::rows : check::Blame::description;
+  check::Survey survey = [&] {
+    try {
+      return check::survey(cluster, context.settings.scope, blame, context.runtime);
+    } catch (...) {
+      note_selection(context, cluster);  // a mistyped name may be what explains a refusal
+      throw;
+    }
+  }();
   note_selection(context, cluster);
   context.note(survey.result.notes);
   context.ledger.check = survey.result;

@@ -59,6 +59,8 @@ TEST_CASE("selection flags, with SQL's quoting") {
     CHECK(mentions(notes("publik"), "left nothing out"));
     CHECK(mentions(notes("publik"), "Did you mean public?"));
     CHECK_FALSE(mentions(notes(R"("My Schema")"), "left nothing out"));
+    const Json refused = cluster.report({mode, "-t", "absent", "--exclude-schema", "publik"}, 1);
+    CHECK(mentions(refused["notes"].dump(), "left nothing out"));
   }
   CHECK(selected(cluster, {"--min-xid-age", "1500"}) == Names{"postgres.public.old"});
   CHECK(selected(cluster, {"--min-mxid-age", "1"}).empty());

@@ -20,6 +20,23 @@ void lose_writes(Cluster& cluster, const Words& files, const std::string& script
 
 }  // namespace
 
+TEST_CASE("a mended lock is reported, although the same XID remains on another row") {
+  Cluster cluster = cluster_with(thousand_rows("t"));
+  const auto set_xmax = [file = cluster.file_of("t")](OffsetNumber offset, std::uint16_t lock) {
+    edit_header(file, {{0}, offset}, [lock](TupleHeader& header) {
+      header.xmax = {90000};
+      header.mask = static_cast<std::uint16_t>((header.mask & ~infomask::kXmaxInvalid) | lock);
+    });
+  };
+  set_xmax(1, infomask::kLockOnly | infomask::kExclusiveLock);
+  set_xmax(5, 0);
+
+  std::map<std::int64_t, bool> repaired;
+  for (const Json& problem : problems_of(repair(cluster, {}, 3), "t"))
+    repaired[problem["offset"].number()] = problem["repaired"].flag();
+  CHECK(repaired == std::map<std::int64_t, bool>{{1, true}, {5, false}});
+}
+
 TEST_CASE("horizons that are too new are lowered") {
   Cluster cluster =
       cluster_with(thousand_rows("xid") + thousand_rows("multi") + thousand_rows("future") +
