@@ -17,9 +17,6 @@ void ForkStore::read(BlockNumber block, Page& into) {
 
 void ForkStore::commit(const WalRecordSpec& record, std::span<const storage::PageEdit> edits) {
   if (!batcher_.keeps_pages()) {
-    // A walk comes back only to pages that it has just changed, so older ones can be forgotten.
-    constexpr std::size_t kMostKept = 1024;
-    if (never_written_.size() >= kMostKept) never_written_.clear();
     for (const storage::PageEdit& edit : edits)
       never_written_.insert_or_assign(edit.block, *edit.page);
   }

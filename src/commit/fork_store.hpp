@@ -34,7 +34,7 @@ class ForkStore final : public storage::PageStore, public storage::PageSink {
   Batcher& batcher_;
   Target target_;
   const workers::Pacer& pacer_;
-  std::map<BlockNumber, Page> never_written_;  // the latest commits of a dry run
+  std::map<BlockNumber, Page> never_written_;  // all that commit() was given in a dry run
   std::uint64_t pages_written_ = 0;
 };
 

@@ -15,7 +15,11 @@ std::size_t checkpoint_layout(StructCodec codec, Checkpoint& checkpoint, const V
   codec.field(checkpoint.next_xid);
   codec.field(checkpoint.next_oid);
   codec.field(checkpoint.next_multi);
-  codec.field_as<std::uint32_t>(checkpoint.next_member.value);
+  if (version.multixact_offset_bytes() == sizeof(std::uint64_t)) {
+    codec.field(checkpoint.next_member.value);
+  } else {
+    codec.field_as<std::uint32_t>(checkpoint.next_member.value);
+  }
   codec.field(checkpoint.oldest_xid);
   codec.field(checkpoint.oldest_xid_database);
   codec.field(checkpoint.oldest_multi);

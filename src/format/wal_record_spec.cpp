@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.hpp"
 #include "format/control_file.hpp"
+#include "pgpvac/options.hpp"
 
 namespace pgpvac {
 
@@ -122,9 +123,10 @@ WalRecordSpec timestamp_truncate_record(const Version& version, std::uint64_t pa
 }
 
 // xl_multixact_truncate, multixact.h. This is its layout in the majors with 32-bit offsets.
-WalRecordSpec multixact_truncate_record([[maybe_unused]] const Version& version,
-                                        Oid oldest_database, const MultiXactRange& removed) {
-  assert(version.multixact_offset_bytes() == sizeof(uint32_t));
+WalRecordSpec multixact_truncate_record(const Version& /*version*/, Oid oldest_database,
+                                        const MultiXactRange& removed) {
+  static_assert(Version{.major = kNewestMajor}.multixact_offset_bytes() == sizeof(uint32_t),
+                "add the layout of the majors with 64-bit offsets");
   return WalRecordSpec(record_type::kMultiXactTruncate)
       .add(oldest_database, removed.first, removed.end,
            static_cast<uint32_t>(removed.first_offset.value),

@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t kIndent = 2;
 
 // A dry run draws each table as a strip of cells, shaded by the state of the pages in each.
-enum Shade : std::uint8_t { kFrozen, kUnfrozen, kSomeDead, kMostlyDead, kShadeCount };
-using Shades = std::array<std::string_view, kShadeCount>;
+enum Shade : std::uint8_t { all_frozen, not_frozen, some_dead, mostly_dead, shade_count };
+using Shades = std::array<std::string_view, Shade::shade_count>;
 constexpr Shades kAsciiShades = {".", "-", "+", "#"};
 constexpr Shades kUnicodeShades = {"·", "░", "▄", "█"};
 
@@ -29,8 +29,8 @@ Shade shade_of(std::span<const Slice> slices) {
     dead += slice.pages_with_dead;
     unfrozen += slice.pages_unfrozen;
   }
-  if (dead > 0) return 2 * dead >= pages ? kMostlyDead : kSomeDead;
-  return unfrozen > 0 ? kUnfrozen : kFrozen;
+  if (dead > 0) return 2 * dead >= pages ? Shade::mostly_dead : Shade::some_dead;
+  return unfrozen > 0 ? Shade::not_frozen : Shade::all_frozen;
 }
 
 // Every table gets the same number of cells, so slices are merged or stretched.
@@ -121,11 +121,11 @@ void add_plan(View& view, std::size_t most) {
   view.sheet.gap();
   view.sheet.table(std::move(rows));
   view.sheet.more(tables.size() - shown, "table", kIndent);
-  view.sheet.paragraph(
-      fmt::format("{} dead rows on most pages   {} on some   {} unfrozen   {} "
-                  "frozen",
-                  shades[kMostlyDead], shades[kSomeDead], shades[kUnfrozen], shades[kFrozen]),
-      kIndent, Tone::faint);
+  view.sheet.paragraph(fmt::format("{} dead rows on most pages   {} on some   {} unfrozen   {} "
+                                   "frozen",
+                                   shades[Shade::mostly_dead], shades[Shade::some_dead],
+                                   shades[Shade::not_frozen], shades[Shade::all_frozen]),
+                       kIndent, Tone::faint);
 }
 
 void add_table_details(View& view) {

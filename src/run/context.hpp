@@ -30,7 +30,7 @@ struct RunContext {
   // A dry run that salvages has done its real work by then, so it only gets a note.
   void refuse(const Error& refusal);
 
-  void note(std::string text) const { ledger.notes.push_back(std::move(text)); }
+  void note(std::string_view text) const { ledger.notes.emplace_back(text); }
   void note(std::span<const std::string> texts) const {
     ledger.notes.insert(ledger.notes.end(), texts.begin(), texts.end());
   }

@@ -42,8 +42,9 @@ std::optional<double> parse(std::string_view text, Notation notation) {
 template <typename Predicate>
 CLI::Validator validator(const std::string& flag, std::string_view wanted, Predicate accepts) {
   const auto validate = [=](std::string& text) {
-    const std::string typed = text;
-    if (!accepts(text)) throw option_rules::invalid_value(flag, typed, wanted);
+    std::string rewritten = text;
+    if (!accepts(rewritten)) throw option_rules::invalid_value(flag, text, wanted);
+    text = std::move(rewritten);
     return std::string();
   };
   return {validate, /*validator_desc=*/""};

@@ -3,6 +3,7 @@
 #include "index/gin/page.hpp"
 #include "index/gin/posting_list.hpp"
 #include "index/page_builder.hpp"
+#include "index_file.hpp"
 #include "workload.hpp"
 
 namespace pgpvac::test {
@@ -126,6 +127,18 @@ TEST_CASE("GIN: the server adds to a shortened pending list, and merges it") {
     entries_match_rows(cluster);
   }
   CHECK(cluster.number("select gin_clean_pending_list('pending')") == 2);
+}
+
+TEST_CASE("GIN: a dry run finds no damage in a pending list of more than a thousand pages") {
+  Cluster cluster = cluster_with(R"(
+      create table t(id int, a int[]);
+      create index pending on t using gin(a) with (gin_pending_list_limit = 100000);
+      insert into t select i, array(select generate_series(i, i + 99)) from generate_series(1, 6000) i;
+      delete from t where id % 2 = 0)");
+  REQUIRE(pages_of(cluster.file_of("pending")).size() > 1200);
+  const Json report = cluster.report(kTableT + Words{"--dry-run"});
+  CHECK(report["problems"].size() == 0);
+  CHECK(report["tables"][0]["indexes"][0]["entries_removed"].number() == 3000 * 100);
 }
 
 TEST_CASE("GIN: unlogged, in several passes") {

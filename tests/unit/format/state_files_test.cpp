@@ -1,5 +1,6 @@
 #include "support/samples/state_files.hpp"
 
+#include "format/checkpoint.hpp"
 #include "format/commit_log.hpp"
 #include "format/multixact.hpp"
 #include "format/relation_mapper.hpp"
@@ -48,6 +49,15 @@ TEST_CASE("multixact offsets have the major's width") {
   CHECK(wide.advance(kLast32, 3).value == (1ULL << 32) + 2);
   CHECK(wide.distance({2}, {1ULL << 33}) == (1ULL << 33) - 2);
   CHECK(wide.members().segment_path(1) == "pg_multixact/members/000000000000001");
+}
+
+TEST_CASE("a checkpoint keeps all 64 bits of a multixact offset where a major has them") {
+  const Version wide{.major = 19};
+  const Checkpoint checkpoint{.next_member = {(1ULL << 40) + 5}, .oldest_xid = {7}};
+  Item bytes(checkpoint_size(wide));
+  encode_checkpoint(checkpoint, bytes, wide);
+  CHECK(load<std::uint64_t>(bytes.data() + 40) == (1ULL << 40) + 5);
+  CHECK((decode_checkpoint(bytes, wide) == checkpoint));
 }
 
 TEST_CASE("multixact members lie in groups of four, statuses first") {
