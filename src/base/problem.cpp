@@ -5,6 +5,9 @@
 namespace pgpvac {
 namespace {
 
+// Some codes share their name with a function, so the short names stay in this namespace.
+namespace listed {
+
 using enum ProblemCode;
 
 constexpr std::string_view kRestoreOrDiscard =
@@ -100,6 +103,10 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "Start the server and rebuild the table's indexes with REINDEX. --check does not find this "
      "again."},
 });
+
+}  // namespace listed
+
+using listed::kKinds;
 
 constexpr bool in_order_of_codes() {
   for (std::size_t i = 0; i < kKinds.size(); ++i) {

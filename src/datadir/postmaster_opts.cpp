@@ -9,7 +9,7 @@
 namespace pgpvac::datadir {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{16} << 20;
+constexpr std::size_t kLongestOptionsFile = std::size_t{16} << 20;
 // The letters of postgres's options that take a value. The dash stands for `--name=value`.
 constexpr std::string_view kWithValue = "BCcDdfhkNoprStW-";
 
@@ -40,7 +40,7 @@ void take_option(PostmasterOpts& opts, char letter, std::string_view value) {
 }  // namespace
 
 PostmasterOpts PostmasterOpts::load(const std::string& data_directory) {
-  const auto bytes = read_file(data_directory + "/postmaster.opts", kMostBytes);
+  const auto bytes = read_file(data_directory + "/postmaster.opts", kLongestOptionsFile);
   return bytes ? parse(terminated_text(*bytes)) : PostmasterOpts{};
 }
 

@@ -6,9 +6,9 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::uint32_t kMagic = 0x1051CA1;   // SLOT_MAGIC, slot.c
-constexpr std::uint32_t kPersistent = 0;      // RS_PERSISTENT, slot.h
-constexpr std::uint32_t kNotInvalidated = 0;  // RS_INVAL_NONE
+constexpr std::uint32_t kSlotMagic = 0x1051CA1;  // SLOT_MAGIC, slot.c
+constexpr std::uint32_t kPersistent = 0;         // RS_PERSISTENT, slot.h
+constexpr std::uint32_t kNotInvalidated = 0;     // RS_INVAL_NONE
 
 }  // namespace
 
@@ -17,7 +17,7 @@ std::optional<ReplicationSlot> parse_slot(Bytes file, const Version& version) {
   ByteReader reader(file, ProblemCode::state_file);
   const auto magic = reader.read<std::uint32_t>();
   const auto crc = reader.read<std::uint32_t>();
-  if (magic != kMagic || crc != crc32c(reader.rest())) {
+  if (magic != kSlotMagic || crc != crc32c(reader.rest())) {
     throw Damage(ProblemCode::state_file, "its magic number or checksum is wrong");
   }
   reader.skip(2 * sizeof(std::uint32_t));  // version, length

@@ -7,7 +7,7 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::uint32_t kMagic = 0x57F94534;          // TWOPHASE_MAGIC, twophase.c
+constexpr std::uint32_t kTwoPhaseMagic = 0x57F94534;  // TWOPHASE_MAGIC, twophase.c
 constexpr std::size_t kInvalidationMessageSize = 16;  // sizeof(SharedInvalidationMessage), sinval.h
 
 // TwoPhaseRmgrId, twophase_rmgr.h
@@ -80,8 +80,8 @@ bool is_two_phase_file_name(std::string_view name) {
 // The header is an xl_xact_prepare, xact.h.
 PreparedTransaction parse_prepared_transaction(Bytes file, const Version& version) {
   ByteReader reader(file, ProblemCode::state_file);
-  if (reader.read<std::uint32_t>() != kMagic || reader.read<std::uint32_t>() != file.size() ||
-      !ends_with_its_crc(file)) {
+  if (reader.read<std::uint32_t>() != kTwoPhaseMagic ||
+      reader.read<std::uint32_t>() != file.size() || !ends_with_its_crc(file)) {
     throw Damage(ProblemCode::state_file, "its magic number, size or checksum is wrong");
   }
   const auto read_count = [&] { return std::size_t{reader.read<std::uint32_t>()}; };

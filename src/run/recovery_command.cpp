@@ -20,7 +20,6 @@ namespace {
 
 using datadir::Configuration;
 using datadir::DataDirectory;
-using Settings = std::map<std::string, std::string, std::less<>>;
 
 // run_program() starts the server in /, where a relative path would mean something else.
 std::string absolute(const std::string& path) {
@@ -70,12 +69,12 @@ std::string find_program(const DataDirectory& directory) {
 // A base backup lacks the settings of the server's command line, and that of a Debian cluster has
 // no configuration at all. The server's defaults would drop the commit timestamps, reject logical
 // slots, and remove WAL that the archive or a standby needs.
-Settings stand_in_for_configuration(const DataDirectory& directory,
-                                    const Configuration& configuration) {
+ServerSettings stand_in_for_configuration(const DataDirectory& directory,
+                                          const Configuration& configuration) {
   const ControlFile& control = directory.control();
   const auto on = [](bool holds) { return holds ? "on" : "off"; };
   const char* above_minimal = control.wal_level() == WalLevel::logical ? "logical" : "replica";
-  Settings settings{
+  ServerSettings settings{
       {"wal_level", control.wal_level() == WalLevel::minimal ? "minimal" : above_minimal},
       {"wal_log_hints", on(control.logs_hints())},
       {"track_commit_timestamp", on(control.tracks_commit_timestamps())},
@@ -95,7 +94,8 @@ Settings stand_in_for_configuration(const DataDirectory& directory,
 
 // Recovery fails unless every replication slot and origin finds room. pg_control does not record
 // how many the server allowed, so the limits are set above what the files and the WAL can hold.
-Settings room_for_replication(const DataDirectory& directory, const Configuration& configuration) {
+ServerSettings room_for_replication(const DataDirectory& directory,
+                                    const Configuration& configuration) {
   constexpr std::uint64_t kMadeSinceCheckpoint = 1024;
   constexpr std::uint64_t kOriginBytes = 16;  // ReplicationStateOnDisk, origin.c
   constexpr std::int64_t kMost = 0x3FFFF;     // MAX_BACKENDS, procnumber.h
@@ -104,7 +104,7 @@ Settings room_for_replication(const DataDirectory& directory, const Configuratio
       file_size(directory.path("pg_logical/replorigin_checkpoint")).value_or(0) / kOriginBytes;
   const auto needed =
       static_cast<std::int64_t>(std::min<std::uint64_t>(in_files + kMadeSinceCheckpoint, kMost));
-  Settings settings;
+  ServerSettings settings;
   const auto raise = [&](const char* name) {
     settings[name] =
         std::to_string(std::max(needed, configuration.integer(name, 0, kMost).value_or(0)));
@@ -117,14 +117,15 @@ Settings room_for_replication(const DataDirectory& directory, const Configuratio
 // A promotion asks the archive for history files, so that it takes an unused timeline, and for
 // nothing else. It must not follow a timeline that it learns of in this way: it has none of that
 // timeline's WAL, and would drop its own from the point where the two part.
-Settings promotion_settings(const DataDirectory& directory, const Configuration& configuration) {
+ServerSettings promotion_settings(const DataDirectory& directory,
+                                  const Configuration& configuration) {
   std::string restore_command = configuration.text("restore_command").value_or("");
   if (restore_command.empty()) return {};
   // The server gives up if the command cannot be run, as on a machine that lacks its program. A
   // cluster that archives nothing need not ask, so for it any failure means "no such file".
   if (!archives_wal(directory, configuration))
     restore_command = fmt::format("({}\n) || exit 1", restore_command);
-  Settings settings{
+  ServerSettings settings{
       {"restore_command", "case %f in *.history) ;; *) exit 1 ;; esac; " + restore_command}};
   if (configuration.text("recovery_target_timeline").value_or("latest") == "latest") {
     const std::optional<std::uint32_t> later = datadir::later_timeline_in_pg_wal(directory);
@@ -135,12 +136,12 @@ Settings promotion_settings(const DataDirectory& directory, const Configuration&
 
 // archive_mode stays as it is: nothing is sent, but WAL is kept and marked for the archiver, so
 // that the archive gets no hole and learns of a new timeline once the server runs again.
-Settings recovery_settings(const Options& options, const DataDirectory& directory,
-                           const Configuration& configuration, bool promotes) {
+ServerSettings recovery_settings(const Options& options, const DataDirectory& directory,
+                                 const Configuration& configuration, bool promotes) {
   const std::int64_t prepared = std::max<std::int64_t>(
       directory.control().max_prepared_transactions(),
       configuration.integer("max_prepared_transactions", 0, INT_MAX).value_or(0));
-  Settings settings{
+  ServerSettings settings{
       // In a copy, the configuration may still name the original's data directory.
       {"data_directory", directory.root()},
       {"config_file", configuration.file().empty() ? "/dev/null" : absolute(configuration.file())},
@@ -204,7 +205,7 @@ RecoveryCommand::RecoveryCommand(const Options& options, const DataDirectory& di
 }
 
 std::vector<std::string> RecoveryCommand::command_line(std::vector<std::string> mode,
-                                                       const Settings& settings) const {
+                                                       const ServerSettings& settings) const {
   mode.insert(mode.begin(), program_);
   mode.insert(mode.end(), {"-D", root_});
   for (const auto& [name, value] : settings)
@@ -213,7 +214,7 @@ std::vector<std::string> RecoveryCommand::command_line(std::vector<std::string> 
 }
 
 ProgramResult RecoveryCommand::run(int tool_lock, const std::function<bool()>& should_kill) const {
-  const auto run_with = [&](const Settings& settings) {
+  const auto run_with = [&](const ServerSettings& settings) {
     std::vector<std::string> command = command_line({"--single"}, settings);
     command.emplace_back("template1");
     return run_program(command, tool_lock, should_kill);
@@ -222,7 +223,7 @@ ProgramResult RecoveryCommand::run(int tool_lock, const std::function<bool()>& s
   // The preloaded libraries may not be installed here, so they are loaded only if a record needs
   // one.
   if (libraries_.empty() || !lacks_resource_manager(result)) return result;
-  Settings with_libraries = settings_;
+  ServerSettings with_libraries = settings_;
   with_libraries["shared_preload_libraries"] = libraries_;
   return run_with(with_libraries);
 }

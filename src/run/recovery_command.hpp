@@ -12,6 +12,8 @@
 
 namespace pgpvac {
 
+using ServerSettings = std::map<std::string, std::string, std::less<>>;
+
 class RecoveryCommand {
  public:
   // An Error if there is no postgres of the directory's major, or if it rejects the configuration.
@@ -24,15 +26,13 @@ class RecoveryCommand {
   ProgramResult run(int tool_lock, const std::function<bool()>& should_kill) const;
 
  private:
-  using Settings = std::map<std::string, std::string, std::less<>>;
-
   std::vector<std::string> command_line(std::vector<std::string> mode,
-                                        const Settings& settings) const;
+                                        const ServerSettings& settings) const;
 
   std::string program_;
   std::string root_;
   std::string libraries_;
-  Settings settings_;
+  ServerSettings settings_;
 };
 
 // The rest of the first line of a server's output that holds `words`; empty if there is none.

@@ -15,6 +15,9 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS PGPVAC_PORTABLE)
 add_link_options(-fsanitize=address,undefined,fuzzer)
 
 include(${top}/cmake/Modules.cmake)
+# Each module is compiled as one file, so that the library's templates are instrumented only once.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(${top}/src src EXCLUDE_FROM_ALL)
 
 # To keep the build short, it takes only the modules that a file here includes from, and what those

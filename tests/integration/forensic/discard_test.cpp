@@ -8,7 +8,7 @@ namespace {
 
 using namespace infomask;
 
-struct Kind {
+struct KindOfDamage {
   std::string table;
   std::string code;
   std::uint32_t block;
@@ -24,7 +24,7 @@ auto on_stamp(const std::function<void(TupleHeader&)>& edit) {
   return [=](const std::string& file) { edit_header(file, {{2}, 3}, edit); };
 }
 
-std::vector<Kind> kinds() {
+std::vector<KindOfDamage> kinds() {
   return {
       {"flipped", "page_checksum", 2, 120, [](const std::string& file) { scribble(file, 2); }},
       {"header", "page_header", 2, 120,
@@ -83,18 +83,18 @@ TEST_CASE("unreadable tuples and pages are given up with their index entries, on
   Cluster cluster;
   std::map<std::string, std::string> files;
   cluster.start();
-  for (const Kind& kind : kinds()) {
+  for (const KindOfDamage& kind : kinds()) {
     cluster.sql(thousand_rows(kind.table));
     files[kind.table] = cluster.file_of(kind.table);
   }
   const std::string healthy = cluster.sql(digest_query("flipped"));
   cluster.stop();
-  for (const Kind& kind : kinds()) kind.damage(files[kind.table]);
+  for (const KindOfDamage& kind : kinds()) kind.damage(files[kind.table]);
 
   Cluster witness = cluster.clone();
   witness.start();
   const Json found = cluster.report({"--check", "-j", "2"}, 3);
-  for (const Kind& kind : kinds()) {
+  for (const KindOfDamage& kind : kinds()) {
     INFO(kind.table);
     CHECK(answer(witness.connect(), digest_query(kind.table)) != healthy);
     const std::vector<Json> problems = problems_of(found, kind.table);
@@ -117,7 +117,7 @@ TEST_CASE("unreadable tuples and pages are given up with their index entries, on
   CHECK(repaired["problems"].dump() == planned["problems"].dump());
   Cluster reader = cluster.clone();
   reader.start();
-  for (const Kind& kind : kinds()) {
+  for (const KindOfDamage& kind : kinds()) {
     INFO(kind.table);
     const std::vector<Json> problems = problems_of(repaired, kind.table);
     REQUIRE(problems.size() == 1);

@@ -7,7 +7,7 @@ namespace {
 // Grown by splits. Three keys have long chains, of which the deletions below empty different parts.
 const std::string kRows = R"(
     insert into t select i, case when i % 2 = 0 then i % 3 else i end from generate_series(1, 24000) i;)";
-const std::string kTable =
+const std::string kHashedTable =
     "create table t(a int, b int); create index h on t using hash (b);" + kRows;
 const std::string kDelete = R"(
     delete from t where case b when 0 then a < 16000 when 1 then a % 10 > 0 else a % 5 < 2 end)";
@@ -26,7 +26,7 @@ void finds_every_row(Cluster& cluster) {
 }  // namespace
 
 TEST_CASE("a hash index ends up as small as after the server's VACUUM, and grows again") {
-  Cluster cluster = cluster_with(kTable + kDelete + "; create index on t using brin (a)");
+  Cluster cluster = cluster_with(kHashedTable + kDelete + "; create index on t using brin (a)");
   Cluster twin = cluster.clone();
   same_as_server(cluster, kTableT + kThorough, {.probes = {kEveryKey}});
   const Running ours(cluster);
@@ -73,7 +73,7 @@ TEST_CASE("the copies that a hash split left behind are removed") {
 TEST_CASE("the server carries on with a hash index whose squeeze was cut short") {
   Cluster cluster({.checksums = false});
   cluster.start();
-  cluster.sql(kTable);
+  cluster.sql(kHashedTable);
   const std::string file = cluster.file_of("h");
   const std::vector<Tid> dead = tids_from(cluster.connect(), kDelete + " returning ctid");
   cluster.stop();
@@ -88,7 +88,7 @@ TEST_CASE("the server carries on with a hash index whose squeeze was cut short")
 }
 
 TEST_CASE("a standby replays the squeezing of hash buckets", "[short]") {
-  Cluster primary = cluster_with(kTable + kDelete);
+  Cluster primary = cluster_with(kHashedTable + kDelete);
   Cluster standby = replayed_on_standby(primary, "MOVE_PAGE_CONTENTS");
   CHECK(overflow_pages(standby) == overflow_pages(primary));
   finds_every_row(standby);

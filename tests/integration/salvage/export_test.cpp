@@ -7,9 +7,7 @@
 namespace pgpvac::test {
 namespace {
 
-using Names = std::vector<std::string>;
-
-const Names kFilesOfT = {"postgres.public.t.copy", "postgres.public.t.meta"};
+const Words kFilesOfT = {"postgres.public.t.copy", "postgres.public.t.meta"};
 
 Words salvage_t(const std::string& folder) {
   return kTableT + Words{"--salvage", folder};
@@ -76,7 +74,7 @@ TEST_CASE("what cannot become text is NULL, kept raw and reported") {
     vacuum pg_toast.pg_toast_16384;)sql");
   const std::string out = cluster.folder("out");
   const Json problems = cluster.report(salvage_t(out), 3)["problems"];
-  CHECK(problems.texts("code") == Names(3, "salvaged_raw"));
+  CHECK(problems.texts("code") == Words(3, "salvaged_raw"));
   CHECK(problems
             .find("message", R"(while salvaging: column p"\ is kept raw in 2 of 3 rows: )"
                              "the type point is not covered")["offset"]
@@ -89,7 +87,7 @@ TEST_CASE("what cannot become text is NULL, kept raw and reported") {
   load_side_file(session, out + "/" + kFilesOfT[1]);
   CHECK(session.lines("select place, v->>'column', v->>'form', length(v->>'hex') / 2 "
                       "from side, jsonb_array_elements(raw) v") ==
-        Names{R"((0,1)|p"\|plain|16)", "(0,1)|big|stored|18", R"((0,2)|p"\|plain|16)",
+        Words{R"((0,1)|p"\|plain|16)", "(0,1)|big|stored|18", R"((0,2)|p"\|plain|16)",
               "(0,3)||tuple|32"});
   CHECK(session.sql("select raw->0->>'hex' from side limit 1") ==
         "000000000000f03f0000000000000040");
@@ -100,7 +98,7 @@ TEST_CASE("names stay data, and no two tables share a file") {
   std::string script = R"(create schema "a.b"; create schema a; create schema "-)" + dots + "\";";
   const std::string long_name = "\"-" + dots + "\".\"" + dots;
   for (const std::string& table :
-       Names{R"("a.b".c)", R"(a."b.c")", R"(a."b%2Ec")", "a.\"../\n\x1B'Zoë\"", R"(a."Zoë")",
+       Words{R"("a.b".c)", R"(a."b.c")", R"(a."b%2Ec")", "a.\"../\n\x1B'Zoë\"", R"(a."Zoë")",
              long_name + "1\"", long_name + "2\""}) {
     script += fmt::format("create table {0} as select 1 as x; delete from {0};", table);
   }
@@ -108,13 +106,13 @@ TEST_CASE("names stay data, and no two tables share a file") {
   const std::string out = cluster.folder("out");
   cluster.tool({"--dry-run", "--salvage", out});
 
-  Names stems;
+  Words stems;
   for (const std::string& name : list_directory(out)) {
     if (!name.ends_with(".copy")) continue;
     CHECK(content_of(fmt::format("{}/{}", out, name)) == "1\n");
     stems.push_back(name.size() > 200 ? name.substr(0, 15) + name[200] : name);
   }
-  CHECK(stems == Names{"postgres.%2D%2E~", "postgres.%2D%2E~", "postgres.a%2Eb.c.copy",
+  CHECK(stems == Words{"postgres.%2D%2E~", "postgres.%2D%2E~", "postgres.a%2Eb.c.copy",
                        "postgres.a.%2E%2E%2F%0A%1B%27Zo%C3%AB.copy", "postgres.a.Zoë.copy",
                        "postgres.a.b%252Ec.copy", "postgres.a.b%2Ec.copy"});
 }

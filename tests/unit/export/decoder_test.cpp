@@ -20,7 +20,7 @@ constexpr int32_t kLeast32 = std::numeric_limits<int32_t>::min();
 constexpr int64_t kLeast64 = std::numeric_limits<int64_t>::min();
 
 template <typename... Parts>
-Buffer pack(const Parts&... parts) {
+Buffer datum_of(const Parts&... parts) {
   Buffer buffer;
   for (const Bytes part : {bytes_of(parts)...}) {
     for (const std::byte byte : part) buffer.push_back(byte);
@@ -34,7 +34,7 @@ Decoder decoder_of(Oid type, int major = 18) {
 
 template <typename... Parts>
 std::string text(Oid type, const Parts&... parts) {
-  return decoder_of(type)(pack(parts...));
+  return decoder_of(type)(datum_of(parts...));
 }
 
 template <typename... Words>
@@ -48,13 +48,13 @@ Decoder int_array() {
 
 // [0:1][5:6]={{1,NULL},{3,4}}
 Buffer square_array() {
-  return pack(2, 40, kInt4, 2, 2, 0, 5, 0b1101, 0, 1, 3, 4);
+  return datum_of(2, 40, kInt4, 2, 2, 0, 5, 0b1101, 0, 1, 3, 4);
 }
 
 // {"k": [1, true]}
 Buffer small_document() {
-  return pack(0x20000001, 0x80000001, 0x50000017, int32_t{'k'}, 0x40000002, 0x90000008, 0x30000000,
-              8 << 2, uint16_t{0x8000}, uint16_t{1});
+  return datum_of(0x20000001, 0x80000001, 0x50000017, int32_t{'k'}, 0x40000002, 0x90000008,
+                  0x30000000, 8 << 2, uint16_t{0x8000}, uint16_t{1});
 }
 
 TEST_CASE("floats take the fewest digits that read back the same") {
@@ -94,20 +94,20 @@ TEST_CASE("dates and times reach the server's limits and no further") {
 
 TEST_CASE("intervals and \"char\" follow what the major can read") {
   CHECK(text(kInterval, int64_t{1'000'000}, 3, -14) == "-1 years -2 mons +3 days +00:00:01");
-  const Buffer least = pack(kLeast64, kLeast32, kLeast32);
+  const Buffer least = datum_of(kLeast64, kLeast32, kLeast32);
   CHECK(decoder_of(kInterval, 17)(least) == "-infinity");
   CHECK(decoder_of(kInterval, 16)(least) ==
         "-178956970 years -8 mons -2147483648 days -9223372036854775808 microseconds");
   CHECK_THROWS_AS(decoder_of(kInterval, 14)(least), Damage);
-  CHECK(decoder_of(kChar, 15)(pack('\xC3')) == "\\303");
-  CHECK_THROWS_AS(decoder_of(kChar, 14)(pack('\xC3')), Damage);
+  CHECK(decoder_of(kChar, 15)(datum_of('\xC3')) == "\\303");
+  CHECK_THROWS_AS(decoder_of(kChar, 14)(datum_of('\xC3')), Damage);
 }
 
 TEST_CASE("what the server would refuse is damage") {
   CHECK_THROWS_AS(text(kText, 'a', '\0'), Damage);
   CHECK_THROWS_AS(text(kVarbit, 9, 'a'), Damage);
   CHECK_THROWS_AS(text(kInet, '\2', '\41', 0), Damage);
-  CHECK_THROWS_AS(enum_decoder({{Oid{7}, "seven"}})(pack(8)), Damage);
+  CHECK_THROWS_AS(enum_decoder({{Oid{7}, "seven"}})(datum_of(8)), Damage);
   CHECK_THROWS_AS(text(kJsonb, 0x50000001, 0x10000006, 6 << 2, uint16_t{0xC000}), Damage);
   CHECK_THROWS_AS(text(kJsonb, 0x20000001, 0x40000000, 0x40000000), Damage);
   CHECK_FALSE(decoder_of(Oid{600}));
@@ -115,11 +115,11 @@ TEST_CASE("what the server would refuse is damage") {
 
 TEST_CASE("arrays keep their shape, bounds and NULLs") {
   CHECK(int_array()(square_array()) == "[0:1][5:6]={{1,NULL},{3,4}}");
-  CHECK(int_array()(pack(0, 0, kInt4)) == "{}");
-  CHECK_THROWS_AS(int_array()(pack(0, 0, kText)), Damage);
-  CHECK_THROWS_AS(int_array()(pack(7, 0, kInt4)), Damage);
-  CHECK_THROWS_AS(int_array()(pack(2, 0, kInt4, 1 << 30, 1 << 30, 1, 1)), Damage);
-  CHECK_THROWS_AS(int_array()(pack(1, 0, kInt4, 1, ~kLeast32, 5)), Damage);
+  CHECK(int_array()(datum_of(0, 0, kInt4)) == "{}");
+  CHECK_THROWS_AS(int_array()(datum_of(0, 0, kText)), Damage);
+  CHECK_THROWS_AS(int_array()(datum_of(7, 0, kInt4)), Damage);
+  CHECK_THROWS_AS(int_array()(datum_of(2, 0, kInt4, 1 << 30, 1 << 30, 1, 1)), Damage);
+  CHECK_THROWS_AS(int_array()(datum_of(1, 0, kInt4, 1, ~kLeast32, 5)), Damage);
 }
 
 TEST_CASE("jsonb nests to any depth") {
