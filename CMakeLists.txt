@@ -3,6 +3,7 @@ project(pgpvac-offline VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "VACUUM for a stopped PostgreSQL data directory")
 
 option(PGPVAC_BUILD_TESTS "Build the tests and the benchmark" OFF)
+option(PGPVAC_UNITY_TESTS "Compile each test program as one file: quicker from scratch, slower after an edit" OFF)
 option(PGPVAC_WARNINGS_AS_ERRORS "Fail the build on any warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -23,6 +24,8 @@ include(cmake/Install.cmake)
 include(cmake/Packages.cmake)
 if(PGPVAC_BUILD_TESTS)
   enable_testing()
+  set(CMAKE_UNITY_BUILD ${PGPVAC_UNITY_TESTS})
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   add_subdirectory(tests)
   add_subdirectory(tools/bench)
 endif()

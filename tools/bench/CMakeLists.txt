@@ -4,6 +4,6 @@ target_include_directories(pgpvac-bench PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(pgpvac-bench PRIVATE server_harness pgpvac_tidset CLI11::CLI11 Boost::headers)
 add_dependencies(pgpvac-bench pgpvac-offline)
 
-# The rest only starts other programs, or waits for the kernel.
-list(FILTER sources EXCLUDE REGEX "tree_speed")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+# Only one file's own speed is measured. The rest starts other programs, or waits for the kernel.
+target_compile_options(pgpvac-bench PRIVATE -O0)
+set_source_files_properties(tree_speed.cpp PROPERTIES COMPILE_OPTIONS -O3)

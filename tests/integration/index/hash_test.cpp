@@ -11,8 +11,12 @@ const std::string kHashedTable =
     "create table t(a int, b int); create index h on t using hash (b);" + kRows;
 const std::string kDelete = R"(
     delete from t where case b when 0 then a < 16000 when 1 then a % 10 > 0 else a % 5 < 2 end)";
-const std::string kEveryKey =
-    "select from t where b = any(array(select generate_series(0, 24000)))";
+// The keys are written out, because the server rechecks rows quickly only against a constant list.
+const std::string kEveryKey = [] {
+  std::string keys = "0";
+  for (int key = 1; key <= 24000; ++key) keys += "," + std::to_string(key);
+  return "select from t where b = any('{" + keys + "}')";
+}();
 
 std::int64_t overflow_pages(Cluster& cluster) {
   return cluster.number(R"(create extension if not exists pgstattuple;
