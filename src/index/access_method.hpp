@@ -1,13 +1,15 @@
 // The registry of index access methods, which plays the part of the server's IndexAmRoutine.
 //
 // A method consists of its Traits, which are plain facts that callers plan with, a Verifier, which
-// only reads, and a Vacuumer, which removes entries. None of them opens a file: a method is given
-// pages and hands back edited copies. Bytes that make no sense are thrown as Damage.
+// only reads, a Vacuumer, which removes entries, and a Rewriter, which builds the index anew. None
+// of them opens a file: a method is given pages and hands back edited copies. Bytes that make no
+// sense are thrown as Damage.
 #pragma once
 
 #include <string_view>
 
 #include "format/handler.hpp"
+#include "index/rewriter.hpp"
 #include "index/vacuumer.hpp"
 #include "index/verifier.hpp"
 
@@ -37,6 +39,10 @@ struct Traits {
   // Sweep::link_sum adds up to zero over all pages when the links between them agree, which spares
   // a walk of the tree. Any other total proves nothing: it is a reason to call verify_structure().
   bool sums_links = false;
+  // The Rewriter packs the entries into as few pages as it can. --only-indexes takes these methods.
+  bool repacks = false;
+  // Every row has an entry, also if its key is NULL, unless the index is partial or invalid.
+  bool indexes_every_row = false;
 };
 
 struct AccessMethod {
@@ -47,6 +53,7 @@ struct AccessMethod {
   Traits traits;
   const Verifier* verifier = nullptr;  // never null
   const Vacuumer* vacuumer = nullptr;  // null if the method holds no heap TIDs, as with BRIN
+  const Rewriter* rewriter = nullptr;  // null if its table cannot be rewritten
 };
 
 // The method that `handler` implements, or null if this code does not know it.

@@ -30,6 +30,32 @@ class PageSink {
   ~PageSink() = default;
 };
 
+// Takes the pages of a fork that is written from scratch. They may come in any order and from
+// several workers, but each block comes once, and in the end none may be missing.
+class NewPages {
+ public:
+  // Room for the next page, with arbitrary contents. Valid until any other call.
+  virtual Page& draft() = 0;
+  // Sets the page's checksum and, if it is logged, its LSN. Otherwise the draft's LSN stays.
+  virtual void commit_draft(BlockNumber block) = 0;
+
+ protected:
+  ~NewPages() = default;
+};
+
+// The pages of a fork that is being replaced by a new one.
+class OldPages : public PageSource {
+ public:
+  // Like read(), but neighbouring blocks share one system call. Valid until its next call.
+  virtual std::span<const Page> read_many(std::span<const BlockNumber> blocks) = 0;
+  // Says that no later task reads these blocks. Under --low-space they turn into zeros, at some
+  // time when no task is under way.
+  virtual void release(BlockRange blocks) = 0;
+
+ protected:
+  ~OldPages() = default;
+};
+
 struct PageEdit {
   BlockNumber block;
   const Page* page = nullptr;
