@@ -4,33 +4,16 @@
 // index.
 #include "index/brin/brin.hpp"
 
-#include <fmt/core.h>
+#include "index/brin/page.hpp"
+#include "index/brin/rewrite.hpp"
 
 namespace pgpvac::index::brin {
 namespace {
 
-constexpr BlockNumber kMetaBlock{0};             // BRIN_METAPAGE_BLKNO, brin_page.h
-constexpr std::uint32_t kMagic = 0xA8109CFA;     // BRIN_META_MAGIC
-constexpr std::uint32_t kVersion = 1;            // BRIN_CURRENT_VERSION
-constexpr std::uint16_t kMetaPageType = 0xF091;  // BRIN_PAGETYPE_META
-
-constexpr std::size_t kMagicAt = kPageHeaderSize;        // BrinMetaPageData.brinMagic
-constexpr std::size_t kVersionAt = kPageHeaderSize + 4;  // BrinMetaPageData.brinVersion
-constexpr std::size_t kPageTypeAt = kPageSize - 2;       // BrinPageType()
-
 class BrinVerifier final : public Verifier {
  public:
   void verify_identity(const Context& /*context*/, PageSource& pages) const override {
-    Page page;
-    pages.read(kMetaBlock, page);
-    const auto magic = load<std::uint32_t>(page.data() + kMagicAt);
-    const auto version = load<std::uint32_t>(page.data() + kVersionAt);
-    const auto type = load<std::uint16_t>(page.data() + kPageTypeAt);
-    if (magic != kMagic || version != kVersion || type != kMetaPageType) {
-      throw Damage(ProblemCode::index_page,
-                   fmt::format("this is no BRIN metapage: magic {:#x}, version {}", magic, version),
-                   {}, kMetaBlock.value);
-    }
+    read_meta(pages);
   }
 
   void list_entries(const Context& /*context*/, BlockNumber /*block*/, PageView /*page*/,
@@ -38,9 +21,11 @@ class BrinVerifier final : public Verifier {
 };
 
 constexpr BrinVerifier kVerifier;
+constexpr BrinRewriter kRewriter;
 // None of the traits applies. BRIN does have a free space map, but it records how many bytes are
 // free in each page, and a PageState cannot express that.
-constexpr AccessMethod kMethod{.symbol = "brinhandler", .verifier = &kVerifier};
+constexpr AccessMethod kMethod{
+    .symbol = "brinhandler", .verifier = &kVerifier, .rewriter = &kRewriter};
 
 }  // namespace
 

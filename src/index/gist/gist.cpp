@@ -13,6 +13,7 @@
 
 #include <algorithm>
 
+#include "index/gist/rewrite.hpp"
 #include "index/gist/tree.hpp"
 #include "index/plain_items.hpp"
 
@@ -71,11 +72,15 @@ class GistVerifier final : public Verifier {
   }
 };
 
-constexpr Traits kTraits{.uses_free_space_map = true, .counts_rows = true};
+constexpr Traits kTraits{
+    .uses_free_space_map = true, .counts_rows = true, .indexes_every_row = true};
 constexpr GistVerifier kVerifier;
 constexpr GistVacuumer kVacuumer;
-constexpr AccessMethod kMethod{
-    .symbol = "gisthandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+constexpr AccessMethod kMethod{.symbol = "gisthandler",
+                               .traits = kTraits,
+                               .verifier = &kVerifier,
+                               .vacuumer = &kVacuumer,
+                               .rewriter = &kRewriter};
 
 }  // namespace
 

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 
+#include "index/hash/rewrite.hpp"
 #include "index/hash/squeezer.hpp"
 #include "index/plain_items.hpp"
 
@@ -132,11 +133,15 @@ constexpr Traits kTraits{
     .uses_free_space_map = false,  // bitmap pages record which overflow pages are free
     .counts_rows = true,
     .always_restructures = true,
+    .indexes_every_row = false,  // a NULL has no entry, and a split leaves two
 };
 constexpr HashVerifier kVerifier;
 constexpr HashVacuumer kVacuumer;
-constexpr AccessMethod kMethod{
-    .symbol = "hashhandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+constexpr AccessMethod kMethod{.symbol = "hashhandler",
+                               .traits = kTraits,
+                               .verifier = &kVerifier,
+                               .vacuumer = &kVacuumer,
+                               .rewriter = &kRewriter};
 
 }  // namespace
 

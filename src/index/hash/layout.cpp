@@ -11,6 +11,7 @@ constexpr std::uint16_t kKnownFlags = flag::kTypeMask | flag::kBeingPopulated | 
                                       flag::kNeedsSplitCleanup | flag::kHasDeadTuples;
 constexpr std::uint16_t kBitmapShift = 15;                    // BMPG_SHIFT, with pages of 8 kB
 constexpr std::uint32_t kBitsPerBitmap = 1U << kBitmapShift;  // BMPGSZ_BIT
+static_assert(kBitsPerBitmap == kBitmapBytes * 8);
 
 // The number of buckets that this phase and all earlier ones have room for. Each of the first
 // phases doubles that number. After them, a doubling is spread over a group of four equal phases.

@@ -57,6 +57,8 @@ inline constexpr std::size_t kTuplesPerPage =
 // Throws Damage unless it is a page of a hash index. A new page counts as unused.
 Special read_special(PageView page);
 
+inline constexpr std::size_t kBitmapBytes = 4096;  // BMPGSZ_BYTE, with pages of 8 kB
+
 // Where in the bitmap pages an overflow page's bit lies.
 struct BitmapBit {
   std::uint32_t number = 0;  // the bit number, counted across all bitmap pages

@@ -62,6 +62,20 @@ void Tuple::form_dead_tuple(std::byte* tuple, TupleState state) {
   store_tid(tuple + kTidAt, {kNoBlock, 0});
 }
 
+Tuple root_leaf_tuple(PageView page, OffsetNumber offset) {
+  const Tuple tuple(page, offset);
+  if (!tuple.is_live() || tuple.next() != 0) {
+    throw Damage(ProblemCode::index_page, "a root leaf's tuple is chained or not live", offset);
+  }
+  return tuple;
+}
+
+void expect_live_root(BlockNumber block, PageView page) {
+  if (block <= kNullsRootBlock && !Tuple(page, 1).is_live()) {
+    throw Damage(ProblemCode::index_page, "the root's inner tuple is not live", 1);
+  }
+}
+
 Chains::Chains(PageView page) {
   const OffsetNumber last = checked_last_offset(page);
   for (OffsetNumber offset = 1; offset <= last; ++offset) {

@@ -65,6 +65,8 @@ inline constexpr std::size_t kDeadTupleSize = 16;  // SGDTSIZE
 
 class Tuple {
  public:
+  static constexpr std::size_t kTidAt = 6;  // heapPtr, or a dead tuple's pointer
+
   Tuple(PageView page, OffsetNumber offset) : bytes_(page.item(offset, kDeadTupleSize)) {}
 
   Bytes bytes() const { return bytes_; }
@@ -98,7 +100,6 @@ class Tuple {
   static constexpr unsigned kPrefixSizeShift = 16;         // prefixSize, of an inner tuple
 
   static constexpr std::size_t kNextAt = 4;  // t_info
-  static constexpr std::size_t kTidAt = 6;   // heapPtr, or a dead tuple's pointer
   static constexpr std::size_t kXidAt = 12;  // a dead tuple's xid
   // From PostgreSQL 14 on, the two high bits of t_info are flags. Before that, they are zero.
   static constexpr OffsetNumber kNextMask = 0x3FFF;  // SGLT_GET_NEXTOFFSET
@@ -107,6 +108,11 @@ class Tuple {
 
   Bytes bytes_;
 };
+
+// A tuple of a root that is a leaf. Throws Damage if it is chained, or not live.
+Tuple root_leaf_tuple(PageView page, OffsetNumber offset);
+// For a page that is no root leaf. Throws Damage if it is a root whose inner tuple is not live.
+void expect_live_root(BlockNumber block, PageView page);
 
 // The chains that the live tuples of a leaf page form. The constructor throws Damage if a chain
 // leads to a tuple that is not live, joins another chain, or runs in a circle.

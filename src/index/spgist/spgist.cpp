@@ -3,7 +3,7 @@
 //
 // All work is done in the first phase, in which the workers sweep the pages in any order. A
 // downlink names a block and an offset, and leads to an inner tuple or to the head of a chain of
-// leaf tuples on one page. The sweep keeps every such offset valid (sweep.cpp), so it never has to
+// leaf tuples on one page. The sweep keeps every such offset valid (plan.hpp), so it never has to
 // edit a parent, and any subset of its edits leaves a sound index. It also turns redirect tuples
 // that no scan can need into placeholders, and drops the placeholders at the end of a page.
 //
@@ -12,6 +12,7 @@
 #include "index/spgist/spgist.hpp"
 
 #include "index/plain_items.hpp"
+#include "index/spgist/rewrite.hpp"
 #include "index/spgist/sweep.hpp"
 #include "index/spgist/verify.hpp"
 
@@ -21,11 +22,7 @@ namespace {
 // No link leads to the tuples of a root that is still a leaf, so they are free to change offsets.
 Sweep sweep_root_leaf(PageView page, tidset::Reader& dead, Page& edited) {
   return sweep_items(page, dead, edited, [page](OffsetNumber offset) {
-    const Tuple tuple(page, offset);
-    if (!tuple.is_live() || tuple.next() != 0) {
-      throw Damage(ProblemCode::index_page, "a root leaf's tuple is chained or not live", offset);
-    }
-    return tuple.heap_tid();
+    return root_leaf_tuple(page, offset).heap_tid();
   });
 }
 
@@ -42,9 +39,7 @@ class SpGistVacuumer final : public Vacuumer {
     if (role == Role::meta) return {};
     if (role == Role::unused) return {PageState::reusable};
     if (role == Role::root_leaf) return sweep_root_leaf(page, dead, edited);
-    if (block <= kNullsRootBlock && !Tuple(page, 1).is_live()) {
-      throw Damage(ProblemCode::index_page, "the root's inner tuple is not live", 1);
-    }
+    expect_live_root(block, page);
     return sweep_keeping_offsets(context, role, page, dead, edited);
   }
 
@@ -85,11 +80,15 @@ class SpGistVerifier final : public Verifier {
   }
 };
 
-constexpr Traits kTraits{.uses_free_space_map = true, .counts_rows = true};
+constexpr Traits kTraits{
+    .uses_free_space_map = true, .counts_rows = true, .indexes_every_row = true};
 constexpr SpGistVerifier kVerifier;
 constexpr SpGistVacuumer kVacuumer;
-constexpr AccessMethod kMethod{
-    .symbol = "spghandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+constexpr AccessMethod kMethod{.symbol = "spghandler",
+                               .traits = kTraits,
+                               .verifier = &kVerifier,
+                               .vacuumer = &kVacuumer,
+                               .rewriter = &kRewriter};
 
 }  // namespace
 
