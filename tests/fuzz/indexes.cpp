@@ -1,4 +1,4 @@
-// Whole indexes of every kind, taken through a check and a vacuum.
+// Whole indexes of every kind, taken through a check, a rewrite and a vacuum.
 #include "index/brin/brin.hpp"
 #include "index/btree/btree.hpp"
 #include "index/edit_group.hpp"
@@ -6,10 +6,12 @@
 #include "index/gin/pending_list.hpp"
 #include "index/gist/gist.hpp"
 #include "index/spgist/spgist.hpp"
+#include "support/samples/brin.hpp"
 #include "support/samples/btree.hpp"
 #include "support/samples/gin.hpp"
 #include "support/samples/gist.hpp"
 #include "support/samples/hash.hpp"
+#include "support/samples/rewriting.hpp"
 #include "support/samples/spgist.hpp"
 #include "target.hpp"
 
@@ -18,6 +20,22 @@ namespace {
 
 using namespace index;
 using Tids = std::vector<Tid>;
+
+// Notes which blocks are read.
+class WatchedPages final : public PageSource {
+ public:
+  explicit WatchedPages(PageSource& pages) : pages_(pages) {}
+
+  void read(BlockNumber block, Page& into) override {
+    pages_.read(block, into);
+    seen_.insert(block);
+  }
+  const std::set<BlockNumber>& seen() const { return seen_; }
+
+ private:
+  PageSource& pages_;
+  std::set<BlockNumber> seen_;
+};
 
 // The input is a mask that says which TIDs are dead, then the pages.
 class IndexTrial {
@@ -36,11 +54,75 @@ class IndexTrial {
     if (method_.vacuumer != nullptr) method_.vacuumer->wants_cleanup(context_, store_);
     const std::optional<Damage> flaw = first_flaw();
     for (const Page& page : store_.pages) verify_page(page.view(), {}, false);
+    const std::optional<Damage> refusal = rewrite(!flaw);
     if (method_.vacuumer != nullptr) vacuum(flaw);
     if (flaw) throw Damage(*flaw);
+    if (refusal) throw Damage(*refusal);
   }
 
  private:
+  // Leaves the old index as it is. Returns the Damage in which the rewrite ended, if it did.
+  std::optional<Damage> rewrite(bool is_sound) {
+    if (method_.rewriter == nullptr) return {};
+    const Definition definition{.columns = {{8, 8}}, .key_columns = 1};
+    constexpr OffsetNumber kRowsPerPage = 7;
+    const MovedRows rows(staying_rows(), kRowsPerPage);
+    try {
+      Rewritten result = rewrite_index(method_, context_, store_, definition, rows.map(), 2);
+      if (!is_sound) return {};
+      const Tids most = translated(entries(), rows);
+      const Tids least =
+          method_.traits.leaves_pages_unlinked ? translated(reachable_entries(), rows) : most;
+      must_accept([&] { expect_rewritten(result.store, least, most); });
+      return {};
+    } catch (const Damage& damage) {
+      return damage;
+    }
+  }
+
+  // A TID map grows with the number of blocks, so the rows in late blocks all count as dead.
+  std::set<Tid> staying_rows() const {
+    constexpr BlockNumber kTableEnd{64};
+    std::set<Tid> staying;
+    for (BlockNumber block; block < context_.end; ++block) {
+      attempt([&] {
+        for (const Tid tid : entries(block)) {
+          if (tid.block < kTableEnd && is_possible(tid) && !is_chosen(tid)) staying.insert(tid);
+        }
+      });
+    }
+    return staying;
+  }
+
+  // The new TIDs of the rows that stay. They are sorted if the old ones are.
+  static Tids translated(const Tids& old, const MovedRows& rows) {
+    Tids found(old.size());
+    rows.map().find(old, found.data());
+    std::erase_if(found, TidTranslator::is_gone);
+    return found;
+  }
+
+  Tids reachable_entries() {
+    WatchedPages pages(store_);
+    method_.verifier->verify_structure(context_, pages, [](const Damage& /*damage*/) {});
+    Tids tids;
+    for (const BlockNumber block : pages.seen()) {
+      std::ranges::copy(entries(block), std::back_inserter(tids));
+    }
+    return sorted(tids);
+  }
+
+  void expect_rewritten(MemoryStore& result, const Tids& least, const Tids& most) const {
+    const Context context = result.context(context_.version->major);
+    for (const Page& page : result.pages) verify_page(page.view(), {}, false);
+    method_.verifier->verify_identity(context, result);
+    method_.verifier->verify_structure(context, result,
+                                       [](const Damage& damage) { throw Damage(damage); });
+    const Tids held = sorted(all_entries(method_, context, result));
+    ensure(std::ranges::includes(held, least) && std::ranges::includes(most, held),
+           "a rewritten index holds exactly the translated entries");
+  }
+
   // `flaw` is what was wrong with the structure beforehand. If nothing was, no record may break it.
   void vacuum(const std::optional<Damage>& flaw) {
     choose_dead();
@@ -85,13 +167,17 @@ class IndexTrial {
     return tids;
   }
 
+  static bool is_possible(Tid tid) {
+    return tid.block != kNoBlock && tid.offset >= 1 && tid.offset <= kMaxHeapOffset;
+  }
+  bool is_chosen(Tid tid) const {
+    return (dead_mask_ >> (tid.block.value + tid.offset) % 31 & 1) != 0;
+  }
+
   void choose_dead() {
     constexpr std::size_t kMostDead = 500;
     for (const Tid tid : entries()) {
-      const bool possible =
-          tid.block != kNoBlock && tid.offset >= 1 && tid.offset <= kMaxHeapOffset;
-      const bool chosen = (dead_mask_ >> (tid.block.value + tid.offset) % 31 & 1) != 0;
-      if (possible && chosen && dead_.size() < kMostDead) dead_.push_back(tid);
+      if (is_possible(tid) && is_chosen(tid) && dead_.size() < kMostDead) dead_.push_back(tid);
     }
   }
 
@@ -211,13 +297,6 @@ Samples spgists() {
   return {redirects};
 }
 
-Samples brins() {
-  MemoryStore store;
-  store.pages = {page_of(std::array<std::uint16_t, 4>{0, 0, 0, 0xF091})};
-  pgpvac::store(store.pages[0].data() + kPageHeaderSize, std::array{0xA8109CFAU, 1U});
-  return {store};
-}
-
 Parser parser(const char* name, const AccessMethod& method, const Samples& samples) {
   std::vector<Item> seeds;
   for (const MemoryStore& sample : samples) {
@@ -237,7 +316,7 @@ std::vector<Parser> parsers() {
           parser("gin", gin::method(), gins()),
           parser("gist", gist::method(), {gist::tree(8)}),
           parser("spgist", spgist::method(), spgists()),
-          parser("brin", brin::method(), brins())};
+          parser("brin", brin::method(), {brin::summarised(128)})};
 }
 
 }  // namespace pgpvac::fuzz
