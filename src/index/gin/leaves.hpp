@@ -3,8 +3,13 @@
 #pragma once
 
 #include "index/gin/page.hpp"
+#include "index/gin/posting_list.hpp"
 
 namespace pgpvac::index::gin {
+
+// Adds the lists of a posting tree's leaf. A compressed leaf holds a series of short lists, called
+// segments. An uncompressed one holds a single array.
+void decode_posting_leaf(PageView page, PageLists& lists);
 
 // In both functions, `role` must be entry_leaf or posting_leaf.
 Sweep sweep_leaf(Role role, PageView page, tidset::Reader& dead, Page& edited);

@@ -5,7 +5,6 @@
 namespace pgpvac::index::gin {
 namespace {
 
-constexpr std::size_t kSpecialStart = kPageSize - sizeof(Special);
 constexpr std::uint32_t kNewestVersion = 2;  // GIN_CURRENT_VERSION, ginblock.h
 constexpr std::uint16_t kKnownFlags = flag::kData | flag::kLeaf | flag::kDeleted | flag::kMeta |
                                       flag::kList | flag::kListFullRow | flag::kIncompleteSplit |

@@ -41,6 +41,7 @@ struct Special {
   bool has(std::uint16_t flag) const { return (flags & flag) != 0; }
 };
 static_assert(sizeof(Special) == 8);
+inline constexpr std::size_t kSpecialStart = kPageSize - sizeof(Special);
 
 // GinMetaPageData.
 struct Meta {
@@ -71,6 +72,13 @@ enum class Role : std::uint8_t {
   posting_inner,
   posting_leaf,
 };
+
+struct TreeKind {
+  Role inner;
+  Role leaf;
+};
+inline constexpr TreeKind kEntryTree{Role::entry_inner, Role::entry_leaf};
+inline constexpr TreeKind kPostingTree{Role::posting_inner, Role::posting_leaf};
 
 // Throws Damage unless it is a GIN page whose flags are right for this block.
 Role role_of(BlockNumber block, PageView page);

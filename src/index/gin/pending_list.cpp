@@ -115,9 +115,10 @@ class ListEditor {
   BlockNumber kept_block_ = kNoBlock;
 };
 
-// Checks that the page continues `open_row`, the row that the previous page left unfinished, if
-// any. Returns the row that this page leaves unfinished in turn.
-std::optional<Tid> verify_rows(BlockNumber block, PageView page, std::optional<Tid> open_row) {
+}  // namespace
+
+std::optional<Tid> verify_pending_rows(BlockNumber block, PageView page,
+                                       std::optional<Tid> open_row) {
   try {
     const Tid first = IndexTuple(page, 1).tid();
     if (open_row && first != *open_row) {
@@ -135,8 +136,6 @@ std::optional<Tid> verify_rows(BlockNumber block, PageView page, std::optional<T
   }
 }
 
-}  // namespace
-
 std::vector<BlockNumber> read_pending_list(const Context& context, PageSource& pages,
                                            const Meta& meta) {
   std::vector<BlockNumber> blocks;
@@ -151,7 +150,7 @@ std::vector<BlockNumber> read_pending_list(const Context& context, PageSource& p
       throw bad_link(from, fmt::format("the pending list leads to block {}, which is no part of it",
                                        block.value));
     }
-    open_row = verify_rows(block, page.view(), open_row);
+    open_row = verify_pending_rows(block, page.view(), open_row);
     const auto special = load_special<Special>(page.view());
     blocks.push_back(block);
     rows += special.count;

@@ -8,6 +8,11 @@
 
 namespace pgpvac::index::gin {
 
+// Checks that the page continues `open_row`, the row that the previous page left unfinished, if
+// any. Returns the row that this page leaves unfinished in turn.
+std::optional<Tid> verify_pending_rows(BlockNumber block, PageView page,
+                                       std::optional<Tid> open_row);
+
 // The blocks of the list, from head to tail. Throws Damage unless every row is complete, and the
 // metapage has the right tail and the right counts of pages and rows.
 std::vector<BlockNumber> read_pending_list(const Context& context, PageSource& pages,

@@ -6,7 +6,6 @@ namespace pgpvac::index::gin {
 namespace {
 
 constexpr std::size_t kByteCountAt = kTidSize;  // GinPostingList.nbytes, ginblock.h
-constexpr std::size_t kListHeaderSize = 8;      // where GinPostingList.bytes begins
 constexpr std::size_t kListAlignment = 2;       // SHORTALIGN
 
 constexpr unsigned kOffsetBits = 11;  // MaxHeapTuplesPerPageBits, ginpostinglist.c
@@ -63,28 +62,48 @@ Tid* decode_plain(Bytes list, Tid* to) {
   return to;
 }
 
+std::size_t size_of_difference(std::uint64_t difference) {
+  return divide_up(std::bit_width(difference), kGroupBits);
+}
+
+std::byte* write_difference(std::uint64_t difference, std::byte* to) {
+  for (; difference >= kMoreGroups; difference >>= kGroupBits) {
+    *to++ = static_cast<std::byte>(difference | kMoreGroups);
+  }
+  *to++ = static_cast<std::byte>(difference);
+  return to;
+}
+
+Bytes differences_of(const std::byte* list) {
+  return {list + kListHeaderSize, load<std::uint16_t>(list + kByteCountAt)};
+}
+
+// Records that the list's differences stop at `end`, and pads them.
+void end_list_at(std::byte* list, std::byte* end) {
+  const auto size = static_cast<std::uint16_t>(end - (list + kListHeaderSize));
+  store(list + kByteCountAt, size);
+  if (size % kListAlignment != 0) *end = std::byte{0};
+}
+
 std::size_t encode_compressed(std::span<const Tid> tids, std::byte* to) {
-  std::byte* const rest = to + kListHeaderSize;
-  std::size_t size = 0;
+  std::byte* end = to + kListHeaderSize;
   for (std::size_t i = 1; i < tids.size(); ++i) {
-    std::uint64_t difference = pack(tids[i]) - pack(tids[i - 1]);
-    for (; difference >= kMoreGroups; difference >>= kGroupBits) {
-      rest[size++] = static_cast<std::byte>(difference | kMoreGroups);
-    }
-    rest[size++] = static_cast<std::byte>(difference);
+    end = write_difference(pack(tids[i]) - pack(tids[i - 1]), end);
   }
   store_tid(to, tids.front());
-  store(to + kByteCountAt, static_cast<std::uint16_t>(size));
-  if (size % kListAlignment != 0) rest[size++] = std::byte{0};
-  return kListHeaderSize + size;
+  end_list_at(to, end);
+  return compressed_size(to);
 }
 
 }  // namespace
 
+std::size_t compressed_size(const std::byte* list) {
+  return kListHeaderSize + align_up(differences_of(list).size(), kListAlignment);
+}
+
 Bytes first_compressed_list(Bytes bytes) {
   if (bytes.size() >= kListHeaderSize) {
-    const std::size_t size =
-        kListHeaderSize + align_up(load<std::uint16_t>(&bytes[kByteCountAt]), kListAlignment);
+    const std::size_t size = compressed_size(bytes.data());
     if (size <= bytes.size()) return bytes.first(size);
   }
   throw_bad_list("a posting list is longer than the room that it has");
@@ -95,6 +114,43 @@ std::size_t encode_list(std::span<const Tid> tids, ListForm form, std::byte* to)
   if (form == ListForm::compressed) return encode_compressed(tids, to);
   for (std::size_t i = 0; i < tids.size(); ++i) store_tid(to + i * kTidSize, tids[i]);
   return tids.size() * kTidSize;
+}
+
+std::size_t start_list(MutableBytes room, std::span<const Tid> tids) {
+  if (room.size() < kListHeaderSize) return 0;
+  store_tid(room.data(), tids.front());
+  end_list_at(room.data(), room.data() + kListHeaderSize);
+  return 1 + extend_list(room, tids.front(), tids.subspan(1));
+}
+
+std::size_t extend_list(MutableBytes room, Tid last, std::span<const Tid> tids) {
+  constexpr std::size_t kLongestDifference = divide_up(kTidBits, kGroupBits);
+  std::byte* end = room.data() + kListHeaderSize + differences_of(room.data()).size();
+  const std::byte* const limit = room.data() + room.size() / kListAlignment * kListAlignment;
+  std::uint64_t previous = pack(last);
+  std::size_t taken = 0;
+  for (; taken < tids.size(); ++taken) {
+    const std::uint64_t difference = pack(tids[taken]) - previous;
+    const auto left = static_cast<std::size_t>(limit - end);
+    if (left < kLongestDifference && left < size_of_difference(difference)) break;
+    end = write_difference(difference, end);
+    previous += difference;
+  }
+  end_list_at(room.data(), end);
+  return taken;
+}
+
+bool join_lists(MutableBytes room, Tid last, Bytes next) {
+  const std::size_t used = kListHeaderSize + differences_of(room.data()).size();
+  const std::uint64_t gap = pack(load_tid(next.data())) - pack(last);
+  const Bytes rest = differences_of(next.data());
+  if (align_up(used + size_of_difference(gap) + rest.size(), kListAlignment) > room.size()) {
+    return false;
+  }
+  std::byte* const end = write_difference(gap, room.data() + used);
+  std::memcpy(end, rest.data(), rest.size());
+  end_list_at(room.data(), end + rest.size());
+  return true;
 }
 
 PageLists::PageLists() {
@@ -113,7 +169,7 @@ void PageLists::add(Bytes list, ListForm form) {
 }
 
 std::uint32_t PageLists::find_dead(tidset::Reader& dead) {
-  return static_cast<std::uint32_t>(dead.find({tids_.data(), tid_count()}, dead_.data()));
+  return static_cast<std::uint32_t>(dead.find(all_tids(), dead_.data()));
 }
 
 std::span<const Tid> PageLists::take_survivors(std::size_t list) {

@@ -17,6 +17,13 @@ namespace pgpvac::index::gin {
 
 enum class ListForm : std::uint8_t { plain, compressed };
 
+inline constexpr std::size_t kListHeaderSize = 8;  // where GinPostingList.bytes begins
+// The longest list that the server puts on a leaf of a posting tree.
+inline constexpr std::size_t kMaxSegmentSize = 384;  // GinPostingListSegmentMaxSize, gindatapage.c
+
+// The size that a compressed list claims, with its header and padding (SizeOfGinPostingList).
+std::size_t compressed_size(const std::byte* list);
+
 // The compressed list at the start of `bytes`. Throws Damage if it claims to be longer than they
 // are.
 Bytes first_compressed_list(Bytes bytes);
@@ -24,6 +31,17 @@ Bytes first_compressed_list(Bytes bytes);
 // Writes a list to `to`, and returns its size, which is zero if there are no TIDs. A subset of a
 // list never needs more room than the whole list did.
 std::size_t encode_list(std::span<const Tid> tids, ListForm form, std::byte* to);
+
+// These three write a compressed list that lies at the start of `room`, and must not outgrow it.
+// `last` is the TID that the list ends with so far, and what is added must rise from there.
+//
+// Begins a list with as many of `tids` as fit, and returns how many. `tids` is not empty.
+std::size_t start_list(MutableBytes room, std::span<const Tid> tids);
+// Appends as many of `tids` as fit, and returns how many.
+std::size_t extend_list(MutableBytes room, Tid last, std::span<const Tid> tids);
+// Appends the whole compressed list `next` without decoding it, or returns false if it does not
+// fit.
+bool join_lists(MutableBytes room, Tid last, Bytes next);
 
 // The decoded lists of one page, so that all their TIDs are looked up in one batch.
 class PageLists {
@@ -35,6 +53,7 @@ class PageLists {
 
   std::size_t list_count() const { return list_count_; }
   std::uint32_t tid_count() const { return starts_[list_count_]; }
+  std::span<const Tid> all_tids() const { return {tids_.data(), tid_count()}; }
   std::span<const Tid> tids(std::size_t list) const {
     return {&tids_[starts_[list]], &tids_[starts_[list + 1]]};
   }

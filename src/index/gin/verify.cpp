@@ -14,13 +14,6 @@ struct Link {
   BlockNumber to;
 };
 
-struct TreeKind {
-  Role inner;
-  Role leaf;
-};
-constexpr TreeKind kEntryTree{Role::entry_inner, Role::entry_leaf};
-constexpr TreeKind kPostingTree{Role::posting_inner, Role::posting_leaf};
-
 class TreeVerifier {
  public:
   TreeVerifier(const Context& context, PageSource& pages) : pages_(pages), visited_(context.end) {}
