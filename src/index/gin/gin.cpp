@@ -13,6 +13,8 @@
 // In the second phase, one worker reads the pages in use. It unlinks the empty leaves of posting
 // trees (posting_tree.cpp), updates the planner's statistics in the metapage, and frees the pending
 // pages that are not on the list. The entry tree never loses a key or a page.
+//
+// Building the index anew is another matter; see rewriter.hpp.
 #include "index/gin/gin.hpp"
 
 #include <algorithm>
@@ -20,6 +22,7 @@
 #include "index/gin/leaves.hpp"
 #include "index/gin/pending_list.hpp"
 #include "index/gin/posting_tree.hpp"
+#include "index/gin/rewriter.hpp"
 #include "index/gin/verify.hpp"
 #include "index/plain_items.hpp"
 #include "index/visited_pages.hpp"
@@ -169,11 +172,16 @@ constexpr Traits kTraits{
     .reuses_pages_unannounced = true,
     .always_restructures = true,
     .leaves_pages_unlinked = true,
+    .repacks = true,
 };
 constexpr GinVerifier kVerifier;
 constexpr GinVacuumer kVacuumer;
-constexpr AccessMethod kMethod{
-    .symbol = "ginhandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+constexpr GinRewriter kRewriter;
+constexpr AccessMethod kMethod{.symbol = "ginhandler",
+                               .traits = kTraits,
+                               .verifier = &kVerifier,
+                               .vacuumer = &kVacuumer,
+                               .rewriter = &kRewriter};
 
 }  // namespace
 

@@ -1,8 +1,7 @@
 // Small GIN indexes.
 #pragma once
 
-#include "index/gin/page.hpp"
-#include "index/gin/posting_list.hpp"
+#include "index/gin/entry_tuple.hpp"
 #include "support/samples/memory_store.hpp"
 
 namespace pgpvac::index::gin {
@@ -105,5 +104,84 @@ inline MemoryStore leaves_of_every_form(const Tids& dead) {
                    {encoded(some, ListForm::plain)})};
   return store;
 }
+
+// A key of a larger index, and the way in which its TIDs are stored.
+struct SampleKey {
+  Tids tids;
+  std::size_t tids_per_leaf = 0;  // of its posting tree; zero for a list in the entry tuple
+  ListForm form = ListForm::compressed;
+  std::size_t size = 16;  // with the tuple's header
+};
+
+// Builds an index in which the value of a key is its place in `keys`. Above the leaves of a tree
+// there is one page with a single downlink, so all other leaves are halves of unfinished splits.
+class SampleIndex {
+ public:
+  static MemoryStore of(const std::vector<SampleKey>& keys, MemoryStore start = {}) {
+    if (start.pages.empty()) start.pages = {meta_page({.version = 2}), Page{}};
+    SampleIndex index(start.pages);
+    std::vector<std::vector<Item>> leaves(1);
+    std::size_t used = 0;
+    for (std::uint32_t number = 0; number < keys.size(); ++number) {
+      Item tuple = index.entry_of(number, keys[number]);
+      if ((used += tuple.size() + sizeof(LinePointer)) > kSpecialStart - kPageHeaderSize) {
+        leaves.emplace_back();
+        used = tuple.size() + sizeof(LinePointer);
+      }
+      leaves.back().push_back(std::move(tuple));
+    }
+    start.pages[1] = page_of(Special{}, {tuple_of({index.end(), 0})});
+    for (const auto& tuples : leaves) {
+      start.pages.push_back(page_of(index.next_leaf(&tuples == &leaves.back()), tuples));
+    }
+    return start;
+  }
+
+ private:
+  explicit SampleIndex(std::vector<Page>& pages) : pages_(pages) {}
+
+  BlockNumber end() const { return {static_cast<std::uint32_t>(pages_.size())}; }
+
+  Special next_leaf(bool is_last) const {
+    if (is_last) return {.flags = flag::kLeaf};
+    return {.right = end() + 1, .flags = flag::kLeaf | flag::kIncompleteSplit};
+  }
+
+  Item entry_of(std::uint32_t number, const SampleKey& key) {
+    Item tuple(key.size);
+    Tid header{{}, kTreePosting};
+    if (key.tids_per_leaf > 0) {
+      header.block = add_posting_tree(key);
+    } else {
+      const std::uint32_t form = key.form == ListForm::compressed ? kCompressedBit : 0;
+      header = {{static_cast<std::uint32_t>(key.size) | form},
+                static_cast<OffsetNumber>(key.tids.size())};
+      append(tuple, encoded(key.tids, key.form));
+    }
+    tuple = padded(tuple, kMaxAlign);
+    put(tuple, 0, on_disk(header), static_cast<std::uint16_t>(tuple.size()), number);
+    return tuple;
+  }
+
+  BlockNumber add_posting_tree(const SampleKey& key) {
+    const BlockNumber root = end();
+    if (key.tids.size() > key.tids_per_leaf) {
+      pages_.push_back(
+          posting_page({.count = 1}, {pack(std::rotl(root.value + 1, 16), on_disk(Tid{}))}));
+    }
+    std::span<const Tid> rest = key.tids;
+    do {
+      const std::span<const Tid> own = rest.first(std::min(rest.size(), key.tids_per_leaf));
+      rest = rest.subspan(own.size());
+      Special special = next_leaf(rest.empty());
+      if (key.form == ListForm::plain) special.count = static_cast<std::uint16_t>(own.size());
+      if (key.form == ListForm::compressed) special.flags |= flag::kCompressed;
+      pages_.push_back(posting_page(special, {encoded({own.begin(), own.end()}, key.form)}));
+    } while (!rest.empty());
+    return root;
+  }
+
+  std::vector<Page>& pages_;
+};
 
 }  // namespace pgpvac::index::gin
