@@ -62,6 +62,12 @@ struct Options {
   bool discard_damaged = false;
   std::string undo_file;  // written by a vacuum or a repair, read by an undo
   std::string salvage_directory;
+
+  // For Mode::vacuum: rewrite tables into new, packed files. It implies `freeze`.
+  bool full = false;
+  bool only_indexes = false;
+  bool low_space = false;
+  double min_bloat_percent = 10;  // for tables that the selection does not name
 };
 
 inline constexpr unsigned kMaxJobs = 256;

@@ -42,6 +42,7 @@ struct IndexReport {
   std::uint64_t pages_deleted = 0;
   std::uint64_t entries_removed = 0;
   std::uint64_t entries_remaining = 0;
+  bool rewritten = false;  // `pages_written` is then its new size
 };
 
 // One equal slice of a table's pages.
@@ -83,6 +84,11 @@ struct TableReport {
   PhaseTimes seconds;
   std::vector<Slice> slices;  // in a dry run only; none is empty
   std::vector<IndexReport> indexes;
+
+  bool rewritten = false;  // `pages_written` is then its new size
+  // Both count the table's indexes too, and are zero if the files grow.
+  std::uint64_t bytes_reclaimable = 0;  // in a dry run: what the same run with `full` gives back
+  std::uint64_t bytes_returned = 0;     // to the filesystem, by this run
 };
 
 // Something that holds a horizon back. The tool never removes one.
@@ -144,6 +150,7 @@ struct Report {
   double seconds_finishing = 0;
   double seconds_delayed = 0;    // by --cost-delay
   std::vector<DiskSpace> disks;  // in a dry run; their needs add up to space_needed_bytes
+  bool full = false;
 };
 
 }  // namespace pgpvac

@@ -1,6 +1,8 @@
 // A cursor over untrusted bytes. Running off the end is a Damage with the caller's code.
 #pragma once
 
+#include <vector>
+
 #include "base/bytes.hpp"
 #include "base/problem.hpp"
 
@@ -21,6 +23,14 @@ class ByteReader {
     return load<T>(take(sizeof(T)).data());
   }
 
+  // The number of elements in 32 bits, and then the elements.
+  template <typename T>
+  std::vector<T> read_counted() {
+    const Bytes bytes = take(read<std::uint32_t>() * sizeof(T));
+    std::vector<T> elements(bytes.size() / sizeof(T));
+    for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = load<T>(&bytes[i * sizeof(T)]);
+    return elements;
+  }
   void skip(std::size_t count) { take(count); }
   void align(std::size_t power_of_two) { skip(align_up(position_, power_of_two) - position_); }
 

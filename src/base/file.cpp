@@ -20,6 +20,15 @@ namespace pgpvac {
 
 File::File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
 
+// Programs that walk a data directory pass over names that start like this one.
+File File::temporary(const std::string& folder) {
+  std::string path = folder + "/pgsql_tmp.pgpvac.XXXXXX";
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) throw system_error("create a temporary file", folder, errno);
+  ::unlink(path.c_str());
+  return {descriptor, std::move(path)};
+}
+
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
 
@@ -84,6 +93,20 @@ void File::write(std::uint64_t offset, Bytes bytes) const {
 void File::resize(std::uint64_t size) const {
   while (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) {
     if (errno != EINTR) throw system_error("resize", path_, errno);
+  }
+}
+
+void File::reserve(std::uint64_t size) const {
+  int error_number = EINTR;
+  while (error_number == EINTR)
+    error_number = ::posix_fallocate(descriptor_, 0, static_cast<off_t>(size));
+  if (error_number != 0) throw system_error("reserve space", path_, error_number);
+}
+
+void File::punch(std::uint64_t offset, std::uint64_t size) const {
+  while (::fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                     static_cast<off_t>(offset), static_cast<off_t>(size)) != 0) {
+    if (errno != EINTR) throw system_error("punch a hole", path_, errno);
   }
 }
 

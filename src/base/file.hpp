@@ -16,6 +16,8 @@ class File {
   // `flags` and `mode` as for open(2).
   static File open(const std::string& path, int flags, unsigned mode = 0600);
   static std::optional<File> open_if_exists(const std::string& path, int flags);
+  // An empty file in that folder's filesystem. It has no name, so it ends with this process.
+  static File temporary(const std::string& folder);
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -32,6 +34,10 @@ class File {
   void read(std::uint64_t offset, MutableBytes into) const;
   void write(std::uint64_t offset, Bytes bytes) const;
   void resize(std::uint64_t size) const;
+  // Takes the disk space for that size, so that no later write lacks it.
+  void reserve(std::uint64_t size) const;
+  // Turns a range into zeros that take no disk space. The size stays.
+  void punch(std::uint64_t offset, std::uint64_t size) const;
   void sync() const;
 
  private:

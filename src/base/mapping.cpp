@@ -56,10 +56,23 @@ void Mapping::expect_sequential_reads() const {
   region_->mapped.advise(ipc::mapped_region::advice_sequential);
 }
 
+void Mapping::discard_front(std::size_t size) const {
+  ::madvise(bytes_.data(), size - size % ipc::mapped_region::get_page_size(), MADV_REMOVE);
+}
+
 Mapping Mapping::read_only(const File& file, std::uint64_t offset, std::size_t size) {
   try {
     return Mapping(std::make_unique<Region>(Region{ipc::mapped_region(
         OpenFile{file.descriptor()}, ipc::read_only, static_cast<ipc::offset_t>(offset), size)}));
+  } catch (const ipc::interprocess_exception& error) {
+    throw system_error("map", file.path(), error.get_native_error());
+  }
+}
+
+Mapping Mapping::shared_file(const File& file, std::size_t size) {
+  try {
+    return Mapping(std::make_unique<Region>(
+        Region{ipc::mapped_region(OpenFile{file.descriptor()}, ipc::read_write, 0, size)}));
   } catch (const ipc::interprocess_exception& error) {
     throw system_error("map", file.path(), error.get_native_error());
   }

@@ -13,6 +13,8 @@ class Mapping {
   static Mapping read_only(const File& file, std::uint64_t offset, std::size_t size);
   // Zeroed. A page takes memory only once it is touched.
   static Mapping shared_memory(std::size_t size);
+  // Like that, but the kernel may move it to the file. The file must have that size.
+  static Mapping shared_file(const File& file, std::size_t size);
 
   Mapping(Mapping&& other) noexcept;
   Mapping& operator=(Mapping&& other) noexcept;
@@ -25,6 +27,9 @@ class Mapping {
 
   // A hint, which may have no effect.
   void expect_sequential_reads() const;
+  // Of shared memory or a shared file: the whole pages among the first `size` bytes are no longer
+  // needed. They may turn into zeros.
+  void discard_front(std::size_t size) const;
 
  private:
   struct Region;

@@ -102,6 +102,12 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "A repair has kept a row, but could not tell which index entries are the row's.",
      "Start the server and rebuild the table's indexes with REINDEX. --check does not find this "
      "again."},
+    {rewrite_skipped, "rewrite_skipped",
+     "--full has left a table as it is, although it is not damaged.",
+     "Remove the cause and run again, or let the server rewrite it with VACUUM (FULL)."},
+    {index_entry_count, "index_entry_count",
+     "An index has fewer entries than its table has rows, or more. Only a rewrite counts them.",
+     "Start the server, compare the two with amcheck, and rebuild the index with REINDEX."},
 });
 
 }  // namespace listed

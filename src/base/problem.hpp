@@ -44,6 +44,8 @@ enum class ProblemCode : std::uint8_t {
   pages_lost,
   page_lsn,
   index_entry_missing,
+  rewrite_skipped,
+  index_entry_count,
 };
 
 struct ProblemKind {

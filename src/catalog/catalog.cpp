@@ -37,19 +37,8 @@ Handler built_in_handler(Oid function) {
   return {};
 }
 
-RelationMapper read_mapper(const std::string& folder, const Version& version) {
-  const std::string path = fmt::format("{}/{}", folder, RelationMapper::kFileName);
-  const auto file = read_file(path, kPageSize);
-  if (!file) throw Damage(ProblemCode::file_missing, path + " is missing");
-  try {
-    return {*file, version};
-  } catch (const Damage& damage) {
-    throw Damage(damage.code(), fmt::format("{}: {}", path, damage.what()));
-  }
-}
-
 RelationMapper global_mapper(const Source& source) {
-  return read_mapper(source.directory.path("global"), source.directory.version());
+  return read_mapper(source, kGlobalTablespace, {});
 }
 
 class RelationReader {
@@ -80,27 +69,32 @@ class RelationReader {
 
   void read_classes() {
     const RelationMapper shared = global_mapper(source_);
-    const RelationMapper local =
-        read_mapper(source_.directory.database_path(database_.tablespace, database_.oid), version_);
+    const RelationMapper local = read_mapper(source_, database_.tablespace, database_.oid);
     const RelFileLocator pg_class{database_.tablespace, database_.oid, local.file_number(kPgClass)};
-    scan_rows(source_, pg_class, [&](const HeapTuple& tuple) {
-      ClassRow row = read_class_row(tuple, version_);
-      row.relation.name = encoding_.to_utf8(row.relation.name);
-      const Oid oid = row.relation.oid;
-      RelFileLocator& locator = row.relation.locator;
-      locator.database = row.shared ? Oid{} : database_.oid;
-      if (!locator.tablespace.valid()) locator.tablespace = database_.tablespace;
-      // relfilenode is zero for the catalogs whose file number is kept in pg_filenode.map.
-      if (!locator.file_number.valid() &&
-          (row.relation.has_rows() || row.relation.kind == Kind::index)) {
-        locator.file_number = (row.shared ? shared : local).file_number(oid);
-      }
-      if (!database_.relations.emplace(oid, std::move(row.relation)).second) {
-        throw Damage(ProblemCode::catalog,
-                     fmt::format("relation {} has two rows in pg_class", oid.value));
-      }
-      schemas_.emplace_back(oid, row.schema);
-    });
+    scan_tuples(source_, pg_class,
+                [&](Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
+                  if (!verdict.visible()) return;
+                  ClassRow row = read_class_row(tuple, version_);
+                  row.relation.row = tid;
+                  row.relation.has_locked_row = verdict.xmax_open;
+                  row.relation.name = encoding_.to_utf8(row.relation.name);
+                  const Oid oid = row.relation.oid;
+                  RelFileLocator& locator = row.relation.locator;
+                  locator.database = row.shared ? Oid{} : database_.oid;
+                  if (!locator.tablespace.valid()) locator.tablespace = database_.tablespace;
+                  // relfilenode is zero for the catalogs whose file number is kept in
+                  // pg_filenode.map.
+                  if (!locator.file_number.valid() &&
+                      (row.relation.has_rows() || row.relation.kind == Kind::index)) {
+                    locator.file_number = (row.shared ? shared : local).file_number(oid);
+                    row.relation.is_mapped = true;
+                  }
+                  if (!database_.relations.emplace(oid, std::move(row.relation)).second) {
+                    throw Damage(ProblemCode::catalog,
+                                 fmt::format("relation {} has two rows in pg_class", oid.value));
+                  }
+                  schemas_.emplace_back(oid, row.schema);
+                });
   }
 
   void name_schemas() {
@@ -152,6 +146,10 @@ class RelationReader {
       }
       index->owner = table->oid;
       index->first_key_column = row.first_element("indkey");
+      index->key_column_count = row.get<std::uint16_t>("indnkeyatts");
+      index->is_unique = row.flag("indisunique");
+      index->is_valid = row.flag("indisvalid");
+      index->is_partial = row.variable("indpred").has_value();
       if (index->kind == Kind::index && row.flag("indisready")) {
         table->indexes.push_back(index->oid);
       }
@@ -200,6 +198,18 @@ class RelationReader {
 
 }  // namespace
 
+std::string_view Relation::option(std::string_view option_name) const {
+  const auto found = options.find(option_name);
+  return found != options.end() ? std::string_view(found->second) : "";
+}
+
+std::optional<unsigned> Relation::fillfactor() const {
+  constexpr std::int64_t kLeast = 10;  // HEAP_MIN_FILLFACTOR, rel.h, and the same for indexes
+  const std::optional<std::int64_t> value = parse_integer(option("fillfactor"));
+  if (!value) return std::nullopt;
+  return static_cast<unsigned>(std::clamp<std::int64_t>(*value, kLeast, 100));
+}
+
 const Relation* Database::find(Oid relation) const {
   const auto found = relations.find(relation);
   return found != relations.end() ? &found->second : nullptr;
@@ -209,6 +219,18 @@ const Relation& Database::at(Oid relation) const {
   if (const Relation* found = find(relation)) return *found;
   throw Damage(ProblemCode::catalog,
                fmt::format("relation {} has no row in pg_class", relation.value));
+}
+
+RelationMapper read_mapper(const Source& source, Oid tablespace, Oid database) {
+  const std::string path = fmt::format(
+      "{}/{}", source.directory.database_path(tablespace, database), RelationMapper::kFileName);
+  const auto file = read_file(path, kPageSize);
+  if (!file) throw Damage(ProblemCode::file_missing, path + " is missing");
+  try {
+    return {*file, source.directory.version()};
+  } catch (const Damage& damage) {
+    throw Damage(damage.code(), fmt::format("{}: {}", path, damage.what()));
+  }
 }
 
 RelFileLocator locate_pg_database(const Source& source) {

@@ -9,6 +9,7 @@
 #include "catalog/heap_scan.hpp"
 #include "format/handler.hpp"
 #include "format/pg_catalog.hpp"
+#include "format/relation_mapper.hpp"
 
 namespace pgpvac::catalog {
 
@@ -69,6 +70,14 @@ struct Relation {
   // For an index, the number of the table's column that is its first key, counted from 1. It is
   // zero if that key is an expression.
   std::size_t first_key_column = 0;
+  std::size_t key_column_count = 0;  // indnkeyatts
+  bool is_unique = false;
+  bool is_valid = false;  // indisvalid
+  bool is_partial = false;
+
+  Tid row;                      // in pg_class
+  bool has_locked_row = false;  // a prepared transaction has locked, updated or deleted that row
+  bool is_mapped = false;       // its file number is kept in pg_filenode.map
 
   bool shared() const { return !locator.database.valid(); }
   // Whether it stores tuples, in whatever access method.
@@ -78,6 +87,9 @@ struct Relation {
   bool is_heap() const {
     return has_rows() && handler.library.empty() && handler.symbol == "heap_tableam_handler";
   }
+  // Empty if it is not set.
+  std::string_view option(std::string_view option_name) const;
+  std::optional<unsigned> fillfactor() const;
   std::string qualified_name() const { return schema + "." + name; }
 };
 
@@ -102,6 +114,8 @@ struct Database {
 
 // These throw Damage. If the source has an on_damage handler, damage that affects only one page or
 // row goes to it instead, and the reading continues.
+// The database is zero for the mapper of the shared catalogs.
+RelationMapper read_mapper(const Source& source, Oid tablespace, Oid database);
 RelFileLocator locate_pg_database(const Source& source);
 std::vector<Database> read_databases(const Source& source);
 void read_relations(const Source& source, Database& database);

@@ -76,7 +76,7 @@ Columns::Columns(const Source& source, const Database& database) {
   scan_catalog<kAttribute>(source, database, [&](const CatalogRow<kAttribute>& row) {
     const Relation* table = database.find(row.get<Oid>("attrelid"));
     const auto number = row.get<std::int16_t>("attnum");  // negative for a system column
-    if (table != nullptr && table->has_rows() && number > 0) {
+    if (table != nullptr && (table->has_rows() || table->kind == Kind::index) && number > 0) {
       by_table_[table->oid].emplace(number, read_column(row));
     }
   });

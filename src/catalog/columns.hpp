@@ -22,7 +22,7 @@ struct Column {
   std::optional<std::vector<std::byte>> missing_value;
 };
 
-// The columns of all tables of one database.
+// The columns of all tables and indexes of one database.
 class Columns {
  public:
   // Throws Damage, unless the source's on_damage handler takes it.

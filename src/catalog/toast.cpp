@@ -45,6 +45,10 @@ Damage bad_value(const ToastPointer& pointer, std::string_view what) {
 
 }  // namespace
 
+Oid value_of_chunk(const HeapTuple& tuple) {
+  return read_chunk(tuple).value;
+}
+
 ToastIndex::ToastIndex(const Source& source, const Relation& toast_table, Chunks wanted)
     : table_(toast_table.oid), reader_(open_table(source, toast_table)) {
   scan_tuples(

@@ -10,6 +10,9 @@
 
 namespace pgpvac::catalog {
 
+// The OID of the value that a tuple of a TOAST table is a part of. Throws Damage.
+Oid value_of_chunk(const HeapTuple& tuple);
+
 enum class Chunks {
   live,  // those that are visible, or that a prepared transaction has inserted
   all,   // dead and aborted ones too

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/rows.hpp"
+#include "format/transaction_records.hpp"
 #include "storage/fork_size.hpp"
 #include "storage/page_reader.hpp"
 

@@ -1,5 +1,7 @@
 #include "cluster/cluster.hpp"
 
+#include <fmt/format.h>
+
 #include "base/file.hpp"
 #include "datadir/backup_label.hpp"
 
@@ -45,6 +47,29 @@ bool Cluster::has_recent_pages(const catalog::Relation& table) const {
                         [&](BlockNumber, PageView page) { found |= is_recent(page); });
   }
   return found;
+}
+
+// Each database has a row for a shared catalog, and the oldest must be brought forward.
+mvcc::Cutoffs Cluster::cutoffs_of(const catalog::Database& database,
+                                  const catalog::Relation& table) const {
+  const bool is_catalog = catalog::is_catalog(database, table);
+  mvcc::Cutoffs cutoffs{transactions.oldest_xmin({table.locator.database, is_catalog}),
+                        table.statistics.frozen_xid, table.statistics.min_multi};
+  for (std::size_t i = 0; table.shared() && i < databases.size(); ++i) {
+    if (const catalog::Relation* row = databases[i].find(table.oid)) {
+      cutoffs.frozen_xid = older(cutoffs.frozen_xid, row->statistics.frozen_xid);
+      cutoffs.min_multi = older(cutoffs.min_multi, row->statistics.min_multi);
+    }
+  }
+  if (!transactions.is_possible({cutoffs.frozen_xid, cutoffs.min_multi})) {
+    throw Damage(
+        ProblemCode::relation_horizon,
+        fmt::format("relfrozenxid is {} and relminmxid {}, but the next XID is {} and the next "
+                    "multixact {}",
+                    cutoffs.frozen_xid.value, cutoffs.min_multi.value,
+                    transactions.next_xid().xid().value, transactions.next_multi().value));
+  }
+  return cutoffs;
 }
 
 mvcc::Horizons Cluster::oldest() const {

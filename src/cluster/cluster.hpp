@@ -44,6 +44,10 @@ struct Cluster {
   }
   bool has_recent_pages(const catalog::Relation& table) const;
 
+  // What decides which of a table's tuples are dead. Throws Damage if its relfrozenxid or its
+  // relminmxid is impossible.
+  mvcc::Cutoffs cutoffs_of(const catalog::Database& database, const catalog::Relation& table) const;
+
   // oldestXid and oldestMulti of pg_control. The logs cover all from there on.
   mvcc::Horizons oldest() const;
   // Their ages when the cluster was opened, and once `later` has replaced its checkpoint.

@@ -15,6 +15,9 @@ struct Target {
   RelFileLocator relation;
   Fork fork = Fork::main;
   bool logged = true;  // false for an unlogged relation
+  // No catalog names the file yet, and it is synced before one does. A crash can do its pages no
+  // harm, so they wait neither for their WAL nor for a journal.
+  bool is_new_file = false;
 };
 
 struct Batch {
@@ -36,7 +39,8 @@ struct Batch {
 
   std::array<Page, kBatchPages> pages;  // only the first places.size() are in use
   std::vector<Place> places;
-  std::vector<Record> records;  // pages that are not WAL-logged have none
+  std::vector<LongRecord> long_records;  // they hold the main data that some `records` refer to
+  std::vector<Record> records;           // pages that are not WAL-logged have none
 };
 
 }  // namespace pgpvac::commit

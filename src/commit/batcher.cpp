@@ -26,6 +26,11 @@ const Page* latest_in(const Batch& batch, const Target& target, BlockNumber bloc
   return nullptr;
 }
 
+bool has_only_new_files(const Batch& batch) {
+  return std::ranges::all_of(batch.places, &Target::is_new_file, &Batch::Place::target) &&
+         std::ranges::all_of(batch.records, &Batch::Record::page_count);
+}
+
 }  // namespace
 
 Batcher::Batcher(const WritePath& path, unsigned slot)
@@ -36,6 +41,7 @@ Batcher::Batcher(const WritePath& path, unsigned slot)
       traits_(durability_.traits()),
       disk_(durability_.disk()),
       unlogged_journal_(durability_.unlogged_journal()),
+      new_file_disk_(path.own_disk),
       files_(path.directory, disk_),
       slot_(slot),
       checksums_(path.directory.control().has_checksums()),
@@ -52,6 +58,7 @@ Batch& Batcher::open_batch(std::size_t pages) {
     spare_.pop_back();
     open_->places.clear();
     open_->records.clear();
+    open_->long_records.clear();
   }
   return *open_;
 }
@@ -85,6 +92,11 @@ void Batcher::commit(const Target& target, const WalRecordSpec& record,
 
 void Batcher::log(const WalRecordSpec& record) {
   commit({}, record, {});
+}
+
+void Batcher::log(LongRecord record) {
+  const LongRecord& kept = open_batch(0).long_records.emplace_back(std::move(record));
+  log(WalRecordSpec(kept.type, kept.xid, kept.main_data));
 }
 
 void Batcher::flush() {
@@ -131,6 +143,7 @@ void Batcher::submit() {
   policy_.guard();
   Pending& submitted = pending_.emplace_back(Pending{std::move(open_), {}});
   submitted.ticket = durability_.submit(slot_, *submitted.batch);
+  if (has_only_new_files(*submitted.batch)) submitted.ticket = {};
   space_.add_pending_batch();
   if (space_.is_short()) workers::Requests::stop();
   set_checksums(*submitted.batch);  // they cover the LSNs, which are known only after submit()
@@ -156,7 +169,7 @@ void Batcher::set_checksums(Batch& batch) const {
 // A journal syncs once for each write, however many batches that covers. The answer only decides
 // when to write, so the batch's first page may stand for all.
 bool Batcher::writing_takes_a_sync(const Batch& batch) const {
-  if (batch.places.empty()) return false;
+  if (batch.places.empty() || batch.places.front().target.is_new_file) return false;
   return disk_.saves_before_images() ||
          (!batch.places.front().target.logged && unlogged_journal_ != nullptr);
 }
@@ -211,9 +224,11 @@ void Batcher::write_pages(std::size_t batches, Pages which) {
   }
   direct_extents_.clear();
   journaled_extents_.clear();
+  new_file_extents_.clear();
   for (std::size_t i = 0; i < batches; ++i) gather_extents(*pending_[i].batch, which);
   if (!direct_extents_.empty()) disk_.write(direct_extents_);
   if (!journaled_extents_.empty()) unlogged_journal_->write(journaled_extents_);
+  if (!new_file_extents_.empty()) new_file_disk_.write(new_file_extents_);
 }
 
 // Pages that are neighbours both in memory and in their file become one extent, and so one write.
@@ -223,10 +238,9 @@ void Batcher::gather_extents(Batch& batch, Pages which) {
     if (written || (which == Pages::of_ordered_relations && !ordered_.contains(target.relation)))
       continue;
     written = true;
-    std::vector<Extent>& extents =
-        !target.logged && unlogged_journal_ != nullptr ? journaled_extents_ : direct_extents_;
-    const std::string& path =
-        dirty_path({target.relation, target.fork, block.value / kBlocksPerSegment});
+    std::vector<Extent>& extents = extents_for(target);
+    const std::string& path = dirty_path(
+        {target.relation, target.fork, block.value / kBlocksPerSegment}, target.is_new_file);
     const std::uint64_t offset = std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
     Extent* last = extents.empty() ? nullptr : &extents.back();
     if (last != nullptr && last->path == &path && last->offset + last->bytes.size() == offset &&
@@ -238,12 +252,19 @@ void Batcher::gather_extents(Batch& batch, Pages which) {
   }
 }
 
+std::vector<Extent>& Batcher::extents_for(const Target& target) {
+  if (target.is_new_file) return new_file_extents_;
+  return !target.logged && unlogged_journal_ != nullptr ? journaled_extents_ : direct_extents_;
+}
+
 // Returns the file's path, and sees to it that the next checkpoint syncs the file.
-const std::string& Batcher::dirty_path(const DataFile& file) {
+const std::string& Batcher::dirty_path(const DataFile& file, bool may_be_missing) {
   const auto [entry, is_new] = dirty_paths_.try_emplace(file);
   if (is_new) {
     entry->second = files_.path_of(file);
     checkpointer_.note_dirty(file);
+    // The writes to a new file pass an undo file by, which only has to learn that it was missing.
+    if (may_be_missing && !path_exists(entry->second)) disk_.write_at(entry->second, 0, {});
   }
   return entry->second;
 }

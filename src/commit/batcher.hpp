@@ -39,6 +39,7 @@ class Batcher {
               std::span<const storage::PageEdit> edits);
   // Logs a record that carries no page.
   void log(const WalRecordSpec& record);
+  void log(LongRecord record);
 
   // Returns once all commits are in their files, and their WAL is durable.
   void flush();
@@ -77,7 +78,8 @@ class Batcher {
   void write_and_sync_ordered();
   void write_pages(std::size_t batches, Pages which);
   void gather_extents(Batch& batch, Pages which);
-  const std::string& dirty_path(const DataFile& file);
+  std::vector<Extent>& extents_for(const Target& target);
+  const std::string& dirty_path(const DataFile& file, bool may_be_missing);
 
   const Policy& policy_;
   Durability& durability_;
@@ -86,6 +88,7 @@ class Batcher {
   const Durability::Traits traits_;
   Disk& disk_;
   Disk* const unlogged_journal_;
+  Disk& new_file_disk_;
   const StorageManager files_;
   const unsigned slot_;
   const bool checksums_;
@@ -103,6 +106,7 @@ class Batcher {
   std::uint64_t sync_cycle_ = 0;
   std::vector<Extent> direct_extents_;
   std::vector<Extent> journaled_extents_;
+  std::vector<Extent> new_file_extents_;
 };
 
 }  // namespace pgpvac::commit

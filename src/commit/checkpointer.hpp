@@ -48,6 +48,8 @@ class Checkpointer {
   // A process must not call these while it is in flight itself, or it would wait forever.
   void checkpoint_if_due();
   void checkpoint();
+  // Nobody may be in flight.
+  void sync_dirty_files();
   // The run's last checkpoint, after which the cluster is shut down. The workers must have ended.
   void shut_down();
 
@@ -66,7 +68,6 @@ class Checkpointer {
 
   bool over_budget() const;
   void checkpoint_behind_gate();
-  void sync_dirty_files();
   void log_checkpoint();
   void recycle_wal();
 

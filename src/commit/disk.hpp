@@ -16,6 +16,11 @@ struct Extent {
   Bytes bytes;
 };
 
+struct ByteRange {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
 // Forked workers each use their own copy. Nothing is durable before a sync. A file's contents and
 // size need a sync of the file, and its name needs a sync of its directory.
 class Disk {
@@ -28,6 +33,8 @@ class Disk {
   virtual void allocate(const std::string& path, std::uint64_t size) = 0;
   // The file must exist.
   virtual void resize(const std::string& path, std::uint64_t size) = 0;
+  // Turns the ranges of an existing file into zeros that take no space.
+  virtual void punch(const std::string& path, std::span<const ByteRange> ranges) = 0;
   virtual void rename(const std::string& from, const std::string& to) = 0;
   // A missing file is no error.
   virtual void remove(const std::string& path) = 0;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "commit/durability.hpp"
+#include "commit/stop_records.hpp"
 #include "commit/wal.hpp"
 
 namespace pgpvac::commit {
@@ -25,7 +26,7 @@ class FencedDurability final : public Durability {
 
   Disk& disk() override { return disk_; }
 
-  void on_shutdown() override;
+  void on_shutdown() override { log_stop_records(directory_, policy_, wal_); }
 
   bool could_lose_pages(bool files_are_dirty) const override { return files_are_dirty; }
   std::uint64_t wal_bytes() const override { return wal_.appended_bytes(); }

@@ -21,8 +21,23 @@ struct RelationWrites {
   unsigned new_files = 0;
 };
 
+// A relation that gets new files.
+struct Replacement {
+  RelFileLocator locator;
+  std::uint64_t new_pages = 0;
+  std::uint64_t old_pages = 0;
+  bool logged = true;  // its new pages go into the WAL
+  // The most by which the space of its old and new files together grows on the way. That is all of
+  // the new pages, unless old blocks are given back.
+  std::uint64_t peak_pages = 0;
+  std::int64_t kept_pages = 0;  // how much it has grown when it waits for the swap
+  bool ends_step = false;       // the old files up to here are dropped before the next is begun
+};
+
 struct Footprint {
   std::vector<RelationWrites> relations;
+  std::vector<Replacement> replacements;  // in the order of the run
+  std::uint64_t scratch_bytes = 0;        // the most that lies in files of the run's own
   // What a run still writes after a request to stop, beside the batches that are under way: the
   // maps of the table at hand, and rows of pg_class and pg_database.
   std::uint64_t stop_pages = 0;
@@ -39,6 +54,14 @@ struct Footprint {
     std::uint64_t pages = 0;
     for (const RelationWrites& writes : relations)
       pages += writes.logged == logged ? writes.pages + writes.map_pages : 0;
+    return pages * kPageSize;
+  }
+
+  // Of the pages of new files: all, or those that go into the WAL.
+  std::uint64_t new_bytes(bool only_logged) const {
+    std::uint64_t pages = 0;
+    for (const Replacement& replaced : replacements)
+      pages += replaced.logged || !only_logged ? replaced.new_pages : 0;
     return pages * kPageSize;
   }
 };

@@ -46,6 +46,12 @@ void JournalingDisk::resize(const std::string& path, std::uint64_t size) {
   target_.resize(path, size);
 }
 
+void JournalingDisk::punch(const std::string& path, std::span<const ByteRange> ranges) {
+  for (const ByteRange range : ranges) save(path, range.offset, range.offset + range.size, false);
+  make_entries_durable();
+  target_.punch(path, ranges);
+}
+
 void JournalingDisk::rename(const std::string& from, const std::string& to) {
   save_whole(from);
   preserve(to);

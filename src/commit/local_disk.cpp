@@ -77,6 +77,10 @@ void LocalDisk::resize(const std::string& path, std::uint64_t size) {
   open(path).file.resize(size);
 }
 
+void LocalDisk::punch(const std::string& path, std::span<const ByteRange> ranges) {
+  for (const ByteRange range : ranges) open(path).file.punch(range.offset, range.size);
+}
+
 void LocalDisk::rename(const std::string& from, const std::string& to) {
   close(from);
   close(to);

@@ -26,6 +26,7 @@ class LocalDisk final : public Disk {
   void write(std::span<const Extent> extents) override;
   void allocate(const std::string& path, std::uint64_t size) override;
   void resize(const std::string& path, std::uint64_t size) override;
+  void punch(const std::string& path, std::span<const ByteRange> ranges) override;
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void sync(std::span<const std::string> paths) override;

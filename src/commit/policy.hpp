@@ -34,12 +34,24 @@ struct WatchedDisk {
   bool has_undo_file = false;
 };
 
+// Why no server may start during a part of a run with WAL.
+enum class Fence {
+  none,
+  stop_records,  // the WAL since the last checkpoint has records at which every replay stops
+  low_space,     // a table's rows lie partly in its old files, and partly in its new ones
+};
+
 struct Policy {
   bool dry_run = false;  // count, and write nothing
   bool wal = true;
   bool sync = true;
   bool compress = false;  // page images, with lz4
   bool has_unlogged = false;
+  // For a rewrite, which always logs its swap. Without the images of its new files, followers
+  // cannot go on, and the session begins by telling them so.
+  bool logs_new_files = true;
+  bool stops_followers = false;
+  Fence fence = Fence::none;  // at the start
   unsigned workers = 0;
   std::uint64_t checkpoint_bytes = std::uint64_t{1} << 30;  // WAL between checkpoints
   Retention retention;
@@ -60,5 +72,8 @@ inline constexpr std::uint64_t kMostJournalBytes = std::uint64_t{64} << 20;
 // Files that this tool keeps in the data directory while it runs.
 inline constexpr const char* kMarkerName = "pgpvac-offline.unfinished";
 inline constexpr const char* kUnloggedJournalName = "pgpvac-offline.journal";
+inline constexpr const char* kProgressName = "pgpvac-offline.rewrite";
+inline constexpr const char* kNextProgressName = "pgpvac-offline.rewrite.new";
+inline constexpr const char* kTidMapName = "pgpvac-offline.rewrite.map";
 
 }  // namespace pgpvac::commit

@@ -5,12 +5,14 @@
 
 #include <set>
 
+#include "base/byte_reader.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/problem.hpp"
 #include "commit/journal_format.hpp"
 #include "commit/journaling_disk.hpp"
 #include "commit/session.hpp"
+#include "commit/transaction.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_record.hpp"
 
@@ -22,20 +24,36 @@ class Replay {
   Replay(const datadir::DataDirectory& directory, Disk& disk)
       : directory_(directory), disk_(disk), checkpoint_(directory.control().checkpoint()) {}
 
-  // Only page images, truncations, checkpoints and the use of an XID need replaying here. All else
-  // that a run logs matters to standbys alone.
+  // The records that are not named here matter to standbys and to logical decoding alone.
   void apply(DecodedRecord record, Lsn end) {
+    const RecordType type = record.type.operation();
+    const Bytes data = record.main_data;
+    if (is_new_file_image(type, data)) return;
     for (DecodedImage& image : record.images) restore(image, end);
-    if (record.type == record_type::kTruncate) {
-      StorageManager(directory_, disk_).truncate(std::array{parse_truncation(record.main_data)});
-    } else if (record.type == record_type::kShutdownCheckpoint) {
-      checkpoint_ = decode_checkpoint(record.main_data, directory_.version()).value_or(checkpoint_);
-    } else if (record.xid == checkpoint_.next_xid.xid()) {
+    if (record.xid == checkpoint_.next_xid.xid())
       checkpoint_.next_xid = checkpoint_.next_xid.next();
+
+    StorageManager files(directory_, disk_);
+    if (record.type == record_type::kTruncate) {
+      files.truncate(std::array{parse_truncation(data)});
+    } else if (type == record_type::kShutdownCheckpoint) {
+      checkpoint_ = decode_checkpoint(data, directory_.version()).value_or(checkpoint_);
+    } else if (type == record_type::kNextOid) {
+      checkpoint_.next_oid = ByteReader(data, ProblemCode::state_file).read<Oid>();
+    } else if (type == record_type::kRelationMapUpdate) {
+      files.write_relation_map(parse_relation_map_update(data));
+    } else if (type == record_type::kCommitWithInfo) {
+      apply_commit(directory_, disk_, record.xid, parse_transaction_end(data), checkpoint_);
+    } else if (type == record_type::kAbortWithInfo) {
+      files.drop(parse_transaction_end(data).dropped);
     }
   }
 
-  void sync() { disk_.sync(std::vector(touched_.begin(), touched_.end())); }
+  void sync() {
+    // A transaction may have dropped a file after its pages were restored.
+    std::erase_if(touched_, [](const std::string& path) { return !path_exists(path); });
+    disk_.sync(std::vector(touched_.begin(), touched_.end()));
+  }
   const Checkpoint& checkpoint() const { return checkpoint_; }
 
  private:
@@ -124,7 +142,12 @@ void finish_interrupted_run(const datadir::DataDirectory& directory, const Polic
 
   Session session(directory, policy, disk, reader.tail());
   session.next_checkpoint() = replay.checkpoint();
-  session.finish();
+  const std::optional<RunStamp> stamp = directory.control().stamp();
+  if (stamp && stamp->phase == RunPhase::low_space) {
+    session.set_fence(Fence::low_space);
+  } else {
+    session.finish();
+  }
 }
 
 }  // namespace pgpvac::commit

@@ -11,6 +11,9 @@ namespace pgpvac::commit {
 // rolls unlogged relations back to the last checkpoint, and shuts the cluster down cleanly. After a
 // run without WAL, it syncs the relations as they are and lifts the fence. It can itself be
 // interrupted and run again.
+//
+// The fence of --low-space stays, with a checkpoint behind it. Only the rest of that table's
+// rewrite can lift it.
 void finish_interrupted_run(const datadir::DataDirectory& directory, const Policy& policy,
                             Disk& disk);
 

@@ -1,5 +1,7 @@
 #include "commit/session.hpp"
 
+#include "commit/stop_records.hpp"
+
 namespace pgpvac::commit {
 namespace {
 
@@ -34,8 +36,23 @@ void Session::begin() {
     if (status_.marker_exists()) folder_.wipe_after(durability_->disk(), wal_.end());
     status_.write_marker();
     durability_->on_begin();
+    if (policy_.stops_followers) status_.set_fence(Fence::stop_records);
     status_.mark_running(next_checkpoint());
+    if (!policy_.stops_followers) return;
+    checkpointer_.note_change();
+    log_stop_records(directory_, policy_, wal_);
+    set_fence(policy_.fence);
   });
+}
+
+void Session::sync_files() {
+  change_files([this] { checkpointer_.sync_dirty_files(); });
+}
+
+void Session::set_fence(Fence fence) {
+  status_.set_fence(fence);
+  change_files([this] { status_.write_marker(); });
+  checkpoint();
 }
 
 void Session::checkpoint() {
@@ -58,7 +75,7 @@ void Session::write_back(const std::string& path) {
 
 WritePath Session::write_path() {
   const bool syncs_are_free = !policy_.sync || filesystem_of(folder_.path()).in_memory;
-  return {directory_, policy_, *durability_, checkpointer_, space_, syncs_are_free};
+  return {directory_, policy_, *durability_, checkpointer_, space_, own_disk_, syncs_are_free};
 }
 
 Disk& Session::disk() {

@@ -19,6 +19,7 @@ struct WritePath {
   Durability& durability;
   Checkpointer& checkpointer;
   SpaceWatch& space;
+  Disk& own_disk;       // as for Session
   bool syncs_are_free;  // they are turned off, or the WAL lies in memory
 };
 
@@ -41,6 +42,10 @@ class Session {
   void cancel() { status_.restore(); }
   // Makes all that is written durable. This process must have flushed its batchers.
   void checkpoint();
+  // The same for the relation files alone, without a checkpoint record. No worker may be running.
+  void sync_files();
+  // Takes a checkpoint, from which on pg_control has that fence. No worker may be running.
+  void set_fence(Fence fence);
   // Gives the kernel a head start on the next checkpoint's syncs. It is for the leader, while that
   // has nothing else to do, as it may take as long as a sync of the filesystem that holds `path`.
   void write_back(const std::string& path);
@@ -56,11 +61,14 @@ class Session {
 
   // For changes other than the pages of relations. In a dry run it discards them.
   Disk& disk();
+  // For this tool's own files, which an undo must not bring back.
+  Disk& own_disk() { return own_disk_; }
   StorageManager storage_manager() { return {directory_, disk()}; }
   // Runs a step that uses those two and logs records about it. A dry run leaves the whole step out,
   // so that it neither counts those records nor uses up XIDs for them.
   void change_files(const std::function<void()>& step) { durability_->change_files(step); }
 
+  Lsn wal_end() const { return wal_.end(); }
   // In a dry run, what would be written.
   std::uint64_t wal_bytes() const { return durability_->wal_bytes(); }
   // Whether some disk has room for little more than a clean stop. Writers then ask the run to stop.

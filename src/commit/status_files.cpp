@@ -10,6 +10,11 @@ constexpr std::string_view kMarkerWithWal =
     "pgpvac-offline is running here, or was interrupted. Nothing is lost.\n"
     "Run it again, which also keeps unlogged tables; or start the server, which recovers as\n"
     "after a crash. The next run removes this file.\n";
+constexpr std::string_view kMarkerLowSpace =
+    "pgpvac-offline --full --low-space is running here, or was interrupted. Nothing is lost.\n"
+    "A table lies partly in its old files and partly in its new ones, so pg_control holds a state\n"
+    "on which the server refuses to start. Run pgpvac-offline again, which finishes that table.\n"
+    "Until then, keep the files pgpvac-offline.rewrite*, and do not use pg_resetwal.\n";
 constexpr std::string_view kMarkerWithoutWal =
     "pgpvac-offline --no-wal is running here, or was interrupted. Pages may be half written, so\n"
     "pg_control holds a state on which the server refuses to start.\n"
@@ -33,7 +38,9 @@ void StatusFiles::remove_stale_journal() {
 
 void StatusFiles::write_marker() {
   const std::string marker = directory_.path(kMarkerName);
-  const Bytes text = text_bytes(phase_ == RunPhase::with_wal ? kMarkerWithWal : kMarkerWithoutWal);
+  const Bytes text = text_bytes(fence_ == Fence::low_space     ? kMarkerLowSpace
+                                : phase_ == RunPhase::with_wal ? kMarkerWithWal
+                                                               : kMarkerWithoutWal);
   marker_written_ = true;
   own_disk_.write_at(marker, 0, text);
   own_disk_.resize(marker, text.size());
@@ -42,8 +49,9 @@ void StatusFiles::write_marker() {
 
 void StatusFiles::mark_running(const Checkpoint& checkpoint) {
   control_written_ = true;
-  write_control(phase_ == RunPhase::with_wal ? ClusterState::in_production : ClusterState::fenced,
-                phase_, checkpoint);
+  const bool is_open = phase_ == RunPhase::with_wal && fence_ == Fence::none;
+  write_control(is_open ? ClusterState::in_production : ClusterState::fenced,
+                fence_ == Fence::low_space ? RunPhase::low_space : phase_, checkpoint);
 }
 
 void StatusFiles::mark_shut_down(const Checkpoint& checkpoint) {
@@ -59,7 +67,7 @@ void StatusFiles::restore() {
     own_disk_.write_at(path, 0, directory_.control().bytes());
     own_disk_.sync_one(path);
   }
-  remove_own_files();
+  if (policy_.fence == Fence::none) remove_own_files();
 }
 
 void StatusFiles::write_control(ClusterState state, RunPhase phase, const Checkpoint& checkpoint) {

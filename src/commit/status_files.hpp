@@ -13,7 +13,15 @@ class StatusFiles {
   // `phase` is with_wal or without_wal. The disks are as for Session.
   StatusFiles(const datadir::DataDirectory& directory, const Policy& policy, RunPhase phase,
               Disk& disk, Disk& own_disk)
-      : directory_(directory), policy_(policy), phase_(phase), disk_(disk), own_disk_(own_disk) {}
+      : directory_(directory),
+        policy_(policy),
+        phase_(phase),
+        fence_(policy.fence),
+        disk_(disk),
+        own_disk_(own_disk) {}
+
+  // It takes effect with the next write_marker() and mark_running().
+  void set_fence(Fence fence) { fence_ = fence; }
 
   bool marker_exists() const;
   void remove_stale_journal();
@@ -37,6 +45,7 @@ class StatusFiles {
   const datadir::DataDirectory& directory_;
   const Policy& policy_;
   RunPhase phase_;
+  Fence fence_;
   Disk& disk_;
   Disk& own_disk_;
   // Each is set before its write, which may fail halfway.

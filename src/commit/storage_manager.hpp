@@ -2,16 +2,14 @@
 // server has this in smgr.c and md.c.
 //
 // Nothing here writes WAL. A run logs a change and makes the record durable before it calls this,
-// and replay calls it for the same record, so each change must be safe to repeat. A change of a new
-// kind, such as creating or dropping a relation, is a method here, a step that logs its record as
-// truncate_tables() does, and a case in replay.cpp.
+// and replay calls it for the same record, so each change must be safe to repeat.
 #pragma once
 
 #include <vector>
 
 #include "commit/disk.hpp"
 #include "datadir/data_directory.hpp"
-#include "format/wal_record_spec.hpp"
+#include "format/transaction_records.hpp"
 
 namespace pgpvac::commit {
 
@@ -36,6 +34,18 @@ class StorageManager {
   // Shortens each table's main fork and both of its maps, durably. As in the server's mdtruncate(),
   // segments past the new end stay as empty files.
   void truncate(std::span<const Truncation> tables);
+
+  // Makes an empty file for each fork that has none, durably.
+  void create(std::span<const NewFork> forks);
+  // Whether any fork of the relation has a file.
+  bool exists(RelFileLocator relation) const;
+  // Removes all files of these relations, durably.
+  void drop(std::span<const RelFileLocator> relations);
+  // Gives the space of these blocks of a main fork back. The ranges rise. It needs no WAL and no
+  // sync, as it is only for blocks that nobody will read again.
+  void punch(RelFileLocator relation, std::span<const BlockRange> blocks);
+
+  void write_relation_map(const RelationMapUpdate& update);
 
  private:
   void truncate_fork(const std::string& fork_path, std::uint32_t pages,

@@ -126,8 +126,9 @@ void Undo::apply(Disk& disk) {
                 {journal_->header().run_id, RunPhase::undoing});
   write_control(fenced.bytes());
   roll_back(*journal_, directory_.root(), disk, ControlFile::kPath);
-  disk.remove(directory_.path(kUnloggedJournalName));
-  disk.remove(directory_.path(kMarkerName));
+  for (const char* name :
+       {kUnloggedJournalName, kProgressName, kNextProgressName, kTidMapName, kMarkerName})
+    disk.remove(directory_.path(name));
   disk.sync_one(directory_.root());
   write_control(original_control_);
 }

@@ -122,7 +122,7 @@ std::optional<RunStamp> ControlFile::stamp() const {
       stored.control_crc != stored_crc()) {
     return std::nullopt;
   }
-  if (stored.format != kStampFormat || stored.phase > RunPhase::undoing) {
+  if (stored.format != kStampFormat || stored.phase > RunPhase::low_space) {
     if (state() == ClusterState::shut_down) return std::nullopt;
     throw Error("a later release of pgpvac-offline was interrupted here", kPath,
                 "Run that release again.");

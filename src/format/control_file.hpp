@@ -10,7 +10,13 @@
 
 namespace pgpvac {
 
-enum class RunPhase : std::uint32_t { finished, with_wal, without_wal, undoing };
+enum class RunPhase : std::uint32_t {
+  finished,
+  with_wal,
+  without_wal,
+  undoing,
+  low_space,  // with WAL, while a table's old blocks are being given back
+};
 
 // Says which run of this tool wrote the control file last. It lies in the padding of the first
 // sector, so it changes atomically with the state. A server zeroes that padding whenever it writes

@@ -15,6 +15,7 @@ namespace tuple_field {
 inline constexpr std::size_t kXmin = 0;           // t_xmin
 inline constexpr std::size_t kXmax = 4;           // t_xmax
 inline constexpr std::size_t kXvac = 8;           // t_xvac, which shares its place with t_cid
+inline constexpr std::size_t kCommand = 8;        // t_cid
 inline constexpr std::size_t kCtid = 12;          // t_ctid
 inline constexpr std::size_t kInfomask2 = 18;     // t_infomask2
 inline constexpr std::size_t kInfomask = 20;      // t_infomask
@@ -24,7 +25,9 @@ inline constexpr std::size_t kNullBitmap = 23;    // t_bits
 
 namespace infomask {
 inline constexpr std::uint16_t kHasNulls = 0x0001;       // HEAP_HASNULL
+inline constexpr std::uint16_t kHasVarWidth = 0x0002;    // HEAP_HASVARWIDTH
 inline constexpr std::uint16_t kHasExternal = 0x0004;    // HEAP_HASEXTERNAL
+inline constexpr std::uint16_t kComboCid = 0x0020;       // HEAP_COMBOCID
 inline constexpr std::uint16_t kKeyShareLock = 0x0010;   // HEAP_XMAX_KEYSHR_LOCK
 inline constexpr std::uint16_t kExclusiveLock = 0x0040;  // HEAP_XMAX_EXCL_LOCK
 inline constexpr std::uint16_t kLockOnly = 0x0080;       // HEAP_XMAX_LOCK_ONLY
@@ -146,6 +149,16 @@ inline bool is_null_in(Bytes bitmap, std::size_t index) {
 class ValueCursor {
  public:
   explicit ValueCursor(const HeapTuple& tuple);
+  // For an index tuple, whose values are laid out alike. The bitmap may be empty.
+  ValueCursor(Bytes null_bitmap, Bytes values, std::size_t column_count)
+      : null_bitmap_(null_bitmap), values_(values), column_count_(column_count) {}
+
+  // Whether the tuple holds a value in that column, counted from zero.
+  bool has(std::size_t column) const {
+    return column < column_count_ && !is_null_in(null_bitmap_, column);
+  }
+  // How many bytes the values so far take.
+  std::size_t position() const { return position_; }
 
   // Whether the remaining columns were added after the tuple was written.
   bool at_end() const { return column_ >= column_count_; }

@@ -1,5 +1,7 @@
 #include "format/maps.hpp"
 
+#include <vector>
+
 namespace pgpvac {
 
 namespace visibility_map {
@@ -37,6 +39,11 @@ std::uint8_t bits_at(PageView page, std::uint32_t index) {
   return load<std::uint8_t>(page.data() + kPageHeaderSize + index / kBlocksPerByte) >>
              shift_of(index) &
          kBothBits;
+}
+
+void clear_bits(Page& page, std::uint32_t index) {
+  page.bytes[kPageHeaderSize + index / kBlocksPerByte] &=
+      ~(std::byte{kBothBits} << shift_of(index));
 }
 
 std::uint32_t end_of_marks(PageView page) {
@@ -99,6 +106,34 @@ bool same_tree(PageView a, PageView b) {
 std::uint32_t page_count(BlockNumber relation_end) {
   const std::uint32_t leaf = relation_end.value / kSlotsPerPage;
   return block_of(0, leaf).value + (relation_end.value % kSlotsPerPage != 0 ? 1 : 0);
+}
+
+void build(std::uint32_t blocks,
+           const std::function<void(BlockNumber, std::span<std::uint8_t>)>& fill,
+           const std::function<void(BlockNumber, const Page&)>& visit) {
+  std::array<std::uint8_t, kSlotsPerPage> leaf_slots;
+  std::array<std::vector<std::uint8_t>, kLevels> roots;
+  const auto slot_count = [&](unsigned level) {
+    return level == 0 ? std::size_t{blocks} : roots.at(level - 1).size();
+  };
+  const auto slots_of = [&](unsigned level, std::uint32_t index) {
+    const std::uint32_t first = index * kSlotsPerPage;
+    const std::size_t count = std::min<std::size_t>(kSlotsPerPage, slot_count(level) - first);
+    if (level > 0) return std::span(roots.at(level - 1)).subspan(first, count);
+    fill({first}, std::span(leaf_slots).first(count));
+    return std::span(leaf_slots).first(count);
+  };
+  for (unsigned level = 0; level < kLevels; ++level) {
+    for (std::uint32_t index = 0; index < divide_up(slot_count(level), kSlotsPerPage); ++index)
+      roots.at(level).push_back(std::ranges::max(slots_of(level, index)));
+  }
+  Page page;
+  for (unsigned level = kLevels; level-- > 0;) {
+    for (std::uint32_t index = 0; index < roots.at(level).size(); ++index) {
+      encode(slots_of(level, index), page);
+      visit(block_of(level, index), page);
+    }
+  }
 }
 
 }  // namespace free_space_map

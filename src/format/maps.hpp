@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
 #include "format/page.hpp"
@@ -24,6 +25,7 @@ void encode(std::span<const std::uint8_t> bits, Page& page);
 bool same_bits(PageView a, PageView b);
 // Both count blocks from the first that the page covers.
 std::uint8_t bits_at(PageView page, std::uint32_t index);
+void clear_bits(Page& page, std::uint32_t index);
 // One past the last block that has a bit set.
 std::uint32_t end_of_marks(PageView page);
 
@@ -59,6 +61,12 @@ void encode(std::span<const std::uint8_t> slots, Page& page);
 bool same_tree(PageView a, PageView b);
 
 std::uint32_t page_count(BlockNumber relation_end);
+
+// Makes every page of the map for that many blocks, the upper levels first. `fill` is given the
+// first block of a leaf page and its slots, and is called twice for each.
+void build(std::uint32_t blocks,
+           const std::function<void(BlockNumber, std::span<std::uint8_t>)>& fill,
+           const std::function<void(BlockNumber, const Page&)>& visit);
 
 }  // namespace free_space_map
 

@@ -23,10 +23,15 @@ void PageView::throw_bad_item(OffsetNumber offset) const {
 
 void Page::initialise(std::size_t special_size) {
   bytes.fill(std::byte{0});
-  const auto special = static_cast<std::uint16_t>(kPageSize - align_up(special_size, kMaxAlign));
-  set_lower(kPageHeaderSize);
-  set_upper(special);
-  store(data() + page_field::kSpecial, special);
+  const std::size_t special = kPageSize - align_up(special_size, kMaxAlign);
+  set_header(kPageHeaderSize, special, special);
+}
+
+void Page::set_header(std::size_t lower, std::size_t upper, std::size_t special) {
+  std::memset(data(), 0, kPageHeaderSize);
+  set_lower(lower);
+  set_upper(upper);
+  store(data() + page_field::kSpecial, static_cast<std::uint16_t>(special));
   store(data() + page_field::kSizeAndVersion, kPageSizeAndVersion);
 }
 

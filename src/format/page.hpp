@@ -166,6 +166,8 @@ struct alignas(64) Page {
   void copy_from(PageView source) { std::memcpy(data(), source.data(), kPageSize); }
   // An empty page with a zeroed special area of that size.
   void initialise(std::size_t special_size);
+  // A header without LSN and flags, for a page whose other bytes the caller fills.
+  void set_header(std::size_t lower, std::size_t upper, std::size_t special);
 
   void set_lsn(Lsn lsn) { store(data() + page_field::kLsn, std::rotl(lsn.value, 32)); }
   void set_checksum(std::uint16_t checksum) { store(data() + page_field::kChecksum, checksum); }

@@ -18,6 +18,10 @@ class RelationMapper {
 
   // Throws Damage if the relation is not mapped.
   Oid file_number(Oid relation) const;
+  bool has_file(Oid number) const;
+  void set_file_number(Oid relation, Oid number);
+
+  std::vector<std::byte> encode(const Version& version) const;
 
  private:
   // RelMapping, relmapper.c
@@ -25,6 +29,8 @@ class RelationMapper {
     Oid relation;
     Oid file_number;
   };
+
+  std::size_t index_of(Oid relation) const;
 
   std::vector<Mapping> mappings_;
 };

@@ -46,6 +46,7 @@ struct SlruLayout {
 // Two bits for each XID; see commit_log.hpp. CLOG_XACTS_PER_PAGE, clog.c
 inline constexpr SlruLayout kCommitLog{"pg_xact", kPageSize * 4};
 // A time of 8 bytes and an origin of 2 for each XID. COMMIT_TS_XACTS_PER_PAGE, commit_ts.c
-inline constexpr SlruLayout kCommitTimestamps{"pg_commit_ts", kPageSize / 10};
+inline constexpr std::size_t kCommitTimestampSize = 10;
+inline constexpr SlruLayout kCommitTimestamps{"pg_commit_ts", kPageSize / kCommitTimestampSize};
 
 }  // namespace pgpvac

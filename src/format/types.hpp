@@ -114,6 +114,8 @@ struct FullXid {
 
 // MAIN_FORKNUM, FSM_FORKNUM, VISIBILITYMAP_FORKNUM and INIT_FORKNUM, relpath.h
 enum class Fork : std::uint8_t { main, free_space_map, visibility_map, init };
+inline constexpr Fork kAllForks[] = {Fork::main, Fork::free_space_map, Fork::visibility_map,
+                                     Fork::init};
 
 // Where a relation's files are, as WAL records spell it. Before 16 it is called RelFileNode.
 struct RelFileLocator {

@@ -24,6 +24,8 @@ struct Version {
   constexpr std::size_t multixact_offset_bytes() const { return major >= 19 ? 8 : 4; }
   // MAX_MAPPINGS, relmapper.c
   constexpr std::size_t max_relation_mappings() const { return major >= 16 ? 64 : 62; }
+  // sizeof(RelMapFile)
+  constexpr std::size_t relation_mapper_bytes() const { return major >= 16 ? 524 : 512; }
   // sizeof(xl_xact_stats_item), xact.h. Zero for a major whose two-phase files have none.
   constexpr std::size_t two_phase_statistics_bytes() const {
     return major >= 18 ? 16 : major >= 15 ? 12 : 0;
@@ -39,6 +41,8 @@ struct Version {
   constexpr bool records_flag_catalog_relations() const { return major >= 16; }
   constexpr bool has_combined_prune_record() const { return major >= 17; }
   constexpr bool log_page_numbers_are_64_bit() const { return major >= 17; }
+  // Otherwise logical decoding takes a transaction's invalidations from its commit record.
+  constexpr bool logs_invalidations_for_decoding() const { return major >= 14; }
   constexpr bool has_wal_summaries() const { return major >= 17; }
 
   // Catalogs. Their columns are listed in format/pg_catalog.hpp.

@@ -195,9 +195,9 @@ void Image::compress(Page& space, bool may_use_lz4) {
 }
 
 std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> images) {
-  std::size_t length =
-      kRecordHeaderSize +
-      (spec.main_data().empty() ? 0 : kShortDataHeaderSize + spec.main_data().size());
+  const std::size_t data = spec.main_data().size();
+  std::size_t length = kRecordHeaderSize + data;
+  if (data > 0) length += data > UINT8_MAX ? kLongDataHeaderSize : kShortDataHeaderSize;
   for (const Image& image : images) {
     length +=
         kBlockHeaderSize + (states_hole_length(image) ? kHoleLengthSize : 0) + stored_length(image);
@@ -233,7 +233,11 @@ void WalEncoder::append(const WalRecordSpec& spec, std::span<const Image> images
     }
   }
   const Bytes main_data = spec.main_data();
-  if (!main_data.empty()) headers.add(kShortMainData, static_cast<std::uint8_t>(main_data.size()));
+  if (main_data.size() > UINT8_MAX) {
+    headers.add(kLongMainData, static_cast<std::uint32_t>(main_data.size()));
+  } else if (!main_data.empty()) {
+    headers.add(kShortMainData, static_cast<std::uint8_t>(main_data.size()));
+  }
   parts[0] = headers.bytes();
   parts[count++] = main_data;
   append_record(spec.type(), spec.xid(), std::span(parts).first(count));
@@ -298,7 +302,7 @@ Lsn previous_record(Bytes record) {
 
 RecordType operation_of(Bytes record) {
   const auto header = load<RecordHeader>(record.data());
-  return {header.manager, static_cast<std::uint8_t>(header.info & RecordType::kOperationMask)};
+  return RecordType{header.manager, header.info}.operation();
 }
 
 Bytes main_data_without_blocks(Bytes record) {

@@ -30,8 +30,16 @@ WalRecordSpec shutdown_checkpoint_record(const ControlFile& control, const Check
   return WalRecordSpec(record_type::kShutdownCheckpoint).add_bytes(bytes);
 }
 
-WalRecordSpec full_page_images_record() {
-  return WalRecordSpec(record_type::kFullPageImages);
+WalRecordSpec full_page_images_record(Xid xid) {
+  return WalRecordSpec(record_type::kFullPageImages, xid);
+}
+
+WalRecordSpec new_file_image_record() {
+  return full_page_images_record().add('n');
+}
+
+bool is_new_file_image(RecordType type, Bytes main_data) {
+  return type == record_type::kFullPageImages && !main_data.empty();
 }
 
 WalRecordSpec locked_images_record() {
@@ -94,15 +102,6 @@ std::optional<TablespaceLocation> parse_tablespace_creation(Bytes main_data) {
                             std::string(terminated_text(main_data.subspan(sizeof(Oid))))};
 }
 
-// xl_xact_abort and xl_xact_xinfo, xact.h
-WalRecordSpec abort_record(Xid xid, std::int64_t unix_seconds) {
-  // A TimestampTz counts microseconds from the start of the year 2000.
-  constexpr std::int64_t kYear2000 = 946684800;
-  constexpr uint32_t kHeldExclusiveLocks = 0x40;  // XACT_XINFO_HAS_AE_LOCKS
-  return WalRecordSpec(record_type::kAbortWithInfo, xid)
-      .add((unix_seconds - kYear2000) * 1'000'000, kHeldExclusiveLocks);
-}
-
 WalRecordSpec zero_page_record(const Version& version, ResourceManager log, std::uint64_t page) {
   assert(log == ResourceManager::commit_log || log == ResourceManager::commit_timestamp);
   const RecordType type = log == ResourceManager::commit_log ? record_type::kCommitLogZeroPage
@@ -150,22 +149,6 @@ WalRecordSpec unknown_storage_change_record() {
   // The text is for whoever looks at the record's bytes to learn why replay failed.
   constexpr auto kReason = std::to_array("pgpvac-offline --no-wal ran here");
   return WalRecordSpec(record_type::kUnknownStorageChange).add(kReason);
-}
-
-// xl_invalidations, standbydefs.h
-WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog) {
-  // A SharedInvalidationMessage (sinval.h) has its kind in the first byte of four, then a database,
-  // an object, and four bytes that these two kinds do not use.
-  constexpr uint32_t kWholeCatalog = 0xFF;   // SHAREDINVALCATALOG_ID, which is -1
-  constexpr uint32_t kRelationCache = 0xFE;  // SHAREDINVALRELCACHE_ID, which is -2
-  constexpr uint32_t kUnused = 0;
-  constexpr Oid kEveryRelation{0};
-  constexpr uint32_t kRemoveInitFile = 1;  // relcacheInitFileInval, with its padding
-  constexpr int32_t kMessageCount = 2;
-  return WalRecordSpec(record_type::kInvalidations)
-      .add(database, tablespace, kRemoveInitFile, kMessageCount)
-      .add(kWholeCatalog, database, catalog, kUnused)
-      .add(kRelationCache, database, kEveryRelation, kUnused);
 }
 
 }  // namespace pgpvac

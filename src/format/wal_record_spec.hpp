@@ -10,6 +10,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 #include "base/bytes.hpp"
 #include "format/types.hpp"
 #include "format/version.hpp"
@@ -28,6 +29,10 @@ class WalRecordSpec {
   WalRecordSpec() = default;
   explicit WalRecordSpec(RecordType type, Xid xid = {}) : type_(type), xid_(xid) {}
 
+  // For main data of any length, which must outlive this object and its copies.
+  WalRecordSpec(RecordType type, Xid xid, Bytes main_data)
+      : type_(type), xid_(xid), size_(main_data.size()), borrowed_(main_data.data()) {}
+
   // Appends the fields as they lie in memory, without padding.
   template <typename... Fields>
   WalRecordSpec& add(const Fields&... fields) {
@@ -45,13 +50,21 @@ class WalRecordSpec {
 
   RecordType type() const { return type_; }
   Xid xid() const { return xid_; }
-  Bytes main_data() const { return Bytes(data_).first(size_); }
+  Bytes main_data() const { return {borrowed_ != nullptr ? borrowed_ : data_.data(), size_}; }
 
  private:
   RecordType type_;
   Xid xid_;
   std::size_t size_ = 0;
+  const std::byte* borrowed_ = nullptr;
   std::array<std::byte, kMaxMainData> data_{};
+};
+
+// A record without pages whose main data may be too long for a WalRecordSpec.
+struct LongRecord {
+  RecordType type;
+  Xid xid;
+  std::vector<std::byte> main_data;
 };
 
 // The fields that Checkpoint lacks are those of the control file's checkpoint.
@@ -59,7 +72,13 @@ WalRecordSpec shutdown_checkpoint_record(const ControlFile& control, const Check
 
 // For changes that cannot disturb a reader on a standby. It carries up to kMaxImagesPerRecord
 // pages, with block ids from 0.
-WalRecordSpec full_page_images_record();
+WalRecordSpec full_page_images_record(Xid xid = {});
+
+// The same for a page of a file that no catalog names yet. The server ignores the mark that tells
+// the two apart. This tool's replay passes over such a record, because the run syncs these files
+// before it makes use of them.
+WalRecordSpec new_file_image_record();
+bool is_new_file_image(RecordType type, Bytes main_data);
 
 // Replay locks the pages in the order of their ids, from 0, and releases none before the last is
 // restored. So readers see them change at once.
@@ -78,7 +97,6 @@ WalRecordSpec conflict_record(const Version& version, RelFileLocator relation, F
 // a transaction, and that transaction's abort record releases it.
 WalRecordSpec exclusive_lock_record(Xid xid, Oid database, Oid relation);
 WalRecordSpec truncate_record(RelFileLocator relation, BlockNumber new_end);
-WalRecordSpec abort_record(Xid xid, std::int64_t unix_seconds);
 
 struct Truncation {
   RelFileLocator relation;
@@ -112,9 +130,6 @@ struct MultiXactRange {
 };
 WalRecordSpec multixact_truncate_record(const Version& version, Oid oldest_database,
                                         const MultiXactRange& removed);
-
-// Makes standbys read a catalog's rows, and the relations they describe, anew.
-WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog);
 
 // The next three tell followers that pages changed without WAL.
 //

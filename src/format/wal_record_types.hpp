@@ -14,6 +14,7 @@ enum class ResourceManager : std::uint8_t {
   commit_log = 3,         // RM_CLOG_ID
   tablespace = 5,         // RM_TBLSPC_ID
   multixact = 6,          // RM_MULTIXACT_ID
+  relation_map = 7,       // RM_RELMAP_ID
   standby = 8,            // RM_STANDBY_ID
   heap2 = 9,              // RM_HEAP2_ID
   btree = 11,             // RM_BTREE_ID
@@ -35,6 +36,9 @@ struct RecordType {
   ResourceManager manager = ResourceManager::xlog;
   std::uint8_t info = 0;
 
+  constexpr RecordType operation() const {
+    return {manager, static_cast<std::uint8_t>(info & kOperationMask)};
+  }
   friend constexpr bool operator==(RecordType, RecordType) = default;
 };
 
@@ -44,6 +48,8 @@ namespace record_type {
 inline constexpr RecordType kShutdownCheckpoint{ResourceManager::xlog, 0x00};
 // XLOG_NOOP
 inline constexpr RecordType kNoop{ResourceManager::xlog, 0x20};
+// XLOG_NEXTOID
+inline constexpr RecordType kNextOid{ResourceManager::xlog, 0x30};
 // XLOG_SWITCH. The rest of its segment is unused.
 inline constexpr RecordType kSwitch{ResourceManager::xlog, 0x40};
 // XLOG_PARAMETER_CHANGE
@@ -56,6 +62,17 @@ inline constexpr RecordType kCheckpointRedo{ResourceManager::xlog, 0xE0};
 // XLOG_XACT_ABORT with XLOG_XACT_HAS_INFO, xact.h
 inline constexpr RecordType kAbortWithInfo{ResourceManager::transaction, 0x20 | 0x80};
 
+// XLOG_XACT_COMMIT with XLOG_XACT_HAS_INFO
+inline constexpr RecordType kCommitWithInfo{ResourceManager::transaction, 0x00 | 0x80};
+// XLOG_XACT_INVALIDATIONS, from 14
+inline constexpr RecordType kTransactionInvalidations{ResourceManager::transaction, 0x60};
+
+// XLOG_RELMAP_UPDATE, relmapper.h
+inline constexpr RecordType kRelationMapUpdate{ResourceManager::relation_map, 0x00};
+
+// XLOG_SMGR_CREATE, storage_xlog.h
+inline constexpr RecordType kCreateFork{ResourceManager::storage,
+                                        0x10 | RecordType::kChangesRelationFiles};
 // XLOG_SMGR_TRUNCATE, storage_xlog.h
 inline constexpr RecordType kTruncate{ResourceManager::storage,
                                       0x20 | RecordType::kChangesRelationFiles};
@@ -86,6 +103,9 @@ inline constexpr RecordType kInvalidations{ResourceManager::standby, 0x20};
 inline constexpr RecordType kHeapPrune{ResourceManager::heap2, 0x10};
 // XLOG_HEAP2_PRUNE_VACUUM_SCAN, from 17
 inline constexpr RecordType kHeapPruneVacuumScan{ResourceManager::heap2, 0x20};
+
+// XLOG_HEAP2_NEW_CID
+inline constexpr RecordType kHeapNewCid{ResourceManager::heap2, 0x70};
 
 // XLOG_BTREE_REUSE_PAGE, nbtxlog.h
 inline constexpr RecordType kBtreeReusePage{ResourceManager::btree, 0xD0};

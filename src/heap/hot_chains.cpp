@@ -87,6 +87,8 @@ class ChainPruner {
       only_dead_so_far &= verdict.removable() || verdict.status == TupleStatus::recently_dead;
     }
     for (std::size_t i = 0; i < dead; ++i) remove(chain[i]);
+    for (std::size_t i = dead; i < length; ++i)
+      plan_.next_version[chain[i]] = i + 1 < length ? chain[i + 1] : 0;
     if (dead == length) {
       plan_.redirects.erase(root);
       plan_.dead_pointers.insert(root);

@@ -41,7 +41,8 @@ const PagePlan& PagePlanner::plan(PageView page) {
   verify_heap_page(page);
   columns_.load(page);
   classify(page);
-  if (has_chains(plan_)) prune_hot_chains(page, plan_);
+  plan_.has_chains = has_chains(plan_);
+  if (plan_.has_chains) prune_hot_chains(page, plan_);
   count_survivors(plan_);
   sum_up();
   return plan_;

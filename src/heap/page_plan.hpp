@@ -54,6 +54,10 @@ struct PagePlan {
   OffsetSet removed;        // they have a tuple now and lose it, whatever they become
 
   std::array<OffsetNumber, kMaxHeapOffset + 1> redirect_target;
+  bool has_chains = false;
+  // For a survivor that is marked as HOT-updated: the next version of its chain, or zero.
+  std::array<OffsetNumber, kMaxHeapOffset + 1> next_version;
+
   Column<std::uint16_t> group_of{};
   std::array<TupleGroup, kMaxHeapOffset> groups;
   std::uint16_t group_count = 0;

@@ -18,6 +18,7 @@ class IndexTuple {
   static constexpr std::size_t kInfoAt = kTidSize;         // IndexTupleData.t_info
   static constexpr std::uint16_t kSizeMask = 0x1FFF;       // INDEX_SIZE_MASK, itup.h
   static constexpr std::uint16_t kAmReservedBit = 0x2000;  // INDEX_AM_RESERVED_BIT
+  static constexpr std::uint16_t kHasVarWidth = 0x4000;    // INDEX_VAR_MASK
   static constexpr std::uint16_t kHasNulls = 0x8000;       // INDEX_NULL_MASK
 
   // Throws Damage unless the item lies inside the page, and its header and its line pointer agree
@@ -25,6 +26,17 @@ class IndexTuple {
   IndexTuple(PageView page, OffsetNumber offset)
       : bytes_(page.item(offset, kIndexTupleHeaderSize)) {
     if ((info() & kSizeMask) != bytes_.size()) throw_wrong_size(offset, info(), bytes_.size());
+  }
+
+  // For a tuple that is known to be sound.
+  explicit IndexTuple(const std::byte* tuple)
+      : bytes_(tuple, load<std::uint16_t>(tuple + kInfoAt) & kSizeMask) {}
+
+  // Keeps the other flags in the tuple's header.
+  static void set_size(std::byte* tuple, std::size_t size, bool am_reserved_bit) {
+    const std::size_t flags = load<std::uint16_t>(tuple + kInfoAt) & ~(kSizeMask | kAmReservedBit);
+    store(tuple + kInfoAt,
+          static_cast<std::uint16_t>(flags | size | (am_reserved_bit ? kAmReservedBit : 0)));
   }
 
   Bytes bytes() const { return bytes_; }

@@ -30,6 +30,7 @@ class TidBatch {
     for (std::size_t i = 0; i < count; ++i) to[i] = load_tid(packed + i * kTidSize);
   }
   std::uint32_t size() const { return size_; }
+  std::span<const Tid> tids() const { return {tids_.data(), size_}; }
 
   // Returns how many of the TIDs are dead. It must be called before is_dead() and
   // copy_live_items().

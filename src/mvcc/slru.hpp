@@ -21,6 +21,9 @@ class Slru {
     return buffer.exists ? buffer.page->data() : nullptr;
   }
 
+  // For a page that has changed on disk.
+  void forget(std::uint64_t number) { buffers_[number & (buffers_.size() - 1)].page.reset(); }
+
   std::string path_of_page(std::uint64_t number) const {
     return root_ + "/" + layout_.path_of_page(number);
   }

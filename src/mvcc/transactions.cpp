@@ -67,6 +67,11 @@ void Transactions::look_past_checkpoint() {
   checkpoint_.next_multi = {checkpoint_.oldest_multi.value + INT32_MAX};
 }
 
+void Transactions::catch_up(FullXid next) {
+  for (FullXid& xid = checkpoint_.next_xid; xid < next; xid = xid.next())
+    commit_log_.forget(kCommitLog.page_of(xid.xid().value));
+}
+
 Logged Transactions::logged(Xid xid) {
   const std::byte* page = commit_log_.page(kCommitLog.page_of(xid.value));
   if (page == nullptr) return Logged::missing;

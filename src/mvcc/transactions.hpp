@@ -39,6 +39,8 @@ class Transactions {
   // For reading pages that are newer than the control file: no XID lies in the future any more,
   // and one that the commit log does not reach yet has not committed.
   void look_past_checkpoint();
+  // Takes in the transactions that this run has made itself, up to `next`.
+  void catch_up(FullXid next);
 
   FullXid next_xid() const { return checkpoint_.next_xid; }
   MultiXactId next_multi() const { return checkpoint_.next_multi.or_first(); }

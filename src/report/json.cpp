@@ -82,6 +82,7 @@ void fill(Json& json, const IndexReport& index) {
   fill(member("pages_deleted"), index.pages_deleted);
   fill(member("entries_removed"), index.entries_removed);
   fill(member("entries_remaining"), index.entries_remaining);
+  fill(member("rewritten"), index.rewritten);
 }
 
 void fill(Json& json, const TableReport& table) {
@@ -108,6 +109,9 @@ void fill(Json& json, const TableReport& table) {
   fill(member("tuples_salvaged"), table.tuples_salvaged);
   fill(member("dead_pointers_kept"), table.dead_pointers_kept);
   fill(member("bytes_freed"), table.bytes_freed);
+  fill(member("rewritten"), table.rewritten);
+  fill(member("bytes_reclaimable"), table.bytes_reclaimable);
+  fill(member("bytes_returned"), table.bytes_returned);
   fill(member("index_passes"), table.index_passes);
   fill(member("tree_bytes"), table.tree_bytes);
   fill(member("xid_age_before"), table.xid_age_before);
@@ -171,6 +175,7 @@ void fill(Json& json, const Report& report) {
   fill(member("outcome"), kOutcomeNames.at(static_cast<std::size_t>(report.outcome)));
   fill(member("mode"), kModeNames.at(static_cast<std::size_t>(report.mode)));
   fill(member("dry_run"), report.dry_run);
+  fill(member("full"), report.full);
   fill(member("error"), report.failure);
   fill(member("data_directory"), report.data_directory);
   fill(member("major"), report.major);

@@ -62,6 +62,9 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
     throw Error("an --undo was interrupted here, so the server is fenced out", directory.root(),
                 "Run --undo again with the same file.");
   }
+  if (phase == RunPhase::low_space &&
+      (context.options.mode != Mode::vacuum || context.options.dry_run))
+    throw low_space_refusal(directory);
   if (phase == RunPhase::without_wal && (!context.options.force || context.options.dry_run)) {
     throw Error(
         "a run with --no-wal was interrupted here; pages may be half written, so the server is "
@@ -75,18 +78,32 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
                 directory.root(), "Run without --dry-run, or start and stop the server.");
   }
   commit::Policy policy{
-      .wal = phase == RunPhase::with_wal,
+      .wal = phase != RunPhase::without_wal,
       .sync = context.options.sync,
       .retention = read_retention(directory, configuration, mvcc::Transactions(directory))};
   WriteAccess access(context, directory);
   context.ledger.has_written = true;
   commit::finish_interrupted_run(directory, access.guarded(policy), access.disk());
+  if (phase == RunPhase::low_space) return;
   context.note(policy.wal
                    ? "An earlier run had been interrupted; it was brought to a clean end first."
                    : "The fence of an interrupted --no-wal run was lifted. Run --check.");
 }
 
 }  // namespace
+
+bool is_in_low_space(const DataDirectory& directory) {
+  if (directory.control().state() != ClusterState::fenced) return false;
+  const std::optional<RunStamp> stamp = directory.control().stamp();
+  return stamp && stamp->phase == RunPhase::low_space;
+}
+
+Error low_space_refusal(const DataDirectory& directory) {
+  return {
+      "a run with --low-space was interrupted here, so a table lies partly in its old files and "
+      "partly in its new ones",
+      directory.root(), "Run that command again, without --dry-run. It finishes the table."};
+}
 
 DataDirectory admit(RunContext& context, const datadir::Configuration& configuration) {
   DataDirectory directory(context.root);
@@ -97,6 +114,7 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
     finish_interrupted(context, directory, stamp->phase, configuration);
     directory = DataDirectory(context.root);
   }
+  if (is_in_low_space(directory)) return directory;
   if (may_recover(context.options, directory)) {
     let_server_recover(context, directory, configuration, is_standby(directory));
     directory = DataDirectory(context.root);

@@ -81,8 +81,45 @@ std::uint64_t wal_written(const Footprint& footprint, const commit::Policy& poli
   constexpr std::uint64_t kLastCheckpointBytes = 2 * kPageSize;
   constexpr std::uint64_t kBytesWithoutPages = std::uint64_t{1} << 20;
   if (!policy.wal) return kLastCheckpointBytes;
-  return kLastCheckpointBytes + with_headers(footprint.wal_bytes.value_or(
-                                    footprint.bytes_written(true) + kBytesWithoutPages));
+  return kLastCheckpointBytes +
+         with_headers(footprint.wal_bytes.value_or(footprint.bytes_written(true) +
+                                                   footprint.new_bytes(true) + kBytesWithoutPages));
+}
+
+// Follows each filesystem's use through the run, to find its peak. Returns the pages that are
+// dropped.
+std::uint64_t add_replacements(const DataDirectory& directory, const Footprint& footprint,
+                               Disks& disks) {
+  constexpr std::uint64_t kForks = 4;
+  struct Use {
+    std::int64_t pages = 0;
+    std::int64_t pages_after_step = 0;
+    std::uint64_t files_in_step = 0;
+    std::uint64_t most_files = 0;
+  };
+  std::map<DiskNeed*, Use> uses;
+  std::uint64_t dropped = 0;
+  for (const commit::Replacement& replaced : footprint.replacements) {
+    DiskNeed& need =
+        disks.on(directory.database_path(replaced.locator.tablespace, replaced.locator.database));
+    Use& use = uses[&need];
+    const std::int64_t peak = use.pages + static_cast<std::int64_t>(replaced.peak_pages);
+    need.rewrite_bytes =
+        std::max<std::uint64_t>(need.rewrite_bytes, std::max<std::int64_t>(peak, 0) * kPageSize);
+    use.pages += replaced.kept_pages;
+    use.pages_after_step += static_cast<std::int64_t>(replaced.new_pages - replaced.old_pages);
+    use.files_in_step += kForks + replaced.new_pages / kBlocksPerSegment;
+    use.most_files = std::max(use.most_files, use.files_in_step);
+    dropped += replaced.old_pages;
+    if (!replaced.ends_step) continue;
+    for (auto& [disk, each] : uses) {
+      each.pages = each.pages_after_step;
+      each.files_in_step = 0;
+    }
+  }
+  for (const auto& [disk, use] : uses) disk->new_files += use.most_files;
+  disks.on(directory.root()).rewrite_bytes += footprint.scratch_bytes;
+  return dropped;
 }
 
 // What a run's WAL does to pg_wal.
@@ -160,7 +197,7 @@ std::vector<DiskNeed> disk_needs(const DataDirectory& directory, const Footprint
   wal.add_to(disks, bound);
 
   std::map<std::pair<Oid, Oid>, DiskNeed*> by_database;
-  std::uint64_t truncated_pages = 0;
+  std::uint64_t truncated_pages = add_replacements(directory, footprint, disks);
   for (const RelationWrites& writes : footprint.relations) {
     const auto [tablespace, database] =
         std::pair(writes.locator.tablespace, writes.locator.database);

@@ -13,8 +13,9 @@ struct DiskNeed {
   Filesystem filesystem;
 
   std::uint64_t wal_bytes = 0;
-  std::uint64_t growth_bytes = 0;  // files that grow or are new, such as maps
-  std::uint64_t copy_bytes = 0;    // see space_to_overwrite()
+  std::uint64_t growth_bytes = 0;   // files that grow or are new, such as maps
+  std::uint64_t rewrite_bytes = 0;  // the most that new files take beside the old ones
+  std::uint64_t copy_bytes = 0;     // see space_to_overwrite()
   std::uint64_t journal_bytes = 0;
   std::uint64_t undo_bytes = 0;
   // Taken whatever else the run writes: the lock, the marker, and the filesystem's own records.
@@ -23,7 +24,8 @@ struct DiskNeed {
   bool has_wal = false;
 
   std::uint64_t bytes() const {
-    return wal_bytes + growth_bytes + copy_bytes + journal_bytes + undo_bytes + fixed_bytes;
+    return wal_bytes + growth_bytes + rewrite_bytes + copy_bytes + journal_bytes + undo_bytes +
+           fixed_bytes;
   }
   bool fits() const { return bytes() <= filesystem.available_bytes; }
 };

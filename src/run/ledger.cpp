@@ -20,6 +20,39 @@ void add_problems(std::span<const workers::Finding> findings, bool taken_back, R
   }
 }
 
+template <typename T>
+void move_onto(std::vector<T>& from, std::vector<T>& to) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+// The tables come in the order in which they were done.
+void add_vacuum_and_rewrite(Ledger& ledger, Report& report) {
+  report.tables = std::move(ledger.finished_first);
+  report.ages = ledger.ages.value_or(ClusterAges{});
+  if (ledger.rewrite) {
+    move_onto(ledger.rewrite->tables, report.tables);
+    move_onto(ledger.rewrite->notes, report.notes);
+    report.seconds_delayed = ledger.rewrite->seconds_delayed;
+  }
+  if (ledger.vacuum) {
+    vacuum::Result& result = *ledger.vacuum;
+    move_onto(result.tables, report.tables);
+    // After --full, what is left inside the files is what it has not found worth a rewrite.
+    if (!ledger.rewrite) move_onto(result.notes, report.notes);
+    report.blockers = std::move(result.blockers);
+    if (!ledger.ages) report.ages = result.ages;
+    report.ages.xid_after = result.ages.xid_after;
+    report.ages.mxid_after = result.ages.mxid_after;
+    report.seconds_delayed += result.seconds_delayed;
+    report.seconds_finishing += result.seconds_finishing;
+  }
+  if (ledger.blockers) report.blockers = std::move(*ledger.blockers);
+  for (TableReport& table : report.tables) {
+    const auto salvaged = ledger.salvaged_rows.find({table.database, table.oid});
+    if (salvaged != ledger.salvaged_rows.end()) table.tuples_salvaged = salvaged->second;
+  }
+}
+
 Outcome outcome_of(const Ledger& ledger, std::span<const Problem> problems) {
   if (ledger.failure) return ledger.has_written ? Outcome::failed : Outcome::refused;
   if (ledger.stopped()) return Outcome::stopped;
@@ -41,16 +74,11 @@ Report build_report(const Options& options, Ledger ledger) {
                 .seconds = ledger.seconds,
                 .seconds_opening = ledger.seconds_opening,
                 .seconds_finishing = ledger.seconds_shutting_down,
-                .disks = std::move(ledger.forecast.disks)};
+                .disks = std::move(ledger.forecast.disks),
+                .full = options.full && options.mode == Mode::vacuum};
   for (const DiskSpace& disk : report.disks) report.space_needed_bytes += disk.needed_bytes;
 
-  if (ledger.vacuum) {
-    report.tables = std::move(ledger.vacuum->tables);
-    report.blockers = std::move(ledger.vacuum->blockers);
-    report.ages = ledger.vacuum->ages;
-    report.seconds_delayed = ledger.vacuum->seconds_delayed;
-    report.seconds_finishing += ledger.vacuum->seconds_finishing;
-  }
+  add_vacuum_and_rewrite(ledger, report);
   if (ledger.check) {
     report.tables = std::move(ledger.repair ? ledger.repair->tables : ledger.check->tables);
     report.ages = ledger.check->ages;

@@ -2,8 +2,11 @@
 // however it ended.
 #pragma once
 
+#include <map>
+
 #include "modes/check/result.hpp"
 #include "modes/repair/result.hpp"
+#include "modes/rewrite/result.hpp"
 #include "modes/vacuum/result.hpp"
 
 namespace pgpvac {
@@ -14,6 +17,9 @@ struct Forecast {
   double seconds = 0;
 };
 
+// A database's name, and the OID of a table in it.
+using TableKey = std::pair<std::string, std::uint32_t>;
+
 struct Ledger {
   std::string data_directory;
   int major = 0;
@@ -22,9 +28,15 @@ struct Ledger {
 
   // Each is set once that mode has begun its work. A repair has a check's result too.
   std::optional<vacuum::Result> vacuum;
+  std::optional<rewrite::Result> rewrite;
   std::optional<check::Result> check;
   std::optional<repair::Result> repair;
-  std::vector<workers::Finding> logged;  // the problems that are in none of those
+  std::vector<workers::Finding> logged;     // the problems that are in none of those
+  std::vector<TableReport> finished_first;  // the table of an interrupted --low-space
+  std::map<TableKey, std::uint64_t> salvaged_rows;
+  // Set by --full, for all of its stages together.
+  std::optional<ClusterAges> ages;
+  std::optional<std::vector<Blocker>> blockers;
   Forecast forecast;
 
   std::uint64_t wal_bytes = 0;
@@ -38,8 +50,8 @@ struct Ledger {
   bool stopped_early = false;  // before any mode had a result
 
   bool stopped() const {
-    return stopped_early || (vacuum && vacuum->stopped) || (check && check->stopped) ||
-           (repair && repair->stopped);
+    return stopped_early || (vacuum && vacuum->stopped) || (rewrite && rewrite->stopped) ||
+           (check && check->stopped) || (repair && repair->stopped);
   }
 };
 

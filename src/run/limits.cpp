@@ -84,6 +84,10 @@ void require_file_sizes(RunContext& context, const datadir::DataDirectory& direc
     require_size(context, directory.fork_path(writes.locator, Fork::main),
                  std::min<std::uint64_t>(pages, kBlocksPerSegment) * kPageSize);
   }
+  for (const commit::Replacement& replaced : footprint.replacements) {
+    require_size(context, directory.fork_path(replaced.locator, Fork::main),
+                 std::min<std::uint64_t>(replaced.new_pages, kBlocksPerSegment) * kPageSize);
+  }
   const std::string& undo_file = context.options.undo_file;
   for (const DiskNeed& need : disk_needs(directory, footprint, Bound::rough, policy, undo_file)) {
     require_size(context, directory.path(commit::kUnloggedJournalName), need.journal_bytes);

@@ -7,6 +7,7 @@
 namespace pgpvac {
 
 void run_vacuum(RunContext& context);
+void run_full(RunContext& context);
 void run_check(RunContext& context);
 void run_repair(RunContext& context);
 void run_undo(RunContext& context);

@@ -23,9 +23,16 @@ std::unique_ptr<Cluster> open_strictly(RunContext& context) {
                         context.runtime.requests);
 }
 
+std::unique_ptr<Cluster> open_again(const RunContext& context, const Cluster& earlier) {
+  return made_stoppable(
+      std::make_unique<Cluster>(datadir::DataDirectory(context.root), earlier.configuration),
+      context.runtime.requests);
+}
+
 std::unique_ptr<Cluster> open_leniently(RunContext& context) {
   datadir::DataDirectory directory(context.root);
   context.ledger.major = directory.version().major;
+  if (is_in_low_space(directory)) throw low_space_refusal(directory);  // it would all look damaged
   const catalog::DamageHandler report = [&](const Damage& damage) {
     context.problems.add("", "", damage);
   };

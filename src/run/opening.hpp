@@ -10,6 +10,10 @@ namespace pgpvac {
 
 // For a mode that writes, or for its dry run. See admit() for what it refuses and finishes first.
 std::unique_ptr<cluster::Cluster> open_strictly(RunContext& context);
+// For a directory that this run has admitted, and then written to and shut down.
+std::unique_ptr<cluster::Cluster> open_again(const RunContext& context,
+                                             const cluster::Cluster& earlier);
+
 // For a mode that only reads. It needs neither the configuration nor the WAL.
 std::unique_ptr<cluster::Cluster> open_leniently(RunContext& context);
 

@@ -58,6 +58,17 @@ void require_permissions(RunContext& context, const DataDirectory& directory,
     for (const Fork fork : {Fork::main, Fork::free_space_map, Fork::visibility_map})
       require_fork(context, directory.fork_path(place, fork));
   }
+  // An old file is only removed, unless its blocks are given back on the way.
+  std::set<std::string> folders;
+  for (const commit::Replacement& replaced : footprint.replacements) {
+    const RelFileLocator& place = replaced.locator;
+    folders.insert(directory.database_path(place.tablespace, place.database));
+    if (context.options.low_space) require_fork(context, directory.fork_path(place, Fork::main));
+  }
+  for (const std::string& folder : folders) {
+    require_writable(context, folder);
+    require_writable(context, folder + "/" + RelationMapper::kFileName);
+  }
   require_logs(context, directory);
 }
 

@@ -69,11 +69,10 @@ std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
                                  std::uint64_t{2} * directory.control().wal_segment_bytes());
 }
 
-commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluster) {
+commit::Policy policy_with_wal(const RunContext& context, const cluster::Cluster& cluster) {
   const Options& options = context.options;
-  commit::Policy policy{
+  return {
       .dry_run = options.dry_run,
-      .wal = options.wal,
       .sync = options.sync,
       // The setting proves that this build, and its standbys, can replay such images.
       .compress = cluster.version().has_lz4_images() &&
@@ -81,6 +80,12 @@ commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluste
       .workers = context.jobs(),
       .checkpoint_bytes = max_wal_bytes(cluster.directory, cluster.configuration),
       .retention = read_retention(cluster.directory, cluster.configuration, cluster.transactions)};
+}
+
+commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluster) {
+  const Options& options = context.options;
+  commit::Policy policy = policy_with_wal(context, cluster);
+  policy.wal = options.wal;
   try {
     if (!options.wal && !options.force)
       require_nobody_needs_wal(policy.retention, cluster.transactions);

@@ -18,6 +18,9 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
 std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
                             const datadir::Configuration& configuration);
 
+// For work that is logged whatever the options say.
+commit::Policy policy_with_wal(const RunContext& context, const cluster::Cluster& cluster);
+
 // Refuses --no-wal where others depend on the WAL, and an undo file that cannot be made.
 commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluster);
 

@@ -37,12 +37,13 @@ void run_repair(RunContext& context) {
 
   WriteAccess access(context, directory);
   const std::uint64_t wal_bytes =
-      access.in_session(policy, [&](commit::Session& session, const std::function<void()>& begin) {
-        context.runtime.allowance.fit_tree_memory(kWorkingMemoryBytes);
-        begin();
-        repair::repair(*cluster, survey, request, context.runtime, session, context.problems,
-                       result);
-      });
+      access.in_session(cluster->directory, policy,
+                        [&](commit::Session& session, const std::function<void()>& begin) {
+                          context.runtime.allowance.fit_tree_memory(kWorkingMemoryBytes);
+                          begin();
+                          repair::repair(*cluster, survey, request, context.runtime, session,
+                                         context.problems, result);
+                        });
   context.note(notes_on_wal(*cluster, policy, wal_bytes));
   if (context.options.dry_run) {
     forecast(context, directory, repair::counted_footprint(*cluster, survey.plan, result),

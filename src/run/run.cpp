@@ -40,7 +40,7 @@ void dispatch(RunContext& context, Options& options) {
   fit_into_limits(context);
   switch (options.mode) {
     case Mode::vacuum:
-      return run_vacuum(context);
+      return options.full ? run_full(context) : run_vacuum(context);
     case Mode::undo:
       return run_undo(context);
     case Mode::check:

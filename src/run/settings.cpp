@@ -6,14 +6,21 @@ namespace pgpvac {
 
 Settings resolve_settings(const Options& options) {
   require_valid(options);
+  const bool names_tables =
+      !options.selection.tables.empty() || !options.selection.relations.empty();
   return {.scope = {options.selection, options.process_main, options.process_toast},
-          .vacuum = {.freeze = options.freeze,
+          .vacuum = {.freeze = options.freeze || options.full,
                      .skip_pages = !options.disable_page_skipping,
                      .truncate = options.truncate,
                      .index_cleanup = options.index_cleanup,
                      .eager_freeze_failure_rate = options.eager_freeze_failure_rate,
                      .obeys_parallel_workers = !options.jobs,
                      .wal = options.wal},
+          .rewrite = {.only_indexes = options.only_indexes,
+                      .low_space = options.low_space,
+                      .min_bloat = names_tables ? 0 : options.min_bloat_percent / 100,
+                      .tables_are_named = names_tables,
+                      .dry_run = options.dry_run},
           .writes = !options.dry_run && options.mode != Mode::check};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/selection.hpp"
+#include "modes/rewrite/request.hpp"
 #include "modes/vacuum/request.hpp"
 #include "pgpvac/options.hpp"
 
@@ -10,6 +11,7 @@ namespace pgpvac {
 struct Settings {
   catalog::Scope scope;
   vacuum::Request vacuum;
+  rewrite::Request rewrite;
   bool writes = false;  // to the data directory
 };
 

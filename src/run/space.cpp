@@ -19,6 +19,13 @@ bool all_fit(std::span<const DiskNeed> needs) {
   return std::ranges::all_of(needs, &DiskNeed::fits);
 }
 
+std::uint64_t least_spare_bytes(std::span<const DiskNeed> needs) {
+  std::uint64_t least = UINT64_MAX;
+  for (const DiskNeed& need : needs)
+    least = std::min(least, need.fits() ? need.filesystem.available_bytes - need.bytes() : 0);
+  return least;
+}
+
 // As in " (80 MB for WAL, 3 MB for the undo file)".
 std::string parts_of(const DiskNeed& need) {
   std::vector<std::string> parts;
@@ -27,6 +34,7 @@ std::string parts_of(const DiskNeed& need) {
   };
   add(need.wal_bytes, "WAL");
   add(need.growth_bytes, "files that grow or are new");
+  add(need.rewrite_bytes, "the new files of a rewrite");
   add(need.copy_bytes, "pages that the filesystem copies on write");
   add(need.journal_bytes, "the journal of unlogged tables");
   add(need.undo_bytes, "the undo file");
@@ -50,14 +58,17 @@ void require_inodes(RunContext& context, std::span<const DiskNeed> needs) {
 }
 
 // Only those ways out that help on this disk.
-Error refusal(const DiskNeed& need, const Policy& policy, bool can_be_forced) {
+Error refusal(const Options& options, const DiskNeed& need, const Policy& policy,
+              std::string_view on_force) {
   const commit::Retention& retention = policy.retention;
-  const bool for_wal = policy.wal && need.wal_bytes > 0;
+  const bool for_wal = options.wal && need.wal_bytes > 0;
   std::string cause = lack_of_space(need);
   if (for_wal && (retention.keeps_all() || retention.keep_bytes > 0))
     cause += "; its WAL must be kept for an archive, a slot, summaries or wal_keep_size";
 
   std::string step = "Free some space, but remove nothing from pg_wal; or select fewer tables.";
+  if (need.rewrite_bytes > 0 && !options.low_space)
+    step += " Or use --low-space, which gives old blocks back on the way.";
   if (need.undo_bytes > 0) step += " Or put the undo file on another disk.";
   if (need.has_wal) step += " Or move pg_wal to another disk, and leave a link in its place.";
   if (for_wal || need.journal_bytes > 0) {
@@ -66,10 +77,7 @@ Error refusal(const DiskNeed& need, const Policy& policy, bool can_be_forced) {
         "--undo-file on another disk, or without one if the cluster can be copied again.",
         retention.keeps_all() ? " --force" : "");
   }
-  step += " --dry-run gives the exact need";
-  step += can_be_forced ? ", and --force goes ahead and stops cleanly before the disk is full."
-                        : ". This much is too little even for --force, which needs room to stop.";
-  return {cause, need.folder, step};
+  return {cause, need.folder, fmt::format("{} --dry-run gives the exact need{}", step, on_force)};
 }
 
 // A run that is told to stop has yet to write each worker's two last batches, and `stop_pages`.
@@ -129,24 +137,15 @@ std::vector<DiskNeed> fit_checkpoints(const RunContext& context, const DataDirec
   return best;
 }
 
-}  // namespace
-
-void fit_into_space(RunContext& context, const DataDirectory& directory,
-                    const std::function<Footprint(Bound)>& most, IfItMayNotFit choice,
-                    Policy& policy) {
-  policy.watched_disks.clear();
-  const auto is_ample = [](const DiskNeed& need) {
-    return need.fits() && need.new_files <= need.filesystem.available_files;
+// For a run that may not fit.
+void refuse_or_watch(RunContext& context, const DataDirectory& directory,
+                     const Footprint& footprint, std::span<const DiskNeed> needs,
+                     IfItMayNotFit choice, Policy& policy) {
+  const auto refuse = [&](const DiskNeed& need, std::string_view on_force) {
+    context.refuse(refusal(context.options, need, policy, on_force));
   };
-  if (std::ranges::all_of(disk_needs(directory, most(Bound::rough), Bound::rough, policy,
-                                     context.options.undo_file),
-                          is_ample))
-    return;
-
-  const Footprint footprint = most(Bound::close);
-  const std::vector<DiskNeed> needs = fit_checkpoints(context, directory, footprint, policy);
-  require_inodes(context, needs);
-  if (all_fit(needs)) return;
+  const DiskNeed& too_small = *std::ranges::find_if_not(needs, &DiskNeed::fits);
+  if (choice == IfItMayNotFit::refuse_even_if_forced) return refuse(too_small, ".");
 
   // Fewer workers need less room to stop.
   Policy careful = policy;
@@ -154,15 +153,35 @@ void fit_into_space(RunContext& context, const DataDirectory& directory,
          first_without_reserve(directory, needs, footprint, careful) != nullptr)
     careful.workers /= 2;
   if (const DiskNeed* full = first_without_reserve(directory, needs, footprint, careful))
-    return context.refuse(refusal(*full, policy, false));
+    return refuse(*full, ". This much is too little even for --force, which needs room to stop.");
   if (choice == IfItMayNotFit::refuse)
-    return context.refuse(refusal(*std::ranges::find_if_not(needs, &DiskNeed::fits), policy, true));
+    return refuse(too_small, ", and --force goes ahead and stops cleanly before the disk is full.");
 
   policy.workers = careful.workers;
   context.runtime.allowance.lower_jobs(policy.workers, "A disk is nearly full");
   for (const DiskNeed& need : needs) {
     if (!need.fits()) policy.watched_disks.push_back(watch_of(need, footprint, policy));
   }
+}
+
+}  // namespace
+
+std::uint64_t fit_into_space(RunContext& context, const DataDirectory& directory,
+                             const std::function<Footprint(Bound)>& most, IfItMayNotFit choice,
+                             Policy& policy) {
+  policy.watched_disks.clear();
+  const auto is_ample = [](const DiskNeed& need) {
+    return need.fits() && need.new_files <= need.filesystem.available_files;
+  };
+  const std::vector<DiskNeed> rough =
+      disk_needs(directory, most(Bound::rough), Bound::rough, policy, context.options.undo_file);
+  if (std::ranges::all_of(rough, is_ample)) return least_spare_bytes(rough);
+
+  const Footprint footprint = most(Bound::close);
+  const std::vector<DiskNeed> needs = fit_checkpoints(context, directory, footprint, policy);
+  require_inodes(context, needs);
+  if (!all_fit(needs)) refuse_or_watch(context, directory, footprint, needs, choice, policy);
+  return least_spare_bytes(needs);
 }
 
 void require_space(RunContext& context, std::span<const DiskNeed> needs) {
@@ -193,8 +212,9 @@ void forecast(const RunContext& context, const DataDirectory& directory, Footpri
   // The dry run did all the reading and computing. What is left is writing, at a modest disk's
   // rate.
   const double bytes_per_second = needs.front().filesystem.in_memory ? 4e9 : 400e6;
-  const std::uint64_t written =
-      counted.bytes_written(true) + counted.bytes_written(false) * (policy.wal ? 2 : 1) + wal_bytes;
+  const std::uint64_t written = counted.bytes_written(true) +
+                                counted.bytes_written(false) * (policy.wal ? 2 : 1) +
+                                counted.new_bytes(false) + wal_bytes;
   context.ledger.forecast.seconds =
       context.seconds() + static_cast<double>(written) / bytes_per_second;
 }

@@ -9,16 +9,22 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "commit/replay.hpp"
+#include "run/admission.hpp"
 #include "run/limits.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac {
 
-WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& directory)
+WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& directory,
+                         Undoable undoable)
     : context_(context),
       directory_(directory),
+      keeps_undo_file_(undoable == Undoable::if_asked && !context.options.undo_file.empty() &&
+                       !context.options.dry_run),
       local_(datadir::file_mode(directory.root()), context.options.sync) {
   if (context.options.dry_run) return;
+  if (::getrandom(&run_id_, sizeof run_id_, 0) != sizeof run_id_)
+    throw system_error("draw a random number", "", errno);
   ::umask(0027);  // new files get the server's mode, whatever the caller's mask
   lock_.emplace(directory.root(), context.options.sync);
   if (!std::ranges::equal(datadir::DataDirectory(directory.root()).control().bytes(),
@@ -32,36 +38,37 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
 }
 
 commit::Policy WriteAccess::guarded(commit::Policy policy) const {
-  if (::getrandom(&policy.run_id, sizeof policy.run_id, 0) != sizeof policy.run_id) {
-    throw system_error("draw a random number", "", errno);
-  }
+  policy.run_id = run_id_;
   if (lock_) policy.guard = [this] { lock_->verify(); };
   return policy;
 }
 
-std::uint64_t WriteAccess::in_session(const commit::Policy& unguarded, const Change& change) {
+std::uint64_t WriteAccess::in_session(const datadir::DataDirectory& directory,
+                                      const commit::Policy& unguarded, const Change& change) {
   const commit::Policy policy = guarded(unguarded);
   Ledger& ledger = context_.ledger;
-  if (!context_.options.undo_file.empty() && !policy.dry_run)
+  if (keeps_undo_file_ && !undo_)
     undo_.emplace(directory_, context_.options.undo_file, policy.run_id, disk());
-  commit::Session session(directory_, policy, undo_ ? undo_->disk() : disk(), disk());
+  commit::Session session(directory, policy, undo_ ? undo_->disk() : disk(), disk());
   bool has_started = false;
   bool has_begun = false;
   const auto begin = [&] {
-    ledger.seconds_opening = context_.seconds();
+    if (ledger.seconds_opening == 0) ledger.seconds_opening = context_.seconds();
     if (policy.dry_run) return;
     has_started = context_.ledger.has_written = true;
-    if (undo_) undo_->begin();
+    if (undo_ && !has_finished_a_session_) undo_->begin();
     session.begin();
     has_begun = true;
   };
   try {
     change(session, begin);
+    if (!has_begun && !policy.dry_run) return 0;
     const double changed = context_.seconds();
     session.finish();
     if (undo_) undo_->disk().seal();
-    ledger.seconds_shutting_down = context_.seconds() - changed;
-    ledger.wal_bytes = session.wal_bytes();
+    has_finished_a_session_ = true;
+    ledger.seconds_shutting_down += context_.seconds() - changed;
+    ledger.wal_bytes += session.wal_bytes();
   } catch (const std::exception& error) {
     if (!has_started) throw;
     const Failure failure = describe(error);
@@ -85,6 +92,7 @@ bool WriteAccess::restore(commit::Session& session, bool has_begun, const std::e
   try {
     if (!session.has_changes() && (has_begun || hit_limit)) {
       session.cancel();
+      if (has_finished_a_session_ || session.policy().fence != commit::Fence::none) return false;
     } else if (undo_ && hit_limit) {
       session.policy().guard();
       commit::Undo(datadir::DataDirectory(directory_.root()), context_.options.undo_file)
@@ -104,7 +112,7 @@ bool WriteAccess::restore(commit::Session& session, bool has_begun, const std::e
 // After a failed write or sync nothing more is tried. A dead worker, or a limit that was hit,
 // leaves the storage trusted.
 std::string WriteAccess::aftermath(const commit::Policy& policy, const std::exception& error) {
-  const bool can_undo = !context_.options.undo_file.empty();
+  const bool can_undo = keeps_undo_file_;
   try {
     const datadir::DataDirectory now(directory_.root());
     if (now.control().state() == ClusterState::shut_down)
@@ -112,6 +120,10 @@ std::string WriteAccess::aftermath(const commit::Policy& policy, const std::exce
     if (const auto stamp = now.control().stamp(); stamp && stamp->phase == RunPhase::undoing)
       return "Taking the run back failed too, so the server is fenced out until --undo finishes "
              "that.";
+    if (is_in_low_space(now)) {
+      return "Nothing is lost, but the server is fenced out until the next run has finished the "
+             "table at hand.";
+    }
     const bool is_trusted = dynamic_cast<const workers::WorkerDied*>(&error) != nullptr ||
                             is_resource_error(error_number_of(error));
     if (policy.wal && !can_undo && is_trusted) {

@@ -12,19 +12,24 @@ namespace pgpvac {
 // Take it when nothing is left to refuse. In a dry run it holds no lock and writes nothing.
 class WriteAccess {
  public:
+  enum class Undoable { if_asked, no };
+
   // An Error if a server has run since `directory` was read.
-  WriteAccess(RunContext& context, const datadir::DataDirectory& directory);
+  WriteAccess(RunContext& context, const datadir::DataDirectory& directory,
+              Undoable undoable = Undoable::if_asked);
 
   // Not covered by an undo file.
   commit::Disk& disk() { return wrapped_ ? *wrapped_ : local_; }
-  // `policy`, for a new run under this lock.
+  // `policy`, for the run under this lock.
   commit::Policy guarded(commit::Policy policy) const;
 
   // It gets the memory and the processes that it needs, calls `begin`, and only then writes.
   using Change = std::function<void(commit::Session&, const std::function<void()>& begin)>;
   // Makes a session, with the undo file if there is one, calls `change`, and shuts down cleanly.
   // An Error from in between says what state the directory is left in. Returns the bytes of WAL.
-  std::uint64_t in_session(const commit::Policy& unguarded, const Change& change);
+  // `directory` is as the last session has left it. One undo file covers all sessions.
+  std::uint64_t in_session(const datadir::DataDirectory& directory, const commit::Policy& unguarded,
+                           const Change& change);
 
  private:
   bool restore(commit::Session& session, bool has_begun, const std::exception& error);
@@ -32,6 +37,9 @@ class WriteAccess {
 
   RunContext& context_;
   const datadir::DataDirectory& directory_;
+  const bool keeps_undo_file_;
+  std::uint64_t run_id_ = 0;
+  bool has_finished_a_session_ = false;
   std::optional<datadir::ServerLock> lock_;
   commit::LocalDisk local_;
   std::unique_ptr<commit::Disk> wrapped_;

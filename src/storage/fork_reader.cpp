@@ -38,8 +38,15 @@ const File& ForkReader::segment(std::uint32_t number) {
   return *file_;
 }
 
-void ForkReader::read(BlockNumber block, Page& into) {
-  segment(block.value / kBlocksPerSegment).read(offset_in_segment(block), into.bytes);
+void ForkReader::read(std::span<const BlockNumber> blocks, std::span<Page> into) {
+  for (std::size_t first = 0, end = 1; first < blocks.size(); first = end++) {
+    while (end < blocks.size() && blocks[end] == blocks[end - 1] + 1 &&
+           offset_in_segment(blocks[end]) != 0)
+      ++end;
+    segment(blocks[first].value / kBlocksPerSegment)
+        .read(offset_in_segment(blocks[first]),
+              std::as_writable_bytes(into.subspan(first, end - first)));
+  }
 }
 
 // Cached pages are cheapest through a mapping. From storage, large reads measured twice as fast as

@@ -33,7 +33,9 @@ class ForkReader {
   const std::string& path() const { return path_; }
 
   // A copy, not verified yet. A failed read is an Error.
-  void read(BlockNumber block, Page& into);
+  void read(BlockNumber block, Page& into) { read({&block, 1}, {&into, 1}); }
+  // The same for one block for each page. Neighbours share a system call.
+  void read(std::span<const BlockNumber> blocks, std::span<Page> into);
 
   // The first pages of `wanted`: at least one, at most kRunBlocks, valid until the next call.
   // They may be mapped, so a failed read can be a SIGBUS: use this in workers only.

@@ -7,12 +7,19 @@
 namespace pgpvac::storage {
 
 // Scans stay inside the fork, so only a link in an index can ask for a block past its end.
-void PageReader::read(BlockNumber block, Page& into) {
-  if (block >= end()) {
+void PageReader::read_many(std::span<const BlockNumber> blocks, std::span<Page> into) {
+  for (const BlockNumber block : blocks) {
+    if (block < end()) continue;
     throw Damage(ProblemCode::index_structure,
                  fmt::format("a link leads to block {}, past the index's end", block.value));
   }
-  fetch(block, into).page();
+  files_.read(blocks, into);
+  for (std::size_t i = 0; i < blocks.size(); ++i)
+    verify_page(into[i].view(), blocks[i], checksums_);
+}
+
+void PageReader::read(BlockNumber block, Page& into) {
+  read_many({&block, 1}, {&into, 1});
 }
 
 PageOrDamage PageReader::fetch(BlockNumber block, Page& into) {

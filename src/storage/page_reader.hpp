@@ -45,6 +45,8 @@ class PageReader final : public PageSource {
   BlockNumber end() const { return files_.end(); }
 
   void read(BlockNumber block, Page& into) override;
+  // The same for one block for each page.
+  void read_many(std::span<const BlockNumber> blocks, std::span<Page> into);
   // For a block before end(). The result refers to `into`.
   PageOrDamage fetch(BlockNumber block, Page& into);
   // For a block before end(). Returns the damage instead of throwing it.

@@ -60,6 +60,8 @@ class TidMap {
   std::span<OldPage> old_pages() const { return old_pages_; }
   std::span<NewPage> new_pages() const { return new_pages_; }
 
+  bool has_rows(BlockNumber old) const { return !old_pages_[old.value].roots.empty(); }
+
   // The row's new TID, or kGone. Any TID may be asked for.
   Tid find(Tid old) const;
   // The same for many. Returns how many of them are gone.

@@ -4,11 +4,11 @@ namespace pgpvac::workers {
 
 bool Pacer::poll() const {
   if (on_poll_) on_poll_();
-  return requests_.poll();
+  return requests_.poll() && obeys_stops_;
 }
 
 void Pacer::sleep() const {
-  throttle_->pay([this] { return !poll() && !in_failsafe(); });
+  throttle_->pay([this] { return !poll() && !requests_.stopping() && !in_failsafe(); });
 }
 
 }  // namespace pgpvac::workers

@@ -35,7 +35,9 @@ class Pacer {
   // Call it every few hundred pages. Returns whether the run is to stop.
   bool poll() const;
   // The same answer, cheap enough for every page, as it does not look at the time limit.
-  bool stopping() const { return requests_.stopping(); }
+  bool stopping() const { return obeys_stops_ && requests_.stopping(); }
+  // For work that must be finished. A request to stop then only ends the sleeping.
+  void ignore_stops() { obeys_stops_ = false; }
 
   void set_failsafe(Failsafe failsafe) { failsafe_ = failsafe; }
   bool in_failsafe() const {
@@ -65,6 +67,7 @@ class Pacer {
   PageCosts costs_;
   std::function<void()> on_poll_;
   Failsafe failsafe_ = Failsafe::never;
+  bool obeys_stops_ = true;
 };
 
 }  // namespace pgpvac::workers

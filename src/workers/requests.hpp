@@ -32,6 +32,10 @@ class Requests {
   bool in_failsafe() const { return flags_->failsafe.load(std::memory_order_relaxed); }
   // Turns a time limit that is up into a stop, and returns stopping().
   bool poll() const;
+  // Whether work of that length would end within the time limit.
+  bool has_time_for(std::chrono::duration<double> work) const {
+    return !deadline_ || Clock::now() + work <= *deadline_;
+  }
   void throw_if_stopping() const {
     if (poll()) throw Stopped();
   }

@@ -116,7 +116,7 @@ void add_vacuum_flags(CLI::App& app, Options& options) {
   group.add_switch("--no-truncate", "Keep empty pages at a table's end", options.truncate, false);
   group.add_switch("--no-process-toast", "Leave TOAST tables out", options.process_toast, false);
   group.add_switch("--no-process-main", "Vacuum only TOAST tables", options.process_main, false);
-  group.add_number({"--memory", "SIZE", "Limit of the dead-TID tree; default: 1GB"},
+  group.add_number({"--memory", "SIZE", "Limit of the TID tree or map; default: 1GB"},
                    options.memory_bytes, Notation::size);
   group.add_number({"--chunk-blocks", "N", "A worker's largest claim; default: 32768"},
                    options.chunk_blocks);
@@ -133,6 +133,17 @@ void add_vacuum_flags(CLI::App& app, Options& options) {
                     options.time_limit = std::chrono::milliseconds(std::llround(std::stod(limit)));
                   });
   group.add_switch("--dry-run", "Change nothing; show the plan and its needs", options.dry_run,
+                   true);
+}
+
+void add_rewrite_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "Giving space back");
+  group.add_switch("-f,--full", "Rewrite tables and indexes into packed files", options.full, true);
+  group.add_number({"--min-bloat", "PERCENT", "Least gain of a table not named; default: 10"},
+                   options.min_bloat_percent, Notation::real);
+  group.add_switch("--only-indexes", "With --full: rebuild only btree and GIN indexes",
+                   options.only_indexes, true);
+  group.add_switch("--low-space", "With --full: give old blocks back on the way", options.low_space,
                    true);
 }
 
@@ -188,6 +199,7 @@ void add_output_flags(CLI::App& app, Invocation& invocation) {
 void add_flags(CLI::App& app, Invocation& invocation) {
   add_selection_flags(app, invocation.options);
   add_vacuum_flags(app, invocation.options);
+  add_rewrite_flags(app, invocation.options);
   add_safety_flags(app, invocation.options);
   add_forensic_flags(app, invocation.options);
   add_output_flags(app, invocation);

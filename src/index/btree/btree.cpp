@@ -16,6 +16,7 @@
 
 #include "index/btree/deletion.hpp"
 #include "index/btree/leaf.hpp"
+#include "index/btree/loader.hpp"
 #include "index/btree/meta.hpp"
 #include "index/btree/structure.hpp"
 
@@ -74,16 +75,38 @@ class BtreeVerifier final : public Verifier {
   }
 };
 
+class BtreeRewriter final : public Rewriter {
+ public:
+  std::size_t state_bytes() const override { return loader_state_bytes(); }
+
+  std::unique_ptr<workers::StagedWork> start(const Load& load) const override {
+    return make_loader(load);
+  }
+
+  std::uint64_t link_sum(BlockNumber block, PageView page) const override {
+    if (block == kMetaBlock) return link_sum_of_metapage(page);
+    if (page.is_new()) return 0;
+    const Node node(page);
+    return node.has(flag::kDeleted) ? 0 : btree::link_sum(block, node);
+  }
+};
+
 constexpr Traits kTraits{
     .uses_free_space_map = true,
     .counts_rows = true,
     .always_restructures = true,
     .sums_links = true,
+    .repacks = true,
+    .indexes_every_row = true,
 };
 constexpr BtreeVerifier kVerifier;
 constexpr BtreeVacuumer kVacuumer;
-constexpr AccessMethod kMethod{
-    .symbol = "bthandler", .traits = kTraits, .verifier = &kVerifier, .vacuumer = &kVacuumer};
+constexpr BtreeRewriter kRewriter;
+constexpr AccessMethod kMethod{.symbol = "bthandler",
+                               .traits = kTraits,
+                               .verifier = &kVerifier,
+                               .vacuumer = &kVacuumer,
+                               .rewriter = &kRewriter};
 
 }  // namespace
 

@@ -1,54 +1,12 @@
 #include "index/btree/leaf.hpp"
 
-#include "index/tid_batch.hpp"
+#include "index/btree/entry.hpp"
+#include "index/page_builder.hpp"
 
 namespace pgpvac::index::btree {
 namespace {
 
 constexpr RecordType kBtreeVacuum{ResourceManager::btree, 0xC0};  // XLOG_BTREE_VACUUM, nbtxlog.h
-
-// The parts of the offset number in the header of a posting list tuple.
-constexpr OffsetNumber kIsPostingList = 0x2000;  // BT_IS_POSTING, nbtree.h
-constexpr OffsetNumber kCountMask = 0x0FFF;      // BT_OFFSET_MASK
-
-[[noreturn]] void throw_bad_entry(OffsetNumber offset, const char* message) {
-  throw Damage(ProblemCode::index_page, message, offset);
-}
-
-// Where in a tuple its heap TIDs lie. The defaults describe a plain entry, whose only TID starts
-// the header.
-struct HeapTids {
-  std::size_t position = 0;
-  std::size_t count = 1;
-};
-
-HeapTids posting_list(const IndexTuple& tuple, OffsetNumber offset) {
-  const Tid header = tuple.tid();
-  const HeapTids list{header.block.value, static_cast<std::size_t>(header.offset & kCountMask)};
-  if ((header.offset & ~kCountMask) != kIsPostingList) {
-    throw_bad_entry(offset, "a pivot lies among the entries of a leaf");
-  }
-  if (list.count < 2 || list.position < kIndexTupleHeaderSize || list.position % kMaxAlign != 0 ||
-      align_up(list.position + list.count * kTidSize, kMaxAlign) != tuple.bytes().size()) {
-    throw_bad_entry(offset, "the posting list does not fit its tuple");
-  }
-  return list;
-}
-
-HeapTids heap_tids(const IndexTuple& tuple, OffsetNumber offset) {
-  return tuple.has_am_reserved_bit() ? posting_list(tuple, offset) : HeapTids{};
-}
-
-// Calls visit(offset, packed TIDs, their number) for each item.
-template <typename Visit>
-void for_each_item(const Node& leaf, Visit visit) {
-  const OffsetNumber last = leaf.last();
-  for (OffsetNumber offset = leaf.first(); offset <= last; ++offset) {
-    const IndexTuple tuple(leaf.page(), offset);
-    const HeapTids tids = heap_tids(tuple, offset);
-    visit(offset, tuple.bytes().data() + tids.position, tids.count);
-  }
-}
 
 // Adds a copy of a posting list tuple that holds only `tids`. If that is a single TID, the copy is
 // a plain entry, because a posting list must have at least two.
@@ -124,11 +82,7 @@ WalRecordSpec vacuum_record() {
 
 Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
   TidBatch batch;
-  if (!batch.take_plain_items(leaf.page(), leaf.first())) {
-    for_each_item(leaf, [&](OffsetNumber /*offset*/, const std::byte* tids, std::size_t count) {
-      batch.add_packed(tids, count);
-    });
-  }
+  collect_heap_tids(leaf, batch);
   Sweep sweep;
   sweep.removed = batch.look_up(dead);
   sweep.remaining = batch.size() - sweep.removed;

@@ -1,10 +1,4 @@
-// The entries of a btree leaf.
-//
-// A plain entry is an index tuple with its heap TID in the header. Deduplication merges entries
-// with equal keys into a posting list tuple, which has kAmReservedBit set (INDEX_ALT_TID_MASK) and
-// an array of heap TIDs after the key. Its header's TID describes that array: the block number is
-// the array's position in the tuple, and the offset number is its length with the flag
-// BT_IS_POSTING.
+// Sweeping and listing the entries of a btree leaf.
 #pragma once
 
 #include "index/btree/node.hpp"

@@ -77,6 +77,31 @@ Meta read_meta(PageSource& pages, Page& into) {
   return meta;
 }
 
+bool orders_by_heap_tid(const Meta& meta) {
+  return meta.version == kNewestVersion;
+}
+
+bool has_equal_images(PageView metapage) {
+  return orders_by_heap_tid(load<Meta>(metapage.data() + kPageHeaderSize)) &&
+         metapage.data()[kAllEqualImageAt] != std::byte{0};
+}
+
+void set_root(Page& metapage, BlockNumber root, std::uint32_t level) {
+  auto meta = load<Meta>(metapage.data() + kPageHeaderSize);
+  meta.root = meta.fast_root = root;
+  meta.level = meta.fast_level = level;
+  store(metapage.data() + kPageHeaderSize, meta);
+}
+
+void reset_meta(Page& metapage, BlockNumber root, std::uint32_t level) {
+  set_root(metapage, root, level);
+  store(metapage.data() + kPageHeaderSize + offsetof(Meta, awaiting_reuse), std::uint32_t{0});
+  if (load<Meta>(metapage.data() + kPageHeaderSize).version >= kVersionWithCleanupFields)
+    store(metapage.data() + kHeapTuplesAt, kUnknownHeapTuples);
+  metapage.set_lower(kMetaEnd);
+  metapage.set_lsn({});
+}
+
 bool needs_cleanup(const Context& context, const Meta& meta) {
   if (meta.version < kVersionWithCleanupFields) return true;
   if (context.version->btree_deleted_pages_hold_full_xid()) {

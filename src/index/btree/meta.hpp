@@ -23,6 +23,18 @@ struct Meta {
 // Reads the metapage into `into`. Throws Damage unless it is that of a btree in version 2, 3 or 4.
 Meta read_meta(PageSource& pages, Page& into);
 
+// Whether equal keys are ordered by their heap TIDs, as they are from version 4 on (heapkeyspace).
+bool orders_by_heap_tid(const Meta& meta);
+// Whether the operator classes promise that equal keys have equal bytes, which allows posting lists
+// (btm_allequalimage).
+bool has_equal_images(PageView metapage);
+
+// Makes that page the root and the fast root.
+void set_root(Page& metapage, BlockNumber root, std::uint32_t level);
+// Turns a copy of an old metapage into that of an index that has just been built. The version
+// stays.
+void reset_meta(Page& metapage, BlockNumber root, std::uint32_t level);
+
 // Whether the server's VACUUM would scan the index although no row is dead
 // (_bt_vacuum_needs_cleanup).
 bool needs_cleanup(const Context& context, const Meta& meta);

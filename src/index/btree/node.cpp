@@ -52,8 +52,16 @@ bool Node::is_reusable(const Context& context) const {
 Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& into) {
   try {
     pages.read(block, into);
-    if (into.view().is_new()) throw bad_link(block, "a link leads to this page, which is all zero");
-    const Node node(into.view());
+  } catch (const Damage& damage) {
+    throw damage.in_block(block.value);
+  }
+  return linked_node(into.view(), block, level);
+}
+
+Node linked_node(PageView page, BlockNumber block, std::uint32_t level) {
+  try {
+    if (page.is_new()) throw bad_link(block, "a link leads to this page, which is all zero");
+    const Node node(page);
     if (node.has(flag::kDeleted)) throw bad_link(block, "a link leads to this deleted page");
     if (node.level() != level || node.has(flag::kLeaf) != (level == 0)) {
       throw bad_link(block, fmt::format("a link to level {} leads to this page of level {}", level,

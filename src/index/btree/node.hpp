@@ -85,7 +85,9 @@ class Node {
   Special special_;
 };
 
-// Reads a page that a link leads to. Throws Damage unless it is on that level and not deleted.
+// A page that a link leads to. Throws Damage unless it is on that level and not deleted.
+Node linked_node(PageView page, BlockNumber block, std::uint32_t level);
+// The same for a page that is still to be read.
 Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& into);
 
 // Makes `page` a half-dead leaf without a top parent. Its high key is a copy of `pivot`, or a pivot

@@ -25,20 +25,14 @@ Blocker prepared_blocker(const PreparedTransaction& prepared,
                       encoding.sql_literal(name))};
 }
 
-bool keeps_dead_user_rows(const ReplicationSlot& slot, const Plan& plan, const Tallies& tallies) {
-  return std::ranges::any_of(plan.tables, [&](const TableJob& job) {
-    const Xid horizon = job.oldest_xmin();
-    return job.relation->oid >= catalog::kFirstUserOid && tallies.of(job).heap.not_removable > 0 &&
-           (horizon == slot.xmin || horizon == slot.catalog_xmin);
-  });
-}
-
 // A slot in good health is always a few transactions behind, and keeps a few catalog rows.
-std::optional<Blocker> slot_blocker(const ReplicationSlot& slot, const Plan& plan,
-                                    const Tallies& tallies, Xid next) {
+std::optional<Blocker> slot_blocker(const ReplicationSlot& slot, std::span<const Xid> holding,
+                                    Xid next) {
   const auto age_of = [&](Xid xid) { return xid.normal() ? xid.age_at(next) : 0; };
   const std::uint32_t age = std::max(age_of(slot.xmin), age_of(slot.catalog_xmin));
-  if (age < kHarmlessAge && !keeps_dead_user_rows(slot, plan, tallies)) return std::nullopt;
+  const bool keeps_user_rows = std::ranges::any_of(
+      holding, [&](Xid horizon) { return horizon == slot.xmin || horizon == slot.catalog_xmin; });
+  if (age < kHarmlessAge && !keeps_user_rows) return std::nullopt;
   return Blocker{"replication_slot", slot.name, "", age,
                  fmt::format("SELECT pg_drop_replication_slot({}); -- only if its {} is gone for "
                              "good: otherwise let that catch up",
@@ -62,16 +56,23 @@ std::optional<Blocker> table_blocker(const catalog::Database& database,
 
 }  // namespace
 
-std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, const Plan& plan,
-                                   const Tallies& tallies) {
+std::vector<Xid> holding_horizons(const Plan& plan, const Tallies& tallies) {
+  std::vector<Xid> horizons;
+  for (const TableJob& job : plan.tables) {
+    if (job.relation->oid >= catalog::kFirstUserOid && tallies.of(job).heap.not_removable > 0)
+      horizons.push_back(job.oldest_xmin());
+  }
+  return horizons;
+}
+
+std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, std::span<const Xid> holding) {
   const mvcc::Transactions& transactions = cluster.transactions;
   const Xid next = transactions.next_xid().xid();
   std::vector<Blocker> blockers;
   for (const PreparedTransaction& prepared : transactions.prepared())
     blockers.push_back(prepared_blocker(prepared, cluster.databases, next));
   for (const ReplicationSlot& slot : transactions.slots()) {
-    if (auto blocker = slot_blocker(slot, plan, tallies, next))
-      blockers.push_back(std::move(*blocker));
+    if (auto blocker = slot_blocker(slot, holding, next)) blockers.push_back(std::move(*blocker));
   }
   for (const catalog::Database& database : cluster.databases) {
     for (const auto& [oid, relation] : database.relations) {

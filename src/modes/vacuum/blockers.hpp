@@ -5,9 +5,11 @@
 
 namespace pgpvac::vacuum {
 
-// Once the workers have ended; the oldest first. Tables are found only in the databases whose
+// Once the workers have ended: the horizons that have kept dead rows in users' tables.
+std::vector<Xid> holding_horizons(const Plan& plan, const Tallies& tallies);
+
+// The oldest first. Tables are found only in the databases whose
 // relations were read.
-std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, const Plan& plan,
-                                   const Tallies& tallies);
+std::vector<Blocker> find_blockers(const cluster::Cluster& cluster, std::span<const Xid> holding);
 
 }  // namespace pgpvac::vacuum

@@ -106,27 +106,13 @@ void store_free_space(MapFile& map, std::span<const std::uint8_t> categories, Bl
                                  [](std::uint8_t category) { return category != 0; });
   if (last != categories.rend() && *last == kWholePage)
     map.offers_up_to({static_cast<std::uint32_t>(categories.rend() - last - 1)});
-  // Upper levels first, as that is the order of the file.
-  std::array<std::vector<std::uint8_t>, kLevels> roots;
-  const auto slots_of = [&](unsigned level) {
-    return level == 0 ? categories : roots.at(level - 1);
+  const auto fill = [&](BlockNumber first, std::span<std::uint8_t> slots) {
+    std::ranges::copy(categories.subspan(first.value, slots.size()), slots.begin());
   };
-  for (unsigned level = 0; level < kLevels; ++level) {
-    for (std::uint32_t index = 0; index < divide_up(slots_of(level).size(), kSlotsPerPage);
-         ++index) {
-      const std::span<const std::uint8_t> slots =
-          share_of_page(slots_of(level), index, kSlotsPerPage);
-      roots.at(level).push_back(*std::max_element(slots.begin(), slots.end()));
-    }
-  }
-  Page page;
-  for (unsigned level = kLevels; level-- > 0;) {
-    for (std::uint32_t index = 0;
-         index < roots.at(level).size() && block_of(level, index).value < kept; ++index) {
-      encode(share_of_page(slots_of(level), index, kSlotsPerPage), page);
-      map.update(block_of(level, index), page);
-    }
-  }
+  build(static_cast<std::uint32_t>(categories.size()), fill,
+        [&](BlockNumber block, const Page& page) {
+          if (block.value < kept) map.update(block, page);
+        });
 }
 
 }  // namespace pgpvac::vacuum

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "catalog/encoding.hpp"
+#include "commit/transaction.hpp"
 #include "commit/truncate.hpp"
 #include "format/maps.hpp"
 #include "modes/vacuum/settings_by_database.hpp"
@@ -100,37 +101,14 @@ class Planner {
                              catalog::Encoding(job.database->encoding).to_utf8(blocker->name)));
   }
 
-  // Each database has a row for a shared catalog, and the oldest must be brought forward.
-  mvcc::Cutoffs cutoffs_of(const TableJob& job, bool is_catalog) const {
-    const Relation& table = *job.relation;
-    const mvcc::Transactions& transactions = cluster_.transactions;
-    mvcc::Cutoffs cutoffs{transactions.oldest_xmin({table.locator.database, is_catalog}),
-                          table.statistics.frozen_xid, table.statistics.min_multi};
-    for (std::size_t i = 0; table.shared() && i < cluster_.databases.size(); ++i) {
-      if (const Relation* row = cluster_.databases[i].find(table.oid)) {
-        cutoffs.frozen_xid = older(cutoffs.frozen_xid, row->statistics.frozen_xid);
-        cutoffs.min_multi = older(cutoffs.min_multi, row->statistics.min_multi);
-      }
-    }
-    if (!transactions.is_possible({cutoffs.frozen_xid, cutoffs.min_multi})) {
-      throw Damage(
-          ProblemCode::relation_horizon,
-          fmt::format("relfrozenxid is {} and relminmxid {}, but the next XID is {} and the next "
-                      "multixact {}",
-                      cutoffs.frozen_xid.value, cutoffs.min_multi.value,
-                      transactions.next_xid().xid().value, transactions.next_multi().value));
-    }
-    return cutoffs;
-  }
-
   void resolve(TableJob& job) {
     const ControlFile& control = cluster_.control();
     job.in_wal = request_.wal && job.logged();
     const bool is_catalog = catalog::is_catalog(*job.database, *job.relation);
     job.decodable = is_catalog && control.wal_level() == WalLevel::logical;
-    job.settings =
-        resolve_settings({job.database, job.relation}, cutoffs_of(job, is_catalog), request_,
-                         settings_.of(job.database->oid), cluster_.transactions);
+    job.settings = resolve_settings({job.database, job.relation},
+                                    cluster_.cutoffs_of(*job.database, *job.relation), request_,
+                                    settings_.of(job.database->oid), cluster_.transactions);
     job.settings.rules.shorten_line_pointer_array =
         cluster_.version().may_shorten_line_pointer_array();
     job.keeps_dead = !job.relation->indexes.empty() &&
@@ -177,6 +155,11 @@ unsigned Plan::useful_jobs(unsigned jobs) const {
   unsigned useful = 0;
   for (const TableJob& job : tables) useful = std::min(jobs, useful + job.settings.most_workers);
   return useful > 0 ? useful : jobs;
+}
+
+Costs costs_of(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables) {
+  workers::ProblemLog unheard;  // make_plan() reports them
+  return SettingsByDatabase(cluster, unheard).of(common_database(tables)).costs;
 }
 
 Plan make_plan(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables,

@@ -62,6 +62,9 @@ struct Plan {
   unsigned useful_jobs(unsigned jobs) const;
 };
 
+// The cost settings for work on these tables.
+Costs costs_of(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables);
+
 // What cannot be vacuumed goes to `problems`. A file that cannot be read is an Error.
 Plan make_plan(const cluster::Cluster& cluster, std::span<const catalog::TableRef> tables,
                const Request& request, workers::ProblemLog& problems);

@@ -9,6 +9,8 @@ namespace pgpvac::vacuum {
 struct Result {
   std::vector<TableReport> tables;  // in the order of the plan
   std::vector<Blocker> blockers;
+  std::vector<Xid> holding_horizons;  // those that have kept dead rows in users' tables
+  std::vector<std::string> notes;
   ClusterAges ages;
   commit::Footprint written;  // in a dry run only
   double seconds_delayed = 0;

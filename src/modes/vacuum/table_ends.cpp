@@ -1,6 +1,7 @@
 #include "modes/vacuum/table_ends.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "format/heap_tuple.hpp"
 #include "format/maps.hpp"
@@ -125,6 +126,8 @@ void close_table(TableAccess& table, BlockMap blocks, TableTally& tally, std::sp
   if (truncates) tally.new_end = find_new_end(table, flags);
   std::fill(flags.begin() + tally.new_end.value, flags.end(), 0);
   std::fill(categories.begin() + tally.new_end.value, categories.end(), 0);
+  tally.free_bytes = std::accumulate(categories.begin(), categories.end(), std::uint64_t{0}) *
+                     free_space_map::kBytesPerCategory;
   tally.all_visible = count_with(flags, kAllVisible);
   tally.all_frozen = count_with(flags, kAllFrozen);
   if (flags.empty()) return;

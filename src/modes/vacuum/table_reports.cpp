@@ -62,7 +62,7 @@ TableReport table_report(const cluster::Cluster& cluster, const TableJob& job,
 
 std::vector<TableReport> table_reports(const cluster::Cluster& cluster, const Plan& plan,
                                        const Tallies& tallies, const NewStatistics& statistics,
-                                       bool with_slices) {
+                                       bool dry_run) {
   std::vector<TableReport> reports;
   reports.reserve(plan.tables.size());
   for (const TableJob& job : plan.tables) {
@@ -70,8 +70,11 @@ std::vector<TableReport> table_reports(const cluster::Cluster& cluster, const Pl
     reports.push_back(
         table_report(cluster, job, tallies,
                      updated != statistics.end() ? updated->second : catalog::Statistics{}));
-    if (!with_slices) continue;
-    std::ranges::copy_if(tallies.slices_of(job), std::back_inserter(reports.back().slices),
+    TableReport& report = reports.back();
+    (dry_run ? report.bytes_reclaimable : report.bytes_returned) =
+        report.pages_truncated * kPageSize;
+    if (!dry_run) continue;
+    std::ranges::copy_if(tallies.slices_of(job), std::back_inserter(report.slices),
                          [](const Slice& slice) { return slice.pages > 0; });
   }
   return reports;

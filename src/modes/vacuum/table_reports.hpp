@@ -9,7 +9,7 @@ namespace pgpvac::vacuum {
 // In the order of the plan.
 std::vector<TableReport> table_reports(const cluster::Cluster& cluster, const Plan& plan,
                                        const Tallies& tallies, const NewStatistics& statistics,
-                                       bool with_slices);
+                                       bool dry_run);
 
 // An extension's index is a problem only where it has made its table keep dead pointers.
 void report_foreign_indexes(const Plan& plan, const Tallies& tallies,

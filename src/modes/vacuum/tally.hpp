@@ -52,6 +52,7 @@ struct TableTally {
   bool cut_off;  // its file has lost pages, so its maps, length and statistics stay
   std::atomic<bool> indexed_past_end;  // a sweep has met such an entry
   BlockNumber new_end;
+  std::uint64_t free_bytes;  // before `new_end`, as the free space map has them
   std::uint32_t all_visible;
   std::uint32_t all_frozen;
   std::atomic<std::uint64_t> map_pages_written;  // its indexes' too

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "commit/transaction.hpp"
 #include "commit/truncate.hpp"
 #include "modes/vacuum/blockers.hpp"
 #include "modes/vacuum/footprint.hpp"
+#include "modes/vacuum/free_space_note.hpp"
 #include "modes/vacuum/scheduler.hpp"
 #include "modes/vacuum/statistics.hpp"
 #include "modes/vacuum/table_reports.hpp"
@@ -39,7 +41,7 @@ void release_deleted_pages(const cluster::Cluster& cluster, commit::Session& ses
                            commit::Batcher& batcher) {
   const Checkpoint& checkpoint = session.next_checkpoint();
   if (checkpoint.next_xid == cluster.transactions.next_xid() && commit::may_take_xids(checkpoint))
-    commit::pass_one_xid(session, batcher);
+    commit::abort_transaction(session, batcher);
 }
 
 }  // namespace
@@ -66,10 +68,13 @@ Result vacuum(const cluster::Cluster& cluster, const Plan& plan, workers::Runtim
   const bool dry_run = !batcher.keeps_pages();
   Result result{
       .tables = table_reports(cluster, plan, tallies, statistics, dry_run),
-      .blockers = find_blockers(cluster, plan, tallies),
+      .holding_horizons = holding_horizons(plan, tallies),
       .ages = cluster.ages(session.next_checkpoint()),
       .written = dry_run ? counted_footprint(cluster, plan, tallies) : commit::Footprint{},
       .seconds_delayed = scheduler.seconds_delayed()};
+  result.blockers = find_blockers(cluster, result.holding_horizons);
+  if (auto note = dry_run ? std::nullopt : note_on_free_space(plan, tallies, statistics))
+    result.notes.push_back(std::move(*note));
   result.stopped = std::ranges::any_of(
       plan.tables, [&](const TableJob& job) { return !job.skipped && !tallies.of(job).finished; });
   result.seconds_finishing =

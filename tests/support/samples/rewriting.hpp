@@ -15,7 +15,7 @@ class MovedRows {
   MovedRows(const std::set<Tid>& staying, OffsetNumber rows_per_page, std::uint32_t first_block = 0)
       : old_end_(staying.empty() ? BlockNumber{} : staying.rbegin()->block + 1),
         memory_(1 +
-                tidset::TidMap::bytes_for(old_end_, first_block + 1 + staying.size()) / kPageSize),
+                tidset::TidMap::bytes_for(old_end_, first_block + 1 + static_cast<std::uint32_t>(staying.size())) / kPageSize),
         map_(std::as_writable_bytes(std::span(memory_)), {}, old_end_, tidset::TidMap::Rows::move) {
     std::map<BlockNumber, OffsetSet> roots;
     for (const Tid tid : staying) roots[tid.block].insert(tid.offset);
@@ -123,9 +123,9 @@ inline Rewritten rewrite_index(const AccessMethod& method, const Context& contex
       exhausted = !work->claim();
       if (!exhausted) round.push_back(std::move(work));
     }
-    for (auto work = round.rbegin(); work != round.rend(); ++work) (*work)->gather();
+    for (std::size_t i = round.size(); i-- > 0;) round[i]->gather();
     for (const auto& work : round) work->place();
-    for (auto work = round.rbegin(); work != round.rend(); ++work) (*work)->emit();
+    for (std::size_t i = round.size(); i-- > 0;) round[i]->emit();
     result.tasks += round.size();
   }
   for (BlockNumber block; block < context.end; ++block) {

@@ -1,0 +1,88 @@
+// Packing the rows that stay into the pages of a new file, in their old order.
+//
+// A row here is all that shares one index entry: a single tuple, or what is left of a HOT chain.
+// Its first remaining version becomes its root, and the others stay heap-only tuples on the same
+// page. The server's counterpart is rewriteheap.c, which gives each version an index entry.
+#pragma once
+
+#include "base/problem.hpp"
+#include "heap/dropped_columns.hpp"
+#include "heap/page_plan.hpp"
+#include "tidset/tid_map.hpp"
+
+namespace pgpvac::heap {
+
+// What a page has for its tuples and their line pointers.
+inline constexpr std::size_t kTupleRoom = kPageSize - kPageHeaderSize;
+
+// How much of that may be filled.
+constexpr std::size_t room_under(unsigned fillfactor) {
+  return kTupleRoom - kPageSize * (100 - fillfactor) / 100;
+}
+
+// For a page whose rows are not those that the TID map was made from.
+Damage changed_page_damage();
+
+// The rows that stay on one old page. The page and its plan must outlive it.
+class StayingRows {
+ public:
+  StayingRows(PageView page, const PagePlan& plan, const DroppedColumns& dropped);
+
+  // The line pointers that their index entries lead to.
+  const OffsetSet& roots() const { return roots_; }
+  // Whether every transaction sees them all, and none has an XID or a multixact left.
+  bool all_frozen() const { return plan_.all_visible && plan_.unfrozen_when_written.none(); }
+
+  // Appends the room that each of `roots` takes on its new page. Throws Damage.
+  void measure(const OffsetSet& roots, std::vector<std::uint16_t>& rooms) const;
+  // Appends the TOAST values that only their dropped columns point to. Throws Damage.
+  void list_dropped_values(std::vector<Oid>& values) const;
+
+ private:
+  friend class PagePacker;
+
+  // Whether each row is one tuple that can be copied as it is, and leads to no newer version.
+  bool is_simple() const {
+    return !plan_.has_chains && dropped_.empty() && !plan_.oldest_updater.valid();
+  }
+  OffsetNumber first_version(OffsetNumber root) const;
+  // Zero at the chain's end.
+  OffsetNumber next_version(OffsetNumber offset) const;
+  // It may lie in `stripped`.
+  Bytes new_bytes(OffsetNumber offset, DroppedColumns::Stripped& stripped) const;
+
+  PageView page_;
+  const PagePlan& plan_;
+  const DroppedColumns& dropped_;
+  OffsetSet roots_;
+};
+
+// Builds one new page after the other.
+class PagePacker {
+ public:
+  explicit PagePacker(const tidset::TidMap& map) : map_(map) {}
+
+  void start(Page& page, BlockNumber block);
+  // Moves rows from the front of `roots` to the page, until that has all that the map gives it.
+  // Throws Damage if they do not fit, which means that the old page has changed.
+  void take(const StayingRows& rows, BlockNumber old_block, OffsetSet& roots);
+  bool is_full() const { return roots_ == most_roots_; }
+  void finish();
+
+ private:
+  void take_chain(const StayingRows& rows, BlockNumber old_block, OffsetNumber root);
+  Tid new_link(const HeapTuple& tuple, Tid old_place, Tid place) const;
+
+  const tidset::TidMap& map_;
+  Page* page_ = nullptr;
+  BlockNumber block_;
+  OffsetNumber most_roots_ = 0;
+  OffsetNumber roots_ = 0;
+  OffsetNumber last_offset_ = 0;  // the heap-only tuples come after all roots
+  std::size_t upper_ = 0;
+  Unfrozen updaters_;
+  std::array<LinePointer, kMaxHeapOffset + 1> pointers_;
+  DroppedColumns::Stripped stripped_;
+};
+
+}  // namespace pgpvac::heap

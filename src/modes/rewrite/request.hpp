@@ -1,0 +1,21 @@
+// What the user asks of a rewrite.
+#pragma once
+
+#include "workers/pacer.hpp"
+
+namespace pgpvac::rewrite {
+
+struct Request {
+  bool only_indexes = false;
+  bool low_space = false;
+  // The share, from 0 to 1, by which a table must shrink. It is zero if the user has named the
+  // tables.
+  double min_bloat = 0;
+  bool tables_are_named = false;
+  bool dry_run = false;
+
+  workers::PageCosts page_costs;
+  unsigned cost_limit = 1;
+};
+
+}  // namespace pgpvac::rewrite

@@ -1,0 +1,84 @@
+#include "run/vacuum_stage.hpp"
+
+#include <algorithm>
+
+#include "catalog_writer/in_place.hpp"
+#include "cluster/catalogs.hpp"
+#include "modes/export/salvage.hpp"
+#include "modes/vacuum/footprint.hpp"
+#include "modes/vacuum/vacuum.hpp"
+#include "run/limits.hpp"
+#include "run/opening.hpp"
+#include "run/permissions.hpp"
+
+namespace pgpvac {
+
+VacuumStage::VacuumStage(RunContext& context, const cluster::Cluster& cluster,
+                         std::span<const catalog::TableRef> tables, commit::Policy policy,
+                         workers::ProblemLog& problems)
+    : context_(context),
+      cluster_(cluster),
+      plan_(vacuum::make_plan(cluster, tables, context.settings.vacuum, problems)),
+      policy_(std::move(policy)),
+      problems_(problems) {
+  policy_.has_unlogged = !std::ranges::all_of(plan_.tables, &vacuum::TableJob::logged);
+  policy_.workers = context.jobs();
+}
+
+std::vector<catalog::TableRef> VacuumStage::tables() const {
+  std::vector<catalog::TableRef> vacuumed;
+  for (const vacuum::TableJob& job : plan_.tables) {
+    if (!job.skipped) vacuumed.push_back({job.database, job.relation});
+  }
+  return vacuumed;
+}
+
+void VacuumStage::drop_idle_jobs() {
+  context_.runtime.allowance.drop_idle_jobs(plan_.useful_jobs(context_.jobs()));
+  policy_.workers = context_.jobs();
+}
+
+void VacuumStage::require_room(IfItMayNotFit choice) {
+  const auto most = [&](commit::Bound bound) { return most_footprint(cluster_, plan_, bound); };
+  if (plan_.write_error) context_.refuse(*plan_.write_error);
+  require_permissions(context_, cluster_.directory,
+                      catalog_writer::edited_catalogs(cluster_.source(), cluster_.databases));
+  fit_into_space(context_, cluster_.directory, most, choice, policy_);
+  require_file_sizes(context_, cluster_.directory, most, policy_);
+}
+
+std::uint64_t VacuumStage::run(WriteAccess& access) {
+  return access.in_session(cluster_.directory, policy_,
+                           [&](commit::Session& session, const std::function<void()>& begin) {
+                             context_.ledger.vacuum = vacuum::vacuum(
+                                 cluster_, plan_, context_.runtime, session, begin, problems_);
+                           });
+}
+
+std::vector<catalog::TableRef> read_selection(RunContext& context, cluster::Cluster& cluster) {
+  const catalog::Scope& scope = context.settings.scope;
+  read_catalogs(cluster, scope.selection, context.problems);
+  note_selection(context, cluster);
+  return catalog::select_tables(cluster.databases, scope, cluster.transactions);
+}
+
+void salvage(RunContext& context, const cluster::Cluster& cluster,
+             std::span<const catalog::TableRef> tables) {
+  const Options& options = context.options;
+  // A refusal after the export would leave files in the way of the next try.
+  if (!options.undo_file.empty() && !options.dry_run)
+    commit::vet_new_undo_file(cluster.directory, options.undo_file);
+  try {
+    const row_export::Result result = row_export::export_dead_rows(
+        cluster, row_export::tables_at_risk(tables, context.settings.scope.selection),
+        options.salvage_directory, context.runtime, context.problems);
+    context.note(result.notes);
+    for (const auto& [database, table] : tables)
+      context.ledger.salvaged_rows[{database->name, table->oid.value}] = result.rows_of(*table);
+  } catch (const workers::Stopped&) {
+    context.note("The export was not complete, so it was removed. Nothing changed.");
+    throw;
+  }
+}
+
+}  // namespace pgpvac
