@@ -38,6 +38,11 @@ class Disk {
   virtual void rename(const std::string& from, const std::string& to) = 0;
   // A missing file is no error.
   virtual void remove(const std::string& path) = 0;
+  // The same for several, in any order.
+  virtual void remove_all(std::span<const std::string> paths) {
+    for (const std::string& path : paths) remove(path);
+  }
+
   // Syncs files or directories, no matter which process wrote to them.
   virtual void sync(std::span<const std::string> paths) = 0;
   // May write out cached data of the filesystem that holds `path`, so that a later sync has less to

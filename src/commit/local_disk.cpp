@@ -8,6 +8,8 @@
 #include <cstdio>
 
 #include "base/error.hpp"
+#include "workers/pool.hpp"
+#include "workers/shared.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -90,6 +92,28 @@ void LocalDisk::rename(const std::string& from, const std::string& to) {
 void LocalDisk::remove(const std::string& path) {
   close(path);
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw system_error("remove", path, errno);
+}
+
+// The kernel frees a file's cached pages one by one, in the process that removes it. That takes a
+// tenth as long as rewriting a table.
+void LocalDisk::remove_all(std::span<const std::string> paths) {
+  constexpr std::uint64_t kLargeFile = std::uint64_t{8} << 20;
+  std::vector<std::pair<std::uint64_t, const std::string*>> large;
+  for (const std::string& path : paths) {
+    close(path);
+    if (const std::uint64_t size = file_size(path).value_or(0); size >= kLargeFile)
+      large.emplace_back(size, &path);
+  }
+  if (large.size() > 1 && removing_workers_ > 1) {
+    std::ranges::sort(large, std::greater());
+    const workers::Shared<std::atomic<std::size_t>> next;
+    workers::run_pool(std::min(removing_workers_, static_cast<unsigned>(large.size())),
+                      [&](unsigned) {
+                        for (std::size_t i = 0; (i = (*next)++) < large.size();)
+                          remove(*large[i].second);
+                      });
+  }
+  Disk::remove_all(paths);
 }
 
 void LocalDisk::sync(std::span<const std::string> paths) {

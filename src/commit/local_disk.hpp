@@ -23,12 +23,16 @@ class LocalDisk final : public Disk {
   // For a process that is short of descriptors. Call it before any write.
   void keep_open_at_most(unsigned files) { most_open_files_ = files; }
 
+  // Lets it fork that many workers to remove large files.
+  void remove_with(unsigned workers) { removing_workers_ = workers; }
+
   void write(std::span<const Extent> extents) override;
   void allocate(const std::string& path, std::uint64_t size) override;
   void resize(const std::string& path, std::uint64_t size) override;
   void punch(const std::string& path, std::span<const ByteRange> ranges) override;
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
+  void remove_all(std::span<const std::string> paths) override;
   void sync(std::span<const std::string> paths) override;
   void write_back(const std::string& path) override { filesystems_.write_back(path); }
 
@@ -49,6 +53,7 @@ class LocalDisk final : public Disk {
   unsigned file_mode_;
   bool sync_;
   unsigned most_open_files_ = kMostOpenFiles;
+  unsigned removing_workers_ = 1;
   Filesystems filesystems_;
   std::deque<OpenFile> open_files_;  // the most recently used last
 };

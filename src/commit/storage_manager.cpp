@@ -74,7 +74,7 @@ void StorageManager::drop(std::span<const RelFileLocator> relations) {
       if (numbers.contains(name.substr(0, name.find_first_of("._"))))
         paths.push_back(folder + "/" + std::string(name));
     });
-    for (const std::string& path : paths) disk_.remove(path);
+    disk_.remove_all(paths);
     if (path_exists(folder)) disk_.sync_one(folder);
   }
 }

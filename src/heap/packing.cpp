@@ -22,20 +22,31 @@ struct Filling {
   OffsetNumber most;
 };
 
-// Returns false if a tuple does not fit.
-PGPVAC_VECTORISED bool copy_simple_rows(PageView from, const PagePlan& plan,
-                                        OffsetSet& __restrict roots, Filling& __restrict filling) {
+// What freeze() makes of a live tuple that no transaction has a claim on.
+[[gnu::always_inline]] inline TupleHeader frozen(TupleHeader header) {
+  header = header.without_xmax();
+  header.mask |= infomask::kXminFrozen;
+  return header;
+}
+
+// Returns false if a line pointer leads to no tuple, or a tuple does not fit.
+PGPVAC_VECTORISED bool copy_plain_rows(PageView from, OffsetSet& __restrict roots,
+                                       Filling& __restrict filling) {
   Filling to = filling;  // a local copy can live in registers
   for (std::size_t word = 0; word < roots.words.size(); ++word) {
     std::uint64_t rest = roots.words[word];
     for (; rest != 0 && to.last < to.most; rest &= rest - 1) {
       const auto offset = static_cast<OffsetNumber>(word * 64 + std::countr_zero(rest));
       const LinePointer old = from.line_pointer(offset);
-      if (to.lower + old.aligned_length() > to.upper) return false;
-      to.upper -= old.aligned_length();
+      const std::size_t length = old.aligned_length();
+      if (to.lower + length > to.upper || old.position() + length > kPageSize ||
+          std::min<std::size_t>(old.position(), length) < kMinTupleSize) [[unlikely]]
+        return false;
+      to.upper -= length;
       std::byte* const tuple = to.page + to.upper;
-      copy_item<32>(tuple, from.data() + old.position(), old.aligned_length());
-      plan.group(offset).rewritten.write(tuple);
+      const TupleHeader header = frozen(TupleHeader::read(from.data() + old.position()));
+      copy_item<32>(tuple, from.data() + old.position(), length);
+      header.write(tuple);
       store_tid(tuple + tuple_field::kCtid, {to.block, ++to.last});
       to.pointers[to.last] = old.moved_to(to.upper);
     }
@@ -43,6 +54,21 @@ PGPVAC_VECTORISED bool copy_simple_rows(PageView from, const PagePlan& plan,
   }
   filling = to;
   return true;
+}
+
+// Most pages of a narrow table have only tuples of one size.
+PGPVAC_VECTORISED std::size_t common_room(PageView page) {
+  std::uint32_t least = UINT32_MAX;
+  std::uint32_t most = 0;
+  const std::byte* const pointers = page.data() + kPageHeaderSize;
+  for (std::size_t i = 0, count = page.last_offset(); i < count; ++i) {
+    const std::uint32_t length =
+        load<std::uint32_t>(pointers + i * sizeof(LinePointer)) >> LinePointer::kLengthShift;
+    least = std::min(least, length - 1);  // a pointer without a tuple wraps around
+    most = std::max(most, length);
+  }
+  const std::size_t length = align_up(most, kMaxAlign);
+  return align_up(least + std::size_t{1}, kMaxAlign) == length ? length + sizeof(LinePointer) : 0;
 }
 
 }  // namespace
@@ -58,6 +84,18 @@ StayingRows::StayingRows(PageView page, const PagePlan& plan, const DroppedColum
     if (plan.group(offset).header.heap_only()) roots_.erase(offset);
   });
   roots_ = roots_ | plan.redirects;
+}
+
+bool StayingRows::has_single_versions() const {
+  return dropped_.empty() && roots_ == plan_.survivors;
+}
+
+bool StayingRows::is_plain() const {
+  const auto groups = std::span(plan_.groups).first(plan_.group_count);
+  return has_single_versions() && all_frozen() &&
+         std::ranges::all_of(groups, [](const TupleGroup& group) {
+           return group.survivors == 0 || group.rewritten == frozen(group.header);
+         });
 }
 
 OffsetNumber StayingRows::first_version(OffsetNumber root) const {
@@ -77,16 +115,18 @@ Bytes StayingRows::new_bytes(OffsetNumber offset, DroppedColumns::Stripped& stri
   }
 }
 
-void StayingRows::measure(const OffsetSet& roots, std::vector<std::uint16_t>& rooms) const {
-  const std::size_t first = rooms.size();
-  rooms.resize(first + roots.size());
-  std::uint16_t* next = rooms.data() + first;
-  if (is_simple()) {
-    roots.for_each([&](OffsetNumber root) {
-      *next++ = static_cast<std::uint16_t>(page_.line_pointer(root).aligned_length() +
-                                           sizeof(LinePointer));
+void StayingRows::measure(const OffsetSet& roots, std::vector<RowRun>& runs) const {
+  const std::size_t first = runs.size();
+  const auto add = [&](std::size_t room, unsigned count) {
+    if (runs.size() == first || runs.back().room != room)
+      runs.push_back({static_cast<std::uint16_t>(room), 0});
+    runs.back().count += static_cast<std::uint16_t>(count);
+  };
+  if (has_single_versions()) {
+    if (const std::size_t room = common_room(page_); room != 0) return add(room, roots.size());
+    return roots.for_each([&](OffsetNumber root) {
+      add(page_.line_pointer(root).aligned_length() + sizeof(LinePointer), 1);
     });
-    return;
   }
   DroppedColumns::Stripped stripped;
   roots.for_each([&](OffsetNumber root) {
@@ -98,7 +138,7 @@ void StayingRows::measure(const OffsetSet& roots, std::vector<std::uint16_t>& ro
                    "a row would not fit a page with the null bitmap that its dropped columns need",
                    root);
     }
-    *next++ = static_cast<std::uint16_t>(room);
+    add(room, 1);
   });
 }
 
@@ -122,15 +162,15 @@ void PagePacker::start(Page& page, BlockNumber block) {
   updaters_ = {};
 }
 
+void PagePacker::take_plain(PageView page, OffsetSet& roots) {
+  Filling filling{page_->data(), pointers_.data(), block_,     end_of_pointers(last_offset_),
+                  upper_,        roots_,           most_roots_};
+  if (!copy_plain_rows(page, roots, filling)) throw changed_page_damage();
+  upper_ = filling.upper;
+  roots_ = filling.last;
+}
+
 void PagePacker::take(const StayingRows& rows, BlockNumber old_block, OffsetSet& roots) {
-  if (rows.is_simple()) {
-    Filling filling{page_->data(), pointers_.data(), block_,     end_of_pointers(last_offset_),
-                    upper_,        roots_,           most_roots_};
-    if (!copy_simple_rows(rows.page_, rows.plan_, roots, filling)) throw changed_page_damage();
-    upper_ = filling.upper;
-    roots_ = filling.last;
-    return;
-  }
   while (!is_full() && !roots.empty()) {
     const OffsetNumber root = roots.first();
     roots.erase(root);

@@ -23,6 +23,12 @@ constexpr std::size_t room_under(unsigned fillfactor) {
 // For a page whose rows are not those that the TID map was made from.
 Damage changed_page_damage();
 
+// Rows that follow each other, and each take the same room with their line pointers.
+struct RowRun {
+  std::uint16_t room;
+  std::uint16_t count;
+};
+
 // The rows that stay on one old page. The page and its plan must outlive it.
 class StayingRows {
  public:
@@ -33,18 +39,19 @@ class StayingRows {
   // Whether every transaction sees them all, and none has an XID or a multixact left.
   bool all_frozen() const { return plan_.all_visible && plan_.unfrozen_when_written.none(); }
 
-  // Appends the room that each of `roots` takes on its new page. Throws Damage.
-  void measure(const OffsetSet& roots, std::vector<std::uint16_t>& rooms) const;
+  // Whether PagePacker::take_plain() can copy them, which needs no plan.
+  bool is_plain() const;
+
+  // Appends the room that `roots` take on their new pages. Throws Damage.
+  void measure(const OffsetSet& roots, std::vector<RowRun>& runs) const;
   // Appends the TOAST values that only their dropped columns point to. Throws Damage.
   void list_dropped_values(std::vector<Oid>& values) const;
 
  private:
   friend class PagePacker;
 
-  // Whether each row is one tuple that can be copied as it is, and leads to no newer version.
-  bool is_simple() const {
-    return !plan_.has_chains && dropped_.empty() && !plan_.oldest_updater.valid();
-  }
+  // Whether each row is the one tuple at its root, and keeps its size.
+  bool has_single_versions() const;
   OffsetNumber first_version(OffsetNumber root) const;
   // Zero at the chain's end.
   OffsetNumber next_version(OffsetNumber offset) const;
@@ -66,6 +73,7 @@ class PagePacker {
   // Moves rows from the front of `roots` to the page, until that has all that the map gives it.
   // Throws Damage if they do not fit, which means that the old page has changed.
   void take(const StayingRows& rows, BlockNumber old_block, OffsetSet& roots);
+  void take_plain(PageView page, OffsetSet& roots);
   bool is_full() const { return roots_ == most_roots_; }
   void finish();
 

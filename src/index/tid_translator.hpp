@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "tidset/tid_map.hpp"
 
@@ -17,8 +18,13 @@ class TidTranslator {
  public:
   TidTranslator(const tidset::TidMap& map, Dangling dangling) : map_(map), dangling_(dangling) {}
 
-  // Fills `found` with each row's new TID, or with one that is_gone(). Rising TIDs stay rising.
-  // Each entry of the index must pass through here once. Throws Damage, without a block.
+  // Each entry of the index must pass through one of these two, once. Rising TIDs stay rising. Both
+  // throw Damage, without a block.
+  //
+  // Lists the rows that stay, of the TIDs of one page. The result is valid until the next call.
+  using Staying = tidset::TidMap::Staying;
+  std::span<const Staying> find_staying(std::span<const Tid> old);
+  // Fills `found` with each row's new TID, or with one that is_gone().
   void translate(std::span<const Tid> old, Tid* found);
 
   static bool is_gone(Tid found) { return found.offset == 0; }
@@ -27,8 +33,11 @@ class TidTranslator {
   std::uint64_t removed() const { return removed_; }
 
  private:
+  void require_none_dangling(std::span<const Tid> old) const;
+
   const tidset::TidMap& map_;
   Dangling dangling_;
+  std::vector<Staying> staying_;
   std::uint64_t kept_ = 0;
   std::uint64_t removed_ = 0;
 };

@@ -34,6 +34,7 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
   }
   local_.watch(directory.root());
   local_.keep_open_at_most(files_to_keep_open(context.jobs()));
+  local_.remove_with(context.jobs());
   if (context.wrap_disk) wrapped_ = context.wrap_disk(local_);
 }
 

@@ -28,6 +28,8 @@ class TidMap {
     BlockNumber first_block;
     OffsetNumber last_offset;  // of the old page
     bool has_vacancies;
+    // Each root holds its row's only version, which is to be frozen and otherwise copied as it is.
+    bool is_plain;
   };
   static_assert(sizeof(OldPage) == 64);
 
@@ -64,8 +66,20 @@ class TidMap {
 
   // The row's new TID, or kGone. Any TID may be asked for.
   Tid find(Tid old) const;
-  // The same for many. Returns how many of them are gone.
-  std::size_t find(std::span<const Tid> old, Tid* found) const;
+  // The same for many. It lists those that stay, in order, in `staying`, which has room for all.
+  struct Staying {
+    BlockNumber block;
+    OffsetNumber offset = 0;
+    std::uint16_t index = 0;  // in `old`
+
+    Tid tid() const { return {block, offset}; }
+  };
+  struct Found {
+    std::size_t staying = 0;
+    bool may_be_dangling = false;  // if not, none of the others is
+  };
+  static constexpr std::size_t kMostAtOnce = std::size_t{1} << 16;
+  Found find(std::span<const Tid> old, Staying* staying) const;
 
   // Whether no index should hold the TID, as it is not even that of a dead row.
   bool is_dangling(Tid old) const {

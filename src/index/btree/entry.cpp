@@ -15,7 +15,7 @@ HeapTids posting_list(const IndexTuple& tuple, OffsetNumber offset) {
   if ((header.offset & ~kCountMask) != kIsPostingList) {
     throw_bad_entry(offset, "a pivot lies among the entries of a leaf");
   }
-  if (list.count < 2 || list.position < kIndexTupleHeaderSize || list.position % kMaxAlign != 0 ||
+  if (list.count < 2 || list.position <= kIndexTupleHeaderSize || list.position % kMaxAlign != 0 ||
       entry_size(list.position, list.count) != tuple.bytes().size()) {
     throw_bad_entry(offset, "the posting list does not fit its tuple");
   }

@@ -96,7 +96,8 @@ class Loader final : public workers::StagedWork {
   void emit() override {
     for (const NewLeaf& leaf : leaves_) {
       build_page(load_.new_pages.draft(), leaf.special,
-                 IndexTuple(&high_keys_[leaf.high_key_at]).bytes(), leaf.entries);
+                 IndexTuple(&high_keys_[leaf.high_key_at]).bytes(),
+                 entries_.bytes(leaf.first, leaf.end), entries_.starts(leaf.first, leaf.end));
       load_.new_pages.commit_draft(leaf.block);
     }
     for (const BuiltPage& built : built_) {
@@ -110,7 +111,8 @@ class Loader final : public workers::StagedWork {
     BlockNumber block;
     Special special;
     std::size_t high_key_at;
-    Bytes entries;
+    std::size_t first;  // of its entries
+    std::size_t end;
   };
 
   // Throws Damage unless the page has a downlink.
@@ -206,8 +208,8 @@ class Loader final : public workers::StagedWork {
 
       OpenPage& open = state_.leaf;
       const BlockNumber next = state_.upper.allocate();
-      leaves_.push_back({open.block, Special{open.left, next, 0, flag::kLeaf}, high_keys_.size(),
-                         entries_.bytes(first, end)});
+      leaves_.push_back(
+          {open.block, Special{open.left, next, 0, flag::kLeaf}, high_keys_.size(), first, end});
       high_keys_.insert(high_keys_.end(), high_key.bytes().begin(), high_key.bytes().end());
       state_.upper.add_leaf(open.block, high_key, next, built_);
       open.left = std::exchange(open.block, next);
@@ -222,7 +224,7 @@ class Loader final : public workers::StagedWork {
     if (open.block != kNoPage) {
       const auto flags = static_cast<std::uint16_t>(flag::kLeaf | (height == 0 ? flag::kRoot : 0));
       build_page(built_.emplace_back(BuiltPage{open.block}).page, {open.left, kNoPage, 0, flags},
-                 {}, open.bytes());
+                 {}, open);
     }
     const BlockNumber root = height == 0 ? open.block : state_.upper.finish(built_);
     reset_meta(built_.emplace_back(BuiltPage{kMetaBlock, metapage_}).page, root, height);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/vectorised.hpp"
+
 namespace pgpvac::index::btree {
 namespace {
 
@@ -25,28 +27,41 @@ bool has_room(const OpenPage& page, const Pivot& pivot) {
   return pointers + page.item_bytes + pivot.bytes().size() + kMaxItemSize <= kItemRoom;
 }
 
+PGPVAC_VECTORISED void point_to_items(std::span<const std::uint32_t> starts, std::uint32_t position,
+                                      std::byte* __restrict pointers) {
+  const std::uint32_t shift = position - starts.front();
+  for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
+    store(pointers + i * sizeof(LinePointer),
+          LinePointer::make(LineState::normal, starts[i] + shift, starts[i + 1] - starts[i]).bits);
+  }
+}
+
 }  // namespace
 
-void build_page(Page& page, const Special& special, Bytes high_key, Bytes items) {
+void build_page(Page& page, const Special& special, Bytes high_key, Bytes items,
+                std::span<const std::uint32_t> starts) {
   constexpr std::size_t kSpecialStart = kPageSize - sizeof(Special);
   const std::size_t upper = kSpecialStart - high_key.size() - items.size();
-  std::byte* const data = page.data();
-  std::ranges::copy(items, std::ranges::copy(high_key, data + upper).out);
-
-  // The sizes are read from the source, as the copy may not have reached the cache yet.
+  std::ranges::copy(items, std::ranges::copy(high_key, page.data() + upper).out);
   std::size_t lower = kPageHeaderSize;
-  std::size_t position = upper;
-  for (const Bytes part : {high_key, items}) {
-    for (std::size_t at = 0; at < part.size(); lower += sizeof(LinePointer)) {
-      const std::size_t size = IndexTuple(&part[at]).bytes().size();
-      store(data + lower, LinePointer::make(LineState::normal, position, size));
-      at += size;
-      position += size;
-    }
+  if (!high_key.empty()) {
+    page.set_line_pointer(kHighKey, LinePointer::make(LineState::normal, upper, high_key.size()));
+    lower += sizeof(LinePointer);
   }
-  std::memset(data + lower, 0, upper - lower);
+  point_to_items(starts, static_cast<std::uint32_t>(upper + high_key.size()), page.data() + lower);
+  lower += (starts.size() - 1) * sizeof(LinePointer);
+  std::memset(page.data() + lower, 0, upper - lower);
   page.set_header(lower, upper, kSpecialStart);
   store_special(page, special);
+}
+
+void build_page(Page& page, const Special& special, Bytes high_key, const OpenPage& open) {
+  std::vector<std::uint32_t> starts{0};
+  while (starts.back() < open.item_bytes) {
+    const IndexTuple item(&open.items[starts.back()]);
+    starts.push_back(starts.back() + static_cast<std::uint32_t>(item.bytes().size()));
+  }
+  build_page(page, special, high_key, open.bytes(), starts);
 }
 
 void UpperLevels::add_leaf(BlockNumber closed, const Pivot& high_key, BlockNumber next,
@@ -66,7 +81,7 @@ void UpperLevels::add_leaf(BlockNumber closed, const Pivot& high_key, BlockNumbe
     const BlockNumber sibling = allocate();
     closed = page.block;
     build_page(built.emplace_back(BuiltPage{closed}).page, {page.left, sibling, level},
-               high_key.bytes(), page.bytes());
+               high_key.bytes(), page);
     open(page, sibling, closed, next);
     next = sibling;
   }
@@ -77,7 +92,7 @@ BlockNumber UpperLevels::finish(std::vector<BuiltPage>& built) const {
     const OpenPage& page = levels_.at(level - 1);
     const Special special{page.left, kNoPage, level,
                           level == height_ ? flag::kRoot : std::uint16_t{0}};
-    build_page(built.emplace_back(BuiltPage{page.block}).page, special, {}, page.bytes());
+    build_page(built.emplace_back(BuiltPage{page.block}).page, special, {}, page);
   }
   return built.back().block;
 }

@@ -25,8 +25,11 @@ struct OpenPage {
   Bytes bytes() const { return Bytes(items).first(item_bytes); }
 };
 
-// Makes a page of `items`, which lie back to back. The rightmost page has an empty `high_key`.
-void build_page(Page& page, const Special& special, Bytes high_key, Bytes items);
+// Makes a page of `items`, which lie back to back as EntryRun::starts() describes. The rightmost
+// page has an empty `high_key`.
+void build_page(Page& page, const Special& special, Bytes high_key, Bytes items,
+                std::span<const std::uint32_t> starts);
+void build_page(Page& page, const Special& special, Bytes high_key, const OpenPage& open);
 
 struct BuiltPage {
   BlockNumber block;

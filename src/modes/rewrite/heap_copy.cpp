@@ -63,22 +63,31 @@ class HeapCopier final : public workers::StagedWork {
   }
 
   void copy_rows(BlockNumber old_block, PageView page) {
-    if (page.is_new()) throw heap::changed_page_damage();
-    const heap::StayingRows rows = finder_.rows_of(page);
     const TidMap::OldPage& entry = map_.old_pages()[old_block.value];
+    if (page.is_new() || page.last_offset() != entry.last_offset) throw heap::changed_page_damage();
+    std::optional<heap::StayingRows> rows;
+    if (!entry.is_plain) {
+      rows.emplace(finder_.rows_of(page));
+      // The map of a TOAST table also leaves out the values of dropped columns.
+      const bool is_toast = work_.part->relation->kind == catalog::Kind::toast;
+      if (entry.roots != (is_toast ? entry.roots & rows->roots() : rows->roots()))
+        throw heap::changed_page_damage();
+    }
     OffsetSet roots = entry.roots;
-    // The map of a TOAST table also leaves out the values of dropped columns.
-    const bool is_toast = work_.part->relation->kind == catalog::Kind::toast;
-    if (roots != (is_toast ? roots & rows.roots() : rows.roots()))
-      throw heap::changed_page_damage();
     if (entry.first_block < blocks_.first) {
-      entry.roots.for_each([&](OffsetNumber root) {
-        if (map_.find({old_block, root}).block < blocks_.first) roots.erase(root);
-      });
+      // These rows are on the pages of the task before.
+      std::size_t earlier = 0;
+      for (BlockNumber block = entry.first_block; block < blocks_.first; ++block)
+        earlier += map_.new_pages()[block.value].roots;
+      for (earlier -= entry.first_offset - 1U; earlier > 0; --earlier) roots.erase(roots.first());
     }
     while (!roots.empty() && next_ < blocks_.end) {
       if (!std::exchange(is_open_, true)) packer_.start(forks_.main.draft(), next_);
-      packer_.take(rows, old_block, roots);
+      if (rows) {
+        packer_.take(*rows, old_block, roots);
+      } else {
+        packer_.take_plain(page, roots);
+      }
       if (!packer_.is_full()) continue;
       packer_.finish();
       forks_.main.commit_draft(next_);

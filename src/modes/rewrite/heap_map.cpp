@@ -29,7 +29,7 @@ class HeapMapper final : public workers::StagedWork {
   }
 
   void gather() override {
-    rooms_.clear();
+    runs_.clear();
     pages_.clear();
     found_ = {};
     if (blocks_.end == part_.end && old_maps().end_of_marked_blocks() > part_.end)
@@ -54,7 +54,7 @@ class HeapMapper final : public workers::StagedWork {
 
  private:
   struct GatheredPage {
-    std::size_t end_of_rooms;
+    std::size_t end_of_runs;
     bool has_unfrozen;
   };
 
@@ -67,7 +67,7 @@ class HeapMapper final : public workers::StagedWork {
   void gather_page(BlockNumber block, PageView page) {
     if (page.is_new()) {
       if (old_maps().is_marked(block)) throw heap::LostPages{block, 1}.damage();
-      pages_.push_back({rooms_.size(), false});
+      pages_.push_back({runs_.size(), false});
       return;
     }
     const heap::StayingRows rows = finder_.rows_of(page);
@@ -75,8 +75,9 @@ class HeapMapper final : public workers::StagedWork {
     const OffsetSet unwanted = chunks_of_dropped_values(page, rows.roots());
     const OffsetSet roots = rows.roots() - unwanted;
     work_.map.set_rows(block, roots, plan.dead_pointers | unwanted, page.last_offset());
-    if (part_.is_replaced) rows.measure(roots, rooms_);
-    pages_.push_back({rooms_.size(), !rows.all_frozen()});
+    work_.map.old_pages()[block.value].is_plain = rows.is_plain();
+    if (part_.is_replaced) rows.measure(roots, runs_);
+    pages_.push_back({runs_.size(), !rows.all_frozen()});
 
     found_.live += plan.live;
     unwanted.for_each(
@@ -110,22 +111,28 @@ class HeapMapper final : public workers::StagedWork {
   void place_rows(Outcome& outcome) const {
     Placement& shared = work_.state->placement;
     Placement::OpenPage open = shared.open;
-    const std::size_t most = heap::room_under(part_.fillfactor);
-    std::size_t row = 0;
+    const auto most = static_cast<std::uint32_t>(heap::room_under(part_.fillfactor));
+    std::size_t run = 0;
     for (std::uint32_t i = 0; i < blocks_.size(); ++i) {
       const std::uint32_t old_block = blocks_.first.value + i;
       tidset::TidMap::OldPage& entry = work_.map.old_pages()[old_block];
       entry.first_block = open.block;
       entry.first_offset = open.roots + 1;
-      for (const GatheredPage page = pages_[i]; row < page.end_of_rooms; ++row) {
-        if (open.used + rooms_[row] > most && open.roots > 0) [[unlikely]] {
-          describe(open);
-          shared.closed_frozen_pages += open.has_unfrozen ? 0 : 1;
-          open = {.block = open.block + 1};
+      for (const GatheredPage page = pages_[i]; run < page.end_of_runs; ++run) {
+        const std::uint32_t room = runs_[run].room;
+        for (std::uint32_t left = runs_[run].count; left > 0;) {
+          if (open.used + room > most && open.roots > 0) {
+            describe(open);
+            shared.closed_frozen_pages += open.has_unfrozen ? 0 : 1;
+            open = {.block = open.block + 1};
+          }
+          const std::uint32_t taken =
+              open.used + left * room <= most ? left : std::max((most - open.used) / room, 1U);
+          open.used += taken * room;
+          open.roots += static_cast<std::uint16_t>(taken);
+          open.has_unfrozen |= page.has_unfrozen;
+          left -= taken;
         }
-        open.used += rooms_[row];
-        open.has_unfrozen |= page.has_unfrozen;
-        ++open.roots;
       }
       if (open.block.value > old_block)
         outcome.peak_pages = std::max(outcome.peak_pages, open.block.value - old_block);
@@ -157,7 +164,7 @@ class HeapMapper final : public workers::StagedWork {
 
   // The task at hand.
   BlockRange blocks_;
-  std::vector<std::uint16_t> rooms_;  // one for each row
+  std::vector<heap::RowRun> runs_;
   std::vector<GatheredPage> pages_;
   std::vector<Oid> values_;
   Outcome found_;
