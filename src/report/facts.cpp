@@ -14,6 +14,26 @@ std::string ages(std::uint32_t before, std::uint32_t after, bool dry_run) {
                      dry_run ? "after" : "now");
 }
 
+void add_space(View& view) {
+  const Totals& totals = view.totals;
+  const TableReport& heap = totals.heap;
+  const bool dry_run = view.report.dry_run;
+  if (totals.tables_rewritten + totals.indexes_rewritten > 0) {
+    view.sheet.fact(dry_run ? "To rewrite" : "Rewritten",
+                    fmt::format("{} into {}", size_of_pages(totals.pages_before_rewrite),
+                                size_of_pages(totals.pages_after_rewrite)));
+  }
+  std::string freed = view.report.full
+                          ? human_bytes(dry_run ? heap.bytes_reclaimable : heap.bytes_returned)
+                          : size_of_pages(heap.pages_truncated);
+  freed += " given back to the file system";
+  if (!view.report.full || heap.bytes_freed > 0)
+    freed = human_bytes(heap.bytes_freed) + " inside pages; " + freed;
+  view.sheet.fact(dry_run ? "To free" : "Freed", freed);
+  if (dry_run && !view.report.full)
+    view.sheet.fact("With --full", human_bytes(heap.bytes_reclaimable) + " would be given back");
+}
+
 void add_rows_and_space(View& view) {
   const TableReport& heap = view.totals.heap;
   const bool dry_run = view.report.dry_run;
@@ -23,9 +43,7 @@ void add_rows_and_space(View& view) {
   }
   view.sheet.fact(dry_run ? "To remove" : "Removed", removed);
   view.sheet.fact(dry_run ? "To freeze" : "Frozen", counted(heap.tuples_frozen, "row"));
-  view.sheet.fact(dry_run ? "To free" : "Freed",
-                  fmt::format("{} inside pages; {} given back to the file system",
-                              human_bytes(heap.bytes_freed), size_of_pages(heap.pages_truncated)));
+  add_space(view);
   if (heap.tuples_salvaged > 0) view.sheet.fact("Salvaged", counted(heap.tuples_salvaged, "row"));
 }
 

@@ -37,6 +37,7 @@ Shade shade_of(std::span<const Slice> slices) {
 std::string strip(const TableReport& table, std::size_t cells, const Shades& shades) {
   const std::vector<Slice>& slices = table.slices;
   std::string text;
+  if (table.rewritten) return "(packed)";
   for (std::size_t cell = 0; cell < cells && !slices.empty(); ++cell) {
     const std::size_t first = cell * slices.size() / cells;
     const std::size_t end = std::max(first + 1, (cell + 1) * slices.size() / cells);
@@ -49,7 +50,8 @@ std::vector<const TableReport*> tables_with_work(const Report& report) {
   std::vector<const TableReport*> tables = worst_first(report);
   std::erase_if(tables, [](const TableReport* table) {
     return table->tuples_removed + table->tuples_frozen + table->tuples_not_removable +
-               table->pages_written + table->pages_truncated ==
+               table->pages_written + table->pages_truncated + table->bytes_reclaimable +
+               table->bytes_returned ==
            0;
   });
   return tables;
@@ -69,6 +71,12 @@ void add_vacuum_details(Sheet& sheet, const TableReport& table) {
   sheet.fact("Age", fmt::format("XID {} to {}, MXID {} to {}", grouped(table.xid_age_before),
                                 grouped(table.xid_age_after), grouped(table.mxid_age_before),
                                 grouped(table.mxid_age_after)));
+  if (table.rewritten) {
+    sheet.fact("Phases",
+               fmt::format("map {}, write {}, verify {}", duration(table.seconds.scan),
+                           duration(table.seconds.heap), duration(table.seconds.indexes)));
+    return;
+  }
   sheet.fact("Phases", fmt::format("scan {}, indexes {}, heap {}, maps {}",
                                    duration(table.seconds.scan), duration(table.seconds.indexes),
                                    duration(table.seconds.heap), duration(table.seconds.maps)));
@@ -79,6 +87,11 @@ void add_vacuum_details(Sheet& sheet, const TableReport& table) {
 
 std::string index_work(const IndexReport& index) {
   if (!index.cleaned) return ": not read";
+  if (index.rewritten) {
+    return fmt::format(": {} removed, {} left; rewritten into {}",
+                       counted(index.entries_removed, "entry", "entries"),
+                       grouped(index.entries_remaining), size_of_pages(index.pages_written));
+  }
   return fmt::format(": {} removed, {} left; {} written, {} deleted",
                      counted(index.entries_removed, "entry", "entries"),
                      grouped(index.entries_remaining), counted(index.pages_written, "page"),
@@ -92,11 +105,14 @@ void add_busiest_tables(View& view, std::size_t most) {
   // For a single table, the totals have said it all.
   if (tables.size() < 2) return;
   const std::size_t shown = view.shown(tables.size(), most);
-  std::vector<Row> rows = {{"TABLE", "SIZE", "REMOVED", "FROZEN", "FREED", "XID AGE"}};
+  const bool full = view.report.full;
+  std::vector<Row> rows = {
+      {"TABLE", "SIZE", "REMOVED", "FROZEN", full ? "GIVEN BACK" : "FREED", "XID AGE"}};
   for (const TableReport* table : std::span(tables).first(shown)) {
     rows.push_back({view.totals.name_of(*table), size_of_pages(table->pages),
                     grouped(table->tuples_removed), grouped(table->tuples_frozen),
-                    human_bytes(table->bytes_freed), grouped(table->xid_age_after)});
+                    human_bytes(full ? table->bytes_returned : table->bytes_freed),
+                    grouped(table->xid_age_after)});
   }
   view.sheet.gap();
   view.sheet.table(std::move(rows));
@@ -112,11 +128,13 @@ void add_plan(View& view, std::size_t most) {
       terminal.columns == 0 ? 32 : std::clamp<std::size_t>(terminal.columns / 4, 8, 32);
   const std::size_t shown = view.shown(tables.size(), most);
   std::vector<Row> rows = {
-      {"TABLE", fmt::format("{:<{}}", "PAGES", cells), "DEAD ROWS", "XID AGE", "SIZE"}};
+      {"TABLE", fmt::format("{:<{}}", "PAGES", cells), "DEAD ROWS", "XID AGE", "SIZE", "--FULL"}};
   for (const TableReport* table : std::span(tables).first(shown)) {
-    rows.push_back({view.totals.name_of(*table), strip(*table, cells, shades),
-                    grouped(table->tuples_removed), grouped(table->xid_age_before),
-                    size_of_pages(table->pages)});
+    rows.push_back(
+        {view.totals.name_of(*table), strip(*table, cells, shades), grouped(table->tuples_removed),
+         grouped(table->xid_age_before), size_of_pages(table->pages),
+         table->bytes_reclaimable > 0 ? fmt::format("-{}", human_bytes(table->bytes_reclaimable))
+                                      : ""});
   }
   view.sheet.gap();
   view.sheet.table(std::move(rows));
@@ -134,7 +152,10 @@ void add_table_details(View& view) {
   for (const TableReport& table : view.report.tables) {
     view.sheet.paragraph(
         fmt::format("{}.{}.{} (OID {}, {}{}{}{})", table.database, table.schema, table.name,
-                    table.oid, size_of_pages(table.pages), table.aggressive ? ", aggressive" : "",
+                    table.oid, size_of_pages(table.pages),
+                    table.rewritten    ? ", rewritten"
+                    : table.aggressive ? ", aggressive"
+                                       : "",
                     table.failsafe ? ", failsafe" : "", table.finished ? "" : ", not finished"),
         0, Tone::strong);
     if (vacuumed && table.pages > 0) add_vacuum_details(view.sheet, table);

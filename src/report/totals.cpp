@@ -14,7 +14,8 @@ void add(TableReport& sum, const TableReport& table) {
         &TableReport::map_pages_written, &TableReport::pages_truncated,
         &TableReport::tuples_removed, &TableReport::tuples_frozen,
         &TableReport::tuples_not_removable, &TableReport::tuples_salvaged,
-        &TableReport::dead_pointers_kept, &TableReport::bytes_freed}) {
+        &TableReport::dead_pointers_kept, &TableReport::bytes_freed,
+        &TableReport::bytes_reclaimable, &TableReport::bytes_returned}) {
     sum.*counter += table.*counter;
   }
 }
@@ -33,7 +34,8 @@ bool is_toast(const TableReport& table) {
 auto urgency(const TableReport& table) {
   const std::uint32_t age = std::max(table.xid_age_before, table.mxid_age_before);
   const bool has_rows = table.pages > 0;
-  return std::tuple(has_rows && age >= kFailsafeAge ? age : 0, table.bytes_freed,
+  return std::tuple(has_rows && age >= kFailsafeAge ? age : 0,
+                    std::max({table.bytes_freed, table.bytes_reclaimable, table.bytes_returned}),
                     table.tuples_removed, table.tuples_frozen, table.pages);
 }
 
@@ -44,12 +46,22 @@ Totals::Totals(const Report& report) {
   std::set<std::string_view> database_names;
   for (const TableReport& table : report.tables) {
     add(heap, table);
-    for (const IndexReport& index : table.indexes) add(indexes, index);
+    const auto add_rewrite = [this](const auto& relation) {
+      pages_before_rewrite += relation.rewritten ? relation.pages : 0;
+      pages_after_rewrite += relation.rewritten ? relation.pages_written : 0;
+    };
+    add_rewrite(table);
+    for (const IndexReport& index : table.indexes) {
+      add(indexes, index);
+      add_rewrite(index);
+      if (index.rewritten) ++indexes_rewritten;
+    }
     index_count += table.indexes.size();
     database_names.insert(table.database);
     if (is_toast(table) && !only_toast) continue;
     ++tables;
     if (table.finished) ++tables_finished;
+    if (table.rewritten) ++tables_rewritten;
     if (table.failsafe) ++tables_under_failsafe;
   }
   databases = database_names.size();

@@ -18,9 +18,14 @@ struct Totals {
   TableReport heap;     // the counters of all tables, summed
   IndexReport indexes;  // and of all indexes
   std::uint64_t index_count = 0;
-  // These three leave TOAST tables out, unless there are no others.
+  // Of the tables that are rewritten, and of their indexes that are: the main forks' sizes.
+  std::uint64_t pages_before_rewrite = 0;
+  std::uint64_t pages_after_rewrite = 0;
+  std::uint64_t indexes_rewritten = 0;
+  // These four leave TOAST tables out, unless there are no others.
   std::uint64_t tables = 0;
   std::uint64_t tables_finished = 0;
+  std::uint64_t tables_rewritten = 0;
   std::uint64_t tables_under_failsafe = 0;
   std::uint64_t databases = 0;
   std::uint64_t problems_left = 0;
@@ -30,7 +35,8 @@ struct Totals {
   std::string name_of(const TableReport& table) const;
 };
 
-// Those near wraparound first, by age; then by dead space; then by rows to freeze.
+// Those near wraparound first, by age; then by the space to give back or to free; then by rows to
+// freeze.
 std::vector<const TableReport*> worst_first(const Report& report);
 
 }  // namespace pgpvac::report

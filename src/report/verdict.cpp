@@ -18,6 +18,17 @@ std::string tables_covered(const Totals& totals) {
   return words;
 }
 
+std::string what_full_did(const Totals& totals) {
+  if (totals.tables_rewritten == 0 && totals.indexes_rewritten > 0) {
+    return fmt::format("Rebuilt {} of {}", counted(totals.indexes_rewritten, "index", "indexes"),
+                       tables_covered(totals));
+  }
+  const std::uint64_t vacuumed = totals.tables_finished - totals.tables_rewritten;
+  if (vacuumed == 0) return "Rewrote " + tables_covered(totals);
+  return fmt::format("Vacuumed {}, and rewrote {},", tables_covered(totals),
+                     totals.tables_rewritten == 0 ? "none" : grouped(totals.tables_rewritten));
+}
+
 std::string what_was_done(const Report& report, const Totals& totals) {
   const std::string tables = tables_covered(totals);
   if (report.mode == Mode::undo) {
@@ -25,6 +36,7 @@ std::string what_was_done(const Report& report, const Totals& totals) {
     return report.outcome == Outcome::done ? "Put back what the undo file holds"
                                            : "Did not finish the undo";
   }
+  if (report.full && !report.dry_run) return what_full_did(totals);
   if (report.mode == Mode::vacuum) return (report.dry_run ? "Planned " : "Vacuumed ") + tables;
   return "Checked " + tables;
 }
@@ -46,6 +58,8 @@ std::string_view after_damage(const Report& report) {
            "--repair --undo-file FILE mends what can be mended without losing a row.";
   }
   if (report.mode == Mode::repair) return "follow the advice under each problem that remains.";
+  const auto is_skip = [](const Problem& problem) { return problem.code == "rewrite_skipped"; };
+  if (std::ranges::all_of(report.problems, is_skip)) return "follow the advice under each problem.";
   return "follow the advice under each problem. --check shows how far any damage goes.";
 }
 

@@ -17,13 +17,13 @@ _pgpvac_offline() {
     --index-cleanup) source=(-W 'auto on off') ;;
     --rel | -t | --table | -d | --dbname | --schema | --exclude-schema | --min-xid-age | \
       --min-mxid-age | -j | --jobs | --memory | --chunk-blocks | --eager-freeze-failure-rate | \
-      --cost-delay | --cost-limit | --time-limit) return ;;
+      --cost-delay | --cost-limit | --time-limit | --min-bloat) return ;;
     *)
       [[ $word != -* ]] || source=(-W '
         --pgdata --rel --table --dbname --schema --exclude-schema --min-xid-age --min-mxid-age
         --jobs --freeze --disable-page-skipping --index-cleanup --no-truncate --no-process-toast
         --no-process-main --memory --chunk-blocks --eager-freeze-failure-rate --cost-delay
-        --cost-limit --time-limit --dry-run
+        --cost-limit --time-limit --dry-run --full --min-bloat --only-indexes --low-space
         --no-wal --force --no-sync --recover --promote --pg-bindir --config-file --follow-links
         --check --repair --discard-damaged --undo-file --undo --salvage
         --json --progress --verbose --quiet --version --help')

@@ -8,6 +8,7 @@
 
 #include "commit/batcher.hpp"
 #include "commit/fork_store.hpp"
+#include "commit/transaction.hpp"
 #include "commit/truncate.hpp"
 #include "commit/undo.hpp"
 #include "unit/commit/empty_cluster.hpp"
@@ -39,6 +40,10 @@ class NotingDisk final : public Disk {
   void resize(const std::string& path, std::uint64_t size) override {
     note("resize", path);
     real_.resize(path, size);
+  }
+  void punch(const std::string& path, std::span<const ByteRange> ranges) override {
+    note("punch", path);
+    real_.punch(path, ranges);
   }
   void rename(const std::string& from, const std::string& to) override {
     note("rename", from);
@@ -245,7 +250,7 @@ TEST_CASE("a dry run counts the WAL of its pages, and touches no file") {
   run.batcher.flush();
   truncate_tables(run.session, run.batcher,
                   std::array{TableTruncation{kTable.relation, {16384}, true, {1}}});
-  pass_one_xid(run.session, run.batcher);
+  abort_transaction(run.session, run.batcher);
   run.session.checkpoint();
   run.session.finish();
   CHECK(run.disk.take().empty());

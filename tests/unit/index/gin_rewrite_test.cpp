@@ -22,7 +22,7 @@ MovedRows keeping(const Tids& staying, OffsetNumber rows_per_page = 200) {
 
 Tids moved(const Tids& old, const MovedRows& rows) {
   Tids tids(old.size());
-  rows.map().find(old, tids.data());
+  TidTranslator(rows.map(), Dangling::is_dropped).translate(old, tids.data());
   std::erase_if(tids, TidTranslator::is_gone);
   return tids;
 }
