@@ -9,6 +9,7 @@
 #include "modes/rewrite/low_space.hpp"
 #include "modes/rewrite/replacement.hpp"
 #include "modes/rewrite/reports.hpp"
+#include "run/admission.hpp"
 #include "run/opening.hpp"
 #include "run/protection.hpp"
 #include "run/vacuum_stage.hpp"
@@ -30,23 +31,30 @@ void in_own_session(RunContext& context, const Cluster& cluster, const commit::P
                     });
 }
 
-ProgressFile require_progress(const Cluster& cluster) {
+ProgressFile require_progress(const datadir::DataDirectory& directory) {
   std::string reason = "it is missing";
   try {
-    if (std::optional<ProgressFile> progress = ProgressFile::load(cluster.directory))
-      return *progress;
+    if (std::optional<ProgressFile> progress = ProgressFile::load(directory)) return *progress;
   } catch (const Damage& damage) {
     reason = damage.what();
   }
   throw Error(fmt::format("--low-space was interrupted here, and its progress file is unusable: {}",
                           reason),
-              cluster.directory.path(commit::kProgressName),
+              directory.path(commit::kProgressName),
               "Put that file back. Otherwise use --undo if that run had an --undo-file, or restore "
               "a backup.");
 }
 
+// This comes before the interrupted run's WAL is replayed. That puts a new run stamp into
+// pg_control, after which the undo file that the refusal points to would no longer be accepted.
+void require_files_to_go_on(const RunContext& context) {
+  const datadir::DataDirectory directory(context.root);
+  if (is_in_low_space(directory) && !context.options.dry_run)
+    rewrite::require_tid_map(directory, require_progress(directory));
+}
+
 void finish_table(RunContext& context, Cluster& cluster) {
-  const ProgressFile progress = require_progress(cluster);
+  const ProgressFile progress = require_progress(cluster.directory);
   workers::ProblemLog unheard;  // the run itself reads the catalogs again
   read_catalogs(cluster, {}, unheard);
   commit::Policy policy = policy_with_wal(context, cluster);
@@ -100,13 +108,14 @@ bool drop_leftovers(RunContext& context, Cluster& cluster) {
 }  // namespace
 
 std::unique_ptr<Cluster> open_after_any_rewrite(RunContext& context) {
+  require_files_to_go_on(context);
   std::unique_ptr<Cluster> cluster = open_strictly(context);
   if (cluster->control().state() == ClusterState::fenced) {
     finish_table(context, *cluster);
     cluster = open_again(context, *cluster);
   }
   const bool has_traces = std::ranges::any_of(
-      std::array{commit::kProgressName, commit::kNextProgressName},
+      std::array{commit::kProgressName, commit::kNextProgressName, commit::kTidMapName},
       [&](const char* name) { return path_exists(cluster->directory.path(name)); });
   if (has_traces && drop_leftovers(context, *cluster)) cluster = open_again(context, *cluster);
   return cluster;

@@ -14,9 +14,9 @@
 namespace pgpvac::rewrite {
 namespace {
 
-Error cannot_finish(const Means& means, std::string_view why) {
+Error cannot_finish(const datadir::DataDirectory& directory, std::string_view why) {
   return {fmt::format("the table that --low-space was rewriting cannot be finished: {}", why),
-          means.cluster.directory.path(commit::kProgressName),
+          directory.path(commit::kProgressName),
           "Put back the files that have changed since that run. Otherwise use --undo if it had an "
           "--undo-file, or restore a backup."};
 }
@@ -41,14 +41,13 @@ std::vector<std::byte> without_trailing_zeros(Bytes bytes) {
   return {bytes.begin(), last.base()};
 }
 
-Mapping open_maps(const Means& means, const TableJob& job, std::uint32_t crc) {
-  const auto file =
-      File::open_if_exists(means.cluster.directory.path(commit::kTidMapName), O_RDONLY);
-  if (file && file->size() == Workspace::kept_bytes(job)) {
+Mapping open_maps(const datadir::DataDirectory& directory, std::uint32_t crc) {
+  const auto file = File::open_if_exists(directory.path(commit::kTidMapName), O_RDONLY);
+  if (file && file->size() > 0) {
     Mapping maps = Mapping::read_only(*file, 0, file->size());
     if (crc32c(maps.bytes()) == crc) return maps;
   }
-  throw cannot_finish(means, fmt::format("{} is missing or damaged", commit::kTidMapName));
+  throw cannot_finish(directory, fmt::format("{} is missing or damaged", commit::kTidMapName));
 }
 
 void write_part(Means& means, commit::Session& session, Rebuild& rebuild, PartWork& work,
@@ -71,7 +70,10 @@ void write_part(Means& means, commit::Session& session, Rebuild& rebuild, PartWo
 void go_on(Means& means, commit::Session& session, TableJob& job, ProgressFile& progress,
            TableUnderWay& under_way) {
   means.cluster.transactions.while_searching([] {});
-  Rebuild rebuild(means, job, open_maps(means, job, under_way.terms.map_crc));
+  Mapping maps = open_maps(means.cluster.directory, under_way.terms.map_crc);
+  if (maps.bytes().size() != Workspace::kept_bytes(job))
+    throw cannot_finish(means.cluster.directory, "its TID map does not fit it");
+  Rebuild rebuild(means, job, std::move(maps));
   const std::span<PartWork> parts = rebuild.workspace().parts();
   for (std::uint32_t i = 0; i < parts.size(); ++i) {
     const Part& part = job.parts[i];
@@ -79,7 +81,7 @@ void go_on(Means& means, commit::Session& session, TableJob& job, ProgressFile& 
     if (!part.is_replaced) continue;
     if (i >= under_way.part) {
       if (under_way.carried.size() > parts[i].carried.size())
-        throw cannot_finish(means, "the progress file does not fit it");
+        throw cannot_finish(means.cluster.directory, "the progress file does not fit it");
       write_part(means, session, rebuild, parts[i], progress, under_way);
       under_way.part = i + 1;
       under_way.carried.clear();
@@ -149,16 +151,22 @@ void rewrite_in_low_space(Means& means, commit::Session& session, Rebuild& rebui
   lift_fence(session);
 }
 
+void require_tid_map(const datadir::DataDirectory& directory, const ProgressFile& progress) {
+  if (progress.under_way) open_maps(directory, progress.under_way->terms.map_crc);
+}
+
 std::optional<TableJob> finish_in_low_space(Means& means, commit::Session& session,
                                             ProgressFile progress) {
-  if (!progress.under_way) throw cannot_finish(means, "the progress file names no table");
+  if (!progress.under_way)
+    throw cannot_finish(means.cluster.directory, "the progress file names no table");
   TableUnderWay& under_way = *progress.under_way;
   const TableUnderWay::Terms& terms = under_way.terms;
   const auto& databases = means.cluster.databases;
   const auto database = std::ranges::find(databases, terms.database, &catalog::Database::oid);
   const catalog::Relation* table =
       database != databases.end() ? database->find(terms.table) : nullptr;
-  if (table == nullptr) throw cannot_finish(means, "its row in pg_class cannot be read");
+  if (table == nullptr)
+    throw cannot_finish(means.cluster.directory, "its row in pg_class cannot be read");
 
   const bool is_swapped = std::ranges::any_of(under_way.parts, [&](const auto& saved) {
     const catalog::Relation* relation = database->find(saved.relation);
@@ -171,10 +179,11 @@ std::optional<TableJob> finish_in_low_space(Means& means, commit::Session& sessi
       return part.relation->oid == saved.relation && part.locator.file_number == saved.old_file &&
              part.end == saved.old_end;
     };
-    if (!job->obstacle.empty()) throw cannot_finish(means, job->obstacle);
+    if (!job->obstacle.empty()) throw cannot_finish(means.cluster.directory, job->obstacle);
     if (job->status != TableJob::Status::waiting ||
         !std::ranges::equal(job->parts, under_way.parts, is_same))
-      throw cannot_finish(means, "its files are not those that the progress file describes");
+      throw cannot_finish(means.cluster.directory,
+                          "its files are not those that the progress file describes");
     for (Part& part : job->parts) part.rules.cutoffs.oldest_xmin = terms.oldest_xmin;
     for (const TableUnderWay::SavedPart& saved : under_way.parts)
       job->outcomes.push_back(saved.outcome);

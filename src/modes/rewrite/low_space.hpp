@@ -21,6 +21,9 @@ namespace pgpvac::rewrite {
 void rewrite_in_low_space(Means& means, commit::Session& session, Rebuild& rebuild,
                           std::uint32_t window_pages);
 
+// An Error if a table is under way whose TID map is missing or damaged. It writes nothing.
+void require_tid_map(const datadir::DataDirectory& directory, const ProgressFile& progress);
+
 // Finishes the table of an interrupted run, and lifts the fence. The session has begun, and the
 // catalogs of that table's database have been read. Returns the job, unless the table had already
 // been swapped. An Error if the files do not agree with the progress file.
