@@ -6,6 +6,7 @@
 #include <set>
 
 #include "integration/crash/ordeal.hpp"
+#include "integration/crash/sabotage.hpp"
 #include "support/integration.hpp"
 #include "support/server/require.hpp"
 
@@ -17,13 +18,6 @@ using Kind = Operation::Kind;
 Stage& usual_stage() {
   static Stage stage;
   return stage;
-}
-
-void try_points(Stage& stage, const char* name, std::uint64_t count,
-                const std::function<void(Ordeal&)>& script) {
-  const std::string stories = losses(stage, name, count, script);
-  INFO(stories);
-  CHECK(stories.empty());
 }
 
 Options with_undo_file(const Stage& stage, bool wal) {
@@ -64,9 +58,10 @@ TEST_CASE("a power cut before each single operation loses nothing", "[.every]") 
 }
 
 TEST_CASE("a crash between several index passes loses nothing") {
-  Stage stage(R"(create table many as select generate_series(1, 400000) a;
+  Stage stage(
+      {.name = "many rows", .more = R"(create table many as select generate_series(1, 400000) a;
                  create index on many(a) where a % 50 = 0;
-                 delete from many where a % 200 <> 0;)");
+                 delete from many where a % 200 <> 0;)"});
   Options options = stage.options();
   options.memory_bytes = kMinMemoryBytes;
   options.selection.tables = {"many"};
@@ -93,7 +88,7 @@ void require_nothing_wrong_to_archive(const Stage& stage, const Files& at_end) {
 }
 
 TEST_CASE("after a crash, the archiver is offered only whole segments that it has not seen") {
-  Stage stage("", Archive::on);
+  Stage stage({.name = "archive", .archive = Archive::on});
   const Trace trace = record_whole(stage, stage.options()).trace;
   const Files at_end = stage.files();
   const Classes classes = classes_of(trace);
@@ -119,7 +114,7 @@ TEST_CASE("after a crash without WAL, the server is fenced out or finds every ro
   const Trace trace = record_whole(stage, options).trace;
   const std::size_t before_end = classes_of(trace).at("sync control").back() + 1;
   try_points(stage, "without WAL", percent_of_points(5), [&](Ordeal& ordeal) {
-    ordeal.seed() % 4 == 0 ? ordeal.crash(trace, before_end) : ordeal.crash(trace);
+    ordeal.crash(trace, ordeal.seed() % 4 == 0 ? before_end : ordeal.choose_point(trace));
     stage.is_shut_down() ? ordeal.start_server() : stage.require_fenced();
   });
 }
@@ -186,27 +181,6 @@ TEST_CASE("after a crash, an undo restores every byte, also when it crashes itse
   });
 }
 
-// Whether a loss shows at some point after where a sync of that class would have been.
-bool is_missed(Stage& stage, const Trace& whole, const std::string& omitted,
-               const std::function<void(Ordeal&)>& go_on) {
-  constexpr std::uint64_t kMostTries = 300;
-  Trace trace = whole;
-  const std::vector<std::size_t> places = classes_of(trace).at(omitted);
-  for (const std::size_t place : places) trace[place].outcome = Operation::Outcome::left_out;
-  for (std::uint64_t seed = 0; seed < kMostTries; ++seed) {
-    Ordeal ordeal(stage, seed);
-    const std::size_t place = places[ordeal.below(places.size())];
-    ordeal.cut_power(trace, std::min(place + ordeal.below(40), trace.size()));
-    try {
-      go_on(ordeal);
-    } catch (const std::runtime_error&) {
-      fmt::print("without \"{}\": a loss at try {}\n", omitted, seed + 1);
-      return true;
-    }
-  }
-  return false;
-}
-
 TEST_CASE("the simulator finds the loss when a kind of sync is left out") {
   Stage& stage = usual_stage();
   // Without these, a crash costs a new map, an unused segment, some space or the marker's text.
@@ -237,35 +211,6 @@ TEST_CASE("the simulator finds the loss when a kind of sync is left out") {
   }
 }
 
-// After a failed sync, the kernel may have dropped the pages and report success the next time.
-// Only a file that is made anew may be synced again.
-void require_no_second_try(const Trace& trace) {
-  const auto failed = std::find_if(trace.begin(), trace.end(), std::mem_fn(&Operation::failed));
-  const auto again = std::find_if(failed + 1, trace.end(), [&](const Operation& later) {
-    return later.path == failed->path && (later.kind == Kind::sync || later.kind == Kind::allocate);
-  });
-  require(failed->kind != Kind::sync || again == trace.end() || again->kind == Kind::allocate,
-          "a failed sync was tried again");
-}
-
-// How many operations there are of a class depends on timing, so the fault may have to come sooner.
-Trace record_failure(Stage& stage, Fault fault) {
-  for (bool last = false; !last; fault.after /= 2) {
-    last = fault.after == 0;
-    stage.show({});
-    Recording recording = record(stage.options(), fault);
-    const bool struck = std::ranges::any_of(recording.trace, &Operation::failed);
-    if (!struck && recording.failure.empty()) continue;
-    require(struck &&
-                mentions(recording.failure, std::generic_category().message(fault.error_number)) &&
-                mentions(recording.failure, "Nothing is lost"),
-            fault.operation_class + " failed, and the message is: " + recording.failure);
-    require_no_second_try(recording.trace);
-    return std::move(recording.trace);
-  }
-  throw std::runtime_error("there is no " + fault.operation_class);
-}
-
 TEST_CASE("any operation may fail: the run says so, tries nothing again, and loses nothing") {
   Stage& stage = usual_stage();
   const Classes classes = classes_of(record_whole(stage, stage.options()).trace);
@@ -275,7 +220,8 @@ TEST_CASE("any operation may fail: the run says so, tries nothing again, and los
     const auto& [name, places] =
         *std::next(classes.begin(), static_cast<std::ptrdiff_t>(ordeal.seed() % classes.size()));
     const Trace trace =
-        record_failure(stage, {name, ordeal.below(places.size()), ordeal.one_in(2) ? ENOSPC : EIO});
+        record_failure(stage, stage.options(),
+                       {name, ordeal.below(places.size()), ordeal.one_in(2) ? ENOSPC : EIO});
     ordeal.crash(trace, trace.size());
     ordeal.one_in(2) ? ordeal.start_server() : ordeal.rerun();
   });
@@ -284,7 +230,7 @@ TEST_CASE("any operation may fail: the run says so, tries nothing again, and los
 TEST_CASE("a rerun does not count on WAL that is only in the cache after a failed sync") {
   Stage& stage = usual_stage();
   try_points(stage, "failed WAL sync", percent_of_points(5), [&](Ordeal& ordeal) {
-    const Trace trace = record_failure(stage, {"sync wal", ordeal.below(20), EIO});
+    const Trace trace = record_failure(stage, stage.options(), {"sync wal", ordeal.below(20), EIO});
     ordeal.kill(trace, trace.size());
     const Trace rerun = record(stage.options()).trace;
     ordeal.cut_power(rerun, classes_of(rerun).at("remove marker").front());

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "support/server/fixtures.hpp"
+#include "support/integration.hpp"
 #include "support/server/require.hpp"
 
 namespace pgpvac::test {
@@ -42,24 +42,36 @@ void Ordeal::crash(const Trace& trace, std::size_t point) {
 }
 
 // Rare classes get as many turns as common ones.
-void Ordeal::crash(const Trace& trace) {
-  if (one_in(3)) return crash(trace, below(trace.size() + 1));
+std::size_t Ordeal::choose_point(const Trace& trace) {
+  if (one_in(3)) return below(trace.size() + 1);
   const Classes classes = classes_of(trace);
   const std::vector<std::size_t>& places =
       std::next(classes.begin(), static_cast<std::ptrdiff_t>(below(classes.size())))->second;
   const std::size_t place = places[below(places.size())];
-  crash(trace, place + below(2));
+  return place + below(2);
+}
+
+bool Ordeal::meets_fence() {
+  if (!allows_fence_ || !stage_.is_fenced()) return false;
+  story_ += "the server is fenced out\n";
+  stage_.require_fenced();
+  stage_.show(storage_.files());
+  return true;
+}
+
+void Ordeal::ask_server(bool no_stray_files) {
+  story_ += "the server starts\n";
+  stage_.require_nothing_lost({unlogged_emptied_ || !stage_.is_shut_down(), no_stray_files});
 }
 
 void Ordeal::start_server() {
-  story_ += "the server starts\n";
-  stage_.require_nothing_lost(unlogged_emptied_ || !stage_.is_shut_down());
+  meets_fence() ? rerun() : ask_server(false);
 }
 
 void Ordeal::rerun() {
-  run(stage_.options());
+  run(rerun_options_);
   require(stage_.is_shut_down(), "the rerun did not shut down");
-  start_server();
+  ask_server(true);
 }
 
 void Ordeal::go_on() {
@@ -74,13 +86,14 @@ void Ordeal::go_on() {
 
 // It leaves the marker, a journal that is out of date, and perhaps WAL beyond a gap.
 void Ordeal::let_server_recover() {
+  if (meets_fence()) return;
   story_ += "the server starts and stops\n";
   unlogged_emptied_ |= !stage_.is_shut_down();
   storage_.start_from(stage_.after_server_start());
 }
 
 void Ordeal::crash_in_rerun() {
-  Trace trace = run(stage_.options());
+  Trace trace = run(rerun_options_);
   if (!one_in(3)) trace.resize(classes_of(trace).at("remove marker").front() + 1);
   crash(trace);
 }
@@ -116,8 +129,8 @@ std::uint64_t percent_of_points(unsigned percent) {
   return divide_up(points * percent, 100);
 }
 
-std::string losses(Stage& stage, const char* name, std::uint64_t count,
-                   const std::function<void(Ordeal&)>& script) {
+void try_points(Stage& stage, const char* name, std::uint64_t count,
+                const std::function<void(Ordeal&)>& script) {
   require(count > 0, "there is no point to try");
   const std::uint64_t first = number_from_environment("PGPVAC_CRASH_SEED", server_major() * 10'000);
   std::uint64_t passed = 0;
@@ -132,7 +145,8 @@ std::string losses(Stage& stage, const char* name, std::uint64_t count,
     }
   }
   fmt::print("{}: nothing lost at {} of {} points\n", name, passed, count);
-  return stories;
+  INFO(stories);
+  CHECK(stories.empty());
 }
 
 }  // namespace pgpvac::test

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <sstream>
 
 #include "format/control_file.hpp"
 #include "support/server/fixtures.hpp"
@@ -63,10 +64,20 @@ constexpr const char* kJudges = R"(
       (select sum(a) from t where b @> '{10}'), (select sum(a) from t where a % 2 = 1),
       (select sum(a) from t where p <@ box '(0,0),(9999,9999)'), (select sum(a) from t where a > 0),
       (select sum(a) from t where d ^@ '0000'), (select sum(a) from u where d > '0'),
-      (select sum(a) from g where array[sign(a)::int] @> '{1}'))::text $$;)";
+      (select sum(a) from g where array[sign(a)::int] @> '{1}'))::text $$;
+    create procedure log_stray_files() language plpgsql as $$
+    declare strays text;
+    begin
+      select string_agg(folder || '/' || file || ' ', '') into strays
+        from (select 'global' union select 'base/' || oid from pg_database) folders(folder),
+          pg_ls_dir(folder) file
+        where file ~ '^[0-9]' and folder || '/' || substring(file from '^[0-9]+') not in
+          (select coalesce(pg_relation_filepath(oid), '') from pg_class);
+      raise log 'stray files: [%]', coalesce(strays, '');
+    end $$;)";
 
-constexpr const char* kExamination =
-    "select examine(true), probe()\n"
+// The server goes on working.
+constexpr const char* kFurtherWork =
     "insert into t select * from fill(-300, -1); insert into u select * from fill(-200, -1)\n"
     "insert into g select generate_series(-4000, -1)\n"
     "select probe(), a from m for update\n"
@@ -86,6 +97,15 @@ bool warns(const std::string& log) {
   };
   const std::size_t torn = count("_fsm; zeroing");
   return count("WARNING") > torn + std::min(torn, count("verification failed"));
+}
+
+// The paths that log_stray_files() has logged, each followed by a space.
+std::string strays_in(const std::string& log) {
+  constexpr std::string_view kStart = "stray files: [";
+  const std::size_t at = log.find(kStart);
+  require(at != std::string::npos, "the server has not listed its stray files:\n" + log);
+  const std::size_t first = at + kStart.size();
+  return log.substr(first, log.find(']', first) - first);
 }
 
 // Nothing is really archived.
@@ -126,6 +146,22 @@ Cluster make_cluster(const std::string& more, Archive archive) {
   return cluster;
 }
 
+Cluster cluster_for(const Scene& scene) {
+  Cluster cluster = Cluster::from_template("crash stage " + scene.name,
+                                           [&] { return make_cluster(scene.more, scene.archive); });
+  if (!scene.settings.empty()) {
+    cluster.configure(scene.settings);
+    cluster.sql("select 1");  // a start copies some settings into pg_control
+  }
+  return cluster;
+}
+
+ClusterState state_of(const Cluster& cluster) {
+  constexpr std::size_t kStateOffset = 16;
+  const std::string control = content_of(cluster.path(ControlFile::kPath));
+  return load<ClusterState>(&text_bytes(control)[kStateOffset]);
+}
+
 // Calls `visit` for each regular file below a folder.
 void walk(const std::string& folder,
           const std::function<void(const std::string&, const struct stat&)>& visit) {
@@ -144,8 +180,9 @@ std::string segment_of_status(const std::string& path) {
   return parent_path(parent_path(path)) + path.substr(name, path.rfind('.') - name);
 }
 
-Stage::Stage(const std::string& more, Archive archive)
-    : cluster_(make_cluster(more, archive)),
+Stage::Stage(Scene scene)
+    : scene_(std::move(scene)),
+      cluster_(cluster_for(scene_)),
       undo_file_(cluster_.folder("undo") + "/file"),
       original_(files()) {
   verdict_ = verdict("");
@@ -203,9 +240,11 @@ Files Stage::after_server_start() const {
 }
 
 bool Stage::is_shut_down() const {
-  constexpr std::size_t kStateOffset = 16;
-  const std::string control = content_of(cluster_.path(ControlFile::kPath));
-  return load<ClusterState>(&text_bytes(control)[kStateOffset]) == ClusterState::shut_down;
+  return state_of(cluster_) == ClusterState::shut_down;
+}
+
+bool Stage::is_fenced() const {
+  return state_of(cluster_) == ClusterState::fenced;
 }
 
 Finished Stage::single_user(const std::string& commands) const {
@@ -214,9 +253,17 @@ Finished Stage::single_user(const std::string& commands) const {
                   .input = commands});
 }
 
-std::string Stage::verdict(const std::string& first) const {
-  const Finished done = single_user(first + kExamination);
+std::string Stage::verdict(const std::string& first, bool may_have_strays) const {
+  const Finished done = single_user("call log_stray_files()\n" + first + "select examine(" +
+                                    (scene_.rows_move ? "false" : "true") + "), probe()\n" +
+                                    scene_.examination + kFurtherWork);
   require(done.exit_code == 0 && !warns(done.err), "the server objects:\n" + done.err);
+  const std::string strays = strays_in(done.err);
+  require(may_have_strays || strays.empty(), "files are left over: " + strays);
+  // The half-written files of a rewrite stay until the next run. They may hold torn pages, which no
+  // server reads, but which pg_checksums would report.
+  std::istringstream paths(strays);
+  for (std::string path; paths >> path;) remove_path(cluster_.path(path));
   output_of({server_program("pg_checksums"), "--check", cluster_.data()});
   std::string values;
   for (std::size_t at = 0; (at = done.out.find(" = \"", at)) != std::string::npos; ++at) {
@@ -226,9 +273,13 @@ std::string Stage::verdict(const std::string& first) const {
   return values;
 }
 
-void Stage::require_nothing_lost(bool unlogged_emptied) const {
-  const std::string& wanted = unlogged_emptied ? verdict_after_recovery_ : verdict_;
-  const std::string found = verdict("");
+void Stage::require_nothing_lost(Expected expected) const {
+  if (expected.no_stray_files) {
+    for (const std::string& name : list_directory(cluster_.data()))
+      require(!name.starts_with("pgpvac"), "a file is left over: " + name);
+  }
+  const std::string& wanted = expected.unlogged_emptied ? verdict_after_recovery_ : verdict_;
+  const std::string found = verdict("", scene_.rows_move && !expected.no_stray_files);
   require(found == wanted, "the server finds\n" + found + "and should find\n" + wanted);
 }
 

@@ -33,8 +33,16 @@ void put(std::string& content, std::size_t offset, std::string_view bytes) {
   bytes.copy(&content[offset], bytes.size());
 }
 
+// A hole never makes its file longer.
+void zero(std::string& content, std::size_t offset, std::size_t size) {
+  if (offset >= content.size()) return;
+  size = std::min(size, content.size() - offset);
+  content.replace(offset, size, size, '\0');
+}
+
 void apply_whole(std::string& content, const Operation& operation) {
   if (operation.kind == Kind::write) return put(content, operation.number, operation.bytes);
+  if (operation.kind == Kind::punch) return zero(content, operation.number, operation.hole_size);
   if (operation.kind == Kind::allocate) content.clear();
   content.resize(operation.number);
 }
@@ -48,6 +56,14 @@ void apply_torn(std::string& content, const Operation& write, Luck& luck) {
     if (luck.holds())
       put(content, offset, std::string_view(write.bytes).substr(offset - write.number, size));
     offset += size;
+  }
+}
+
+// A filesystem frees whole blocks, which may be smaller than a page.
+void punch_in_part(std::string& content, const Operation& punch, Luck& luck) {
+  constexpr std::size_t kBlock = 4096;
+  for (std::size_t done = 0; done < punch.hole_size; done += kBlock) {
+    if (luck.holds()) zero(content, punch.number + done, std::min(kBlock, punch.hole_size - done));
   }
 }
 
@@ -146,6 +162,8 @@ void Storage::cut_power(Random& random) {
     for (const Operation& operation : inode->unsynced) {
       if (tears && operation.kind == Kind::write) {
         apply_torn(inode->durable, operation, luck);
+      } else if (tears && operation.kind == Kind::punch) {
+        punch_in_part(inode->durable, operation, luck);
       } else if (luck.holds()) {
         apply_whole(inode->durable, operation);
       }

@@ -1,9 +1,9 @@
 // A model of a filesystem that promises no more than POSIX does.
 //
 // A file's contents and size are safe after a sync of that file, and its name after a sync of its
-// folder. Of the rest, a power cut keeps any part, in any order. Only a sector's write and a
-// rename are atomic. What a failed sync should have saved can still be read, but no later sync
-// saves it.
+// folder. Of the rest, a power cut keeps any part, in any order. So a hole may also be punched
+// in part. Only a sector's write and a rename are atomic. What a failed sync should have saved can
+// still be read, but no later sync saves it.
 #pragma once
 
 #include <map>

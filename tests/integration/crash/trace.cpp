@@ -37,6 +37,7 @@ struct Label {
   Kind kind;
   Operation::Outcome outcome;
   std::uint64_t number;
+  std::uint64_t hole_size;
   std::size_t path_size;
   std::size_t bytes_size;
 };
@@ -59,6 +60,14 @@ class RecordingDisk final : public commit::Disk {
   void resize(const std::string& path, std::uint64_t size) override {
     perform({Kind::resize, path, size}, [&] { real_.resize(path, size); });
   }
+  void punch(const std::string& path, std::span<const commit::ByteRange> ranges) override {
+    for (const commit::ByteRange& range : ranges) {
+      perform({.kind = Kind::punch, .path = path, .number = range.offset, .hole_size = range.size},
+              [&] {
+                real_.punch(path, {&range, 1});
+              });
+    }
+  }
   void rename(const std::string& from, const std::string& to) override {
     perform({Kind::rename, from, 0, to}, [&] { real_.rename(from, to); });
   }
@@ -77,8 +86,10 @@ class RecordingDisk final : public commit::Disk {
     const bool fails = fault_ && class_of(operation) == fault_->operation_class &&
                        common_.candidates++ == fault_->after;
     if (!fails) really();
-    const Label label{operation.kind, fails ? Operation::Outcome::failed : Operation::Outcome::done,
-                      operation.number, operation.path.size(), operation.bytes.size()};
+    const Label label{
+        operation.kind,        fails ? Operation::Outcome::failed : Operation::Outcome::done,
+        operation.number,      operation.hole_size,
+        operation.path.size(), operation.bytes.size()};
     std::uint64_t end = common_.tape_end;
     for (const Bytes part :
          {bytes_of(label), text_bytes(operation.path), text_bytes(operation.bytes)}) {
@@ -117,7 +128,8 @@ Trace parse(std::string_view tape) {
   while (reader.remaining() > 0) {
     const auto label = reader.read<Label>();
     trace.push_back({label.kind, std::string(as_text(reader.take(label.path_size))), label.number,
-                     std::string(as_text(reader.take(label.bytes_size))), label.outcome});
+                     std::string(as_text(reader.take(label.bytes_size))), label.outcome,
+                     label.hole_size});
   }
   return trace;
 }
@@ -130,6 +142,10 @@ std::string role_of(const std::string& path) {
   if (name == "pg_control") return "control";
   if (name == commit::kUnloggedJournalName) return "journal";
   if (name == commit::kMarkerName) return "marker";
+  if (name == commit::kProgressName || name == commit::kNextProgressName) return "progress file";
+  if (name == commit::kTidMapName) return "TID map";
+  if (name == "pg_filenode.map") return "relation map";
+  if (name.ends_with("_init")) return "init fork";
   if (name == "data") return "data folder";
   if (name == "pg_wal") return "wal folder";
   if (lies_in("/archive_status")) return "archive status";
@@ -142,7 +158,8 @@ std::string role_of(const std::string& path) {
 }
 
 std::string class_of(const Operation& operation) {
-  constexpr std::array kVerbs{"write ", "allocate ", "resize ", "rename ", "remove ", "sync "};
+  constexpr std::array kVerbs{"write ",  "allocate ", "resize ", "punch ",
+                              "rename ", "remove ",   "sync "};
   return kVerbs.at(static_cast<std::size_t>(operation.kind)) + role_of(operation.path);
 }
 

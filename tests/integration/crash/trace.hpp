@@ -10,14 +10,15 @@
 namespace pgpvac::test {
 
 struct Operation {
-  enum class Kind : std::uint8_t { write, allocate, resize, rename, remove, sync };
+  enum class Kind : std::uint8_t { write, allocate, resize, punch, rename, remove, sync };
   enum class Outcome : std::uint8_t { done, failed, left_out };
 
   Kind kind = Kind::write;
   std::string path;
-  std::uint64_t number = 0;  // a write's offset, or a size
+  std::uint64_t number = 0;  // the offset of a write or a hole, or a size
   std::string bytes;         // what is written, or the new name
   Outcome outcome = Outcome::done;
+  std::uint64_t hole_size = 0;
 
   bool failed() const { return outcome == Outcome::failed; }
 };
