@@ -3,7 +3,7 @@
 
 #include "commit/horizons.hpp"
 #include "commit/local_disk.hpp"
-#include "commit/truncate.hpp"
+#include "commit/transaction.hpp"
 #include "followers.hpp"
 #include "mvcc/transactions.hpp"
 
@@ -64,7 +64,7 @@ TEST_CASE("no checkpoint tells of a change before its record") {
                             disk, disk);
     session.begin();
     commit::Batcher writer(session, 0);
-    commit::pass_one_xid(session, writer);
+    commit::abort_transaction(session, writer);
     commit::advance_horizons(session, writer, {{kFirstOfSegment}, Oid{1}, {1}, Oid{1}},
                              transactions.multixacts());
     writer.flush();
