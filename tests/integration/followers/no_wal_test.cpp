@@ -101,6 +101,19 @@ TEST_CASE("standbys, archive recovery and incremental backups all stop at a run 
   if (has_summaries) incremental_backup_needs_a_new_full_one(primary, backup);
 }
 
+TEST_CASE("a standby stops at --full --no-wal before the swap, and the primary has its rows") {
+  Cluster primary = busy_primary();
+  const std::string old_file = primary.sql("select pg_relation_filepath('t')");
+  const Cluster standby = primary.standby();
+  const Json report =
+      vacuum_between_starts(primary, kTableT + Words{"--full", "--no-wal", "--force"});
+  CHECK(table_in(report)["rewritten"].flag());
+  CHECK(index_hits(primary.connect(), "select * from t where b >= 0") == kRowsKept);
+  CHECK(mentions(log_of_failed_replay(standby, primary), expected_complaint(false, true)));
+  // Had it replayed the swap, it would have traded its rows for empty files.
+  CHECK(file_size(standby.path(old_file)).value_or(0) > 0);
+}
+
 TEST_CASE("pg_rewind neither takes a run with --no-wal back, nor brings a standby past one") {
   Cluster vacuumed = busy_primary();
   Cluster rival = running_standby(vacuumed);
