@@ -1,7 +1,9 @@
-// Random work, then the tool here and the server on a twin, round after round.
+// Random work, then the tool here and the server on a twin, round after round. Every third
+// round ends with --full beside VACUUM FULL, and the others with a plain vacuum.
 // PGPVAC_WORKLOAD_ROUNDS makes it longer, and PGPVAC_WORKLOAD_SEED makes it different.
 #include <fmt/core.h>
 
+#include <array>
 #include <random>
 
 #include "support/integration.hpp"
@@ -48,12 +50,7 @@ class RandomWork {
 
   // One of the many ways to ask for a vacuum, and the server's words for it.
   std::pair<Words, std::string> vacuum() {
-    Words flags{"--index-cleanup",
-                "on",
-                "-j",
-                std::to_string(1 + below(5)),
-                "--chunk-blocks",
-                std::to_string(1 + below(40))};
+    Words flags = Words{"--index-cleanup", "on"} + division_of_work();
     std::string options = "index_cleanup on";
     const auto sometimes = [&](const Words& flag, const std::string& option) {
       if (below(3) > 0) return;
@@ -69,9 +66,22 @@ class RandomWork {
     return {flags, "vacuum (" + options + ") t"};
   }
 
+  // One of the ways to ask for a rewrite of t.
+  Words rewrite() {
+    Words flags = Words{"--full"} + kTableT + division_of_work();
+    for (const Words& flag : {Words{"--low-space"}, Words{"--no-wal"}, Words{"--memory", "64kB"}}) {
+      if (below(3) == 0) flags = flags + flag;
+    }
+    return flags;
+  }
+
  private:
   // Not a distribution of <random>, whose results differ between standard libraries.
   unsigned below(unsigned end) { return static_cast<unsigned>(random_() % end); }
+
+  Words division_of_work() {
+    return {"-j", std::to_string(1 + below(5)), "--chunk-blocks", std::to_string(1 + below(40))};
+  }
 
   const char* ending() { return below(4) == 0 ? "rollback" : "commit"; }
 
@@ -129,17 +139,69 @@ class RandomWork {
   std::mt19937 random_;
 };
 
+// A relation of ours may exceed the server's by a share, and by some pages.
+struct SizeLimit {
+  const char* relation;  // as SQL
+  double factor;
+  int spare_pages;
+};
+
+// GiST, SP-GiST and hash keep their pages, so they have no limit. GIN keeps its pending list.
+constexpr auto kSizeLimits = std::to_array<SizeLimit>({
+    {"'t'", 1.02, 1},
+    {"(select reltoastrelid from pg_class where relname = 't')", 1.02, 1},
+    {"'t_pkey'", 1.1, 1},
+    {"'t_kind_idx'", 1.1, 1},
+    {"'t_name_kind_idx'", 1.1, 1},
+    {"'t_tags_idx'", 1.1, 9},
+});
+
+// Rows get other TIDs on each side, so same_as_server cannot judge a rewrite.
+void same_as_vacuum_full(Cluster& cluster, const Words& flags) {
+  Cluster twin = cluster.clone();
+  CHECK(table_in(cluster.report(flags))["rewritten"].flag());
+  stopped_cleanly(cluster);
+
+  const Running server(cluster);
+  CHECK_FALSE(mentions(cluster.log(), "redo starts"));
+  twin.start();
+  const Session ours = cluster.connect();
+  const Session servers = twin.connect();
+  servers.sql("vacuum full t");
+  const std::string contents = "select count(*), sum(hashtext(t::text)) from t";
+  CHECK(ours.sql(contents) == servers.sql(contents));
+  for (const std::string& probe : kProbes) {
+    CAPTURE(probe);
+    CHECK(index_hits(ours, probe) == index_hits(servers, probe));
+  }
+  for (const SizeLimit& limit : kSizeLimits) {
+    const std::string pages = fmt::format("select pg_relation_size({}) / 8192", limit.relation);
+    CAPTURE(pages);
+    const double most = std::stod(servers.sql(pages)) * limit.factor + limit.spare_pages;
+    CHECK(std::stod(ours.sql(pages)) <= most);
+  }
+  sound(cluster);
+  CHECK(ours.number("select count(*) from pg_visibility_map('t') where not all_frozen") == 0);
+}
+
 }  // namespace
 
 TEST_CASE("random work over every index kind ends as on the server", "[workload][short]") {
   const unsigned seed = number_from_environment("PGPVAC_WORKLOAD_SEED", server_major());
-  const unsigned rounds = number_from_environment("PGPVAC_WORKLOAD_ROUNDS", 5);
+  const unsigned rounds = number_from_environment("PGPVAC_WORKLOAD_ROUNDS", 7);
   RandomWork workload(seed);
   Cluster cluster = cluster_with(kSchema, {.checksums = seed % 3 != 1});
   for (unsigned round = 1; round <= rounds; ++round) {
     workload.run_round(cluster);
+    CAPTURE(seed, round);
+    if (round % 3 == 0) {
+      const Words flags = workload.rewrite();
+      CAPTURE(flags);
+      same_as_vacuum_full(cluster, flags);
+      continue;
+    }
     const auto [flags, vacuum] = workload.vacuum();
-    CAPTURE(seed, round, flags);
+    CAPTURE(flags);
     const Json report = same_as_server(cluster, flags, {vacuum, kProbes});
     CHECK(table_in(report)["index_passes"].number() > 0);
   }
