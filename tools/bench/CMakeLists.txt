@@ -1,7 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pgpvac-bench ${sources})
 target_include_directories(pgpvac-bench PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(pgpvac-bench PRIVATE server_harness pgpvac_tidset CLI11::CLI11 Boost::headers)
+find_package(Threads REQUIRED)
+target_link_libraries(pgpvac-bench PRIVATE server_harness pgpvac_tidset CLI11::CLI11 Boost::headers
+                                           Threads::Threads)
 add_dependencies(pgpvac-bench pgpvac-offline)
 
 # Only one file's own speed is measured. The rest starts other programs, or waits for the kernel.

@@ -19,7 +19,8 @@ Timing vacuum_by_server(Cluster& cluster, std::string options, bool tuned) {
   // Else a server near wraparound would start a vacuum of its own.
   cluster.configure({{"autovacuum_freeze_max_age", "2000000000"}});
   if (tuned) cluster.configure({{"shared_buffers", "4GB"}, {"wal_buffers", "64MB"}});
-  if (tuned && test::server_major() >= 16) options += ", buffer_usage_limit 0";
+  // VACUUM FULL rejects this option.
+  if (tuned && test::server_major() >= 16 && options != "full") options += ", buffer_usage_limit 0";
   const test::Running server(cluster);
   const test::Session session = cluster.connect();
   if (tuned) {

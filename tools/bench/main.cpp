@@ -16,6 +16,7 @@ struct Suite {
   const char* name;
   void (*measure)(Lab&);
   const char* subject;
+  bool must_be_named = false;
 };
 
 constexpr auto kSuites = std::to_array<Suite>({
@@ -25,8 +26,10 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"emergency", measure_emergency, "the failsafe beside VACUUM (FREEZE, INDEX_CLEANUP OFF)"},
     {"check", measure_check, "--check beside pg_amcheck and pg_checksums"},
     {"small", measure_small_tables, "many small tables beside vacuumdb --all --freeze"},
-    {"scale", measure_scale, "4 x ROWS beside a tenth of that"},
+    {"scale", measure_scale, "4 x ROWS beside a tenth of that, for a vacuum and for --full"},
     {"cold", measure_cold_scan, "a scan of 4 x ROWS from a cold cache beside plain reading"},
+    // pg_repack comes with Debian's server, which is not the one that the others are to run on.
+    {"full", measure_full, "--full beside VACUUM FULL and pg_repack, in time and space", true},
 });
 
 struct Request {
@@ -47,7 +50,7 @@ void define_options(CLI::App& app, Request& request) {
   app.option_defaults()->always_capture_default();
   Plan& plan = request.plan;
   const CLI::Range runs(1, 1000);
-  CLI::Option* suites = app.add_option("suites", request.suites, "All, if none is named")
+  CLI::Option* suites = app.add_option("suites", request.suites, "All but full, if none is named")
                             ->check(CLI::IsMember(names));
   app.add_option("--workloads", plan.workloads, "For the suite vacuum")
       ->delimiter(',')
@@ -79,7 +82,8 @@ bool measure(const Request& request) {
   Lab lab(request.plan);
   bool all_ran = true;
   for (const Suite& suite : kSuites) {
-    if (!request.suites.empty() && std::ranges::count(request.suites, suite.name) == 0) continue;
+    const bool is_named = std::ranges::count(request.suites, suite.name) > 0;
+    if (!is_named && (suite.must_be_named || !request.suites.empty())) continue;
     announce(fmt::format("suite {}", suite.name));
     try {
       suite.measure(lab);

@@ -16,6 +16,9 @@ void measure_small_tables(Lab& lab);
 void measure_check(Lab& lab);
 void measure_tree_memory(Lab& lab);
 
+// full_suite.cpp
+void measure_full(Lab& lab);
+
 // tree_speed.cpp
 void measure_tree_speed(Lab& lab);
 

@@ -1,4 +1,5 @@
 // An ordinary vacuum of one table: beside the server, at ten times the size, and from a cold cache.
+// --full shares the large table for its own figures at ten times the size.
 #include <fcntl.h>
 #include <fmt/core.h>
 
@@ -15,6 +16,7 @@ namespace pgpvac::bench {
 namespace {
 
 const Words kFreezeT = test::kTableT + Words{"--freeze"};
+const Words kFullT = test::kTableT + Words{"--full"};
 constexpr unsigned kManyJobs = 8;
 
 // About 2 GB at the default scale.
@@ -47,9 +49,9 @@ Row phase_cells(const Timing& timing, double private_bytes) {
                    megabytes_cell(private_bytes)};
 }
 
-double private_bytes_on(const Lab& lab, const Cluster& source) {
+double private_bytes_on(const Lab& lab, const Cluster& source, const Words& flags = kFreezeT) {
   Copy copy(source, lab.storages().front());
-  return peak_private_bytes(copy.fresh(), lab.plan().jobs, kFreezeT);
+  return peak_private_bytes(copy.fresh(), lab.plan().jobs, flags);
 }
 
 Contenders vacuum_contenders(const std::string& workload, unsigned jobs, bool vary_jobs) {
@@ -161,23 +163,37 @@ void measure_vacuum(Lab& lab) {
 
 void measure_scale(Lab& lab) {
   const Storage& storage = lab.storages().front();
-  Table table{"Ten times the size (narrow1) on the " + storage.name,
-              Row{"Rows", "`--no-wal` s", "Growth", "With WAL s", "Growth"} + kPhaseHeader};
+  const unsigned jobs = lab.plan().jobs;
+  const Row header{"Rows", "`--no-wal` s", "Growth", "With WAL s", "Growth"};
+  Table vacuum{"Ten times the size (narrow1) on the " + storage.name, header + kPhaseHeader};
+  Table full{"Ten times the size with `--full` (narrow1) on the " + storage.name,
+             header + Row{"Private MB"}};
   Timings smaller;
   for (const std::uint64_t rows : {large_rows(lab.plan()) / 10, large_rows(lab.plan())}) {
     const Cluster& source = lab.loaded(workload_script("narrow1", rows));
     Timings timings = compete(source, storage,
-                              {{"no-wal", tool(lab.plan().jobs, kFreezeT + Words{"--no-wal"})},
-                               {"wal", tool(lab.plan().jobs, kFreezeT)}});
+                              {{"no-wal", tool(jobs, kFreezeT + Words{"--no-wal"})},
+                               {"wal", tool(jobs, kFreezeT)},
+                               {"full no-wal", tool(jobs, kFullT + Words{"--no-wal"})},
+                               {"full wal", tool(jobs, kFullT)}});
+    require(timings["full wal"].report.value()["tables"][0]["rewritten"].flag(),
+            "--full did not rewrite the table");
     if (smaller.empty()) smaller = timings;
-    Row row{std::to_string(rows)};
-    for (const char* side : {"no-wal", "wal"}) {
-      row.push_back(seconds_cell(timings[side].seconds));
-      row.push_back(ratio_cell(timings[side].seconds / smaller[side].seconds));
-    }
-    table.rows.push_back(row + phase_cells(timings["wal"], private_bytes_on(lab, source)));
+    const auto growth = [&](const Words& sides) {
+      Row row{std::to_string(rows)};
+      for (const std::string& side : sides) {
+        row.push_back(seconds_cell(timings[side].seconds));
+        row.push_back(ratio_cell(timings[side].seconds / smaller[side].seconds));
+      }
+      return row;
+    };
+    vacuum.rows.push_back(growth({"no-wal", "wal"}) +
+                          phase_cells(timings["wal"], private_bytes_on(lab, source)));
+    full.rows.push_back(growth({"full no-wal", "full wal"}) +
+                        Row{megabytes_cell(private_bytes_on(lab, source, kFullT))});
   }
-  lab.publish(table, storage.runs);
+  lab.publish(vacuum, storage.runs);
+  lab.publish(full, storage.runs);
 }
 
 void measure_cold_scan(Lab& lab) {

@@ -68,6 +68,31 @@ std::string workload_script(const std::string& name, std::uint64_t rows) {
   return all.at(std::ranges::find(all, name, &Workload::first) - all.begin()).second;
 }
 
+std::vector<BloatedWorkload> bloated_workloads(std::uint64_t rows) {
+  return {{"narrow", fmt::format(R"(
+              create table t(a int); insert into t select generate_series(1, {});
+              alter table t add primary key (a); delete from t where a % 2 = 0)",
+                                 rows / 5)},
+          {"queue", fmt::format(R"(
+              create table t(id bigint, state int, owner text, due timestamptz, note text);
+              insert into t select i, i % 5, md5((i % 50000)::text),
+                                   timestamptz '2020-01-01Z' + hashint4(i) * interval '1ms',
+                                   md5(i::text) || md5((-i)::text)
+              from generate_series(1, {}) i;
+              alter table t add primary key (id); create index on t(owner);
+              create index on t(state, due); delete from t where hashint8(id) % 5 <> 0)",
+                                rows / 20)},
+          {"documents",
+           fmt::format(R"(
+              create table t(id int primary key, tags int[], body text);
+              insert into t select i, array[i % 7, i % 1000, i, i / 3],
+                     (select string_agg(md5(i || '.' || n), '') from generate_series(1, 100) n)
+              from generate_series(1, {}) i;
+              create index on t using gin(tags); delete from t where id % 2 = 0)",
+                       rows / 400),
+           "tags && '{3, 501}'"}};
+}
+
 std::string small_tables_script(unsigned count) {
   return fmt::format(R"(
       do $$ begin
