@@ -31,7 +31,13 @@ void create_files(Session& session, const FileNumbers& numbers, std::span<const 
       if (fork.logged) batcher.log(create_fork_record(created.back()));
     }
   });
-  session.storage_manager().create(created);
+  // Before its replay, the server removes the other forks beside each init fork that it finds.
+  // After it, it copies each init fork to a main fork, and does not start if that exists. So an
+  // init fork that replay would create must be durable before its main fork is there.
+  const auto others =
+      std::ranges::partition(created, [](const NewFork& fork) { return fork.fork == Fork::init; });
+  session.storage_manager().create({created.begin(), others.begin()});
+  session.storage_manager().create(others);
 }
 
 NewForkWriter::NewForkWriter(Batcher& batcher, const Policy& policy, Target target,

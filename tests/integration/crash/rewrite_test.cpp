@@ -210,6 +210,19 @@ TEST_CASE("--full --low-space: after crashes in any round, a rerun finishes the 
   });
 }
 
+// The server's recovery gives up at a main fork whose init fork only its replay has created.
+TEST_CASE("--full: the new files of an unlogged table appear only after their init forks") {
+  Stage stage(rewrite_scene());
+  const Trace trace = record_whole(stage, full(stage, {"u"})).trace;
+  const std::size_t first_main_fork = classes_of(trace).at("write relation").front();
+  for (std::uint64_t seed = 0; seed < 2; ++seed) {
+    Ordeal ordeal(stage, seed);
+    seed == 0 ? ordeal.kill(trace, first_main_fork + 1)
+              : ordeal.cut_power(trace, first_main_fork + 2);
+    CHECK_NOTHROW(ordeal.start_server());
+  }
+}
+
 // Each of these removals may be lost, whatever became of the others.
 TEST_CASE("--full: a rerun removes whichever of the tool's files a power cut brings back") {
   Stage stage(rewrite_scene());
