@@ -10,7 +10,9 @@
 #include "catalog/encoding.hpp"
 #include "catalog/rows.hpp"
 #include "catalog/scan_catalog.hpp"
+#include "format/array.hpp"
 #include "format/relation_mapper.hpp"
+#include "format/varlena.hpp"
 
 namespace pgpvac::catalog {
 namespace {
@@ -39,6 +41,17 @@ Handler built_in_handler(Oid function) {
 
 RelationMapper global_mapper(const Source& source) {
   return read_mapper(source, kGlobalTablespace, {});
+}
+
+// `oids` is an oidvector, which is laid out as an array.
+bool are_built_in(std::optional<Bytes> oids) {
+  if (!oids) return false;
+  const std::vector<std::byte> array = Varlena(*oids).inline_value();
+  for (ArrayCursor elements(array, {sizeof(Oid), alignof(Oid)}); !elements.at_end();) {
+    const std::optional<Bytes> oid = elements.next();
+    if (!oid || load<Oid>(oid->data()) >= kFirstUserOid) return false;
+  }
+  return true;
 }
 
 class RelationReader {
@@ -149,6 +162,7 @@ class RelationReader {
       index->key_column_count = row.get<std::uint16_t>("indnkeyatts");
       index->is_unique = row.flag("indisunique");
       index->is_valid = row.flag("indisvalid");
+      index->has_built_in_classes = are_built_in(row.variable("indclass"));
       index->is_partial = row.variable("indpred").has_value();
       if (index->kind == Kind::index && row.flag("indisready")) {
         table->indexes.push_back(index->oid);

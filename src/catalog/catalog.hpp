@@ -74,6 +74,7 @@ struct Relation {
   bool is_unique = false;
   bool is_valid = false;  // indisvalid
   bool is_partial = false;
+  bool has_built_in_classes = false;  // all of its operator classes come with the server
 
   Tid row;                      // in pg_class
   bool has_locked_row = false;  // a prepared transaction has locked, updated or deleted that row

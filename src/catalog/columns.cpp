@@ -46,7 +46,8 @@ Column read_column(const CatalogRow<kAttribute>& row) {
       .layout = checked_layout(row.get<std::int16_t>("attlen"), row.get<char>("attalign")),
       .dropped = row.flag("attisdropped"),
       .generated = row.flag("attgenerated"),
-      .by_value = row.flag("attbyval")};
+      .by_value = row.flag("attbyval"),
+      .collation = row.get<Oid>("attcollation")};
   if (row.flag("atthasmissing") && !column.dropped) {
     column.missing_value = read_missing_value(row, column.layout);
   }

@@ -17,6 +17,7 @@ struct Column {
   bool dropped = false;  // tuples from before the drop still hold its values
   bool generated = false;
   bool by_value = false;
+  Oid collation;
   // attmissingval: the value, in its stored form, for tuples that were written before the column
   // was added. Nothing means NULL.
   std::optional<std::vector<std::byte>> missing_value;

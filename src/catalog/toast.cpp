@@ -15,23 +15,6 @@ constexpr ColumnLayout kChunkId{4, 4};                         // chunk_id, an o
 constexpr ColumnLayout kChunkNumber{4, 4};                     // chunk_seq, an int4
 constexpr ColumnLayout kChunkData{ColumnLayout::kVarlena, 4};  // chunk_data, a bytea
 
-struct Chunk {
-  Oid value;
-  std::uint32_t number;
-  Bytes data;
-};
-
-Chunk read_chunk(const HeapTuple& tuple) {
-  ValueCursor cursor(tuple);
-  const std::optional<Bytes> value = cursor.next(kChunkId);
-  const std::optional<Bytes> number = cursor.next(kChunkNumber);
-  const std::optional<Bytes> data = cursor.next(kChunkData);
-  if (!value || !number || !data || Varlena(*data).form() != Varlena::Form::plain) {
-    throw Damage(ProblemCode::tuple_data, "a TOAST table's tuple is no chunk");
-  }
-  return {load<Oid>(value->data()), load<std::uint32_t>(number->data()), Varlena(*data).payload()};
-}
-
 // This reader skips checksums, because the constructor's scan verifies each page that holds a
 // chunk.
 storage::PageReader open_table(const Source& source, const Relation& table) {
@@ -45,8 +28,15 @@ Damage bad_value(const ToastPointer& pointer, std::string_view what) {
 
 }  // namespace
 
-Oid value_of_chunk(const HeapTuple& tuple) {
-  return read_chunk(tuple).value;
+Chunk read_chunk(const HeapTuple& tuple) {
+  ValueCursor cursor(tuple);
+  const std::optional<Bytes> value = cursor.next(kChunkId);
+  const std::optional<Bytes> number = cursor.next(kChunkNumber);
+  const std::optional<Bytes> data = cursor.next(kChunkData);
+  if (!value || !number || !data || Varlena(*data).form() != Varlena::Form::plain) {
+    throw Damage(ProblemCode::tuple_data, "a TOAST table's tuple is no chunk");
+  }
+  return {load<Oid>(value->data()), load<std::uint32_t>(number->data()), Varlena(*data).payload()};
 }
 
 ToastIndex::ToastIndex(const Source& source, const Relation& toast_table, Chunks wanted)

@@ -10,8 +10,15 @@
 
 namespace pgpvac::catalog {
 
-// The OID of the value that a tuple of a TOAST table is a part of. Throws Damage.
-Oid value_of_chunk(const HeapTuple& tuple);
+// A tuple of a TOAST table.
+struct Chunk {
+  Oid value;
+  std::uint32_t number;
+  Bytes data;
+};
+
+// Throws Damage.
+Chunk read_chunk(const HeapTuple& tuple);
 
 enum class Chunks {
   live,  // those that are visible, or that a prepared transaction has inserted

@@ -69,6 +69,12 @@ class ClassHeap {
     const HeapTuple old(old_page.view(), old_tid.offset);
     if (catalog::read_class_oid(old, version_) != files.relation->oid)
       throw Damage(ProblemCode::catalog, "a row of pg_class has moved since it was read");
+    // A second successor would leave the relation with two rows.
+    const Xid first_own = source_.directory.control().checkpoint().next_xid.xid();
+    if (const TupleHeader header = old.header();
+        !header.has(infomask::kXmaxIsMulti | infomask::kXmaxInvalid) &&
+        !header.xmax.precedes(first_own))
+      throw Damage(ProblemCode::catalog, "this run has already updated a row of pg_class");
 
     std::vector<std::byte> row(old.bytes().begin(), old.bytes().end());
     const MutableBytes values = MutableBytes(row).subspan(old.header_length());

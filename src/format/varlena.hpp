@@ -45,6 +45,12 @@ struct ToastPointer {
   }
 };
 
+// The size of a plain value with a header of one byte, from that byte. Zero for any other form.
+inline std::size_t short_varlena_size(std::byte first) {
+  const auto bits = std::to_integer<std::size_t>(first);
+  return (bits & 1) != 0 ? bits >> 1 : 0;
+}
+
 class Varlena {
  public:
   enum class Form { plain, compressed, external };

@@ -77,8 +77,8 @@ Damage changed_page_damage() {
   return {ProblemCode::line_pointer, "the page has changed since it was first read"};
 }
 
-StayingRows::StayingRows(PageView page, const PagePlan& plan, const DroppedColumns& dropped)
-    : page_(page), plan_(plan), dropped_(dropped), roots_(plan.survivors) {
+StayingRows::StayingRows(PageView page, const PagePlan& plan, const TableColumns& columns)
+    : page_(page), plan_(plan), columns_(columns), roots_(plan.survivors) {
   if (!plan.has_chains) return;
   plan.survivors.for_each([&](OffsetNumber offset) {
     if (plan.group(offset).header.heap_only()) roots_.erase(offset);
@@ -87,7 +87,7 @@ StayingRows::StayingRows(PageView page, const PagePlan& plan, const DroppedColum
 }
 
 bool StayingRows::has_single_versions() const {
-  return dropped_.empty() && roots_ == plan_.survivors;
+  return !columns_.has_dropped() && roots_ == plan_.survivors;
 }
 
 bool StayingRows::is_plain() const {
@@ -106,10 +106,11 @@ OffsetNumber StayingRows::next_version(OffsetNumber offset) const {
   return plan_.group(offset).header.hot_updated() ? plan_.next_version[offset] : 0;
 }
 
-Bytes StayingRows::new_bytes(OffsetNumber offset, DroppedColumns::Stripped& stripped) const {
+Bytes StayingRows::new_bytes(OffsetNumber offset, TableColumns::Stripped& stripped) const {
   const HeapTuple tuple(page_, offset);
   try {
-    return !dropped_.empty() && dropped_.strip(tuple, stripped) ? stripped.bytes() : tuple.bytes();
+    return columns_.has_dropped() && columns_.strip(tuple, stripped) ? stripped.bytes()
+                                                                     : tuple.bytes();
   } catch (const Damage& damage) {
     throw damage.at_offset(offset);
   }
@@ -128,7 +129,7 @@ void StayingRows::measure(const OffsetSet& roots, std::vector<RowRun>& runs) con
       add(page_.line_pointer(root).aligned_length() + sizeof(LinePointer), 1);
     });
   }
-  DroppedColumns::Stripped stripped;
+  TableColumns::Stripped stripped;
   roots.for_each([&](OffsetNumber root) {
     std::size_t room = 0;
     for (OffsetNumber offset = first_version(root); offset != 0; offset = next_version(offset))
@@ -142,14 +143,24 @@ void StayingRows::measure(const OffsetSet& roots, std::vector<RowRun>& runs) con
   });
 }
 
-void StayingRows::list_dropped_values(std::vector<Oid>& values) const {
-  if (dropped_.empty()) return;
-  DroppedColumns::Stripped stripped;
+void StayingRows::for_each_toast_pointer(const std::function<void(const ToastUse&)>& visit) const {
+  const auto needs_no_walk = [&](const TupleGroup& group) {
+    return group.survivors == 0 || columns_.needs_no_walk(group.header, plan_.shortest_tuple);
+  };
+  if (std::ranges::all_of(std::span(plan_.groups).first(plan_.group_count), needs_no_walk)) return;
+  std::vector<TableColumns::ToastedValue> toasted;
   plan_.survivors.for_each([&](OffsetNumber offset) {
-    if (!plan_.group(offset).header.has(infomask::kHasExternal)) return;
-    stripped.toast_values.clear();
-    new_bytes(offset, stripped);
-    values.insert(values.end(), stripped.toast_values.begin(), stripped.toast_values.end());
+    try {
+      toasted.clear();
+      columns_.walk(HeapTuple(page_, offset), toasted);
+      for (const TableColumns::ToastedValue& value : toasted) {
+        if (value.varlena.form() != Varlena::Form::external) continue;
+        visit(
+            {value.varlena.toast_pointer(), value.dropped, plan_.group(offset).verdict.visible()});
+      }
+    } catch (const Damage& damage) {
+      throw damage.at_offset(offset);
+    }
   });
 }
 

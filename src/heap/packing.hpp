@@ -5,9 +5,11 @@
 // page. The server's counterpart is rewriteheap.c, which gives each version an index entry.
 #pragma once
 
+#include <functional>
+
 #include "base/problem.hpp"
-#include "heap/dropped_columns.hpp"
 #include "heap/page_plan.hpp"
+#include "heap/table_columns.hpp"
 #include "tidset/tid_map.hpp"
 
 namespace pgpvac::heap {
@@ -29,10 +31,16 @@ struct RowRun {
   std::uint16_t count;
 };
 
+struct ToastUse {
+  ToastPointer pointer;
+  bool is_dropped;  // its column
+  bool is_visible;  // its tuple
+};
+
 // The rows that stay on one old page. The page and its plan must outlive it.
 class StayingRows {
  public:
-  StayingRows(PageView page, const PagePlan& plan, const DroppedColumns& dropped);
+  StayingRows(PageView page, const PagePlan& plan, const TableColumns& columns);
 
   // The line pointers that their index entries lead to.
   const OffsetSet& roots() const { return roots_; }
@@ -44,8 +52,9 @@ class StayingRows {
 
   // Appends the room that `roots` take on their new pages. Throws Damage.
   void measure(const OffsetSet& roots, std::vector<RowRun>& runs) const;
-  // Appends the TOAST values that only their dropped columns point to. Throws Damage.
-  void list_dropped_values(std::vector<Oid>& values) const;
+  // It also throws Damage for any version whose values do not fit it. The server reads past a tuple
+  // whose line pointer is too short, so a copy of it would lose bytes that are still in use.
+  void for_each_toast_pointer(const std::function<void(const ToastUse&)>& visit) const;
 
  private:
   friend class PagePacker;
@@ -56,11 +65,11 @@ class StayingRows {
   // Zero at the chain's end.
   OffsetNumber next_version(OffsetNumber offset) const;
   // It may lie in `stripped`.
-  Bytes new_bytes(OffsetNumber offset, DroppedColumns::Stripped& stripped) const;
+  Bytes new_bytes(OffsetNumber offset, TableColumns::Stripped& stripped) const;
 
   PageView page_;
   const PagePlan& plan_;
-  const DroppedColumns& dropped_;
+  const TableColumns& columns_;
   OffsetSet roots_;
 };
 
@@ -90,7 +99,7 @@ class PagePacker {
   std::size_t upper_ = 0;
   Unfrozen updaters_;
   std::array<LinePointer, kMaxHeapOffset + 1> pointers_;
-  DroppedColumns::Stripped stripped_;
+  TableColumns::Stripped stripped_;
 };
 
 }  // namespace pgpvac::heap

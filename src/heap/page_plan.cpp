@@ -40,6 +40,7 @@ void keep_newer(Xid& horizon, Xid xid) {
 const PagePlan& PagePlanner::plan(PageView page) {
   verify_heap_page(page);
   columns_.load(page);
+  plan_.shortest_tuple = columns_.shortest_tuple();
   classify(page);
   plan_.has_chains = has_chains(plan_);
   if (plan_.has_chains) prune_hot_chains(page, plan_);

@@ -54,6 +54,7 @@ struct PagePlan {
   OffsetSet removed;        // they have a tuple now and lose it, whatever they become
 
   std::array<OffsetNumber, kMaxHeapOffset + 1> redirect_target;
+  std::size_t shortest_tuple = 0;  // on the page as it was read
   bool has_chains = false;
   // For a survivor that is marked as HOT-updated: the next version of its chain, or zero.
   std::array<OffsetNumber, kMaxHeapOffset + 1> next_version;

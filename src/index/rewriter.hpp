@@ -23,13 +23,21 @@ namespace pgpvac::index {
 // How many old pages a task takes. They and what is made of them fit in a core's cache.
 inline constexpr std::size_t kPagesPerTask = 32;
 
+// What is known of when two values of a column are equal.
+enum class Comparison : std::uint8_t {
+  unknown,
+  by_bytes,  // only if their bytes are, apart from the exceptions that btree/pivot.cpp knows
+  numeric,   // only if their digits are
+};
+
 // What the catalogs say about an index.
 struct Definition {
   std::vector<ColumnLayout> columns;  // as the index stores them
   std::size_t key_columns = 0;        // indnkeyatts; the others are INCLUDE columns
   bool unique = false;
   std::optional<unsigned> fillfactor;
-  bool deduplicates = true;  // the option deduplicate_items
+  bool deduplicates = true;             // the option deduplicate_items
+  std::vector<Comparison> comparisons;  // one for each column, or none
 };
 
 // One worker's means to rewrite one index.

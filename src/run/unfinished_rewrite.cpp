@@ -87,7 +87,7 @@ bool drop_leftovers(RunContext& context, Cluster& cluster) {
   } catch (const Damage& damage) {
     context.note(
         fmt::format("Files that an interrupted --full has left stay, because {} cannot be "
-                    "used: {}. --check lists them.",
+                    "used: {}. They only take space.",
                     path, damage.what()));
     return false;
   }
@@ -95,7 +95,7 @@ bool drop_leftovers(RunContext& context, Cluster& cluster) {
     context.note("A real run first drops the files that an interrupted --full has left.");
     return false;
   }
-  const rewrite::Means means(cluster, {}, context.runtime, context.problems);
+  rewrite::Means means(cluster, {}, context.runtime, context.problems);
   in_own_session(context, cluster, policy_with_wal(context, cluster),
                  [&](commit::Session& session) {
                    rewrite::drop_unused_files(means, session, std::move(leftovers));

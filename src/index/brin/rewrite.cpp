@@ -24,6 +24,7 @@ class EmptyIndexTask final : public workers::StagedWork {
 
   bool claim() override { return std::exchange(load_.shared<Progress>().claimed, 1) == 0; }
 
+  // It releases no page, so the caller still looks at all of them for damage.
   void emit() override {
     Meta meta = read_meta(load_.old_pages);
     meta.last_map_block = kMapBlock;
@@ -34,7 +35,6 @@ class EmptyIndexTask final : public workers::StagedWork {
 
     draft(PageType::range_map);
     load_.new_pages.commit_draft(kMapBlock);
-    load_.old_pages.release({kMetaBlock, load_.context.end});
   }
 
  private:

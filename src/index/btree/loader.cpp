@@ -46,7 +46,7 @@ class Loader final : public workers::StagedWork {
     const Definition& definition = load.definition;
     shape_ = {std::span(definition.columns).first(definition.key_columns),
               definition.columns.size() > definition.key_columns, orders_by_heap_tid(meta_),
-              has_equal_images(metapage_.view())};
+              has_equal_images(metapage_.view()), definition.comparisons};
     // A unique index has equal keys only for the versions of a row, which do not last.
     merges_ = shape_.has_equal_images && definition.deduplicates && !definition.unique;
     fill_bytes_ =
@@ -58,6 +58,10 @@ class Loader final : public workers::StagedWork {
     if (state_.progress == after_last) return false;
     downlinks_.clear();
     end_ = kNoPage;
+    if (state_.progress == before_first && meta_.fast_root != meta_.root) {
+      Page page;  // no other check covers this link
+      read_node(load_.old_pages, meta_.fast_root, meta_.fast_level, page);
+    }
     if (meta_.level == 0) {
       if (meta_.root != kNoPage) downlinks_.push_back(meta_.root);
     } else {
@@ -196,7 +200,13 @@ class Loader final : public workers::StagedWork {
     for (std::size_t step = std::bit_floor(kMaxIndexItems); step > 0; step /= 2) {
       if (end + step <= entries_.size() && room_for(first, end + step) <= fill_bytes_) end += step;
     }
-    return end;
+    // Also as in the server, the posting list of the last entry does not count.
+    if (end == entries_.size() || room_for(first, end + 1) > kItemRoom) return end;
+    const IndexTuple next = entries_[end];
+    const bool fits =
+        room_for(first, end) + heap_tids(next, 0).key_size(next) + sizeof(LinePointer) <=
+        fill_bytes_;
+    return fits ? end + 1 : end;
   }
 
   // Closes the open leaf with the entries from `first` up to `end`, or fewer if its high key needs

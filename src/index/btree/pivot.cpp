@@ -1,6 +1,7 @@
 #include "index/btree/pivot.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "format/varlena.hpp"
 
@@ -23,22 +24,49 @@ std::string_view without_trailing_spaces(Bytes payload) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-// For two values whose bytes differ, in an index that claims equal images. The claim has known
-// exceptions: bpchar ignores trailing spaces, and older releases made it for interval, where 1 day
-// equals 24 hours. One value may also be stored compressed or not.
-bool surely_differ(Bytes a, Bytes b, ColumnLayout layout) {
-  if (layout.length != ColumnLayout::kVarlena)
-    return a.size() <= kMaxAlign || layout.alignment == 1;
+// The digits of a numeric have no zeros at either end, so equal numbers have the same. A header
+// comes before them, whose high bit says whether it is the short one (NumericChoice, numeric.c).
+Bytes digits_of(Bytes numeric) {
+  const bool is_short = numeric.size() >= 2 && (load<std::uint16_t>(numeric.data()) & 0x8000) != 0;
+  return numeric.subspan(std::min<std::size_t>(is_short ? 2 : 4, numeric.size()));
+}
+
+// Zero has two forms, and NaN has many. The type is not known, so any value of that size may be
+// one.
+template <typename Float>
+bool are_equal_floats(Bytes a, Bytes b) {
+  if (a.size() != sizeof(Float)) return false;
+  const auto first = load<Float>(a.data());
+  const auto second = load<Float>(b.data());
+  return first == second || (std::isnan(first) && std::isnan(second));
+}
+
+// For two values whose bytes differ. Even where bytes decide, there are exceptions: floats; bpchar,
+// which ignores trailing spaces; and interval, where 1 day equals 24 hours, although older releases
+// claimed equal images for it. One value may also be stored compressed or not.
+bool surely_differ(Bytes a, Bytes b, ColumnLayout layout, Comparison comparison) {
+  if (comparison == Comparison::unknown) return false;
+  if (layout.length != ColumnLayout::kVarlena) {
+    return (a.size() <= kMaxAlign || layout.alignment == 1) &&
+           (layout.length < 0 ||
+            !(are_equal_floats<float>(a, b) || are_equal_floats<double>(a, b)));
+  }
   const Varlena first(a);
   const Varlena second(b);
-  return first.form() == Varlena::Form::plain && second.form() == Varlena::Form::plain &&
-         without_trailing_spaces(first.payload()) != without_trailing_spaces(second.payload());
+  if (first.form() != Varlena::Form::plain || second.form() != Varlena::Form::plain) return false;
+  if (comparison == Comparison::numeric)
+    return !std::ranges::equal(digits_of(first.payload()), digits_of(second.payload()));
+  return without_trailing_spaces(first.payload()) != without_trailing_spaces(second.payload());
+}
+
+Comparison comparison_in(const KeyShape& shape, std::size_t column) {
+  if (shape.has_equal_images) return Comparison::by_bytes;
+  return column < shape.comparisons.size() ? shape.comparisons[column] : Comparison::unknown;
 }
 
 // How many leading columns tell the two entries apart. Nothing if they may be equal.
 std::optional<std::size_t> columns_to_tell_apart(const IndexTuple& left, const IndexTuple& right,
                                                  const KeyShape& shape) {
-  if (!shape.has_equal_images) return std::nullopt;
   ValueCursor lefts = values_of(left, shape.columns.size());
   ValueCursor rights = values_of(right, shape.columns.size());
   for (std::size_t column = 0; column < shape.columns.size(); ++column) {
@@ -47,7 +75,8 @@ std::optional<std::size_t> columns_to_tell_apart(const IndexTuple& left, const I
     const std::optional<Bytes> b = rights.next(layout);
     if (a.has_value() != b.has_value()) return column + 1;
     if (!a || !b || std::ranges::equal(*a, *b)) continue;
-    return surely_differ(*a, *b, layout) ? std::optional(column + 1) : std::nullopt;
+    return surely_differ(*a, *b, layout, comparison_in(shape, column)) ? std::optional(column + 1)
+                                                                       : std::nullopt;
   }
   return std::nullopt;
 }

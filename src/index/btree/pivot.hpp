@@ -9,6 +9,7 @@
 
 #include "format/heap_tuple.hpp"
 #include "index/btree/entry.hpp"
+#include "index/rewriter.hpp"
 
 namespace pgpvac::index::btree {
 
@@ -20,7 +21,8 @@ struct KeyShape {
   std::span<const ColumnLayout> columns;  // the key columns
   bool has_included_columns = false;
   bool orders_by_heap_tid = true;
-  bool has_equal_images = false;
+  bool has_equal_images = false;  // then every column compares by bytes
+  std::span<const Comparison> comparisons;
 };
 
 // Steps through the first `columns` values of an entry or a pivot.

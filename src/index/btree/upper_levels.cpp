@@ -20,11 +20,23 @@ void open(OpenPage& page, BlockNumber block, BlockNumber left, BlockNumber first
   append(page, Pivot::minus_infinity(first_child));
 }
 
-// The page must keep room for a high key of any size. That leaves it two thirds full, which is
-// about what the server does (BTREE_NONLEAF_FILLFACTOR).
+// As in the server, a page takes downlinks until it is 70% full (BTREE_NONLEAF_FILLFACTOR), and
+// then one more, which becomes its high key. The first three items always fit.
 bool has_room(const OpenPage& page, const Pivot& pivot) {
-  const std::size_t pointers = (page.item_count + 2) * sizeof(LinePointer);
-  return pointers + page.item_bytes + pivot.bytes().size() + kMaxItemSize <= kItemRoom;
+  constexpr std::size_t kLeastFree = kPageSize * 30 / 100;
+  const std::size_t free =
+      kItemRoom - (page.item_count + 1) * sizeof(LinePointer) - page.item_bytes;
+  return free >= pivot.bytes().size() + sizeof(LinePointer) &&
+         (free >= kLeastFree || page.item_count < 3);
+}
+
+Pivot take_last(OpenPage& page) {
+  std::size_t position = 0;
+  for (std::uint32_t i = 1; i < page.item_count; ++i)
+    position += IndexTuple(&page.items[position]).bytes().size();
+  --page.item_count;
+  page.item_bytes = static_cast<std::uint32_t>(position);
+  return Pivot(IndexTuple(&page.items[position]));
 }
 
 PGPVAC_VECTORISED void point_to_items(std::span<const std::uint32_t> starts, std::uint32_t position,
@@ -66,24 +78,25 @@ void build_page(Page& page, const Special& special, Bytes high_key, const OpenPa
 
 void UpperLevels::add_leaf(BlockNumber closed, const Pivot& high_key, BlockNumber next,
                            std::vector<BuiltPage>& built) {
+  Pivot downlink = high_key;
+  downlink.set_downlink(next);
   for (std::uint32_t level = 1;; ++level) {
     OpenPage& page = levels_.at(level - 1);
     if (level > height_) {
       height_ = level;
       open(page, allocate(), kNoPage, closed);
     }
-    if (has_room(page, high_key)) {
-      const std::size_t position = page.item_bytes;
-      append(page, high_key);
-      store_tid(&page.items[position], {next, load_tid(&page.items[position]).offset});
-      return;
-    }
+    if (has_room(page, downlink)) return append(page, downlink);
+
+    const Pivot last = take_last(page);
     const BlockNumber sibling = allocate();
     closed = page.block;
     build_page(built.emplace_back(BuiltPage{closed}).page, {page.left, sibling, level},
-               high_key.bytes(), page);
-    open(page, sibling, closed, next);
-    next = sibling;
+               last.bytes(), page);
+    open(page, sibling, closed, IndexTuple(last.bytes().data()).tid().block);
+    append(page, downlink);
+    downlink = last;
+    downlink.set_downlink(sibling);
   }
 }
 

@@ -1,8 +1,8 @@
 // The internal pages of a btree that is built from left to right.
 //
 // Each level has one open page. When a page of the level below is closed, its high key becomes the
-// downlink to the page that follows it. If that does not fit, the open page is closed in turn, with
-// the same key as its own high key.
+// downlink to the page that follows it. If that does not fit, the open page is closed in turn. Its
+// last downlink then moves to a new open page, and leaves its key behind as the high key.
 #pragma once
 
 #include <vector>

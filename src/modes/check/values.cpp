@@ -20,47 +20,25 @@ void require_expands(const Varlena& compressed, std::size_t column) {
 ValueCheck::ValueCheck(const Table& table, const catalog::ToastIndex* toast)
     : columns_(table.columns.value()),
       has_toast_table_(table.heap.relation->toast.valid()),
-      toast_(toast) {
-  for (const Column& column : columns_) {
-    if (column.layout.length < 0) break;
-    fixed_bytes_ = align_up(fixed_bytes_, column.layout.alignment) + column.layout.length;
-    ++fixed_columns_;
-  }
-}
+      toast_(toast) {}
 
 bool ValueCheck::check(const HeapTuple& tuple) const {
-  const std::size_t count = tuple.column_count();
-  if (count > columns_.size()) {
-    throw Damage(ProblemCode::tuple_header,
-                 fmt::format("the tuple has {} columns, but the table {}", count, columns_.size()));
-  }
-  const bool skips = !tuple.header().has(infomask::kHasNulls) && count >= fixed_columns_ &&
-                     tuple.values().size() >= fixed_bytes_;
-  if (skips && count == fixed_columns_) return false;
-  ValueCursor cursor(tuple);
-  if (skips) cursor.skip_fixed(fixed_columns_, fixed_bytes_);
+  std::vector<heap::TableColumns::ToastedValue> toasted;
+  columns_.walk(tuple, toasted);
   bool has_external = false;
-  for (std::size_t i = skips ? fixed_columns_ : 0; i < count; ++i) {
-    const Column& column = columns_[i];
-    const std::optional<Bytes> value = cursor.next(column.layout);
-    if (!value || column.layout.length != ColumnLayout::kVarlena || column.dropped) continue;
-    const Varlena varlena(*value);
-    if (varlena.form() == Varlena::Form::compressed) require_expands(varlena, i + 1);
-    if (varlena.form() != Varlena::Form::external) continue;
+  for (const auto& [column, dropped, varlena] : toasted) {
+    if (dropped) continue;
+    if (varlena.form() == Varlena::Form::compressed) {
+      require_expands(varlena, column + 1);
+      continue;
+    }
     has_external = true;
-    check_external(tuple, varlena.toast_pointer());
+    if (!has_toast_table_)
+      throw Damage(ProblemCode::tuple_data,
+                   "a value is out of line, which its table does not allow");
+    if (toast_ != nullptr) toast_->require_complete(varlena.toast_pointer());
   }
   return has_external;
-}
-
-void ValueCheck::check_external(const HeapTuple& tuple, const ToastPointer& pointer) const {
-  if (!tuple.header().has(infomask::kHasExternal) || !has_toast_table_) {
-    throw Damage(ProblemCode::tuple_data,
-                 "a value is out of line, which its tuple or its table does not allow");
-  }
-  if (!pointer.is_possible())
-    throw Damage(ProblemCode::tuple_data, "a TOAST pointer has an impossible size or method");
-  if (toast_ != nullptr) toast_->require_complete(pointer);
 }
 
 std::optional<catalog::ToastIndex> index_toast(const cluster::Cluster& cluster,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/toast.hpp"
+#include "heap/table_columns.hpp"
 #include "modes/check/plan.hpp"
 
 namespace pgpvac::check {
@@ -15,14 +16,9 @@ class ValueCheck {
   bool check(const HeapTuple& tuple) const;
 
  private:
-  void check_external(const HeapTuple& tuple, const ToastPointer& pointer) const;
-
-  const std::vector<Column>& columns_;
+  heap::TableColumns columns_;
   bool has_toast_table_;
   const catalog::ToastIndex* toast_;
-  // The leading columns of a fixed length.
-  std::size_t fixed_columns_ = 0;
-  std::size_t fixed_bytes_ = 0;
 };
 
 // Nothing where a missing chunk would prove nothing: the TOAST table lacks files, or is recent.

@@ -69,8 +69,7 @@ class HeapCopier final : public workers::StagedWork {
     if (!entry.is_plain) {
       rows.emplace(finder_.rows_of(page));
       // The map of a TOAST table also leaves out the values of dropped columns.
-      const bool is_toast = work_.part->relation->kind == catalog::Kind::toast;
-      if (entry.roots != (is_toast ? entry.roots & rows->roots() : rows->roots()))
+      if (entry.roots != (work_.part->is_toast() ? entry.roots & rows->roots() : rows->roots()))
         throw heap::changed_page_damage();
     }
     OffsetSet roots = entry.roots;

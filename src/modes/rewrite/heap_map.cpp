@@ -1,10 +1,11 @@
 #include "modes/rewrite/heap_map.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "catalog/toast.hpp"
 #include "format/maps.hpp"
 #include "heap/lost_pages.hpp"
+#include "modes/rewrite/toast_check.hpp"
 #include "storage/table_maps.hpp"
 
 namespace pgpvac::rewrite {
@@ -49,6 +50,7 @@ class HeapMapper final : public workers::StagedWork {
     outcome.dropped_values += found_.dropped_values;
     outcome.unfrozen.note(found_.unfrozen);
     outcome.conflict_horizon = newer(outcome.conflict_horizon, found_.conflict_horizon);
+    work_.state->toast_digest += std::exchange(toast_digest_, 0);
     if (part_.is_replaced) place_rows(outcome);
   }
 
@@ -72,7 +74,8 @@ class HeapMapper final : public workers::StagedWork {
     }
     const heap::StayingRows rows = finder_.rows_of(page);
     const heap::PagePlan& plan = finder_.plan();
-    const OffsetSet unwanted = chunks_of_dropped_values(page, rows.roots());
+    if (!part_.is_toast()) take_toast_pointers(rows);
+    const OffsetSet unwanted = part_.is_toast() ? take_chunks(page) : OffsetSet{};
     const OffsetSet roots = rows.roots() - unwanted;
     work_.map.set_rows(block, roots, plan.dead_pointers | unwanted, page.last_offset());
     work_.map.old_pages()[block.value].is_plain = rows.is_plain();
@@ -88,22 +91,29 @@ class HeapMapper final : public workers::StagedWork {
     found_.not_removable += plan.not_removable;
     found_.unfrozen.note(plan.unfrozen_when_written);
     found_.conflict_horizon = newer(found_.conflict_horizon, plan.removal_horizon);
-    if (!part_.is_replaced) return;
-    found_.conflict_horizon = newer(found_.conflict_horizon, plan.visibility_horizon);
-    values_.clear();
-    rows.list_dropped_values(values_);
-    found_.dropped_values += values_.size();
+    if (part_.is_replaced)
+      found_.conflict_horizon = newer(found_.conflict_horizon, plan.visibility_horizon);
   }
 
-  // A chunk is never updated, so it is never part of a chain.
-  OffsetSet chunks_of_dropped_values(PageView page, const OffsetSet& roots) const {
-    OffsetSet chunks;
-    if (work_.dropped_values.empty()) return chunks;
-    (roots & finder_.plan().survivors).for_each([&](OffsetNumber offset) {
-      const Oid value = catalog::value_of_chunk(HeapTuple(page, offset));
-      if (std::ranges::binary_search(work_.dropped_values, value)) chunks.insert(offset);
+  void take_toast_pointers(const heap::StayingRows& rows) {
+    rows.for_each_toast_pointer([&](const heap::ToastUse& use) {
+      if (use.is_dropped && part_.is_replaced) ++found_.dropped_values;
+      if (use.is_visible)
+        toast_digest_ += digest_of(use.pointer, cluster_.control().toast_chunk_bytes());
     });
-    return chunks;
+  }
+
+  // Returns the chunks of dropped values. A chunk is never updated, so it is never part of a chain.
+  OffsetSet take_chunks(PageView page) {
+    OffsetSet unwanted;
+    const heap::PagePlan& plan = finder_.plan();
+    plan.survivors.for_each([&](OffsetNumber offset) {
+      const catalog::Chunk chunk = catalog::read_chunk(HeapTuple(page, offset));
+      if (plan.group(offset).verdict.visible())
+        toast_digest_ += digest_of(part_.relation->oid, chunk);
+      if (std::ranges::binary_search(work_.dropped_values, chunk.value)) unwanted.insert(offset);
+    });
+    return unwanted;
   }
 
   // As in the server's raw_heap_insert(), a page is closed when the next row would pass the
@@ -166,7 +176,7 @@ class HeapMapper final : public workers::StagedWork {
   BlockRange blocks_;
   std::vector<heap::RowRun> runs_;
   std::vector<GatheredPage> pages_;
-  std::vector<Oid> values_;
+  std::uint64_t toast_digest_ = 0;
   Outcome found_;
 };
 
@@ -183,8 +193,11 @@ void list_dropped_values(const cluster::Cluster& cluster, const PartWork& work, 
   const auto has_rows = [&](BlockNumber block) { return work.map.has_rows(block); };
   for_each_claim(work.state->next_to_list, work.part->end, [&](BlockRange blocks) {
     values.clear();
-    old.scan(blocks, has_rows,
-             [&](BlockNumber, PageView page) { finder.rows_of(page).list_dropped_values(values); });
+    old.scan(blocks, has_rows, [&](BlockNumber, PageView page) {
+      finder.rows_of(page).for_each_toast_pointer([&](const heap::ToastUse& use) {
+        if (use.is_dropped) values.push_back(use.pointer.value);
+      });
+    });
     const std::uint64_t first = work.state->values_listed.fetch_add(values.size());
     if (first + values.size() > work.dropped_values.size()) throw heap::changed_page_damage();
     std::ranges::copy(values, work.dropped_values.begin() + static_cast<std::ptrdiff_t>(first));

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "catalog/catalog.hpp"
-#include "heap/dropped_columns.hpp"
 #include "heap/page_plan.hpp"
+#include "heap/table_columns.hpp"
 #include "index/access_method.hpp"
 #include "pgpvac/report.hpp"
 
@@ -51,13 +51,14 @@ struct Part {
   // For a heap.
   heap::Rules rules;
   unsigned fillfactor = 100;
-  heap::DroppedColumns dropped;
+  heap::TableColumns columns{std::span<const heap::TableColumns::Column>()};
 
   // For an index.
   const index::AccessMethod* method = nullptr;
   index::Definition definition;
 
   bool is_heap() const { return method == nullptr; }
+  bool is_toast() const { return relation->kind == catalog::Kind::toast; }
   bool is_logged() const { return relation->persistence == catalog::Persistence::permanent; }
   // Both count all forks.
   std::uint64_t old_pages() const { return std::uint64_t{end.value} + map_pages + init_pages; }
@@ -81,7 +82,8 @@ struct TableJob {
   bool decodable = false;  // logical decoding reads it
   Lsn last_record;         // no page may claim a later change
 
-  // The table first, and each heap before its indexes.
+  // The table first, and each heap before its indexes. There are none if the obstacle is that the
+  // columns are unknown.
   std::vector<Part> parts;
   // One for each part, once the table has been measured or built.
   std::vector<Outcome> outcomes;

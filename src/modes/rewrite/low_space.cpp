@@ -14,11 +14,14 @@
 namespace pgpvac::rewrite {
 namespace {
 
-Error cannot_finish(const datadir::DataDirectory& directory, std::string_view why) {
+// An undo file fits only for as long as no later run has written.
+Error cannot_finish(const datadir::DataDirectory& directory, std::string_view why,
+                    bool may_undo = false) {
   return {fmt::format("the table that --low-space was rewriting cannot be finished: {}", why),
           directory.path(commit::kProgressName),
-          "Put back the files that have changed since that run. Otherwise use --undo if it had an "
-          "--undo-file, or restore a backup."};
+          fmt::format(
+              "Put back the files that have changed since that run. Otherwise {}restore a backup.",
+              may_undo ? "use --undo if it had an --undo-file, or " : "")};
 }
 
 // The blocks that have been released since the last call.
@@ -47,7 +50,8 @@ Mapping open_maps(const datadir::DataDirectory& directory, std::uint32_t crc) {
     Mapping maps = Mapping::read_only(*file, 0, file->size());
     if (crc32c(maps.bytes()) == crc) return maps;
   }
-  throw cannot_finish(directory, fmt::format("{} is missing or damaged", commit::kTidMapName));
+  throw cannot_finish(directory, fmt::format("{} is missing or damaged", commit::kTidMapName),
+                      true);
 }
 
 void write_part(Means& means, commit::Session& session, Rebuild& rebuild, PartWork& work,

@@ -1,6 +1,8 @@
 // What every step of a rewrite works with.
 #pragma once
 
+#include <set>
+
 #include "cluster/cluster.hpp"
 #include "modes/rewrite/job.hpp"
 #include "modes/rewrite/request.hpp"
@@ -21,6 +23,9 @@ struct Means {
   workers::Runtime& runtime;
   workers::ProblemLog& problems;
   workers::Throttle throttle;
+  // The files that this session has dropped. Their numbers must not be taken again, as replay of
+  // the drop would remove the new files.
+  std::set<RelFileLocator> dropped_files;
 
   // Starts the progress display anew, for these tables.
   void expect(std::span<TableJob* const> jobs);

@@ -36,7 +36,7 @@ heap::StayingRows RowFinder::rows_of(PageView page) {
   plan_ = &planner_.plan(page);
   // The server shows every row of such a page, so which rows the table has is in doubt.
   if (heap::has_wrong_flag(page, *plan_)) throw heap::wrong_flag_damage();
-  return {page, *plan_, work_.part->dropped};
+  return {page, *plan_, work_.part->columns};
 }
 
 }  // namespace pgpvac::rewrite

@@ -7,6 +7,7 @@
 #include "commit/new_files.hpp"
 #include "modes/rewrite/heap_copy.hpp"
 #include "modes/rewrite/heap_map.hpp"
+#include "modes/rewrite/toast_check.hpp"
 
 namespace pgpvac::rewrite {
 namespace {
@@ -57,6 +58,12 @@ void PartWorker::map_rows() {
 
 void PartWorker::list_dropped_values() {
   rewrite::list_dropped_values(cluster_, work_, old_);
+}
+
+void PartWorker::verify_values() {
+  const std::uint64_t of_chunks =
+      work_.toast_state != nullptr ? work_.toast_state->toast_digest : 0;
+  if (work_.state->toast_digest != of_chunks) require_complete_values(cluster_, work_, old_);
 }
 
 void PartWorker::write(const Destination& destination, bool is_verified,

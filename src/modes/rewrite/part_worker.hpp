@@ -22,6 +22,8 @@ class PartWorker {
 
   void map_rows();
   void list_dropped_values();
+  // For a table, once it and its TOAST table are mapped.
+  void verify_values();
 
   // Writes the part's new pages, for as long as `goes_on` says so between two tasks. With
   // `is_verified`, an earlier pass has found it sound, and some of its old pages may be gone.

@@ -24,6 +24,21 @@ std::vector<catalog::Column> columns_of(const catalog::Columns& columns, const R
                            relation.column_count, found.size()));
 }
 
+// The OIDs are those of pg_type_d.h and pg_collation_d.h. These three collations are always
+// deterministic, which means that they call two strings equal only if their bytes are.
+index::Comparison comparison_of(const Relation& index, const catalog::Column& column) {
+  constexpr std::array kStringTypes{Oid{25}, Oid{1042}, Oid{1043}};  // text, bpchar and varchar
+  constexpr std::array kCollations{Oid{100}, Oid{950}, Oid{951}};    // default, C and POSIX
+  constexpr Oid kNumeric{1700};
+  if (!index.has_built_in_classes) return index::Comparison::unknown;
+  if (column.type == kNumeric) return index::Comparison::numeric;
+  const bool is_plain_string = std::ranges::count(kStringTypes, column.type) *
+                                   std::ranges::count(kCollations, column.collation) >
+                               0;
+  const bool is_scalar = column.layout.length > 0 && !column.collation.valid();
+  return is_scalar || is_plain_string ? index::Comparison::by_bytes : index::Comparison::unknown;
+}
+
 }  // namespace
 
 const Planner::DatabaseFacts& Planner::facts_of(const catalog::Database& database) {
@@ -64,24 +79,19 @@ Part Planner::measure(const catalog::Database& database, const Relation& relatio
   return part;
 }
 
-Part Planner::heap_part(const TableJob& job, const Relation& table) {
+Part Planner::heap_part(const TableJob& job, const catalog::Columns& columns,
+                        const Relation& table) const {
   Part part = measure(*job.database, table);
   part.heap = job.parts.size();
   part.is_replaced = !only_indexes_;
   part.fillfactor = table.fillfactor().value_or(100);
   part.rules = {.cutoffs = cluster_.cutoffs_of(*job.database, table)};
-  const std::optional<catalog::Columns>& columns = facts_of(*job.database).columns;
-  if (!columns || only_indexes_) return part;
-
-  std::vector<heap::DroppedColumns::Column> layouts;
-  for (const catalog::Column& column : columns_of(*columns, table))
-    layouts.push_back({column.layout, column.dropped});
-  if (std::ranges::any_of(layouts, &heap::DroppedColumns::Column::dropped))
-    part.dropped = heap::DroppedColumns(std::move(layouts));
+  part.columns = heap::TableColumns(columns_of(columns, table));
   return part;
 }
 
-Part Planner::index_part(const TableJob& job, const Relation& index, std::size_t heap) {
+Part Planner::index_part(const TableJob& job, const catalog::Columns& columns,
+                         const Relation& index, std::size_t heap) const {
   Part part = measure(*job.database, index);
   part.heap = heap;
   part.method = index::find_access_method(index.handler);
@@ -90,8 +100,10 @@ Part Planner::index_part(const TableJob& job, const Relation& index, std::size_t
       .unique = index.is_unique,
       .fillfactor = index.fillfactor(),
       .deduplicates = parse_boolean(index.option("deduplicate_items")).value_or(true)};
-  for (const catalog::Column& column : columns_of(*facts_of(*job.database).columns, index))
+  for (const catalog::Column& column : columns_of(columns, index)) {
     part.definition.columns.push_back(column.layout);
+    part.definition.comparisons.push_back(comparison_of(index, column));
+  }
   if (index.key_column_count == 0 || index.key_column_count > index.column_count)
     throw Damage(ProblemCode::catalog, "pg_index gives it an impossible number of key columns");
   return part;
@@ -107,7 +119,8 @@ std::string Planner::obstacle_in(const TableJob& job, const Relation& relation) 
   }
   if (transactions.is_predicate_locked(database, relation.oid))
     return "a prepared serializable transaction has read it";
-  if (relation.has_locked_row) return "a prepared transaction has changed its row in pg_class";
+  if (relation.has_locked_row)
+    return "a prepared transaction has locked or changed its row in pg_class";
   if (relation.is_mapped != job.table->is_mapped)
     return "only some of its relations are in pg_filenode.map";
   return {};
@@ -140,6 +153,7 @@ TableJob Planner::plan(catalog::TableRef ref) {
                .decodable = catalog::is_catalog(database, *ref.table) &&
                             cluster_.control().wal_level() == WalLevel::logical,
                .last_record = cluster_.control().checkpoint_lsn()};
+  if (!facts.columns) return job;
   const Relation* at_hand = ref.table;
   try {
     const Relation* toast = ref.table->toast.valid() ? &database.at(ref.table->toast) : nullptr;
@@ -147,14 +161,14 @@ TableJob Planner::plan(catalog::TableRef ref) {
       if (table == nullptr) continue;
       at_hand = table;
       const std::size_t heap = job.parts.size();
-      job.parts.push_back(heap_part(job, *table));
+      job.parts.push_back(heap_part(job, *facts.columns, *table));
       for (const Oid oid : table->indexes) {
         at_hand = &database.at(oid);
         const index::AccessMethod* method = index::find_access_method(at_hand->handler);
         const bool is_known = method != nullptr && method->rewriter != nullptr;
-        if (!facts.columns || (only_indexes_ && !(is_known && method->traits.repacks))) continue;
+        if (only_indexes_ && !(is_known && method->traits.repacks)) continue;
         if (is_known) {
-          job.parts.push_back(index_part(job, *at_hand, heap));
+          job.parts.push_back(index_part(job, *facts.columns, *at_hand, heap));
         } else {
           job.obstacle = fmt::format("its index {} has the method {}, which is not built in",
                                      at_hand->name, at_hand->method_name);

@@ -30,8 +30,10 @@ class Planner {
 
   const DatabaseFacts& facts_of(const catalog::Database& database);
   Part measure(const catalog::Database& database, const catalog::Relation& relation) const;
-  Part heap_part(const TableJob& job, const catalog::Relation& table);
-  Part index_part(const TableJob& job, const catalog::Relation& index, std::size_t heap);
+  Part heap_part(const TableJob& job, const catalog::Columns& columns,
+                 const catalog::Relation& table) const;
+  Part index_part(const TableJob& job, const catalog::Columns& columns,
+                  const catalog::Relation& index, std::size_t heap) const;
   std::string obstacle_in(const TableJob& job, const catalog::Relation& relation) const;
   std::string obstacle_of(const TableJob& job) const;
 

@@ -16,7 +16,8 @@ using Clock = workers::Requests::Clock;
 
 bool is_toast_of_stripped_table(const PartWork& work) {
   const Part& owner = work.job->parts.front();
-  return work.part->is_heap() && work.part != &owner && !owner.dropped.empty();
+  return work.part->is_heap() && work.part != &owner && owner.is_replaced &&
+         owner.columns.has_dropped();
 }
 
 Scratch scratch_for(const Means& means) {
@@ -65,13 +66,15 @@ std::vector<TableJob*> Rebuild::sound_jobs() {
 
 void Rebuild::measure() {
   map_owners_of_toast();
-  run({Phase::map_rows, Phase::write, Phase::verify_pages, Phase::verify_indexes}, nullptr);
+  run({Phase::map_rows, Phase::verify_values, Phase::write, Phase::verify_pages,
+       Phase::verify_indexes},
+      nullptr);
   record_outcomes();
 }
 
 void Rebuild::map_rows() {
   map_owners_of_toast();
-  run({Phase::map_rows}, nullptr);
+  run({Phase::map_rows, Phase::verify_values}, nullptr);
 }
 
 void Rebuild::write(commit::Session& session) {
@@ -115,6 +118,8 @@ bool Rebuild::takes_part(Phase phase, const PartWork& work) const {
              (knows_dropped_values_ || !is_toast_of_stripped_table(work));
     case Phase::list_values:
       return !work.dropped_values.empty();
+    case Phase::verify_values:
+      return part.is_heap() && !part.is_toast() && !work.state->values_claimed;
     case Phase::write:
       return part.is_replaced && !work.state->writing.is_exhausted();
     case Phase::verify_pages:
@@ -138,6 +143,9 @@ void Rebuild::work_on(Phase phase, const PartWork& work, const Worker& worker) c
         return part.map_rows();
       case Phase::list_values:
         return part.list_dropped_values();
+      case Phase::verify_values:
+        if (!work.state->values_claimed.exchange(true)) part.verify_values();
+        return;
       case Phase::write:
         return part.write(worker.destination, false, [] { return true; });
       case Phase::verify_pages:
@@ -158,9 +166,9 @@ void Rebuild::begin_phase(Phase phase) const {
   std::uint64_t pages = 0;
   for (const PartWork* work : largest_first_)
     pages += takes_part(phase, *work) ? work->part->end.value : 0;
-  const char* name = phase <= Phase::list_values ? "mapping rows"
-                     : phase == Phase::write     ? "rewriting"
-                                                 : "verifying indexes";
+  const char* name = phase < Phase::write    ? "mapping rows"
+                     : phase == Phase::write ? "rewriting"
+                                             : "verifying indexes";
   means_.counters->begin_phase(means_.counters->table, name, pages);
 }
 
@@ -168,9 +176,9 @@ void Rebuild::run(std::initializer_list<Phase> phases, commit::Session* session)
   const workers::Shared<Meeting> meeting;
   const auto end_phase = [&](const Phase* phase) {
     const Clock::time_point now = Clock::now();
-    double& seconds = *phase <= Phase::list_values ? meeting->seconds.scan
-                      : *phase == Phase::write     ? meeting->seconds.heap
-                                                   : meeting->seconds.indexes;
+    double& seconds = *phase < Phase::write    ? meeting->seconds.scan
+                      : *phase == Phase::write ? meeting->seconds.heap
+                                               : meeting->seconds.indexes;
     seconds +=
         std::chrono::duration<double>(now - std::exchange(meeting->phase_start, now)).count();
     meeting->next_part = 0;

@@ -34,7 +34,7 @@ class Rebuild {
   bool write_some(commit::Session& session, PartWork& work, std::uint64_t pages);
 
  private:
-  enum class Phase { map_rows, list_values, write, verify_pages, verify_indexes };
+  enum class Phase { map_rows, list_values, verify_values, write, verify_pages, verify_indexes };
   struct Worker;
 
   void run(std::initializer_list<Phase> phases, commit::Session* session);

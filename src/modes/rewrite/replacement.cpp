@@ -40,20 +40,24 @@ void require_complete(const Means& means, const PartWork& work, const Outcome& o
               path, "Check the storage. If that is sound, please report this as a bug.");
 }
 
-void add_to_swap(const Means& means, catalog_writer::Swap& swap, std::span<const PartWork> parts) {
+void add_to_swap(Means& means, catalog_writer::Swap& swap, std::span<const PartWork> parts) {
   const TableJob& job = *parts.front().job;
-  swap.decodable |= job.decodable;
+  swap.decodable = job.decodable;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     swap.conflict_horizon = newer(swap.conflict_horizon, job.outcomes[i].conflict_horizon);
     if (!job.parts[i].is_replaced) continue;
     require_complete(means, parts[i], job.outcomes[i]);
+    means.dropped_files.insert(job.parts[i].locator);
     swap.files.push_back({job.parts[i].relation, parts[i].target.file_number,
                           new_statistics(means.cluster, job, i)});
   }
 }
 
+// A swap has one conflict record. If that names a catalog, it also invalidates the logical slots of
+// standbys, which a user table's horizon must not do.
 bool may_share_swap(const TableJob& a, const TableJob& b) {
-  return a.database == b.database && !a.table->is_mapped && !b.table->is_mapped;
+  return a.database == b.database && a.decodable == b.decodable && !a.table->is_mapped &&
+         !b.table->is_mapped;
 }
 
 }  // namespace
@@ -67,7 +71,9 @@ ProgressFile create_new_files(const Means& means, commit::Session& session, Work
   for (const TableJob* job : jobs) {
     for (PartWork& work : workspace.parts_of(*job)) {
       if (!work.part->is_replaced) continue;
-      work.target = numbers.beside(work.part->locator);
+      do {
+        work.target = numbers.beside(work.part->locator);
+      } while (means.dropped_files.contains(work.target));
       progress.files.insert(progress.files.end(), {work.part->locator, work.target});
       const bool logged = work.part->is_logged();
       forks.push_back({work.target, Fork::main, logged});
@@ -113,9 +119,9 @@ void swap_new_files(Means& means, commit::Session& session, Workspace& workspace
 }
 
 // Standbys learn of a drop only from the end of a transaction.
-void drop_unused_files(const Means& means, commit::Session& session,
-                       std::vector<RelFileLocator> files) {
+void drop_unused_files(Means& means, commit::Session& session, std::vector<RelFileLocator> files) {
   if (files.empty()) return;
+  means.dropped_files.insert(files.begin(), files.end());
   if (!commit::may_take_xids(session.next_checkpoint()))
     return session.storage_manager().drop(files);
   commit::Batcher batcher(session, session.policy().workers);

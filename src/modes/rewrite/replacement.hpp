@@ -18,7 +18,6 @@ void swap_new_files(Means& means, commit::Session& session, Workspace& workspace
                     std::span<TableJob* const> jobs);
 
 // Drops files that no catalog names, on standbys too.
-void drop_unused_files(const Means& means, commit::Session& session,
-                       std::vector<RelFileLocator> files);
+void drop_unused_files(Means& means, commit::Session& session, std::vector<RelFileLocator> files);
 
 }  // namespace pgpvac::rewrite

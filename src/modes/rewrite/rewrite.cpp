@@ -34,10 +34,13 @@ bool has_time_to_finish(const Means& means, const TableJob& job) {
 }
 
 // The swaps so far have added rows to it, with this run's XIDs and LSNs.
-void plan_again(Means& means, const commit::Session& session, TableJob& pg_class) {
+void plan_again(Means& means, Schedule& schedule, const commit::Session& session,
+                TableJob& pg_class) {
   pg_class = Planner(means.cluster, means.request.only_indexes, means.problems)
                  .plan({pg_class.database, pg_class.table});
   pg_class.last_record = session.wal_end();
+  if (pg_class.status == Status::waiting && !pg_class.obstacle.empty())
+    schedule.skip(std::array{&pg_class});
 }
 
 void write_beside_old_files(Means& means, commit::Session& session, Rebuild& rebuild) {
@@ -66,7 +69,7 @@ void rewrite(Means& means, Schedule& schedule, commit::Session& session,
     TableJob& first = *step.jobs.front();
     if (means.runtime.requests.poll()) break;
     if (step.gives_blocks_back && !has_time_to_finish(means, first)) break;
-    if (first.table->oid == catalog::kPgClass) plan_again(means, session, first);
+    if (first.table->oid == catalog::kPgClass) plan_again(means, schedule, session, first);
     if (first.status != Status::waiting) continue;
 
     Rebuild rebuild(means, step.jobs);

@@ -86,12 +86,13 @@ std::uint32_t least_window_pages(const TableJob& job) {
 Schedule::Schedule(Means& means, std::span<const catalog::TableRef> tables) : means_(means) {
   const Request& request = means.request;
   Planner planner(means.cluster, request.only_indexes, means.problems);
-  std::set<const catalog::Relation*> taken;
+  std::set<const catalog::Relation*> selected;
+  for (const catalog::TableRef ref : tables) selected.insert(ref.table);
   for (const catalog::TableRef ref : tables) {
-    if (taken.contains(ref.database->find(ref.table->owner))) continue;
-    taken.insert(ref.table);
+    if (selected.contains(ref.database->find(ref.table->owner))) continue;
     TableJob& job = jobs_.emplace_back(planner.plan(ref));
-    if (job.status == Status::waiting && std::ranges::none_of(job.parts, &Part::is_replaced))
+    if (job.status == Status::waiting && !job.parts.empty() &&
+        std::ranges::none_of(job.parts, &Part::is_replaced))
       job.status = Status::left_to_vacuum;
   }
 
@@ -123,7 +124,7 @@ std::vector<TableJob*> Schedule::waiting() {
 }
 
 void Schedule::measure(std::vector<TableJob*> jobs) {
-  std::erase_if(jobs, [](const TableJob* job) { return job->is_measured(); });
+  std::erase_if(jobs, [](const TableJob* job) { return job->is_measured() || job->parts.empty(); });
   means_.expect(jobs);
   for (const Step& step : group(jobs, kMostPagesInStep, [](const TableJob&) { return false; })) {
     Rebuild(means_, step.jobs).measure();
@@ -134,7 +135,7 @@ void Schedule::measure(std::vector<TableJob*> jobs) {
 
 // The maps are left out. A small table that has none yet would otherwise seem to grow.
 bool Schedule::is_worth_rewriting(const TableJob& job) const {
-  if (means_.request.min_bloat == 0) return true;
+  if (means_.request.min_bloat == 0 || !job.is_measured()) return true;
   double before = 0;
   double after = 0;
   for (std::size_t part = 0; part < job.parts.size(); ++part) {

@@ -24,6 +24,8 @@ class Schedule {
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
+  // Leaves jobs that have an obstacle to a plain vacuum, and names them.
+  void skip(std::span<TableJob* const> jobs);
   // Leaves every table to a plain vacuum, and names each that would have been rewritten.
   void give_up(std::string_view reason);
 
@@ -40,7 +42,6 @@ class Schedule {
  private:
   void measure(std::vector<TableJob*> jobs);
   bool is_worth_rewriting(const TableJob& job) const;
-  void skip(std::span<TableJob* const> jobs);
   bool gives_blocks_back(const TableJob& job) const;
   void add_class_rows(commit::Footprint& footprint);
 

@@ -17,8 +17,9 @@ constexpr std::size_t kPieceAlignment = alignof(Page);
 std::uint32_t most_new_pages(const Part& part) {
   if (!part.is_replaced) return 0;
   constexpr std::uint64_t kLeastRoom = kMinTupleSize + sizeof(LinePointer);
-  const std::uint64_t bitmap =
-      part.dropped.empty() ? 0 : align_up(divide_up(part.relation->column_count, 8), kMaxAlign);
+  const std::uint64_t bitmap = !part.columns.has_dropped()
+                                   ? 0
+                                   : align_up(divide_up(part.relation->column_count, 8), kMaxAlign);
   const std::uint64_t bytes =
       part.end.value * heap::kTupleRoom * (kLeastRoom + bitmap) / kLeastRoom;
   const std::uint64_t pages = 2 * bytes / heap::room_under(part.fillfactor) + 1;
@@ -126,6 +127,7 @@ Workspace::Workspace(std::span<TableJob* const> jobs, Scratch& scratch, std::opt
                               cut_front<OffsetSet>(vacancies, maps ? 0 : vacancy_bytes(job, i)),
                               part.end, part.is_replaced ? TidMap::Rows::move : TidMap::Rows::stay);
       parts_.push_back(work);
+      if (i > 0 && part.is_heap()) parts_[first].toast_state = work.state;
     }
   }
 }

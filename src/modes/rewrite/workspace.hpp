@@ -50,7 +50,10 @@ struct Placement {
 struct PartState {
   workers::Turns mapping;
   Placement placement;
-  Outcome outcome;  // of a heap; only its place() changes it
+  // Only a heap has these two, and only its place() changes them.
+  Outcome outcome;
+  std::uint64_t toast_digest;  // see toast_check.hpp
+  std::atomic<bool> values_claimed;
 
   std::atomic<std::uint64_t> next_to_list;  // for dropped values
   std::atomic<std::uint64_t> values_listed;
@@ -76,6 +79,7 @@ struct PartWork {
   std::atomic<Course>* course = nullptr;  // of its table
   PartState* state = nullptr;
   const PartState* heap_state = nullptr;
+  const PartState* toast_state = nullptr;  // of a table that has a TOAST table
 
   tidset::TidMap map;  // of its heap
   // A bit for each old block that no later task reads.

@@ -25,7 +25,7 @@ TEST_CASE("every table of a cluster is rewritten, mapped and shared catalogs too
 
   const std::uint32_t first_swap = next_xid(cluster);
   const Json report = cluster.report({"--full", "--min-bloat", "0"});
-  CHECK(report["ages"]["xid_after"].number() == 0);
+  CHECK(report["ages"]["xid_after"].number() == next_xid(cluster) - first_swap);
   stopped_cleanly(cluster);
   cluster.tool({"--check"});
 
@@ -50,6 +50,27 @@ TEST_CASE("the swap is a committed transaction, also on a new page of the commit
             select xmin, txid_status({}), pg_xact_commit_timestamp(xmin) > now() - interval '1h'
             from pg_class where relname = 't')",
                                 swap)) == swap + "|committed|t");
+}
+
+TEST_CASE("a TOAST table that is named before its owner is swapped once") {
+  Cluster cluster = cluster_with("create table t(a int, b text); insert into t values (1, 'one')");
+  const std::string toast =
+      cluster.sql("select reltoastrelid::regclass from pg_class where relname = 't'");
+  CHECK(cluster.report(Words{"-t", toast} + kFullT)["tables"].size() == 2);
+  CHECK(cluster.sql("reindex table pg_class; table t") == "1|one");
+}
+
+TEST_CASE("after the OID counter has wrapped around, no number of a dropped file is taken") {
+  // Each table is a step of its own, so the first one's files are gone when the second needs some.
+  Cluster cluster = cluster_with(R"(
+      create table t as select generate_series(1, 50000) a; create table u as table t)");
+  const std::string files =
+      "select array_agg(relfilenode) from pg_class where relname in ('t', 'u')";
+  const std::string before = cluster.sql(files);
+  output_of({server_program("pg_resetwal"), "-o", "16384", "-D", cluster.data()});
+  cluster.tool(kFullT + Words{"-t", "u", "--low-space"});
+  CHECK(cluster.sql(fmt::format("select ({}) && '{}'", files, before)) == "f");
+  CHECK(cluster.number("select count(*) from t join u using (a)") == 50000);
 }
 
 TEST_CASE("at the stop limit, the tables are frozen first") {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "format/checksum.hpp"
+#include "format/heap_tuple.hpp"
 #include "twin.hpp"
 
 namespace pgpvac::test {
@@ -60,7 +61,7 @@ TEST_CASE("a table that cannot be rewritten is named with the SQL, and gets a pl
                    table_with_dead_rows("read") + table_with_dead_rows("granted") + R"(
       create extension bloom; create index on "Bloomy" using bloom(a);
       begin; select count(*) from read; prepare transaction 'reader';
-      begin; grant select on granted to public; prepare transaction 'granter';)");
+      begin; select from pg_class where relname = 'granted' for update; prepare transaction 'granter';)");
   const Json report = cluster.report({"-d", "postgres", "--full", "--schema", "public"}, 3);
   CHECK(table_in(report)["rewritten"].flag());
   for (const auto& [name, reason] :
@@ -90,6 +91,14 @@ TEST_CASE("a damaged table keeps its files as they are, and the others go on") {
        [](auto& heap, auto&) {
          change_page(heap, 3, [](Page& page) {
            store(page.data() + page.view().line_pointer(1).position(), Xid{1'000'000});
+         });
+       }},
+      {"cut_short", "tuple_data",
+       [](auto& heap, auto&) {
+         change_page(heap, 3, [](Page& page) {
+           const LinePointer first = page.view().line_pointer(1);
+           page.set_line_pointer(
+               1, LinePointer::make(first.state(), first.position(), first.length() - 16));
          });
        }},
       {"unindexed", "index_entry_count", [](auto&, auto& index) {
@@ -134,6 +143,34 @@ TEST_CASE("a damaged table keeps its files as they are, and the others go on") {
     // The one rewritten table has gained a visibility map.
     CHECK(list_directory(parent_path(files[0])).size() <= file_count + 1);
   }
+}
+
+TEST_CASE("a table is not rewritten if a row's TOAST chunks look dead, or its BRIN is damaged") {
+  Cluster cluster = cluster_with(fmt::format(R"(
+      create table t(a int, b text); insert into t select i, {} from generate_series(1, 20) i;
+      create table orphaned as table t; create table ranged as select a from t;
+      create index ranges on ranged using brin(a);)",
+                                             noise(150)));
+  const std::string toast =
+      cluster.sql("select reltoastrelid::regclass from pg_class where relname = 't'");
+  const Words files{cluster.file_of(toast), cluster.file_of("orphaned"), cluster.file_of("ranges")};
+  const auto delete_first_tuple = [](Page& page) {
+    std::byte* const tuple = page.data() + page.view().line_pointer(1).position();
+    TupleHeader header = TupleHeader::read(tuple);
+    header.xmax = header.xmin;
+    header.mask &= ~infomask::kXmaxInvalid;
+    header.write(tuple);
+  };
+  change_page(files[0], 0, delete_first_tuple);
+  change_page(files[1], 0, delete_first_tuple);  // its chunks belong to no row, which is harmless
+  overwrite(files[2], 2 * kPageSize + 5000, "xx");
+  const std::string before = row_contents(cluster);
+
+  const Json report = cluster.report(kFullT + Words{"-t", "orphaned", "-t", "ranged"}, 3);
+  CHECK(report["problems"].find("relation", "public.t")["code"].text() == "toast_value");
+  CHECK(report["problems"].find("relation", "public.ranges")["code"].text() == "page_checksum");
+  CHECK(table_in(report, "orphaned")["rewritten"].flag());
+  CHECK(row_contents(cluster) == before);
 }
 
 TEST_CASE("--salvage exports the dead rows before a rewrite removes them") {

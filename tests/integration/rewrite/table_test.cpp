@@ -13,6 +13,9 @@ TEST_CASE("a table and its btrees of every sort shrink as under VACUUM FULL", "[
       update t set n = round(b % 3, a % 4), padded = rpad((b % 5)::text, 1 + a % 3) where a % 5 > 0;
       update t set long = (select {} from (select a i) x) where a % 50 = 1;
       create index on t(n); create index on t(padded); create index on t(long, a);
+      create index on t((a::float8), long); create index on t(a, long) include (b);
+      create index on t((a * 1.5), long); create index on t((b % 2 * -0.0::float8), d);
+      create index on t((b % 7)) with (fillfactor = 50);
       create index on t(b desc nulls last, d) include (c);
       create index on t(lower(d)) with (fillfactor = 30) where b < 50;
       create index on t(b) with (deduplicate_items = off);
