@@ -22,11 +22,17 @@ inline std::string stray_files(Cluster& cluster) {
             (select path from pg_class, pg_relation_filepath(oid) path where path is not null))");
 }
 
+inline void has_no_stray_files(Cluster& cluster) {
+  const std::string strays = stray_files(cluster);
+  INFO(strays);
+  CHECK(strays.empty());
+}
+
 // Two running servers have t in the same files and the same state, and no others are left.
 inline void same_after_swap(Cluster& follower, Cluster& primary) {
   CHECK(current_file(follower, "t") == current_file(primary, "t"));
   CHECK(state_of(follower) == state_of(primary));
-  CHECK(stray_files(follower) == "");
+  has_no_stray_files(follower);
 }
 
 }  // namespace pgpvac::test

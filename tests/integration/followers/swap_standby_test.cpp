@@ -70,7 +70,7 @@ TEST_CASE("a standby's open sessions follow the swap of tables and catalogs", "[
     CHECK_FALSE(path_exists(standby.path(old_files[i])));
   }
   same_after_swap(standby, primary);
-  CHECK(stray_files(primary) == "");
+  has_no_stray_files(primary);
   follows(standby, primary);
 }
 
@@ -93,7 +93,7 @@ TEST_CASE("a promoted standby has a rewritten unlogged table, and the time of it
   // The standby has only the init forks of the new files to start from.
   promote(standby);
   CHECK(current_file(standby, "t") != old_file);
-  CHECK(stray_files(standby) == "");
+  has_no_stray_files(standby);
   CHECK(standby.number("select count(*) from t") == 0);
   standby.sql(kRefill);
   sound(standby);
@@ -108,7 +108,7 @@ TEST_CASE("a snapshot from before a swap keeps its rows under feedback, or is ca
                                               {"max_standby_archive_delay", "0"}});
   const auto change_and_rewrite = [&](const std::string& change) {
     primary.sql(change);
-    const Json table = table_in(vacuum_between_starts(primary, kRewriteT));
+    Json table = table_in(vacuum_between_starts(primary, kRewriteT));
     CHECK(table["rewritten"].flag());
     catch_up(standby, primary);
     return table;
@@ -159,10 +159,10 @@ TEST_CASE("the files of a killed rewrite leave a standby with the next run") {
   primary.start();
   catch_up(standby, primary);
   CHECK(current_file(standby, "t") == old_file);
-  CHECK(stray_files(standby) != "");
+  CHECK_FALSE(stray_files(standby).empty());
   vacuum_between_starts(primary, {"-t", "pg_am"});
   catch_up(standby, primary);
-  CHECK(stray_files(standby) == "");
+  has_no_stray_files(standby);
 
   kill_while_rewriting(primary);
   primary.tool(kRewriteT);
@@ -170,7 +170,7 @@ TEST_CASE("the files of a killed rewrite leave a standby with the next run") {
   catch_up(standby, primary);
   CHECK(current_file(standby, "t") != old_file);
   same_after_swap(standby, primary);
-  CHECK(stray_files(primary) == "");
+  has_no_stray_files(primary);
 }
 
 TEST_CASE("a standby follows --low-space, also where a rerun finishes it") {
