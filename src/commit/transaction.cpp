@@ -61,14 +61,14 @@ void Transaction::commit(TransactionEnd end) {
       directory.version().logs_invalidations_for_decoding())
     batcher_.log(transaction_invalidations_record(xid_, end.invalidations));
   end.time = current_timestamp();
-  batcher_.log(commit_record(xid_, end));
+  batcher_.log(commit_record(directory.version(), xid_, end));
   batcher_.flush();
   apply_commit(directory, session_.disk(), xid_, end, session_.next_checkpoint());
 }
 
 void Transaction::abort(std::vector<RelFileLocator> dropped) {
   const TransactionEnd end{current_timestamp(), std::move(dropped)};
-  batcher_.log(abort_record(xid_, end));
+  batcher_.log(abort_record(session_.directory().version(), xid_, end));
   if (end.dropped.empty()) return;
   batcher_.flush();
   session_.storage_manager().drop(end.dropped);

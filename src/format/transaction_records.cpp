@@ -17,11 +17,12 @@ constexpr std::uint32_t kHeldExclusiveLocks = 1U << 6;  // XACT_XINFO_HAS_AE_LOC
 constexpr std::uint32_t kRemovesInitFile = 1U << 30;    // XACT_COMPLETION_UPDATE_RELCACHE_FILE
 
 // xl_xact_commit and xl_xact_abort, xact.h
-LongRecord end_record(RecordType type, Xid xid, const TransactionEnd& end) {
+LongRecord end_record(const Version& version, RecordType type, Xid xid, const TransactionEnd& end) {
   const bool has_database = end.database.valid();
   const bool drops = !end.dropped.empty();
   const bool invalidates = !end.invalidations.empty();
-  if (drops) type.info |= RecordType::kChangesRelationFiles;
+  if (drops && version.flags_transactions_that_drop_files())
+    type.info |= RecordType::kChangesRelationFiles;
   LongRecord record{type, xid};
   append(record.main_data, end.time,
          kHeldExclusiveLocks | (has_database ? kHasDatabase : 0) | (drops ? kHasDroppedFiles : 0) |
@@ -60,12 +61,12 @@ Timestamp current_timestamp() {
   return duration_cast<microseconds>(system_clock::now() - sys_days(2000y / January / 1)).count();
 }
 
-LongRecord commit_record(Xid xid, const TransactionEnd& end) {
-  return end_record(record_type::kCommitWithInfo, xid, end);
+LongRecord commit_record(const Version& version, Xid xid, const TransactionEnd& end) {
+  return end_record(version, record_type::kCommitWithInfo, xid, end);
 }
 
-LongRecord abort_record(Xid xid, const TransactionEnd& end) {
-  return end_record(record_type::kAbortWithInfo, xid, {end.time, end.dropped});
+LongRecord abort_record(const Version& version, Xid xid, const TransactionEnd& end) {
+  return end_record(version, record_type::kAbortWithInfo, xid, {end.time, end.dropped});
 }
 
 TransactionEnd parse_transaction_end(Bytes main_data) {

@@ -42,8 +42,8 @@ struct TransactionEnd {
 };
 
 // Both release the transaction's locks on standbys.
-LongRecord commit_record(Xid xid, const TransactionEnd& end);
-LongRecord abort_record(Xid xid, const TransactionEnd& end);
+LongRecord commit_record(const Version& version, Xid xid, const TransactionEnd& end);
+LongRecord abort_record(const Version& version, Xid xid, const TransactionEnd& end);
 // The time and the dropped files, from a record that one of those two has made. Throws Damage.
 TransactionEnd parse_transaction_end(Bytes main_data);
 

@@ -43,6 +43,9 @@ struct Version {
   constexpr bool log_page_numbers_are_64_bit() const { return major >= 17; }
   // Otherwise logical decoding takes a transaction's invalidations from its commit record.
   constexpr bool logs_invalidations_for_decoding() const { return major >= 14; }
+  // Whether a transaction's end has XLR_SPECIAL_REL_UPDATE if it drops files. Where the server does
+  // not set it, pg_rewind fails on it.
+  constexpr bool flags_transactions_that_drop_files() const { return major >= 14; }
   constexpr bool has_wal_summaries() const { return major >= 17; }
 
   // Catalogs. Their columns are listed in format/pg_catalog.hpp.
