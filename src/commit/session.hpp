@@ -38,6 +38,8 @@ class Session {
   void begin();
   // Whether anything has been written since begin(), or even tried.
   bool has_changes() const { return checkpointer_.has_changes(); }
+  // For a write through own_disk() that cancel() would not take back.
+  void note_change() { checkpointer_.note_change(); }
   // In place of finish(), if there are no changes: takes back begin(), even one that failed.
   void cancel() { status_.restore(); }
   // Makes all that is written durable. This process must have flushed its batchers.

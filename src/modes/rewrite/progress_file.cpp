@@ -61,9 +61,7 @@ void ProgressFile::save(commit::Session& session) const {
   const std::vector<std::byte> bytes = encode();
   commit::Disk& disk = session.own_disk();
   session.policy().guard();
-  // Asking for this disk counts as a change. Without that, a failure here would be reported as
-  // leaving the directory as it was.
-  session.disk();
+  session.note_change();
   disk.write_at(next, 0, bytes);
   disk.resize(next, bytes.size());
   disk.sync_one(next);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "modes/rewrite/heap_copy.hpp"
@@ -149,11 +150,11 @@ bool Schedule::is_worth_rewriting(const TableJob& job) const {
 
 // Nobody has asked for a catalog that is not named, and a cluster with a slot always has some.
 void Schedule::skip(std::span<TableJob* const> jobs) {
-  std::vector<const TableJob*> catalogs;
+  std::map<std::pair<Oid, std::string>, std::vector<const TableJob*>> catalogs;
   for (TableJob* job : jobs) {
     job->status = Status::left_to_vacuum;
     if (!means_.request.tables_are_named && job->table->oid < catalog::kFirstUserOid) {
-      catalogs.push_back(job);
+      catalogs[{job->database->oid, job->obstacle}].push_back(job);
       continue;
     }
     means_.problems.add(
@@ -162,10 +163,13 @@ void Schedule::skip(std::span<TableJob* const> jobs) {
         "Remove the cause and run again, or let the server do it: " +
             sql_instead(*job, means_.request.only_indexes));
   }
-  for (const TableJob* job : catalogs) {
-    notes_.push_back(fmt::format("{} in {} is not rewritten, because {}. The server can do it: {}",
-                                 job->table->qualified_name(), job->database->name, job->obstacle,
-                                 sql_instead(*job, means_.request.only_indexes)));
+  for (const auto& [reason, same] : catalogs) {
+    const TableJob& job = *same.front();
+    notes_.push_back(fmt::format(
+        "{}{} in {} is not rewritten, because {}. The server can do it: {}",
+        job.table->qualified_name(),
+        same.size() > 1 ? fmt::format(", like {} more catalogs,", same.size() - 1) : "",
+        job.database->name, job.obstacle, sql_instead(job, means_.request.only_indexes)));
   }
 }
 
