@@ -11,12 +11,18 @@
 namespace pgpvac::rewrite {
 namespace {
 
-constexpr std::uint32_t kBlocksPerMapTask = storage::ForkReader::kRunBlocks;
+constexpr std::uint32_t kBlocksPerMapTask = 64;
 
 class HeapMapper final : public workers::StagedWork {
  public:
-  HeapMapper(const cluster::Cluster& cluster, const PartWork& work, OldFork& old)
-      : cluster_(cluster), work_(work), part_(*work.part), old_(old), finder_(cluster, work) {}
+  HeapMapper(const cluster::Cluster& cluster, const PartWork& work, OldFork& old,
+             HeapWriter* writer)
+      : cluster_(cluster),
+        work_(work),
+        part_(*work.part),
+        old_(old),
+        writer_(writer),
+        finder_(cluster, work) {}
 
   // A heap without pages still has one task, which looks at its visibility map.
   bool claim() override {
@@ -33,7 +39,7 @@ class HeapMapper final : public workers::StagedWork {
     runs_.clear();
     pages_.clear();
     found_ = {};
-    if (blocks_.end == part_.end && old_maps().end_of_marked_blocks() > part_.end)
+    if (is_last() && old_maps().end_of_marked_blocks() > part_.end)
       throw heap::LostPages{part_.end}.damage();
     old_.scan(
         blocks_, [](BlockNumber) { return true; },
@@ -51,7 +57,14 @@ class HeapMapper final : public workers::StagedWork {
     outcome.unfrozen.note(found_.unfrozen);
     outcome.conflict_horizon = newer(outcome.conflict_horizon, found_.conflict_horizon);
     work_.state->toast_digest += std::exchange(toast_digest_, 0);
+    completed_.first = work_.state->placement.open.block;
     if (part_.is_replaced) place_rows(outcome);
+    completed_.end = is_last() ? BlockNumber{outcome.pages} : work_.state->placement.open.block;
+  }
+
+  void emit() override {
+    if (writer_ != nullptr && (is_last() || !completed_.empty()))
+      writer_->write(completed_, blocks_.end, is_last());
   }
 
  private:
@@ -59,6 +72,8 @@ class HeapMapper final : public workers::StagedWork {
     std::size_t end_of_runs;
     bool has_unfrozen;
   };
+
+  bool is_last() const { return blocks_.end == part_.end; }
 
   storage::TableMaps& old_maps() {
     if (!old_maps_) old_maps_.emplace(part_.path, cluster_.checksums());
@@ -169,11 +184,13 @@ class HeapMapper final : public workers::StagedWork {
   const PartWork& work_;
   const Part& part_;
   OldFork& old_;
+  HeapWriter* writer_;
   RowFinder finder_;
   std::optional<storage::TableMaps> old_maps_;
 
   // The task at hand.
   BlockRange blocks_;
+  BlockRange completed_;  // new blocks
   std::vector<heap::RowRun> runs_;
   std::vector<GatheredPage> pages_;
   std::uint64_t toast_digest_ = 0;
@@ -183,8 +200,9 @@ class HeapMapper final : public workers::StagedWork {
 }  // namespace
 
 std::unique_ptr<workers::StagedWork> make_heap_mapper(const cluster::Cluster& cluster,
-                                                      const PartWork& work, OldFork& old) {
-  return std::make_unique<HeapMapper>(cluster, work, old);
+                                                      const PartWork& work, OldFork& old,
+                                                      HeapWriter* writer) {
+  return std::make_unique<HeapMapper>(cluster, work, old, writer);
 }
 
 void list_dropped_values(const cluster::Cluster& cluster, const PartWork& work, OldFork& old) {

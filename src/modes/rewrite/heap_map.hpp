@@ -4,12 +4,15 @@
 
 #include <memory>
 
-#include "modes/rewrite/old_files.hpp"
+#include "modes/rewrite/heap_copy.hpp"
 
 namespace pgpvac::rewrite {
 
+// With a `writer`, each task goes on to write the new pages that it has completed, while their rows
+// are still in the CPU's cache. That is only for a Part that keeps_no_old_versions.
 std::unique_ptr<workers::StagedWork> make_heap_mapper(const cluster::Cluster& cluster,
-                                                      const PartWork& work, OldFork& old);
+                                                      const PartWork& work, OldFork& old,
+                                                      HeapWriter* writer);
 
 // For a heap that is mapped: fills its PartWork::dropped_values, in any order. All workers may call
 // it at once.

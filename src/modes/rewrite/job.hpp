@@ -50,6 +50,8 @@ struct Part {
 
   // For a heap.
   heap::Rules rules;
+  // Nothing holds the horizon back, so no tuple that stays leads to one whose place comes later.
+  bool keeps_no_old_versions = false;
   unsigned fillfactor = 100;
   heap::TableColumns columns{std::span<const heap::TableColumns::Column>()};
 

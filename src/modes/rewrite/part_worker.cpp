@@ -36,6 +36,24 @@ class CountedFork final : public storage::NewPages {
   std::uint64_t pages_ = 0;
 };
 
+// An index uses only the first.
+struct CountedForks {
+  CountedForks(const Destination& destination, const PartWork& work, const workers::Pacer& pacer)
+      : main(destination, work, Fork::main, pacer),
+        free_space(destination, work, Fork::free_space_map, pacer),
+        visibility(destination, work, Fork::visibility_map, pacer) {}
+
+  NewHeap all() { return {main, free_space, visibility}; }
+
+  CountedFork main;
+  CountedFork free_space;
+  CountedFork visibility;
+};
+
+bool writes_while_mapping(const Destination& destination, const Part& heap) {
+  return destination.batcher != nullptr && heap.is_replaced && heap.keeps_no_old_versions;
+}
+
 }  // namespace
 
 index::Context PartWorker::context() const {
@@ -52,8 +70,13 @@ void PartWorker::run_tasks(workers::Turns& turns, workers::StagedWork& tasks,
   }
 }
 
-void PartWorker::map_rows() {
-  run_tasks(work_.state->mapping, *make_heap_mapper(cluster_, work_, old_), [] { return true; });
+void PartWorker::map_rows(const Destination& destination) {
+  CountedForks forks(destination, work_, pacer_);
+  HeapWriter writer(cluster_, work_, old_, forks.all());
+  const bool writes = writes_while_mapping(destination, *work_.part);
+  run_tasks(work_.state->mapping,
+            *make_heap_mapper(cluster_, work_, old_, writes ? &writer : nullptr),
+            [] { return true; });
 }
 
 void PartWorker::list_dropped_values() {
@@ -70,19 +93,19 @@ void PartWorker::write(const Destination& destination, bool is_verified,
                        const std::function<bool()>& goes_on) {
   const Part& part = *work_.part;
   PartState& state = *work_.state;
-  CountedFork main(destination, work_, Fork::main, pacer_);
+  CountedForks forks(destination, work_, pacer_);
+  CountedFork& main = forks.main;
   const auto count_and_go_on = [&] {
     const std::uint64_t written = state.pages_written += main.take_count();
     workers::raise_to(state.peak_pages, static_cast<std::int64_t>(written - state.pages_released));
     return goes_on();
   };
   if (part.is_heap()) {
-    CountedFork free_space(destination, work_, Fork::free_space_map, pacer_);
-    CountedFork visibility(destination, work_, Fork::visibility_map, pacer_);
-    run_tasks(state.writing,
-              *make_heap_copier(cluster_, work_, old_, {main, free_space, visibility}),
-              count_and_go_on);
-    return;
+    // The size of a new heap is known from its map, so measuring needs no second pass.
+    if (destination.batcher == nullptr || (!is_verified && writes_while_mapping(destination, part)))
+      return;
+    HeapWriter writer(cluster_, work_, old_, forks.all());
+    return run_tasks(state.writing, *make_heap_copier(work_, old_, writer), count_and_go_on);
   }
 
   if (!is_verified) part.method->verifier->verify_identity(context(), old_);

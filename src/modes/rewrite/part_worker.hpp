@@ -20,13 +20,15 @@ class PartWorker {
   PartWorker(const cluster::Cluster& cluster, const PartWork& work, const workers::Pacer& pacer)
       : cluster_(cluster), work_(work), pacer_(pacer), old_(cluster, work, pacer) {}
 
-  void map_rows();
+  // Where it can, it also writes the heap, and write() then has nothing left to do.
+  void map_rows(const Destination& destination);
   void list_dropped_values();
   // For a table, once it and its TOAST table are mapped.
   void verify_values();
 
   // Writes the part's new pages, for as long as `goes_on` says so between two tasks. With
-  // `is_verified`, an earlier pass has found it sound, and some of its old pages may be gone.
+  // `is_verified`, an earlier pass has mapped it and found it sound, and some of its old pages may
+  // be gone.
   void write(const Destination& destination, bool is_verified,
              const std::function<bool()>& goes_on);
 

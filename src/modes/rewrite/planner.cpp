@@ -86,6 +86,8 @@ Part Planner::heap_part(const TableJob& job, const catalog::Columns& columns,
   part.is_replaced = !only_indexes_;
   part.fillfactor = table.fillfactor().value_or(100);
   part.rules = {.cutoffs = cluster_.cutoffs_of(*job.database, table)};
+  part.keeps_no_old_versions =
+      part.rules.cutoffs.oldest_xmin == cluster_.transactions.next_xid().xid();
   part.columns = heap::TableColumns(columns_of(columns, table));
   return part;
 }

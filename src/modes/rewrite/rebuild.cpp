@@ -64,33 +64,24 @@ std::vector<TableJob*> Rebuild::sound_jobs() {
   return sound;
 }
 
-void Rebuild::measure() {
-  map_owners_of_toast();
+void Rebuild::build(commit::Session* session) {
+  map_owners_of_toast(session);
   run({Phase::map_rows, Phase::verify_values, Phase::write, Phase::verify_pages,
        Phase::verify_indexes},
-      nullptr);
-  record_outcomes();
+      session);
+  for (TableJob* job : sound_jobs()) job->outcomes = workspace_.outcomes_of(*job);
 }
 
 void Rebuild::map_rows() {
-  map_owners_of_toast();
+  map_owners_of_toast(nullptr);
   run({Phase::map_rows, Phase::verify_values}, nullptr);
-}
-
-void Rebuild::write(commit::Session& session) {
-  run({Phase::write, Phase::verify_pages, Phase::verify_indexes}, &session);
-  record_outcomes();
-}
-
-void Rebuild::record_outcomes() {
-  for (TableJob* job : sound_jobs()) job->outcomes = workspace_.outcomes_of(*job);
 }
 
 // The values are counted while the owner is mapped, and listed in a pass of their own, because only
 // then is it known how much memory they take.
-void Rebuild::map_owners_of_toast() {
+void Rebuild::map_owners_of_toast(commit::Session* session) {
   const std::span<PartWork> parts = workspace_.parts();
-  if (std::ranges::any_of(parts, is_toast_of_stripped_table)) run({Phase::map_rows}, nullptr);
+  if (std::ranges::any_of(parts, is_toast_of_stripped_table)) run({Phase::map_rows}, session);
   std::vector<std::pair<PartWork*, PartWork*>> owners_and_toast;
   for (PartWork& toast : parts) {
     if (!is_toast_of_stripped_table(toast)) continue;
@@ -131,16 +122,13 @@ bool Rebuild::takes_part(Phase phase, const PartWork& work) const {
 }
 
 void Rebuild::work_on(Phase phase, const PartWork& work, const Worker& worker) const {
-  // The size of a new heap is known from its map.
-  const bool is_idle =
-      phase == Phase::write && work.part->is_heap() && worker.destination.batcher == nullptr;
-  if (is_idle || !takes_part(phase, work)) return;
+  if (!takes_part(phase, work)) return;
   means_.counters->table = std::ranges::find(jobs_, work.job) - jobs_.begin();
   try {
     PartWorker part(means_.cluster, work, worker.pacer);
     switch (phase) {
       case Phase::map_rows:
-        return part.map_rows();
+        return part.map_rows(worker.destination);
       case Phase::list_values:
         return part.list_dropped_values();
       case Phase::verify_values:

@@ -22,13 +22,13 @@ class Rebuild {
   // Those that have come through all phases so far.
   std::vector<TableJob*> sound_jobs();
 
-  // Does all but the writing, and fills in the outcomes of the sound jobs.
-  void measure();
+  // Both fill in the outcomes of the sound jobs. The first does all but the writing. For the
+  // second, each part's target must be set.
+  void measure() { build(nullptr); }
+  void write(commit::Session& session) { build(&session); }
 
-  // The same with the writing, in two steps. Each part's target must be set in between.
+  // For --low-space: only the first phase.
   void map_rows();
-  void write(commit::Session& session);
-
   // For --low-space: writes about `pages` more pages of one part, whether or not the run is to
   // stop. Returns whether the part is complete. Damage is an Error here.
   bool write_some(commit::Session& session, PartWork& work, std::uint64_t pages);
@@ -41,8 +41,8 @@ class Rebuild {
   void begin_phase(Phase phase) const;
   bool takes_part(Phase phase, const PartWork& work) const;
   void work_on(Phase phase, const PartWork& work, const Worker& worker) const;
-  void map_owners_of_toast();
-  void record_outcomes();
+  void map_owners_of_toast(commit::Session* session);
+  void build(commit::Session* session);
 
   Means& means_;
   std::vector<TableJob*> jobs_;

@@ -77,7 +77,7 @@ ProgressFile create_new_files(const Means& means, commit::Session& session, Work
       progress.files.insert(progress.files.end(), {work.part->locator, work.target});
       const bool logged = work.part->is_logged();
       forks.push_back({work.target, Fork::main, logged});
-      if (work.state->outcome.map_pages > 0) {
+      if (work.part->is_heap() && work.part->end.value > 0) {
         forks.push_back({work.target, Fork::free_space_map, logged});
         forks.push_back({work.target, Fork::visibility_map, logged});
       }

@@ -7,7 +7,7 @@
 
 namespace pgpvac::rewrite {
 
-// Gives each replaced part of these jobs, whose rows are mapped, a target with empty files. The
+// Gives each replaced part of these jobs a target with empty files. The
 // progress file, which is returned, names them before they exist.
 ProgressFile create_new_files(const Means& means, commit::Session& session, Workspace& workspace,
                               std::span<TableJob* const> jobs);

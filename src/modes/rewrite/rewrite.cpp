@@ -73,8 +73,8 @@ void rewrite(Means& means, Schedule& schedule, commit::Session& session,
     if (first.status != Status::waiting) continue;
 
     Rebuild rebuild(means, step.jobs);
-    rebuild.map_rows();
-    if (!rebuild.sound_jobs().empty() && !means.runtime.requests.poll()) {
+    if (step.gives_blocks_back) rebuild.map_rows();
+    if (!rebuild.sound_jobs().empty()) {
       if (!std::exchange(has_begun, true)) begin();
       if (step.gives_blocks_back) {
         rewrite_in_low_space(means, session, rebuild, window_pages(first, spare_bytes));

@@ -1,7 +1,7 @@
 // --full: taking the tables of a schedule through their steps. docs/rewrite.md has the design.
 //
-//   map      The workers find the rows that stay, and their new places.       heap_map.hpp
 //   create   The leader makes empty files under new numbers.                  replacement.hpp
+//   map      The workers find the rows that stay, and their new places.       heap_map.hpp
 //   write    The workers fill them, and verify the old indexes on the way.    rebuild.hpp
 //   swap     One transaction puts them in place and drops the old ones.       replacement.hpp
 //
