@@ -165,21 +165,26 @@ class ClassHeap {
     store_tid(tuple + tuple_field::kCtid, link);
   }
 
-  // The server takes a map page that is damaged for one without bits.
+  // The server takes a map page that is damaged or missing for one without bits. A standby's copy
+  // may still have them, so the map page of a flagged heap page is logged even if it stays the
+  // same.
   void clear_visibility(commit::Batcher& batcher) const {
     using namespace visibility_map;
     storage::PageReader map = open_fork(source_, locator_, Fork::visibility_map);
-    for (BlockNumber number; number < map.end(); ++number) {
-      Page before;
-      if (map.try_read(number, before)) continue;
-      Page after = before;
-      for (const auto& [block, page] : edited_) {
-        if (block.value / kBlocksPerPage == number.value)
-          clear_bits(after, block.value % kBlocksPerPage);
-      }
-      if (same_bits(before.view(), after.view())) continue;
+    std::map<BlockNumber, Page> cleared;
+    for (const auto& [block, heap_page] : edited_) {
+      const BlockNumber number{block.value / kBlocksPerPage};
+      const std::uint32_t index = block.value % kBlocksPerPage;
+      Page page;
+      if (number >= map.end() || map.try_read(number, page) || page.view().is_new())
+        page.initialise(0);
+      if (bits_at(page.view(), index) != 0 ||
+          (heap_page.view().flags() & page_flag::kAllVisible) != 0)
+        clear_bits(cleared.try_emplace(number, page).first->second, index);
+    }
+    for (auto& [number, page] : cleared) {
       batcher.commit({locator_, Fork::visibility_map}, full_page_images_record(xid_),
-                     std::array{storage::PageEdit{number, &after}});
+                     std::array{storage::PageEdit{number, &page}});
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog_writer/in_place.hpp"
+#include "format/maps.hpp"
 
 namespace pgpvac::repair {
 namespace {
@@ -25,7 +26,8 @@ commit::Footprint footprint_of(const cluster::Cluster& cluster, const check::Pla
   };
   const std::vector<const Table*> tables = damaged_tables(plan);
   for (const Table* table : tables) {
-    add(table->heap, table->visibility.end.value);
+    add(table->heap,
+        std::max(table->visibility.end.value, visibility_map::page_count(table->heap.end)));
     for (const Part& part : table->others)
       add(part, part.fork == Fork::free_space_map ? part.end.value : 0);
   }

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "format/maps.hpp"
+
 namespace pgpvac::repair {
 namespace {
 
@@ -50,11 +52,7 @@ class HeapRepair {
     for (const BlockNumber block : wanting_entries) learn_edit(block);
 
     report_lost_pages();
-    check::HeapNotes for_map = notes_;
-    // Bits past the end stay for as long as they are the evidence of a loss.
-    for_map.end_is_certain &= !(losses_.cut_off && vetoes_.discard);
-    check::check_visibility_map(bench_.cluster, table_, for_map,
-                                map_mender(bench_, table_.visibility, table_.heap));
+    mend_visibility_map();
     for (BlockNumber block; block < table_.heap.end; ++block) {
       if (notes_.has(block, suspect)) carry_out(block, mend(block));
     }
@@ -62,6 +60,30 @@ class HeapRepair {
   }
 
  private:
+  // A standby's map may have bits that this one has lost. So the map page of each edited block is
+  // logged, even if it stays the same or is missing here.
+  void mend_visibility_map() {
+    std::set<BlockNumber> to_log;
+    for (BlockNumber block; table_.heap.logged() && block < table_.heap.end; ++block) {
+      if (notes_.has(block, kEdited)) to_log.insert({block.value / visibility_map::kBlocksPerPage});
+    }
+    const check::MapVisitor mender = map_mender(bench_, table_.visibility, table_.heap);
+    check::HeapNotes for_map = notes_;
+    // Bits past the end stay for as long as they are the evidence of a loss.
+    for_map.end_is_certain &= !(losses_.cut_off && vetoes_.discard);
+    check::check_visibility_map(bench_.cluster, table_, for_map,
+                                {mender.on_damage, [&](BlockNumber block, const Page& page) {
+                                   to_log.erase(block);
+                                   mender.on_mended_page(block, page);
+                                 }});
+    storage::PageReader map = table_.visibility.open(bench_.cluster.checksums());
+    for (const BlockNumber block : to_log) {
+      if (block < map.end()) map.read(block, page_);
+      if (block >= map.end() || page_.view().is_new()) page_.initialise(0);
+      mender.on_mended_page(block, page_);
+    }
+  }
+
   Mending mend(BlockNumber block) {
     if (notes_.has(block, kLost)) return mender_.give_up(page_);
     static const PageEntries kNone;

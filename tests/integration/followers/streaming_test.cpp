@@ -38,6 +38,23 @@ TEST_CASE("a standby follows with logical WAL and no checksums") {
   standby_follows_a_run(primary);
 }
 
+TEST_CASE("a repair clears a standby's visibility map, also where the primary has lost its own") {
+  Cluster primary = busy_primary();
+  primary.sql("vacuum freeze t");
+  Cluster standby = running_standby(primary);
+  const std::string marked = "select all_visible from pg_visibility_map('t', 1)";
+  REQUIRE(standby.sql(marked) == "t");
+  const std::string file = primary.file_of("t");
+  primary.stop();
+  remove_path(file + "_vm");
+  overwrite(file, 8192, std::string(100, 'x'));
+  const Folder folder;
+  primary.tool({"--repair", "--discard-damaged", "--undo-file", folder / "undo"});
+  primary.start();
+  catch_up(standby, primary);
+  CHECK(standby.sql(marked) == "f");
+}
+
 TEST_CASE("a standby follows a run on a later timeline") {
   Cluster first = busy_primary();
   Cluster second = running_standby(first);

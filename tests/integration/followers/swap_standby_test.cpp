@@ -74,6 +74,20 @@ TEST_CASE("a standby's open sessions follow the swap of tables and catalogs", "[
   follows(standby, primary);
 }
 
+TEST_CASE("a swap clears a standby's visibility map, also where the primary has lost its own") {
+  Cluster primary = busy_primary();
+  primary.sql("vacuum freeze pg_class");
+  Cluster standby = running_standby(primary);
+  const std::string map = primary.file_of("pg_class") + "_vm";
+  primary.stop();
+  remove_path(map);
+  primary.tool(kRewriteT);
+  primary.start();
+  catch_up(standby, primary);
+  CHECK(standby.number("select count(*) from pg_visibility_map('pg_class') where all_visible") ==
+        0);
+}
+
 TEST_CASE("a promoted standby has a rewritten unlogged table, and the time of its swap") {
   Cluster primary = lean_cluster({{"track_commit_timestamp", "on"}});
   primary.start();
