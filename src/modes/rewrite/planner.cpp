@@ -143,6 +143,14 @@ std::string Planner::obstacle_of(const TableJob& job) const {
     if (slot.catalog_xmin.valid())
       return fmt::format("it is a catalog that replication slot \"{}\" may read", slot.name);
   }
+  // A standby's logical slot may be unknown here. The swap's conflict record invalidates it if it
+  // needs a row that is removed or frozen, but says nothing of the rows that are held back.
+  const Xid next_xid = cluster_.control().checkpoint().next_xid.xid();
+  if (cluster_.version().records_flag_catalog_relations() &&
+      job.parts.front().rules.cutoffs.oldest_xmin.precedes(next_xid)) {
+    return "it is a catalog that a standby may decode from, and a prepared transaction or a "
+           "replication slot holds its rows back";
+  }
   return {};
 }
 

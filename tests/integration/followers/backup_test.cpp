@@ -5,20 +5,6 @@
 #include "wal_readers.hpp"
 
 namespace pgpvac::test {
-namespace {
-
-// A running standby with the logical slot "reader", and without feedback.
-Cluster decoding_standby(Cluster& primary) {
-  Cluster standby = running_standby(primary);
-  Process creating(
-      {Words{server_program("pg_recvlogical"), "-d", "postgres", "--slot=reader", "--create-slot"} +
-       standby.address()});
-  wait_until([&] { return primary.sql("select pg_log_standby_snapshot()"), !creating.running(); },
-             "the slot is made");
-  return standby;
-}
-
-}  // namespace
 
 TEST_CASE("point-in-time recovery from the archive goes through a run, or stops before it") {
   Cluster primary = busy_primary();

@@ -9,10 +9,11 @@
 namespace pgpvac::test {
 namespace {
 
-// Rewrites one table of a stopped cluster, and returns pg_waldump's account of that.
-std::string wal_of_rewriting(const Cluster& cluster, const std::string& table) {
+// Rewrites a table of a stopped cluster, and returns pg_waldump's account of that.
+std::string wal_of_rewriting(const Cluster& cluster, const std::string& table,
+                             const Words& flags = {}) {
   const std::string start = cluster.control("Latest checkpoint location");
-  cluster.tool({"--full", "-d", "postgres", "-t", table});
+  cluster.tool(Words{"--full", "-d", "postgres", "-t", table} + flags);
   return output_of({server_program("pg_waldump"), "-p", cluster.path("pg_wal"), "-s", start, "-e",
                     cluster.control("Latest checkpoint location")});
 }
@@ -112,6 +113,38 @@ TEST_CASE("a logical slot decodes across a swap, and the catalogs that it reads 
   for (const Json& problem : named["problems"].items())
     CHECK(mentions(problem.dump(), "replication slot"));
   CHECK_FALSE(table_in(named, "lookup")["rewritten"].flag());
+}
+
+TEST_CASE("a standby's logical slot decodes rightly after a run whose horizon is held back") {
+  if (server_major() < 16) SKIP("standbys decode from 16 on");
+  Cluster primary = busy_primary(lean_cluster({{"wal_level", "logical"}}));
+  primary.sql("vacuum freeze");
+  Cluster standby = decoding_standby(primary);
+  primary.sql("begin; select txid_current(); prepare transaction 'open'");
+  primary.sql(kChangingSchema);
+  catch_up(standby, primary);
+  const std::string pending = changes_in(standby, "reader");
+  REQUIRE(mentions(pending, "note[text]:'first'"));
+
+  // Nothing that the slot needs could be removed or frozen, so it would not learn that rows moved.
+  const Json held = vacuum_between_starts(primary, {"--full", "--min-bloat", "0"});
+  CHECK(table_in(held)["rewritten"].flag());
+  CHECK_FALSE(table_in(held, "pg_attribute")["rewritten"].flag());
+  catch_up(standby, primary);
+  CHECK(changes_in(standby, "reader") == pending);
+}
+
+// The WAL is the judge, as the server may invalidate such a slot by its own pruning at any time.
+TEST_CASE("only a catalog's own dead rows make its swap invalidate a standby's logical slots") {
+  if (server_major() < 17) SKIP("pg_waldump shows the flag from 17 on");
+  Cluster cluster = busy_primary(lean_cluster({{"wal_level", "logical"}}));
+  cluster.sql("vacuum freeze pg_am");
+  cluster.sql("create schema gone; drop schema gone");
+  cluster.stop();
+  const std::string together = wal_of_rewriting(cluster, "t", {"-t", "pg_am"});
+  CHECK(mentions(together, "isCatalogRel: F"));
+  CHECK_FALSE(mentions(together, "isCatalogRel: T"));
+  CHECK(mentions(wal_of_rewriting(cluster, "pg_namespace"), "isCatalogRel: T"));
 }
 
 TEST_CASE("pg_rewind takes back one swap, and brings the old primary past another") {

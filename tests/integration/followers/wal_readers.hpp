@@ -17,6 +17,17 @@ inline const std::string kChangingSchema = R"(
     alter table log drop remark; insert into log values (2, 'still');
     drop table log; drop type mood;)";
 
+// A running standby with the logical slot "reader", and without feedback.
+inline Cluster decoding_standby(Cluster& primary) {
+  Cluster standby = running_standby(primary);
+  Process creating(
+      {Words{server_program("pg_recvlogical"), "-d", "postgres", "--slot=reader", "--create-slot"} +
+       standby.address()});
+  wait_until([&] { return primary.sql("select pg_log_standby_snapshot()"), !creating.running(); },
+             "the slot is made");
+  return standby;
+}
+
 // They stay in the slot.
 inline std::string changes_in(Cluster& cluster, const std::string& slot) {
   return cluster.sql(fmt::format(R"(
