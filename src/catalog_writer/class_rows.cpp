@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "catalog/rows.hpp"
@@ -96,10 +97,10 @@ class ClassHeap {
   // pages go from last to first, so that no link leads to a version that is still missing.
   void commit(commit::Batcher& batcher) {
     clear_visibility(batcher);
-    for (auto page = edited_.rbegin(); page != edited_.rend(); ++page) {
-      page->second.set_flags(page->second.view().flags() & ~page_flag::kAllVisible);
+    for (auto& [block, page] : edited_) {
+      page.set_flags(page.view().flags() & ~page_flag::kAllVisible);
       batcher.commit({locator_}, full_page_images_record(xid_),
-                     std::array{storage::PageEdit{page->first, &page->second}});
+                     std::array{storage::PageEdit{block, &page}});
     }
   }
 
@@ -194,7 +195,7 @@ class ClassHeap {
   Xid xid_;
   storage::PageReader file_;
   BlockNumber end_;
-  std::map<BlockNumber, Page> edited_;
+  std::map<BlockNumber, Page, std::greater<>> edited_;  // from last to first
 };
 
 void require_sound_index(const catalog::Source& source, const catalog::Relation& relation) {

@@ -34,10 +34,10 @@ void create_files(Session& session, const FileNumbers& numbers, std::span<const 
   // Before its replay, the server removes the other forks beside each init fork that it finds.
   // After it, it copies each init fork to a main fork, and does not start if that exists. So an
   // init fork that replay would create must be durable before its main fork is there.
-  const auto others =
-      std::ranges::partition(created, [](const NewFork& fork) { return fork.fork == Fork::init; });
-  session.storage_manager().create({created.begin(), others.begin()});
-  session.storage_manager().create(others);
+  const auto others = std::partition(created.begin(), created.end(),
+                                     [](const NewFork& fork) { return fork.fork == Fork::init; });
+  session.storage_manager().create({created.begin(), others});
+  session.storage_manager().create({others, created.end()});
 }
 
 NewForkWriter::NewForkWriter(Batcher& batcher, const Policy& policy, Target target,

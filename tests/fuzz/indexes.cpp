@@ -96,8 +96,8 @@ class IndexTrial {
 
   // The new TIDs of the rows that stay. They are sorted if the old ones are.
   static Tids translated(const Tids& old, const MovedRows& rows) {
-    Tids found(old.size());
-    rows.map().find(old, found.data());
+    Tids found;
+    for (const Tid tid : old) found.push_back(rows.map().find(tid));
     std::erase_if(found, TidTranslator::is_gone);
     return found;
   }

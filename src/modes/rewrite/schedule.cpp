@@ -192,7 +192,7 @@ std::vector<Step> Schedule::steps() {
       return std::pair(new_pages_of(*job) > old_pages_of(*job), new_pages_of(*job));
     });
   }
-  std::ranges::stable_partition(jobs, std::not_fn(is_pg_class));
+  std::stable_partition(jobs.begin(), jobs.end(), std::not_fn(is_pg_class));
   std::vector<Step> steps =
       group(jobs, is_space_tight_ ? kMostPagesInTightStep : kMostPagesInStep,
             [&](const TableJob& job) { return is_pg_class(&job) || gives_blocks_back(job); });

@@ -35,7 +35,7 @@ TEST_CASE("a dry run predicts what --full gives back, and a plain vacuum names t
   const Json plain = cluster.report({"-d", "postgres", "--dry-run"});
   const Json planned = cluster.report({"-d", "postgres", "--full", "--dry-run"});
   CHECK(mentions(cluster.tool(kTableT + Words{"--dry-run"}).out, "With --full"));
-  CHECK(differences(before, cluster.fingerprint()) == "");
+  CHECK(differences(before, cluster.fingerprint()).empty());
   CHECK(mentions(cluster.clone().tool(kTableT).out, "--full gives it back"));
 
   const std::string undo_file = cluster.folder("undo") + "/file";
@@ -52,7 +52,7 @@ TEST_CASE("a dry run predicts what --full gives back, and a plain vacuum names t
 
   // One undo file covers the rewrite and the vacuum of the other tables.
   cluster.tool({"--undo", undo_file});
-  CHECK(differences(before, cluster.fingerprint()) == "");
+  CHECK(differences(before, cluster.fingerprint()).empty());
 }
 
 TEST_CASE("a table that cannot be rewritten is named with the SQL, and gets a plain vacuum") {

@@ -157,7 +157,7 @@ constexpr auto kSizeLimits = std::to_array<SizeLimit>({
 });
 
 // Rows get other TIDs on each side, so same_as_server cannot judge a rewrite.
-void same_as_vacuum_full(Cluster& cluster, const Words& flags) {
+void rewrites_like_twin(Cluster& cluster, const Words& flags) {
   Cluster twin = cluster.clone();
   CHECK(table_in(cluster.report(flags))["rewritten"].flag());
   stopped_cleanly(cluster);
@@ -197,7 +197,7 @@ TEST_CASE("random work over every index kind ends as on the server", "[workload]
     if (round % 3 == 0) {
       const Words flags = workload.rewrite();
       CAPTURE(flags);
-      same_as_vacuum_full(cluster, flags);
+      rewrites_like_twin(cluster, flags);
       continue;
     }
     const auto [flags, vacuum] = workload.vacuum();
