@@ -42,9 +42,10 @@ constexpr const char* kRewrittenParts =
     "select sum(a) from generate_series(32016, 104000, 97) k, "
     "lateral (select a from t where b @> array[k] offset 0) found\n";
 
+// On every major, t must outgrow the smallest window, or --low-space gives no block back.
 Scene rewrite_scene(Settings settings = {}) {
   return {.name = "rewrite",
-          .more = toasted_rows(30),
+          .more = toasted_rows(120),
           .settings = std::move(settings),
           .examination = kRewrittenParts,
           .rows_move = true};
@@ -174,6 +175,7 @@ TEST_CASE("--full: any operation may fail, and the run says so and loses nothing
   for (const bool gives_blocks_back : {false, true}) {
     const Options options = gives_blocks_back ? low_space(stage) : full(stage);
     const Classes classes = classes_of(record_whole(stage, options).trace);
+    CHECK(classes.contains("punch relation") == gives_blocks_back);
     try_points(stage, gives_blocks_back ? "failures in --low-space" : "failures in --full",
                percent_of_points(5), [&](Ordeal& ordeal) {
                  const auto& [name, places] = *std::next(
