@@ -206,7 +206,7 @@ Rows EntryRun::add_to_open_entry(Rows rows, OffsetNumber offset) {
 
 void EntryRun::prepend(Bytes entries, std::size_t count) {
   std::size_t position = kPageSize - entries.size();
-  std::ranges::copy(entries, &bytes_[position]);
+  std::ranges::copy(entries, bytes_.data() + position);
   first_ -= count;
   for (std::size_t index = 0; index < count; ++index) {
     starts_[first_ + index] = static_cast<std::uint32_t>(position);

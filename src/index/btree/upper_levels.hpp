@@ -33,7 +33,7 @@ void build_page(Page& page, const Special& special, Bytes high_key, const OpenPa
 
 struct BuiltPage {
   BlockNumber block;
-  Page page;
+  Page page{};
 };
 
 // It lies in Load::state, and starts out as zero bytes.

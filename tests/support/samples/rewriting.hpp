@@ -14,8 +14,9 @@ class MovedRows {
  public:
   MovedRows(const std::set<Tid>& staying, OffsetNumber rows_per_page, std::uint32_t first_block = 0)
       : old_end_(staying.empty() ? BlockNumber{} : staying.rbegin()->block + 1),
-        memory_(1 +
-                tidset::TidMap::bytes_for(old_end_, first_block + 1 + static_cast<std::uint32_t>(staying.size())) / kPageSize),
+        memory_(1 + tidset::TidMap::bytes_for(
+                        old_end_, first_block + 1 + static_cast<std::uint32_t>(staying.size())) /
+                        kPageSize),
         map_(std::as_writable_bytes(std::span(memory_)), {}, old_end_, tidset::TidMap::Rows::move) {
     std::map<BlockNumber, OffsetSet> roots;
     for (const Tid tid : staying) roots[tid.block].insert(tid.offset);
