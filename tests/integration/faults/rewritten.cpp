@@ -24,11 +24,7 @@ void whole_and_tidy(Cluster& cluster, const std::string& contents_before) {
   for (const std::string& name : list_directory(cluster.data()))
     require(!name.starts_with("pgpvac"), "a file is left over: " + name);
   const Running server(cluster);
-  const std::string strays = cluster.sql(R"(
-      select coalesce(string_agg(file, ' '), '') from pg_database d, pg_ls_dir('base/' || d.oid) file
-        where datname = current_database() and substring(file from '^[0-9]+') not in
-          (select coalesce(pg_relation_filenode(oid), 0)::text from pg_class))");
-  require(strays.empty(), "files are left over: " + strays);
+  has_no_stray_files(cluster);
   sound(cluster);
   const std::string now = contents(cluster);
   require(now == contents_before,

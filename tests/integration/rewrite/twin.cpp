@@ -32,13 +32,7 @@ Json same_as_vacuum_full(Cluster& cluster, const Words& flags, const std::string
   const Running ours(cluster);
   const Running theirs(twin);
   twin.sql(rewrite);
-  const std::string orphans = cluster.sql(R"(
-      select string_agg(name, ' ') from pg_database d, pg_ls_dir('base/' || d.oid) name
-      where datname = current_database() and name ~ '^[0-9]'
-        and pg_filenode_relation(0, substring(name from '^[0-9]+')::oid) is null
-        and (pg_stat_file('base/' || d.oid || '/' || name)).size > 0)");
-  CAPTURE(orphans);
-  CHECK(orphans.empty());
+  has_no_stray_files(cluster);
   for (const std::string& name : cluster.connect().lines(
            "select oid::regclass from pg_class where oid >= 16384 and relam in (2, 403) "
            "and relkind in ('r', 'm', 't', 'i')")) {

@@ -145,6 +145,20 @@ void sound(Cluster& cluster, const std::string& database) {
   }
 }
 
+std::string stray_files(Cluster& cluster) {
+  return cluster.sql(R"(
+      select folder, name
+      from unnest(array[substring(pg_relation_filepath('pg_class') from '^base/\d+'), 'global']) folder,
+           pg_ls_dir(folder) name
+      where folder || '/' || substring(name from '^\d+') not in
+            (select path from pg_class, pg_relation_filepath(oid) path where path is not null))");
+}
+
+void has_no_stray_files(Cluster& cluster) {
+  const std::string strays = stray_files(cluster);
+  require(strays.empty(), "files are left over: " + strays);
+}
+
 void stopped_cleanly(const Cluster& cluster) {
   const std::string state = cluster.control("Database cluster state");
   require(state == "shut down", "the cluster is left in the state: " + state);

@@ -23,6 +23,9 @@ std::int64_t index_hits(const Session& session, const std::string& query);
 void sound(Cluster& cluster, const std::string& database = "postgres");
 // The state is "shut down", no lock file is left, and pg_checksums finds nothing.
 void stopped_cleanly(const Cluster& cluster);
+// The relation files of a running server that no catalog names, a line each.
+std::string stray_files(Cluster& cluster);
+void has_no_stray_files(Cluster& cluster);
 // Sound, and with the rows it had.
 void intact(Cluster& cluster, const std::string& rows_before,
             const std::string& database = "postgres");
