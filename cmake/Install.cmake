@@ -15,7 +15,8 @@ set_target_properties(pgpvac PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(pgpvac INTERFACE cxx_std_20)
 target_include_directories(pgpvac INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(pgpvac PRIVATE fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig::lz4)
+target_link_libraries(pgpvac PRIVATE fmt::fmt spdlog::spdlog PkgConfig::isal PkgConfig::lz4
+                                     PkgConfig::zstd)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pgpvac)
 write_basic_package_version_file(pgpvacConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -46,7 +47,8 @@ install(TARGETS pgpvac_relocatable RUNTIME_DEPENDENCY_SET bundled
 install(RUNTIME_DEPENDENCY_SET bundled
         PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so"
         LIBRARY DESTINATION lib/pgpvac COMPONENT relocatable EXCLUDE_FROM_ALL)
-foreach(package libcli11-dev libfmt-dev libisal-dev liblz4-dev libspdlog-dev nlohmann-json3-dev)
+foreach(package libcli11-dev libfmt-dev libisal-dev liblz4-dev libspdlog-dev libzstd-dev
+                nlohmann-json3-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package}
           OPTIONAL COMPONENT relocatable EXCLUDE_FROM_ALL)

@@ -14,6 +14,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only programs that link the library need these.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libisal-dev, liblz4-dev, libspdlog-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "libfmt-dev, libisal-dev, liblz4-dev, libspdlog-dev, libzstd-dev, pkg-config")
 
 include(CPack)

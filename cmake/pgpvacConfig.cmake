@@ -5,9 +5,11 @@ find_dependency(spdlog)
 find_dependency(PkgConfig)
 pkg_check_modules(isal QUIET IMPORTED_TARGET libisal)
 pkg_check_modules(lz4 QUIET IMPORTED_TARGET liblz4)
-if(NOT isal_FOUND OR NOT lz4_FOUND)
+pkg_check_modules(zstd QUIET IMPORTED_TARGET libzstd)
+if(NOT isal_FOUND OR NOT lz4_FOUND OR NOT zstd_FOUND)
   set(pgpvac_FOUND FALSE)
-  set(pgpvac_NOT_FOUND_MESSAGE "pgpvac needs ISA-L and lz4: on Debian, libisal-dev and liblz4-dev.")
+  set(pgpvac_NOT_FOUND_MESSAGE
+      "pgpvac needs ISA-L, lz4 and zstd: on Debian, libisal-dev, liblz4-dev and libzstd-dev.")
   return()
 endif()
 

@@ -1,6 +1,6 @@
 # A module may use only those above it. scripts/check-modules has the further rules.
 pgpvac_module(base LINKS Boost::headers spdlog::spdlog)
-pgpvac_module(format USES base LINKS PkgConfig::isal PkgConfig::lz4)
+pgpvac_module(format USES base LINKS PkgConfig::isal PkgConfig::lz4 PkgConfig::zstd)
 pgpvac_module(workers USES format)
 pgpvac_module(tidset USES workers)
 pgpvac_module(datadir USES format)

@@ -18,6 +18,10 @@ enum class Mode {
 
 enum class IndexCleanup { automatic, on, off };
 
+// How page images are compressed in the WAL. `automatic` follows the cluster's wal_compression.
+// Where that is off, it uses pglz for as long as the storage is slower than the workers.
+enum class WalCompression { automatic, off, pglz, lz4, zstd };
+
 // With nothing selected, a run covers every table of every database.
 struct Selection {
   std::vector<std::uint32_t> relations;  // OIDs, or else file numbers
@@ -68,6 +72,8 @@ struct Options {
   bool only_indexes = false;
   bool low_space = false;
   double min_bloat_percent = 10;  // for tables that the selection does not name
+
+  WalCompression wal_compression = WalCompression::automatic;
 };
 
 inline constexpr unsigned kMaxJobs = 256;

@@ -49,7 +49,7 @@ install_dependencies() {
   local server=()
   [[ -n $(installed_majors) ]] || server=(postgresql)
   install_packages g++ cmake ninja-build pkg-config libboost-dev libcli11-dev libfmt-dev \
-    libisal-dev liblz4-dev libspdlog-dev nlohmann-json3-dev "${server[@]}" "$@"
+    libisal-dev liblz4-dev libspdlog-dev libzstd-dev nlohmann-json3-dev "${server[@]}" "$@"
 }
 
 install_test_dependencies() {

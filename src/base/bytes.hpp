@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace pgpvac {
 
@@ -50,6 +51,12 @@ inline std::string_view as_text(Bytes bytes) {
 inline std::string_view terminated_text(Bytes bytes) {
   const std::string_view text = as_text(bytes);
   return text.substr(0, text.find('\0'));
+}
+
+inline std::vector<std::byte> joined(std::span<const Bytes> pieces) {
+  std::vector<std::byte> all;
+  for (const Bytes piece : pieces) all.insert(all.end(), piece.begin(), piece.end());
+  return all;
 }
 
 inline bool all_zero(Bytes bytes) {

@@ -5,11 +5,14 @@
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -87,6 +90,26 @@ void File::write(std::uint64_t offset, Bytes bytes) const {
     if (count == 0) throw system_error("write", path_, ENOSPC);
     if (count < 0 && errno != EINTR) throw system_error("write", path_, errno);
     if (count > 0) done += count;
+  }
+}
+
+void File::write(std::uint64_t offset, std::span<const Bytes> pieces) const {
+  std::array<iovec, IOV_MAX> vectors;
+  while (!pieces.empty()) {
+    const std::size_t count = std::min(pieces.size(), vectors.size());
+    for (std::size_t i = 0; i < count; ++i)
+      vectors[i] = {const_cast<std::byte*>(pieces[i].data()), pieces[i].size()};
+    const ssize_t written =
+        ::pwritev(descriptor_, vectors.data(), static_cast<int>(count), static_cast<off_t>(offset));
+    if (written < 0 && errno != EINTR) throw system_error("write", path_, errno);
+    // Whatever a short write has left out goes piece by piece.
+    std::size_t done = std::max<ssize_t>(written, 0);
+    for (const Bytes piece : pieces.first(count)) {
+      if (done < piece.size()) write(offset + done, piece.subspan(done));
+      done -= std::min(done, piece.size());
+      offset += piece.size();
+    }
+    pieces = pieces.subspan(count);
   }
 }
 

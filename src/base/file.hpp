@@ -33,6 +33,8 @@ class File {
   std::size_t read_some(std::uint64_t offset, MutableBytes into) const;
   void read(std::uint64_t offset, MutableBytes into) const;
   void write(std::uint64_t offset, Bytes bytes) const;
+  // One after the other, with as few system calls as possible.
+  void write(std::uint64_t offset, std::span<const Bytes> pieces) const;
   void resize(std::uint64_t size) const;
   // Takes the disk space for that size, so that no later write lacks it.
   void reserve(std::uint64_t size) const;

@@ -4,8 +4,9 @@ namespace pgpvac::commit {
 
 // The pages have neither their new LSN nor their checksum yet. An image needs neither, because
 // replay sets both.
-BatchImages::Lengths BatchImages::build(const Batch& batch) {
+BatchImages::Lengths BatchImages::build(const Batch& batch, Compression compression) {
   images_.clear();
+  compressor_.clear();
   Lengths lengths;
   for (const Batch::Record& record : batch.records) {
     for (std::size_t i = record.first_page; i < record.first_page + record.page_count; ++i) {
@@ -13,7 +14,7 @@ BatchImages::Lengths BatchImages::build(const Batch& batch) {
       Image& image =
           images_.emplace_back(BlockAddress{place.target.relation, place.target.fork, place.block},
                                place.id, batch.pages[i].view());
-      image.compress((*compressed_)[i], may_use_lz4_);
+      compressor_.compress(image, compression);
     }
     lengths.last_record =
         align_up(record_length(record.spec, images().last(record.page_count)), kMaxAlign);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <utility>
 
 #include "format/checksum.hpp"
 #include "workers/requests.hpp"
@@ -16,14 +17,27 @@ constexpr std::size_t kMostCachedBatches = 3;
 constexpr std::size_t kMostRememberedFiles = 64;
 static_assert(kBatchPages >= kMaxImagesPerRecord);
 
-const Page* latest_in(const Batch& batch, const Target& target, BlockNumber block) {
-  for (std::size_t i = batch.places.size(); i-- > 0;) {
+// The index of that page's last version among the batch's first `end` places.
+std::optional<std::size_t> latest_in(const Batch& batch, std::size_t end, const Target& target,
+                                     BlockNumber block) {
+  if (block < batch.span.first || block >= batch.span.end) return std::nullopt;
+  for (std::size_t i = end; i-- > 0;) {
     const Batch::Place& place = batch.places[i];
-    if (place.target.relation == target.relation && place.target.fork == target.fork &&
-        place.block == block)
-      return &batch.pages[i];
+    if (place.block == block && place.target.relation == target.relation &&
+        place.target.fork == target.fork)
+      return i;
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+const Page* latest_in(const Batch& batch, const Target& target, BlockNumber block) {
+  const std::optional<std::size_t> found = latest_in(batch, batch.places.size(), target, block);
+  return found ? &batch.pages[*found] : nullptr;
+}
+
+void add_place(Batch& batch, const Batch::Place& place) {
+  batch.places.push_back(place);
+  batch.span = {std::min(batch.span.first, place.block), std::max(batch.span.end, place.block + 1)};
 }
 
 bool has_only_new_files(const Batch& batch) {
@@ -57,6 +71,8 @@ Batch& Batcher::open_batch(std::size_t pages) {
     open_ = std::move(spare_.back());  // the one most likely to be in the CPU's cache
     spare_.pop_back();
     open_->places.clear();
+    open_->span = {kNoBlock, {}};
+    open_->edits_together = false;
     open_->records.clear();
     open_->long_records.clear();
   }
@@ -76,7 +92,7 @@ Page& Batcher::draft() {
 
 void Batcher::commit_draft(const Target& target, BlockNumber block, const WalRecordSpec& record) {
   add_record(*open_, target, record, 1);
-  open_->places.push_back({target, block, 0});
+  add_place(*open_, {target, block, 0});
 }
 
 void Batcher::commit(const Target& target, const WalRecordSpec& record,
@@ -86,8 +102,9 @@ void Batcher::commit(const Target& target, const WalRecordSpec& record,
   add_record(batch, target, record, edits.size());
   for (const storage::PageEdit& edit : edits) {
     batch.pages[batch.places.size()] = *edit.page;
-    batch.places.push_back({target, edit.block, edit.id});
+    add_place(batch, {target, edit.block, edit.id});
   }
+  batch.edits_together |= edits.size() > 1;
 }
 
 void Batcher::log(const WalRecordSpec& record) {
@@ -143,27 +160,66 @@ void Batcher::submit() {
   policy_.guard();
   Pending& submitted = pending_.emplace_back(Pending{std::move(open_), {}});
   submitted.ticket = durability_.submit(slot_, *submitted.batch);
-  if (has_only_new_files(*submitted.batch)) submitted.ticket = {};
+  if (has_only_new_files(*submitted.batch)) keep_pace_with_wal(std::exchange(submitted.ticket, {}));
   space_.add_pending_batch();
   if (space_.is_short()) workers::Requests::stop();
-  set_checksums(*submitted.batch);  // they cover the LSNs, which are known only after submit()
+  if (submitted.batch->edits_together) skip_outdated_pages();
 
   if (syncs_are_free_) durability_.hasten(submitted.ticket);
-  if (space_.is_tight() ||
-      pending_.size() == (syncs_are_free_ ? kMostCachedBatches : kMostPendingBatches)) {
+  // Holding batches back lets them share a sync, or spares the writes of pages that change again.
+  const Batch& oldest = *pending_.front().batch;
+  const bool holds_back = !ordered_.empty() || oldest.edits_together ||
+                          (!syncs_are_free_ && writing_takes_a_sync(oldest));
+  const std::size_t most = syncs_are_free_ && !oldest.edits_together ? kMostCachedBatches
+                           : holds_back                              ? kMostPendingBatches
+                                                                     : most_pending_;
+  if (space_.is_tight() || (holds_back && pending_.size() >= most)) {
     write_all_pending();
-  } else if (ordered_.empty() &&
-             (syncs_are_free_ || !writing_takes_a_sync(*pending_.front().batch))) {
+  } else if (!holds_back) {
+    if (pending_.size() >= most) wait_for_oldest(pending_.front().ticket);
     write_completed();
   }
 }
 
-void Batcher::set_checksums(Batch& batch) const {
-  if (!checksums_) return;
-  for (std::size_t i = 0; i < batch.places.size(); ++i) {
-    Page& page = batch.pages[i];
-    if (!page.view().is_new()) page.set_checksum(page_checksum(page.view(), batch.places[i].block));
+// A page that the newest pending batch has again need not be written in its older version. No
+// checkpoint can come before that batch is written too.
+void Batcher::skip_outdated_pages() {
+  const Batch& newest = *pending_.back().batch;
+  for (std::size_t i = 0; i < newest.places.size(); ++i) {
+    const Batch::Place& place = newest.places[i];
+    for (auto earlier = pending_.rbegin(); earlier != pending_.rend(); ++earlier) {
+      Batch& batch = *earlier->batch;
+      const std::size_t end = &batch == &newest ? i : batch.places.size();
+      if (const auto found = latest_in(batch, end, place.target, place.block)) {
+        batch.places[*found].written = true;
+        break;
+      }
+    }
   }
+}
+
+// The pages of new files need not wait for their WAL. But a writer that never waited would not
+// learn that its storage is slow.
+void Batcher::keep_pace_with_wal(Ticket latest) {
+  unawaited_.push_back(latest);
+  if (!syncs_are_free_ && unawaited_.size() >= most_pending_) wait_for_oldest(unawaited_.front());
+  while (!unawaited_.empty() && (syncs_are_free_ || durability_.is_complete(unawaited_.front())))
+    unawaited_.pop_front();
+}
+
+void Batcher::wait_for_oldest(Ticket oldest) {
+  most_pending_ = std::min(2 * most_pending_, kMostPendingBatches);
+  durability_.wait(oldest);
+  policy_.guard();  // the directory may have been taken from this run meanwhile
+}
+
+// They cover the LSNs, and so cannot be set before the batch is submitted.
+void Batcher::set_checksums(Batch& batch, std::span<const std::size_t> pages) const {
+  if (!checksums_) return;
+  std::array<PlacedPage, kBatchPages> placed;
+  for (std::size_t i = 0; i < pages.size(); ++i)
+    placed[i] = {&batch.pages[pages[i]], batch.places[pages[i]].block};
+  set_page_checksums(std::span(placed).first(pages.size()));
 }
 
 // A journal syncs once for each write, however many batches that covers. The answer only decides
@@ -233,23 +289,28 @@ void Batcher::write_pages(std::size_t batches, Pages which) {
 
 // Pages that are neighbours both in memory and in their file become one extent, and so one write.
 void Batcher::gather_extents(Batch& batch, Pages which) {
+  std::array<std::size_t, kBatchPages> gathered;
+  std::size_t count = 0;
   for (std::size_t i = 0; i < batch.places.size(); ++i) {
-    auto& [target, block, id, written] = batch.places[i];
+    auto& [target, block, id, written, changes_again] = batch.places[i];
     if (written || (which == Pages::of_ordered_relations && !ordered_.contains(target.relation)))
       continue;
     written = true;
+    gathered[count++] = i;
     std::vector<Extent>& extents = extents_for(target);
     const std::string& path = dirty_path(
         {target.relation, target.fork, block.value / kBlocksPerSegment}, target.is_new_file);
     const std::uint64_t offset = std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
     Extent* last = extents.empty() ? nullptr : &extents.back();
     if (last != nullptr && last->path == &path && last->offset + last->bytes.size() == offset &&
-        last->bytes.data() + last->bytes.size() == batch.pages[i].data()) {
+        last->bytes.data() + last->bytes.size() == batch.pages[i].data() &&
+        last->changes_again == changes_again) {
       last->bytes = {last->bytes.data(), last->bytes.size() + kPageSize};
     } else {
-      extents.push_back({&path, offset, batch.pages[i].bytes});
+      extents.push_back({&path, offset, batch.pages[i].bytes, changes_again});
     }
   }
+  set_checksums(batch, std::span(gathered).first(count));
 }
 
 std::vector<Extent>& Batcher::extents_for(const Target& target) {

@@ -5,7 +5,7 @@
 // pending for a while where that lets one sync serve many of them.
 //
 // A pending batch owns its pages, and the Checkpointer counts it as in flight, until
-// write_completed() retires it. Asynchronous page writes would retire it on their completion.
+// write_completed() retires it.
 #pragma once
 
 #include <deque>
@@ -34,6 +34,8 @@ class Batcher {
   // Room in the open batch to build a page in, which spares a copy. Valid until any other call.
   Page& draft();
   void commit_draft(const Target& target, BlockNumber block, const WalRecordSpec& record);
+  // For the page that was just committed; see Extent::changes_again.
+  void expect_another_change() { open_->places.back().changes_again = true; }
   // The edits share one record, so all or none survive a crash. At most kMaxImagesPerRecord.
   void commit(const Target& target, const WalRecordSpec& record,
               std::span<const storage::PageEdit> edits);
@@ -71,7 +73,10 @@ class Batcher {
   void add_record(Batch& batch, const Target& target, const WalRecordSpec& record,
                   std::size_t pages) const;
   void submit();
-  void set_checksums(Batch& batch) const;
+  void keep_pace_with_wal(Ticket latest);
+  void wait_for_oldest(Ticket oldest);
+  void skip_outdated_pages();
+  void set_checksums(Batch& batch, std::span<const std::size_t> pages) const;
   bool writing_takes_a_sync(const Batch& batch) const;
   void write_completed();
   void write_all_pending();
@@ -94,8 +99,12 @@ class Batcher {
   const bool checksums_;
   const bool syncs_are_free_;
 
+  // It starts low and doubles. The storage then gets pages to write early in a run, and the first
+  // waits show how slow it is before much WAL is written.
+  std::size_t most_pending_ = 4;
   std::unique_ptr<Batch> open_;
   std::deque<Pending> pending_;  // the oldest first
+  std::deque<Ticket> unawaited_;  // of batches of new files, whose pages are written already
   std::vector<std::unique_ptr<Batch>> spare_;
   // The relations given to order() and not yet synced. While there are any, batches stay pending
   // for as long as they may, so that one sync serves many small tables.

@@ -13,12 +13,19 @@ namespace pgpvac::commit {
 class CountingDurability final : public Durability {
  public:
   explicit CountingDurability(const Policy& policy)
-      : Durability({.takes_records = policy.wal, .keeps_pages = false}), images_(policy.compress) {}
+      : Durability({.takes_records = policy.wal, .keeps_pages = false}), policy_(policy) {}
 
+  // Whether the real run will wait for its storage is not known. So the count assumes that it does
+  // not, and a sample of the batches shows how much less there would be if it did.
   Ticket submit(unsigned /*slot*/, Batch& batch) override {
-    // The headers of WAL pages add less than 1/256, and a filler completes the batch's last page.
-    const std::size_t bytes = images_.build(batch).total;
-    if (bytes > 0) *wal_bytes_ += align_up(bytes + bytes / 256, kPageSize);
+    constexpr unsigned kBatchesPerSample = 16;
+    const bool is_open = policy_.compresses_only_if_waiting;
+    const std::uint64_t bytes = wal_bytes_of(batch, is_open ? Compression::none : policy_.compression);
+    counts_->wal_bytes += bytes;
+    if (is_open && batches_++ % kBatchesPerSample == 0) {
+      counts_->sample_bytes += bytes;
+      counts_->compressed_sample_bytes += wal_bytes_of(batch, policy_.compression);
+    }
     return {};
   }
   bool is_complete(Ticket /*ticket*/) const override { return true; }
@@ -27,12 +34,31 @@ class CountingDurability final : public Durability {
   Disk& disk() override { return disk_; }
   void change_files(const std::function<void()>& /*step*/) override {}
 
-  std::uint64_t wal_bytes() const override { return *wal_bytes_; }
+  std::uint64_t wal_bytes() const override { return counts_->wal_bytes; }
+  double wal_share_if_waiting() const override {
+    if (counts_->sample_bytes == 0) return 1;
+    return static_cast<double>(counts_->compressed_sample_bytes) /
+           static_cast<double>(counts_->sample_bytes);
+  }
 
  private:
+  struct Counts {
+    std::atomic<std::uint64_t> wal_bytes;
+    std::atomic<std::uint64_t> sample_bytes;
+    std::atomic<std::uint64_t> compressed_sample_bytes;
+  };
+
+  // The headers of WAL pages add less than 1/256, and a filler completes the batch's last page.
+  std::uint64_t wal_bytes_of(const Batch& batch, Compression compression) {
+    const std::size_t bytes = images_.build(batch, compression).total;
+    return align_up(bytes + bytes / 256, kPageSize);
+  }
+
+  const Policy& policy_;
   BatchImages images_;
   DiscardingDisk disk_;
-  workers::Shared<std::atomic<std::uint64_t>> wal_bytes_;
+  workers::Shared<Counts> counts_;
+  unsigned batches_ = 0;
 };
 
 }  // namespace pgpvac::commit

@@ -14,6 +14,7 @@ struct Extent {
   const std::string* path = nullptr;
   std::uint64_t offset = 0;
   Bytes bytes;
+  bool changes_again = false;  // before the next sync, so an early write-back would be in vain
 };
 
 struct ByteRange {
@@ -29,6 +30,11 @@ class Disk {
 
   // Writes the extents in order, and creates files that are missing.
   virtual void write(std::span<const Extent> extents) = 0;
+  // The same for one extent whose bytes lie in several places in memory.
+  virtual void write_pieces(const std::string& path, std::uint64_t offset,
+                            std::span<const Bytes> pieces) {
+    write_at(path, offset, joined(pieces));
+  }
   // Makes a file of zeros, with its space reserved where the filesystem can.
   virtual void allocate(const std::string& path, std::uint64_t size) = 0;
   // The file must exist.

@@ -25,7 +25,11 @@ void ForkStore::commit(const WalRecordSpec& record, std::span<const storage::Pag
 }
 
 void ForkStore::commit_draft(BlockNumber block, const WalRecordSpec& record) {
-  batcher_.commit_draft(target_, block, record);
+  if (diverted_ != nullptr) {
+    diverted_->commit_draft(block, record);
+  } else {
+    batcher_.commit_draft(target_, block, record);
+  }
   count_writes(1);
 }
 

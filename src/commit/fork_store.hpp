@@ -22,8 +22,14 @@ class ForkStore final : public storage::PageStore, public storage::PageSink {
   bool interrupted() const override { return pacer_.poll() || pacer_.in_failsafe(); }
 
   // A dry run cannot read these pages back: they may be all of a table.
-  Page& draft() override { return batcher_.draft(); }
+  Page& draft() override { return diverted_ != nullptr ? diverted_->draft() : batcher_.draft(); }
   void commit_draft(BlockNumber block, const WalRecordSpec& record) override;
+  void expect_another_change() override {
+    if (diverted_ == nullptr) batcher_.expect_another_change();
+  }
+  // Sends the drafts there instead of to the batcher, until it is called with null. They cannot be
+  // read back meanwhile.
+  void divert_drafts(storage::PageSink* sink) { diverted_ = sink; }
 
   std::uint64_t pages_written() const { return pages_written_; }
 
@@ -34,6 +40,7 @@ class ForkStore final : public storage::PageStore, public storage::PageSink {
   Batcher& batcher_;
   Target target_;
   const workers::Pacer& pacer_;
+  storage::PageSink* diverted_ = nullptr;
   std::map<BlockNumber, Page> never_written_;  // all that commit() was given in a dry run
   std::uint64_t pages_written_ = 0;
 };

@@ -1,15 +1,16 @@
 #include "commit/local_disk.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <utility>
 
 #include "base/error.hpp"
 #include "workers/pool.hpp"
-#include "workers/shared.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -19,13 +20,28 @@ constexpr std::uint64_t kWriteBackBytes = std::uint64_t{2} << 20;
 // For this many files or more, one sync of the filesystem is cheaper than a sync of each file.
 constexpr std::size_t kManyFiles = 200;
 
+bool is_still_named(const File& file) {
+  struct stat opened {};
+  struct stat named {};
+  return ::fstat(file.descriptor(), &opened) == 0 && ::stat(file.path().c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 }  // namespace
 
 void LocalDisk::watch(const std::string& root) {
   if (sync_) filesystems_.watch(root);
 }
 
+// After another process's rename, a path may no longer lead to the file that is open under it.
+void LocalDisk::close_renamed_files() {
+  const std::uint64_t renames = *renames_;
+  if (std::exchange(renames_seen_, renames) == renames) return;
+  std::erase_if(open_files_, [](const OpenFile& open) { return !is_still_named(open.file); });
+}
+
 LocalDisk::OpenFile& LocalDisk::open(const std::string& path) {
+  close_renamed_files();
   const auto found = std::find_if(open_files_.rbegin(), open_files_.rend(),
                                   [&](const OpenFile& open) { return open.file.path() == path; });
   if (found != open_files_.rend()) {
@@ -52,15 +68,38 @@ void LocalDisk::start_write_back(OpenFile& open_file) const {
   open_file = {std::move(open_file.file)};
 }
 
+// Extents that follow each other in one file share a system call.
 void LocalDisk::write(std::span<const Extent> extents) {
-  for (const Extent& extent : extents) {
-    OpenFile& target = open(*extent.path);
-    target.file.write(extent.offset, extent.bytes);
-    target.dirty_first = std::min(target.dirty_first, extent.offset);
-    target.dirty_end = std::max(target.dirty_end, extent.offset + extent.bytes.size());
-    target.dirty_bytes += extent.bytes.size();
-    if (target.dirty_bytes >= kWriteBackBytes) start_write_back(target);
+  for (auto next = extents.begin(); next != extents.end();) {
+    const Extent& first = *next;
+    std::uint64_t end = first.offset;
+    pieces_.clear();
+    for (; next != extents.end() && next->path == first.path && next->offset == end &&
+           next->changes_again == first.changes_again && end - first.offset < kWriteBackBytes;
+         ++next) {
+      pieces_.push_back(next->bytes);
+      end += next->bytes.size();
+    }
+    OpenFile& target = open(*first.path);
+    target.file.write(first.offset, pieces_);
+    if (!first.changes_again) note_dirty(target, first.offset, end - first.offset);
   }
+}
+
+void LocalDisk::write_pieces(const std::string& path, std::uint64_t offset,
+                             std::span<const Bytes> pieces) {
+  std::uint64_t size = 0;
+  for (const Bytes piece : pieces) size += piece.size();
+  OpenFile& target = open(path);
+  target.file.write(offset, pieces);
+  note_dirty(target, offset, size);
+}
+
+void LocalDisk::note_dirty(OpenFile& target, std::uint64_t offset, std::uint64_t size) const {
+  target.dirty_first = std::min(target.dirty_first, offset);
+  target.dirty_end = std::max(target.dirty_end, offset + size);
+  target.dirty_bytes += size;
+  if (target.dirty_bytes >= kWriteBackBytes) start_write_back(target);
 }
 
 void LocalDisk::allocate(const std::string& path, std::uint64_t size) {
@@ -87,6 +126,7 @@ void LocalDisk::rename(const std::string& from, const std::string& to) {
   close(from);
   close(to);
   if (::rename(from.c_str(), to.c_str()) != 0) throw system_error("rename", from, errno);
+  ++*renames_;
 }
 
 void LocalDisk::remove(const std::string& path) {
@@ -123,6 +163,7 @@ void LocalDisk::sync(std::span<const std::string> paths) {
 }
 
 void LocalDisk::sync_each(std::span<const std::string> paths) {
+  close_renamed_files();
   for (const std::string& path : paths) {
     // Prefer a descriptor that was open during the writes: only that is sure to report their
     // failure.

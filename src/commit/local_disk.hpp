@@ -2,11 +2,13 @@
 // of large ones early, and syncs many small ones together.
 #pragma once
 
+#include <atomic>
 #include <deque>
 
 #include "base/file.hpp"
 #include "commit/disk.hpp"
 #include "commit/filesystems.hpp"
+#include "workers/shared.hpp"
 
 namespace pgpvac::commit {
 
@@ -27,6 +29,8 @@ class LocalDisk final : public Disk {
   void remove_with(unsigned workers) { removing_workers_ = workers; }
 
   void write(std::span<const Extent> extents) override;
+  void write_pieces(const std::string& path, std::uint64_t offset,
+                    std::span<const Bytes> pieces) override;
   void allocate(const std::string& path, std::uint64_t size) override;
   void resize(const std::string& path, std::uint64_t size) override;
   void punch(const std::string& path, std::span<const ByteRange> ranges) override;
@@ -45,6 +49,8 @@ class LocalDisk final : public Disk {
     std::uint64_t dirty_bytes = 0;
   };
 
+  void close_renamed_files();
+  void note_dirty(OpenFile& target, std::uint64_t offset, std::uint64_t size) const;
   OpenFile& open(const std::string& path);
   void close(const std::string& path);
   void sync_each(std::span<const std::string> paths);
@@ -55,6 +61,9 @@ class LocalDisk final : public Disk {
   unsigned most_open_files_ = kMostOpenFiles;
   unsigned removing_workers_ = 1;
   Filesystems filesystems_;
+  workers::Shared<std::atomic<std::uint64_t>> renames_;  // by all processes
+  std::uint64_t renames_seen_ = 0;
+  std::vector<Bytes> pieces_;
   std::deque<OpenFile> open_files_;  // the most recently used last
 };
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "format/types.hpp"
+#include "format/page_image.hpp"
 
 namespace pgpvac::commit {
 
@@ -45,7 +45,8 @@ struct Policy {
   bool dry_run = false;  // count, and write nothing
   bool wal = true;
   bool sync = true;
-  bool compress = false;  // page images, with lz4
+  Compression compression = Compression::none;  // of page images
+  bool compresses_only_if_waiting = false;      // see CompressionBudget
   bool has_unlogged = false;
   // For a rewrite, which always logs its swap. Without the images of its new files, followers
   // cannot go on, and the session begins by telling them so.
@@ -56,6 +57,10 @@ struct Policy {
   std::uint64_t checkpoint_bytes = std::uint64_t{1} << 30;  // WAL between checkpoints
   Retention retention;
   std::vector<WatchedDisk> watched_disks;
+  // What the run may need on any one filesystem. Shadows take only what is free beyond that.
+  std::uint64_t needed_bytes = 0;
+  std::uint64_t needed_files = 0;
+  bool allows_shadows = false;
   std::uint64_t run_id = 0;
   // Called before each batch of writes. It throws if the run has lost its lock on the directory.
   std::function<void()> guard = [] {};

@@ -12,6 +12,7 @@
 #include "commit/journal_format.hpp"
 #include "commit/journaling_disk.hpp"
 #include "commit/session.hpp"
+#include "commit/shadow_file.hpp"
 #include "commit/transaction.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_record.hpp"
@@ -111,6 +112,16 @@ std::vector<std::string> relation_paths(const datadir::DataDirectory& directory)
   return paths;
 }
 
+// A shadow that was not renamed is incomplete, and its segment is untouched.
+void remove_shadows(const datadir::DataDirectory& directory, Disk& disk) {
+  if (!path_exists(directory.path(kUnloggedJournalName))) return;
+  for (const std::string& path : relation_paths(directory)) {
+    if (!is_shadow(path)) continue;
+    disk.remove(path);
+    disk.sync_one(parent_path(path));
+  }
+}
+
 }  // namespace
 
 void finish_interrupted_run(const datadir::DataDirectory& directory, const Policy& policy,
@@ -118,6 +129,7 @@ void finish_interrupted_run(const datadir::DataDirectory& directory, const Polic
   log::info("finishing an interrupted run");
   const WalFolder folder(directory);
   WalReader reader = folder.read_from_checkpoint();
+  remove_shadows(directory, disk);
   roll_back_unlogged(directory, disk);
 
   // After a kill, WAL that can be read may be in the page cache only. It must be durable before

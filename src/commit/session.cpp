@@ -6,6 +6,8 @@ namespace pgpvac::commit {
 namespace {
 
 constexpr std::size_t kFilesPerWriteBack = 1000;
+// Each sync also flushes the device's cache, so the leader lets this much gather.
+constexpr std::uint64_t kWalBytesPerSync = std::uint64_t{1} << 20;
 
 }  // namespace
 
@@ -73,9 +75,17 @@ void Session::write_back(const std::string& path) {
   own_disk_.write_back(path);
 }
 
+std::function<bool()> Session::wal_syncer() {
+  if (policy_.dry_run || !policy_.wal || syncs_are_free()) return {};
+  return [this] { return wal_.end() - wal_.durable() >= kWalBytesPerSync && wal_.sync_if_idle(); };
+}
+
+bool Session::syncs_are_free() const {
+  return !policy_.sync || filesystem_of(folder_.path()).in_memory;
+}
+
 WritePath Session::write_path() {
-  const bool syncs_are_free = !policy_.sync || filesystem_of(folder_.path()).in_memory;
-  return {directory_, policy_, *durability_, checkpointer_, space_, own_disk_, syncs_are_free};
+  return {directory_, policy_, *durability_, checkpointer_, space_, own_disk_, syncs_are_free()};
 }
 
 Disk& Session::disk() {

@@ -51,6 +51,9 @@ class Session {
   // Gives the kernel a head start on the next checkpoint's syncs. It is for the leader, while that
   // has nothing else to do, as it may take as long as a sync of the filesystem that holds `path`.
   void write_back(const std::string& path);
+  // A chore for the leader of a pool. It syncs the WAL behind the workers, who can then compute
+  // meanwhile. It is empty if that would gain nothing.
+  std::function<bool()> wal_syncer();
   // Shuts the cluster down cleanly. The workers must have ended.
   void finish();
 
@@ -73,6 +76,7 @@ class Session {
   Lsn wal_end() const { return wal_.end(); }
   // In a dry run, what would be written.
   std::uint64_t wal_bytes() const { return durability_->wal_bytes(); }
+  double wal_share_if_waiting() const { return durability_->wal_share_if_waiting(); }
   // Whether some disk has room for little more than a clean stop. Writers then ask the run to stop.
   bool short_of_space() const { return space_.is_short(); }
   // Ask before truncating or removing that many bytes, which an undo file would have to save. If
@@ -84,6 +88,8 @@ class Session {
  private:
   Session(const datadir::DataDirectory& directory, Policy policy, Disk& disk, Disk& own_disk,
           std::optional<WalTail> replayed);
+
+  bool syncs_are_free() const;
 
   const datadir::DataDirectory& directory_;
   Policy policy_;

@@ -1,6 +1,7 @@
 #include "commit/wal.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "commit/sync_lock.hpp"
 #include "format/wal_record.hpp"
@@ -45,18 +46,31 @@ const std::string& Wal::path_of(std::uint64_t segment) {
   return named_path_;
 }
 
-void Wal::write(unsigned writer, Lsn start, Bytes bytes) {
+void Wal::write(unsigned writer, Lsn start, std::span<const Bytes> pieces) {
   const WalLayout& layout = folder_.layout();
-  while (!bytes.empty()) {
-    const std::uint64_t segment = layout.segment_of(start);
-    if (segment >= state_->segments_end) provide_segment(segment);
-    const Bytes part = bytes.first(std::min(bytes.size(), layout.start_of(segment + 1) - start));
-    disk_.write_at(path_of(segment), start - layout.start_of(segment), part);
-    start = start + part.size();
-    bytes = bytes.subspan(part.size());
+  pieces_in_segment_.clear();
+  Lsn end = start;
+  for (Bytes rest : pieces) {
+    while (!rest.empty()) {
+      const Lsn segment_end = layout.start_of(layout.segment_of(start) + 1);
+      const std::size_t count = std::min(rest.size(), segment_end - end);
+      pieces_in_segment_.push_back(rest.first(count));
+      rest = rest.subspan(count);
+      end = end + count;
+      if (end == segment_end) write_in_segment(std::exchange(start, end));
+    }
   }
+  if (end != start) write_in_segment(start);
   state_->slots[writer].writing_from = Lsn{};
   state_->written.notify_all();
+}
+
+void Wal::write_in_segment(Lsn start) {
+  const std::uint64_t segment = folder_.layout().segment_of(start);
+  if (segment >= state_->segments_end) provide_segment(segment);
+  disk_.write_pieces(path_of(segment), start - folder_.layout().start_of(segment),
+                     pieces_in_segment_);
+  pieces_in_segment_.clear();
 }
 
 void Wal::append_alone(const WalRecordSpec& record) {
@@ -66,7 +80,7 @@ void Wal::append_alone(const WalRecordSpec& record) {
   encoder.start(reserved.start, reserved.previous_record, bytes);
   encoder.append(record, {});
   encoder.append_zeros();
-  write(policy_.workers, reserved.start, encoder.bytes());
+  write(policy_.workers, reserved.start, encoder.pieces());
 }
 
 // Sees to it that the segments up to this one exist, and checks the free space at each.
@@ -106,16 +120,16 @@ void Wal::make_durable(Lsn lsn) {
   if (durable() < lsn) sync_written();
 }
 
-void Wal::sync_if_idle() {
+bool Wal::sync_if_idle() {
   const SyncLock lock(state_->syncing, std::try_to_lock);
-  if (lock.owns_lock()) sync_written();
+  return lock.owns_lock() && sync_written();
 }
 
 // The caller holds the lock `syncing`.
-void Wal::sync_written() {
+bool Wal::sync_written() {
   const WalLayout& layout = folder_.layout();
   const Lsn end = written_end();
-  if (end <= durable()) return;
+  if (end <= durable()) return false;
   const std::uint64_t first = layout.segment_of(durable());
   for (std::uint64_t segment = first; layout.start_of(segment) < end; ++segment)
     disk_.sync_one(path_of(segment));
@@ -125,6 +139,7 @@ void Wal::sync_written() {
     folder_.mark_ready(disk_, segment);
   }
   state_->durable = end;
+  return true;
 }
 
 }  // namespace pgpvac::commit

@@ -31,7 +31,7 @@ class Wal {
   // Reserves room for records whose padded lengths sum to `bytes`; the last has `last_bytes`.
   // A writer holds one reservation at a time, and must write it, or no later WAL becomes durable.
   Reservation reserve(unsigned writer, std::size_t bytes, std::size_t last_bytes, bool with_filler);
-  void write(unsigned writer, Lsn start, Bytes bytes);
+  void write(unsigned writer, Lsn start, std::span<const Bytes> pieces);
   // Reserves and writes one record without pages, in the leader's slot, while nobody else appends.
   // No filler follows it, because a server goes on right after a shutdown checkpoint.
   void append_alone(const WalRecordSpec& record);
@@ -44,8 +44,8 @@ class Wal {
   Lsn durable() const { return state_->durable; }
   // Returns once all WAL up to `lsn` is durable, which may mean waiting for other writers.
   void make_durable(Lsn lsn);
-  // Syncs what is written, unless another writer is doing so.
-  void sync_if_idle();
+  // Syncs what is written, unless another writer is doing so. Returns whether it has synced.
+  bool sync_if_idle();
 
   // Whether the disk has room for little more than a clean stop.
   bool short_of_space() const { return state_->short_of_space; }
@@ -72,8 +72,9 @@ class Wal {
   };
 
   Lsn written_end() const;
+  void write_in_segment(Lsn start);
   void provide_segment(std::uint64_t segment);
-  void sync_written();
+  bool sync_written();
   const std::string& path_of(std::uint64_t segment);
 
   const WalFolder& folder_;
@@ -82,6 +83,7 @@ class Wal {
   Lsn start_;
   std::uint64_t first_segment_;
   workers::Shared<State> state_;
+  std::vector<Bytes> pieces_in_segment_;
   // The latest result of path_of().
   std::uint64_t named_segment_ = UINT64_MAX;
   std::string named_path_;

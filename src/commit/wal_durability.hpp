@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit/batch_images.hpp"
+#include "commit/compression_budget.hpp"
 #include "commit/durability.hpp"
 #include "commit/wal.hpp"
 
@@ -15,15 +16,19 @@ class WalDurability final : public Durability {
 
   Ticket submit(unsigned slot, Batch& batch) override;
   bool is_complete(Ticket ticket) const override { return wal_.durable() >= Lsn{ticket.position}; }
-  void wait(Ticket ticket) override { wal_.make_durable(Lsn{ticket.position}); }
+  void wait(Ticket ticket) override;
   void hasten(Ticket ticket) override;
 
   Disk& disk() override { return disk_; }
   std::uint64_t wal_bytes() const override { return wal_.appended_bytes(); }
 
  private:
+  BatchImages::Lengths build_images(const Batch& batch);
+
+  const Policy& policy_;
   Wal& wal_;
   Disk& disk_;
+  CompressionBudget budget_;
   BatchImages images_;
   WalEncoder encoder_;
 };

@@ -24,25 +24,63 @@ constexpr Row kSeeds = {
   return word * kFnvPrime ^ word >> 17;
 }
 
-[[gnu::always_inline]] inline std::uint32_t hash_columns(const std::byte* page) {
+// The stored checksum counts as zero. Putting it into the seed cancels it out of the first row.
+[[gnu::always_inline]] inline Row seeds_for(PageView page) {
   Row sums = kSeeds;
-  // The stored checksum counts as zero. Putting it into the seed cancels it out of the first row.
-  sums[page_field::kChecksum / sizeof(std::uint32_t)] ^= PageView(page).checksum();
-  for (const std::byte* row = page; row != page + kPageSize; row += kRowBytes) {
-    // A scan goes on to verify the next page in memory, so fetch the same row of that page now.
-    for (std::size_t line = 0; line < kRowBytes; line += 64)
-      __builtin_prefetch(row + kPageSize + line, 0, 2);
-    for (std::size_t i = 0; i < kColumns; ++i) {
-      sums[i] = stir(sums[i] ^ load<std::uint32_t>(row + i * sizeof(std::uint32_t)));
-    }
-  }
+  sums[page_field::kChecksum / sizeof(std::uint32_t)] ^= page.checksum();
+  return sums;
+}
+
+[[gnu::always_inline]] inline void add_row(Row& sums, const std::byte* row) {
+  for (std::size_t i = 0; i < kColumns; ++i)
+    sums[i] = stir(sums[i] ^ load<std::uint32_t>(row + i * sizeof(std::uint32_t)));
+}
+
+[[gnu::always_inline]] inline std::uint32_t fold(const Row& sums) {
   std::uint32_t folded = 0;
   for (const std::uint32_t sum : sums) folded ^= stir(stir(sum));
   return folded;
 }
 
+[[gnu::always_inline]] inline std::uint32_t hash_columns(const std::byte* page) {
+  Row sums = seeds_for(PageView(page));
+  for (const std::byte* row = page; row != page + kPageSize; row += kRowBytes) {
+    // A scan goes on to verify the next page in memory, so fetch the same row of that page now.
+    for (std::size_t line = 0; line < kRowBytes; line += 64)
+      __builtin_prefetch(row + kPageSize + line, 0, 2);
+    add_row(sums, row);
+  }
+  return fold(sums);
+}
+
 PGPVAC_VECTORISED std::uint32_t hash_columns_vectorised(const std::byte* page) {
   return hash_columns(page);
+}
+
+// Each row's multiplication must wait for the row before it, so one page leaves the processor's
+// multipliers idle most of the time. The sums of two fill AVX2's registers, and those of four fit
+// into AVX-512's.
+template <std::size_t kPages>
+[[gnu::always_inline]] inline void hash_together(const PlacedPage* pages, std::uint32_t* hashes) {
+  std::array<Row, kPages> sums;
+  for (std::size_t page = 0; page < kPages; ++page) sums[page] = seeds_for(pages[page].page->view());
+  for (std::size_t row = 0; row < kPageSize; row += kRowBytes) {
+#pragma GCC unroll 4
+    for (std::size_t page = 0; page < kPages; ++page) add_row(sums[page], pages[page].page->data() + row);
+  }
+  for (std::size_t page = 0; page < kPages; ++page) hashes[page] = fold(sums[page]);
+}
+
+constexpr std::size_t kPagesAtOnce = 4;
+
+PGPVAC_VECTORISED void hash_several(const PlacedPage* pages, std::uint32_t* hashes) {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx512f")) {
+    hash_together<2>(pages, hashes);
+    return hash_together<2>(pages + 2, hashes + 2);
+  }
+#endif
+  hash_together<kPagesAtOnce>(pages, hashes);
 }
 
 std::uint16_t finish(std::uint32_t hash, BlockNumber block) {
@@ -57,6 +95,23 @@ std::uint16_t page_checksum(PageView page, BlockNumber block) {
 
 std::uint16_t portable_page_checksum(PageView page, BlockNumber block) {
   return finish(hash_columns(page.data()), block);
+}
+
+void set_page_checksums(std::span<const PlacedPage> pages) {
+  while (!pages.empty()) {
+    std::array<std::uint32_t, kPagesAtOnce> hashes;
+    const std::size_t count = pages.size() >= kPagesAtOnce ? kPagesAtOnce : 1;
+    if (count == 1) {
+      hashes[0] = hash_columns_vectorised(pages[0].page->data());
+    } else {
+      hash_several(pages.data(), hashes.data());
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!pages[i].page->view().is_new())
+        pages[i].page->set_checksum(finish(hashes[i], pages[i].block));
+    }
+    pages = pages.subspan(count);
+  }
 }
 
 Crc32c& Crc32c::add(Bytes bytes) {

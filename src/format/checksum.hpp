@@ -11,6 +11,13 @@ std::uint16_t page_checksum(PageView page, BlockNumber block);
 // What a processor without vector extensions runs; tests hold the two equal.
 std::uint16_t portable_page_checksum(PageView page, BlockNumber block);
 
+struct PlacedPage {
+  Page* page = nullptr;
+  BlockNumber block;
+};
+// Sets the checksums of all that are not new. Several pages are summed at once, which is faster.
+void set_page_checksums(std::span<const PlacedPage> pages);
+
 class Crc32c {
  public:
   Crc32c& add(Bytes bytes);

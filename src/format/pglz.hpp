@@ -8,11 +8,12 @@
 
 namespace pgpvac::pglz {
 
+inline constexpr std::size_t kShortestReference = 3;
+inline constexpr std::size_t kLongReference = 18;  // from here on, it has a third byte
+inline constexpr std::size_t kLongestReference = kLongReference + 255;
+inline constexpr std::size_t kLongestDistance = 4095;
+
 // Whether `input` fills `output` exactly, with nothing left over.
 [[nodiscard]] bool expand(Bytes input, MutableBytes output);
-
-// Packs the parts as one input, into `space`; empty if that is too small. Only runs of one byte
-// get shorter, so this is for data that consists of little else.
-Bytes pack_runs(std::span<const Bytes> parts, MutableBytes space);
 
 }  // namespace pgpvac::pglz

@@ -37,7 +37,7 @@ struct Version {
   constexpr std::uint8_t image_apply_flag() const { return major >= 15 ? 0x02 : 0x04; }
   // BKPIMAGE_COMPRESS_PGLZ, and before 15 BKPIMAGE_IS_COMPRESSED
   constexpr std::uint8_t image_pglz_flag() const { return major >= 15 ? 0x04 : 0x02; }
-  constexpr bool has_lz4_images() const { return major >= 15; }
+  constexpr bool has_lz4_and_zstd_images() const { return major >= 15; }
   constexpr bool records_flag_catalog_relations() const { return major >= 16; }
   constexpr bool has_combined_prune_record() const { return major >= 17; }
   constexpr bool log_page_numbers_are_64_bit() const { return major >= 17; }

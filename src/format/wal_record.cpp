@@ -1,12 +1,10 @@
 #include "format/wal_record.hpp"
 
-#include <lz4.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "base/byte_reader.hpp"
 #include "format/checksum.hpp"
-#include "format/pglz.hpp"
 
 namespace pgpvac {
 namespace {
@@ -28,6 +26,7 @@ constexpr std::uint8_t kHasImage = 0x10;  // BKPBLOCK_HAS_IMAGE
 constexpr std::uint8_t kForkBits = 0x03;  // the bits of BKPBLOCK_FORK_MASK that the four forks use
 constexpr std::uint8_t kHasHole = 0x01;   // BKPIMAGE_HAS_HOLE
 constexpr std::uint8_t kLz4 = 0x08;       // BKPIMAGE_COMPRESS_LZ4
+constexpr std::uint8_t kZstd = 0x10;      // BKPIMAGE_COMPRESS_ZSTD
 
 constexpr std::uint8_t kShortMainData = 255;  // XLR_BLOCK_ID_DATA_SHORT
 constexpr std::uint8_t kLongMainData = 254;   // XLR_BLOCK_ID_DATA_LONG
@@ -36,7 +35,6 @@ constexpr std::uint8_t kTopLevelXid = 252;    // XLR_BLOCK_ID_TOPLEVEL_XID
 
 // SizeOfXLogRecordBlockHeader, SizeOfXLogRecordBlockImageHeader, and the block's address.
 constexpr std::size_t kBlockHeaderSize = 4 + 5 + sizeof(RelFileLocator) + sizeof(BlockNumber);
-constexpr std::size_t kHoleLengthSize = 2;       // SizeOfXLogRecordBlockCompressHeader
 constexpr std::size_t kShortDataHeaderSize = 2;  // SizeOfXLogRecordDataHeaderShort
 constexpr std::size_t kLongDataHeaderSize = 5;   // SizeOfXLogRecordDataHeaderLong
 constexpr std::size_t kLeastFiller = align_up(kRecordHeaderSize + kLongDataHeaderSize, kMaxAlign);
@@ -44,14 +42,15 @@ constexpr std::size_t kLeastFiller = align_up(kRecordHeaderSize + kLongDataHeade
 constexpr std::array<std::byte, kPageSize + kLeastFiller> kZeros{};
 
 std::uint8_t flag_of(Compression compression, const Version& version) {
-  if (compression == Compression::none) return 0;
-  return compression == Compression::pglz ? version.image_pglz_flag() : kLz4;
+  const std::array<std::uint8_t, 4> flags{0, version.image_pglz_flag(), kLz4, kZstd};
+  return flags.at(static_cast<std::size_t>(compression));
 }
 
 Compression compression_of(std::uint8_t image_flags, const Version& version) {
   if ((image_flags & version.image_pglz_flag()) != 0) return Compression::pglz;
-  return version.has_lz4_images() && (image_flags & kLz4) != 0 ? Compression::lz4
-                                                               : Compression::none;
+  if (!version.has_lz4_and_zstd_images()) return Compression::none;
+  if ((image_flags & kLz4) != 0) return Compression::lz4;
+  return (image_flags & kZstd) != 0 ? Compression::zstd : Compression::none;
 }
 
 bool states_hole_length(const Image& image) {
@@ -85,7 +84,7 @@ class Headers {
 
  private:
   std::array<std::byte,
-             kMaxImagesPerRecord*(kBlockHeaderSize + kHoleLengthSize) + kLongDataHeaderSize>
+             kMaxImagesPerRecord*(kBlockHeaderSize + Image::kHoleLengthSize) + kLongDataHeaderSize>
       bytes_;
   std::size_t size_ = 0;
 };
@@ -125,18 +124,11 @@ StoredImage read_block_header(ByteReader& reader, const Version& version) {
   return image;
 }
 
-bool expand(Compression compression, Bytes input, MutableBytes output) {
-  if (compression == Compression::pglz) return pglz::expand(input, output);
-  const auto size = static_cast<int>(output.size());
-  return LZ4_decompress_safe(as_text(input).data(), reinterpret_cast<char*>(output.data()),
-                             static_cast<int>(input.size()), size) == size;
-}
-
 void restore(const StoredImage& image, Bytes stored, Page& page) {
   Page space;
   if (image.compression != Compression::none) {
     const MutableBytes expanded = MutableBytes(space.bytes).first(kPageSize - image.hole_length);
-    if (!expand(image.compression, stored, expanded)) throw foreign_record();
+    if (!expand_image(image.compression, stored, expanded)) throw foreign_record();
     stored = expanded;
   }
   const Bytes after_hole = stored.subspan(image.hole_offset);
@@ -145,54 +137,7 @@ void restore(const StoredImage& image, Bytes stored, Page& page) {
             std::fill_n(hole, image.hole_length, std::byte{0}));
 }
 
-// Empty unless compression saves more than the bytes that then state the hole's length.
-Bytes pack_lz4(const Image& image, Page& space) {
-  Page joined;
-  std::byte* end = joined.data();
-  for (const Bytes part : image.around_hole()) end = std::copy(part.begin(), part.end(), end);
-  const auto size = static_cast<int>(end - joined.data());
-  return Bytes(space.bytes)
-      .first(LZ4_compress_default(as_text(joined.bytes).data(),
-                                  reinterpret_cast<char*>(space.data()), size,
-                                  size - int{kHoleLengthSize} - 1));
-}
-
 }  // namespace
-
-// The server leaves out everything between pd_lower and pd_upper, and replay fills that hole with
-// zeros. But map pages and old metapages keep data there. So our hole is the whole gap only if that
-// is all zero, and otherwise the zeros at its end.
-Image::Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes)
-    : address(place), id(block_id), page(bytes) {
-  const std::size_t lower = page.lower();
-  const std::size_t upper = page.upper();
-  if (lower < kPageHeaderSize || lower >= upper || upper > kPageSize) return;
-  std::size_t first = lower;
-  if (!all_zero(page.bytes().subspan(lower, upper - lower))) {
-    first = upper;
-    for (const std::size_t step : {512, 64, 8}) {
-      while (first >= lower + step && all_zero(page.bytes().subspan(first - step, step)))
-        first -= step;
-    }
-  }
-  if (first == upper) return;
-  hole_offset = static_cast<std::uint16_t>(first);
-  hole_length = static_cast<std::uint16_t>(upper - first);
-}
-
-// Map pages are compressed whatever the settings say. A small table has three pages of free space
-// map, which would otherwise make up most of its WAL.
-void Image::compress(Page& space, bool may_use_lz4) {
-  if (address.fork != Fork::main) {
-    const std::size_t worthwhile = (kPageSize - hole_length) / 4;
-    compressed = pglz::pack_runs(around_hole(), MutableBytes(space.bytes).first(worthwhile));
-    if (!compressed.empty()) compression = Compression::pglz;
-  }
-  if (compressed.empty() && may_use_lz4) {
-    compressed = pack_lz4(*this, space);
-    if (!compressed.empty()) compression = Compression::lz4;
-  }
-}
 
 std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> images) {
   const std::size_t data = spec.main_data().size();
@@ -200,7 +145,7 @@ std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> imag
   if (data > 0) length += data > UINT8_MAX ? kLongDataHeaderSize : kShortDataHeaderSize;
   for (const Image& image : images) {
     length +=
-        kBlockHeaderSize + (states_hole_length(image) ? kHoleLengthSize : 0) + stored_length(image);
+        kBlockHeaderSize + (states_hole_length(image) ? Image::kHoleLengthSize : 0) + stored_length(image);
   }
   return length;
 }
@@ -216,7 +161,9 @@ void WalEncoder::start(Lsn at, Lsn previous_record, std::size_t record_bytes) {
   // Page headers add less than one byte in 128, and the rest leaves room for a filler.
   const std::size_t most = record_bytes + record_bytes / 128 + 3 * kPageSize;
   if (buffer_.size() < most) buffer_.resize(most);
-  start_ = position_ = at;
+  pieces_.clear();
+  buffered_ = 0;
+  position_ = at;
   previous_ = previous_record;
 }
 
@@ -272,22 +219,38 @@ void WalEncoder::append_record(RecordType type, Xid xid, std::span<const Bytes> 
   put(bytes_of(header).first(kMaxAlign));
   continued_bytes_ = length - std::uint32_t{kMaxAlign};
   put(bytes_of(header).subspan(kMaxAlign));
-  for (const Bytes part : parts) put(part);
+  // The first part and the last are the headers and the main data. Those between are images.
+  for (const Bytes& part : parts) put(part, &part != &parts.front() && &part != &parts.back());
   put(Bytes(kZeros).first(align_up(length, kMaxAlign) - length));
 }
 
-void WalEncoder::put(Bytes bytes) {
+void WalEncoder::put(Bytes bytes, bool outlives_pieces) {
+  // Below this, a copy costs less than one more piece.
+  constexpr std::size_t kShortestReferred = 512;
   while (!bytes.empty()) {
     if (position_.value % kPageSize == 0) {
-      layout_.write_page_header(&buffer_[position_ - start_], position_, continued_bytes_);
-      position_ = layout_.skip_header(position_);
+      const Lsn page = std::exchange(position_, layout_.skip_header(position_));
+      layout_.write_page_header(add_own_piece(position_ - page), page, continued_bytes_);
     }
     const std::size_t count = std::min(bytes.size(), kPageSize - position_.value % kPageSize);
-    std::memcpy(&buffer_[position_ - start_], bytes.data(), count);
+    if (outlives_pieces && count >= kShortestReferred) {
+      pieces_.push_back(bytes.first(count));
+    } else {
+      std::memcpy(add_own_piece(count), bytes.data(), count);
+    }
     position_ = position_ + count;
     continued_bytes_ -= std::min(continued_bytes_, static_cast<std::uint32_t>(count));
     bytes = bytes.subspan(count);
   }
+}
+
+// Returns room in the buffer. If the last piece ends there, it grows to include that room.
+std::byte* WalEncoder::add_own_piece(std::size_t size) {
+  std::byte* room = &buffer_[std::exchange(buffered_, buffered_ + size)];
+  if (pieces_.empty() || pieces_.back().data() + pieces_.back().size() != room)
+    pieces_.emplace_back(room, 0);
+  pieces_.back() = {pieces_.back().data(), pieces_.back().size() + size};
+  return room;
 }
 
 bool has_valid_crc(Bytes record) {

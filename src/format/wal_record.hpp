@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "format/page_image.hpp"
 #include "format/wal_layout.hpp"
 #include "format/wal_record_spec.hpp"
 
@@ -17,38 +18,11 @@ namespace pgpvac {
 
 inline constexpr std::size_t kRecordHeaderSize = 24;  // SizeOfXLogRecord
 
-struct BlockAddress {
-  RelFileLocator relation;
-  Fork fork = Fork::main;
-  BlockNumber block;
-};
-
-enum class Compression : std::uint8_t { none, pglz, lz4 };
-
-// A page as it goes into a record: without a run of zeros, and perhaps compressed.
-struct Image {
-  Image(const BlockAddress& place, std::uint8_t block_id, PageView bytes);
-
-  // Compresses into `space`, where that pays: a map page that is mostly runs with pglz, and any
-  // other with lz4.
-  void compress(Page& space, bool may_use_lz4);
-  std::array<Bytes, 2> around_hole() const {
-    return {page.bytes().first(hole_offset), page.bytes().subspan(hole_offset + hole_length)};
-  }
-
-  BlockAddress address;
-  std::uint8_t id;
-  PageView page;
-  std::uint16_t hole_offset = 0;
-  std::uint16_t hole_length = 0;
-  Compression compression = Compression::none;
-  Bytes compressed;
-};
-
 // The record's xl_tot_len, which counts neither padding nor page headers.
 std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> images);
 
-// Lays records out as they will lie in the WAL, page headers included.
+// Lays records out as they will lie in the WAL, page headers included. Long images are not copied,
+// so they must stay as they are until the pieces have been written.
 class WalEncoder {
  public:
   explicit WalEncoder(const WalLayout& layout) : layout_(layout) {}
@@ -64,15 +38,19 @@ class WalEncoder {
   void append_filler();
   void append_zeros();
 
-  Bytes bytes() const { return Bytes(buffer_).first(position_ - start_); }
+  Lsn end() const { return position_; }
+  // All that was appended since start(), in order.
+  std::span<const Bytes> pieces() const { return pieces_; }
 
  private:
   void append_record(RecordType type, Xid xid, std::span<const Bytes> parts);
-  void put(Bytes bytes);
+  void put(Bytes bytes, bool outlives_pieces = false);
+  std::byte* add_own_piece(std::size_t size);
 
   const WalLayout& layout_;
-  std::vector<std::byte> buffer_;
-  Lsn start_;
+  std::vector<Bytes> pieces_;
+  std::vector<std::byte> buffer_;  // for the pieces that are copied
+  std::size_t buffered_ = 0;
   Lsn position_;
   Lsn previous_;
   std::uint32_t continued_bytes_ = 0;  // what is left to write of the current record

@@ -43,6 +43,8 @@ struct Traits {
   bool repacks = false;
   // Every row has an entry, also if its key is NULL, unless the index is partial or invalid.
   bool indexes_every_row = false;
+  // The Vacuumer has unlink_leaves().
+  bool shares_unlinking = false;
 };
 
 struct AccessMethod {

@@ -19,9 +19,22 @@ bool Sweeper::sweep(storage::PageReader& file, BlockRange& range, storage::PageS
     totals_.removed += result.removed;
     totals_.remaining += result.remaining;
     link_sum_ += result.link_sum;
-    if (result.record) edited.commit_draft(block, *result.record);
+    if (!result.record) return true;
+    edited.commit_draft(block, *result.record);
+    if (result.state == PageState::removable) edited.expect_another_change();
     return true;
   });
+}
+
+bool Sweeper::would_edit(storage::PageReader& file, BlockNumber block) {
+  Page page;
+  Page edited;
+  try {
+    file.read(block, page);
+    return method_.sweep(context_, block, page.view(), dead_, edited).record.has_value();
+  } catch (const Damage&) {
+    return false;  // the sweep itself reports it
+  }
 }
 
 void for_each_page_of_entries(const Verifier& method, const Context& context, PageSource& pages,

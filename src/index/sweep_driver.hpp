@@ -24,6 +24,8 @@ class Sweeper {
   // page of the range may still be waiting to be written.
   bool sweep(storage::PageReader& file, BlockRange& range, storage::PageSink& edited,
              const workers::Pacer& pacer);
+  // Whether sweep() would change that page.
+  bool would_edit(storage::PageReader& file, BlockNumber block);
 
   const Totals& totals() const { return totals_; }
   std::uint64_t link_sum() const { return link_sum_; }

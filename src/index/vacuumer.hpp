@@ -6,7 +6,8 @@
 // index holds no dead TID.
 //
 // In the second phase, one worker calls restructure(), which unlinks the pages that have become
-// empty and updates the metapage. It only wins back space, so it may be cut short or left out.
+// empty and updates the metapage. All workers may first do a part of that in unlink_leaves(). This
+// phase only wins back space, so it may be cut short or left out.
 #pragma once
 
 #include <optional>
@@ -21,6 +22,7 @@ namespace pgpvac::index {
 // What a sweep found a page to be.
 enum class PageState : std::uint8_t {
   in_use,
+  above_leaves,  // in use, as a parent that unlink_leaves() should look at
   removable,  // restructure() should look at it: it is empty, or a deletion was left half done
   deleted,    // unlinked, but not reusable yet
   reusable,   // goes into the index's free space map
@@ -62,6 +64,14 @@ class Vacuumer {
   virtual Totals sweep_linked_pages(const Context& /*context*/, PageStore& /*pages*/,
                                     tidset::Reader& /*dead*/) const {
     return {};
+  }
+
+  // Does a part of restructure()'s work before it, under the same conditions: it unlinks empty
+  // leaves whose parents lie in `parents`. Workers may do so at once for different ranges, so no page
+  // that one of them changes may be read by another. Returns how many pages it unlinked.
+  virtual std::uint32_t unlink_leaves(const Context& /*context*/, PageStore& /*pages*/,
+                                      std::span<PageState> /*states*/, BlockRange /*parents*/) const {
+    return 0;
   }
 
   // Takes the steps that span pages. One worker calls it, after every page was swept without

@@ -19,10 +19,14 @@ bool all_fit(std::span<const DiskNeed> needs) {
   return std::ranges::all_of(needs, &DiskNeed::fits);
 }
 
-std::uint64_t least_spare_bytes(std::span<const DiskNeed> needs) {
+// Enters the greatest needs in the policy, and returns the least space that is left over.
+std::uint64_t set_aside(std::span<const DiskNeed> needs, Policy& policy) {
   std::uint64_t least = UINT64_MAX;
-  for (const DiskNeed& need : needs)
+  for (const DiskNeed& need : needs) {
     least = std::min(least, need.fits() ? need.filesystem.available_bytes - need.bytes() : 0);
+    policy.needed_bytes = std::max(policy.needed_bytes, need.bytes());
+    policy.needed_files = std::max(policy.needed_files, need.new_files);
+  }
   return least;
 }
 
@@ -175,13 +179,13 @@ std::uint64_t fit_into_space(RunContext& context, const DataDirectory& directory
   };
   const std::vector<DiskNeed> rough =
       disk_needs(directory, most(Bound::rough), Bound::rough, policy, context.options.undo_file);
-  if (std::ranges::all_of(rough, is_ample)) return least_spare_bytes(rough);
+  if (std::ranges::all_of(rough, is_ample)) return set_aside(rough, policy);
 
   const Footprint footprint = most(Bound::close);
   const std::vector<DiskNeed> needs = fit_checkpoints(context, directory, footprint, policy);
   require_inodes(context, needs);
   if (!all_fit(needs)) refuse_or_watch(context, directory, footprint, needs, choice, policy);
-  return least_spare_bytes(needs);
+  return set_aside(needs, policy);
 }
 
 void require_space(RunContext& context, std::span<const DiskNeed> needs) {

@@ -23,6 +23,8 @@ VacuumStage::VacuumStage(RunContext& context, const cluster::Cluster& cluster,
       problems_(problems) {
   policy_.has_unlogged = !std::ranges::all_of(plan_.tables, &vacuum::TableJob::logged);
   policy_.workers = context.jobs();
+  // A stop must first complete the shadows, which can take longer than a time limit allows for.
+  policy_.allows_shadows = !context.options.time_limit;
 }
 
 std::vector<catalog::TableRef> VacuumStage::tables() const {

@@ -31,6 +31,11 @@ class ForkReader {
 
   BlockNumber end() const { return end_; }
   const std::string& path() const { return path_; }
+  // The next read opens its file again.
+  void close() {
+    mapping_.reset();
+    file_.reset();
+  }
 
   // A copy, not verified yet. A failed read is an Error.
   void read(BlockNumber block, Page& into) { read({&block, 1}, {&into, 1}); }

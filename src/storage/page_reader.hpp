@@ -43,6 +43,8 @@ class PageReader final : public PageSource {
 
   const std::string& path() const { return files_.path(); }
   BlockNumber end() const { return files_.end(); }
+  // The next read opens its file again.
+  void close() { files_.close(); }
 
   void read(BlockNumber block, Page& into) override;
   // The same for one block for each page.

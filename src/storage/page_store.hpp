@@ -25,6 +25,8 @@ class PageSink {
   // Room for the next page. Valid until any other call.
   virtual Page& draft() = 0;
   virtual void commit_draft(BlockNumber block, const WalRecordSpec& record) = 0;
+  // A hint about the page that was just committed: hurrying it to the device would be in vain.
+  virtual void expect_another_change() {}
 
  protected:
   ~PageSink() = default;

@@ -34,6 +34,8 @@ class BlockLoop {
  public:
   BlockLoop(ChunkCursor& cursor, const BlockNumbering& forks) : cursor_(cursor), forks_(forks) {}
 
+  const BlockNumbering& forks() const { return forks_; }
+
   // Claims blocks until none is left, and then returns true. Calls `visit(fork, range)` for each
   // part of a claim that lies in one fork. To end the loop early, `visit` moves the range's start
   // past the blocks that it has done and returns false. The next call goes on from there.

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -201,14 +202,17 @@ unsigned Pool::size() const {
   return children_->size();
 }
 
-void Pool::run(const std::function<void()>& tick) {
+void Pool::run(const std::function<void()>& tick, const std::function<bool()>& chore) {
+  using Clock = std::chrono::steady_clock;
   constexpr int kTickMilliseconds = 100;
   children_->open_gate();
+  Clock::time_point last_tick = Clock::now();
   for (unsigned alive = size(); alive > 0;) {
-    if (children_->wait(kTickMilliseconds)) {
+    if (children_->wait(!chore ? kTickMilliseconds : chore() ? 0 : 1)) {
       --alive;
-    } else if (tick) {
+    } else if (tick && Clock::now() - last_tick >= std::chrono::milliseconds(kTickMilliseconds)) {
       tick();
+      last_tick = Clock::now();
     }
   }
 }

@@ -30,7 +30,9 @@ class Pool {
   unsigned size() const;
   // Lets them work, once, and calls `tick` about ten times a second until all have ended. When a
   // worker throws or dies, the others are killed and the cause is thrown here.
-  void run(const std::function<void()>& tick = {});
+  // Between the ticks it calls `chore` again and again: at once if that has found work, and else
+  // after a millisecond. Neither may wait for a worker, whose death they would not see.
+  void run(const std::function<void()>& tick = {}, const std::function<bool()>& chore = {});
 
  private:
   class Children;

@@ -150,6 +150,11 @@ void add_rewrite_flags(CLI::App& app, Options& options) {
 void add_safety_flags(CLI::App& app, Options& options) {
   FlagGroup group(app, "Safety");
   group.add_switch("--no-wal", "Write no WAL; for copies that can be remade", options.wal, false);
+  group.add_value({"--wal-compression", "METHOD", "auto, off, pglz, lz4 or zstd; default: auto"},
+                  wal_compression_choice("--wal-compression"), [&options](const std::string& word) {
+                    options.wal_compression =
+                        parse_wal_compression(word).value_or(WalCompression::automatic);
+                  });
   group.add_switch("--force",
                    "Go ahead in spite of these refusals:\n"
                    "  others depend on the WAL that --no-wal omits\n"

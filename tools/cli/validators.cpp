@@ -80,4 +80,21 @@ CLI::Validator index_cleanup_choice(const std::string& flag) {
                    [](const std::string& text) { return parse_index_cleanup(text).has_value(); });
 }
 
+// As in the server's setting, "on" means pglz.
+std::optional<WalCompression> parse_wal_compression(std::string_view text) {
+  const std::string word = ascii_lower(text);
+  if (word == "auto") return WalCompression::automatic;
+  if (word == "pglz") return WalCompression::pglz;
+  if (word == "lz4") return WalCompression::lz4;
+  if (word == "zstd") return WalCompression::zstd;
+  const std::optional<bool> wanted = parse_boolean(text);
+  if (!wanted) return std::nullopt;
+  return *wanted ? WalCompression::pglz : WalCompression::off;
+}
+
+CLI::Validator wal_compression_choice(const std::string& flag) {
+  return validator(flag, "auto, off, pglz, lz4 or zstd",
+                   [](const std::string& text) { return parse_wal_compression(text).has_value(); });
+}
+
 }  // namespace pgpvac::cli

@@ -32,4 +32,7 @@ CLI::Validator not_empty(const std::string& flag);
 std::optional<IndexCleanup> parse_index_cleanup(std::string_view text);
 CLI::Validator index_cleanup_choice(const std::string& flag);
 
+std::optional<WalCompression> parse_wal_compression(std::string_view text);
+CLI::Validator wal_compression_choice(const std::string& flag);
+
 }  // namespace pgpvac::cli

@@ -15,6 +15,7 @@ _pgpvac_offline() {
     -D | --pgdata | --pg-bindir | --salvage) ;;
     --config-file | --undo-file | --undo) source=(-f) ;;
     --index-cleanup) source=(-W 'auto on off') ;;
+    --wal-compression) source=(-W 'auto off pglz lz4 zstd') ;;
     --rel | -t | --table | -d | --dbname | --schema | --exclude-schema | --min-xid-age | \
       --min-mxid-age | -j | --jobs | --memory | --chunk-blocks | --eager-freeze-failure-rate | \
       --cost-delay | --cost-limit | --time-limit | --min-bloat) return ;;
@@ -24,8 +25,8 @@ _pgpvac_offline() {
         --jobs --freeze --disable-page-skipping --index-cleanup --no-truncate --no-process-toast
         --no-process-main --memory --chunk-blocks --eager-freeze-failure-rate --cost-delay
         --cost-limit --time-limit --dry-run --full --min-bloat --only-indexes --low-space
-        --no-wal --force --no-sync --recover --promote --pg-bindir --config-file --follow-links
-        --check --repair --discard-damaged --undo-file --undo --salvage
+        --no-wal --wal-compression --force --no-sync --recover --promote --pg-bindir --config-file
+        --follow-links --check --repair --discard-damaged --undo-file --undo --salvage
         --json --progress --verbose --quiet --version --help')
       ;;
   esac

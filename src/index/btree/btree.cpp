@@ -7,8 +7,8 @@
 // entry. The sweep also adds up a hash of every link (structure.hpp), which shows without a second
 // reading whether the pages still form a tree.
 //
-// In the second phase, one worker walks down from the root to find the empty leaves and subtrees
-// (deletion.cpp). It deletes them in the same two stages as the server (unlinker.cpp): a leaf first
+// In the second phase, all workers take the parents of leaves, and then one walks down from the root
+// to find the empty leaves and subtrees that are left (deletion.cpp). These are deleted in the same two stages as the server (unlinker.cpp): a leaf first
 // loses its downlink and becomes half-dead, and is then unlinked from its siblings. After every WAL
 // record the tree is one that the server can search, and in which its own VACUUM can finish the
 // deletion. At the end the metapage is brought up to date (meta.cpp).
@@ -39,8 +39,14 @@ class BtreeVacuumer final : public Vacuumer {
       return {node.is_reusable(context) ? PageState::reusable : PageState::deleted};
     }
     Sweep sweep = node.has(flag::kLeaf) ? sweep_leaf(node, dead, edited) : Sweep{};
+    if (node.level() == 1) sweep.state = PageState::above_leaves;
     sweep.link_sum = link_sum(block, node);
     return sweep;
+  }
+
+  std::uint32_t unlink_leaves(const Context& context, PageStore& pages, std::span<PageState> states,
+                              BlockRange parents) const override {
+    return delete_inner_leaves(context, pages, states, parents);
   }
 
   std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
@@ -98,6 +104,7 @@ constexpr Traits kTraits{
     .sums_links = true,
     .repacks = true,
     .indexes_every_row = true,
+    .shares_unlinking = true,
 };
 constexpr BtreeVerifier kVerifier;
 constexpr BtreeVacuumer kVacuumer;

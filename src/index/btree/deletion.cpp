@@ -24,6 +24,18 @@ class Deletion {
     return unlinker_.unlinked();
   }
 
+  std::uint32_t run_below(BlockRange parents) {
+    for (BlockNumber block = parents.first; block < parents.end; ++block) {
+      if (states_[block.value] != PageState::above_leaves) continue;
+      if (pages_.interrupted()) break;
+      attempt([&] {
+        const std::vector<BlockNumber> children = children_of(block, 1);
+        if (!children.empty()) delete_empty_leaves(block, std::span(children).subspan(1));
+      });
+    }
+    return unlinker_.unlinked();
+  }
+
  private:
   bool is_removable(BlockNumber block) const {
     return block.value < states_.size() && states_[block.value] == PageState::removable;
@@ -139,6 +151,11 @@ std::uint32_t delete_empty_pages(const Context& context, PageStore& pages,
   const std::uint32_t unlinked = Deletion(context, pages, states).run();
   std::ranges::replace(states, PageState::removable, PageState::in_use);
   return unlinked;
+}
+
+std::uint32_t delete_inner_leaves(const Context& context, PageStore& pages,
+                                  std::span<PageState> states, BlockRange parents) {
+  return Deletion(context, pages, states).run_below(parents);
 }
 
 }  // namespace pgpvac::index::btree

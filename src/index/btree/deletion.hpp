@@ -12,4 +12,10 @@ namespace pgpvac::index::btree {
 std::uint32_t delete_empty_pages(const Context& context, PageStore& pages,
                                  std::span<PageState> states);
 
+// The same for the leaves below the pages of level 1 in `parents`, except the first and the last
+// child of each. Those two shield the rest, so that the work on one parent touches no page of
+// another's.
+std::uint32_t delete_inner_leaves(const Context& context, PageStore& pages,
+                                  std::span<PageState> states, BlockRange parents);
+
 }  // namespace pgpvac::index::btree

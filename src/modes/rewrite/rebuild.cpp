@@ -191,7 +191,8 @@ void Rebuild::run(std::initializer_list<Phase> phases, commit::Session* session)
   meeting->phase_start = Clock::now();
   workers::Pool pool(means_.runtime.allowance.jobs(), work);
   means_.runtime.allowance.fit_jobs(pool);
-  pool.run([&] { means_.show_progress(jobs_); });
+  pool.run([&] { means_.show_progress(jobs_); },
+           session != nullptr ? session->wal_syncer() : nullptr);
 
   // Tables that were done side by side share the time by their sizes.
   double weight = 0;

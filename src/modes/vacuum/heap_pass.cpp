@@ -18,6 +18,14 @@ bool is_eager_candidate(std::uint8_t flags) {
   return (flags & (kBothBits | kWanted)) == kAllVisible;
 }
 
+// After a crash, a page can have its all-visible flag here and lack it on a standby. So a page whose
+// map bit is about to be set is logged, even if it does not change.
+bool is_rewritten(PageView page, const heap::PagePlan& plan, DeadPointers dead_pointers,
+                  std::uint8_t flags) {
+  return heap::needs_rewrite(page, plan, dead_pointers) ||
+         (heap::becomes_all_visible(plan, dead_pointers) && (flags & kAllVisible) == 0);
+}
+
 }  // namespace
 
 HeapPass::HeapPass(const TableAccess& table, BlockMap blocks, tidset::TidSet& tree,
@@ -82,10 +90,7 @@ void HeapPass::finish(const storage::PageOrDamage& read, const heap::PagePlan& p
   std::uint8_t& flags = blocks_.flags[block.value];
   report_wrong_marks(block, page, plan);
   const bool all_visible = heap::becomes_all_visible(plan, dead_pointers);
-  // After a crash, the page can have its all-visible flag here and lack it on a standby. So a page
-  // whose map bit is about to be set is logged, even if it does not change.
-  const bool rewrites =
-      heap::needs_rewrite(page, plan, dead_pointers) || (all_visible && (flags & kAllVisible) == 0);
+  const bool rewrites = is_rewritten(page, plan, dead_pointers, flags);
   const heap::Unfrozen& unfrozen = rewrites ? plan.unfrozen_when_written : plan.unfrozen_now;
   std::size_t free_bytes = heap::free_space(page);
   std::uint16_t page_flags = page.flags();
@@ -148,11 +153,36 @@ bool HeapPass::scan_page(const storage::PageOrDamage& read, tidset::Builder& tre
   return true;
 }
 
+// A guess, for which damage does not count: the scan itself reports that.
+bool HeapPass::scan_would_write(BlockNumber block) {
+  const std::uint8_t flags = blocks_.flags[block.value];
+  if ((flags & kWanted) == 0) return false;
+  try {
+    Page page;
+    file_.read(block, page);
+    if (page.view().is_new()) return false;
+    const heap::PagePlan& planned = planner_.plan(page.view());
+    if (planned.dead_pointers.empty() || job_.indexes.empty())
+      return is_rewritten(page.view(), planned, DeadPointers::free, flags);
+    return (signals_.keep_dead || table_.pacer().in_failsafe()) &&
+           is_rewritten(page.view(), planned, DeadPointers::keep, flags);
+  } catch (const workers::Stopped&) {
+    return false;
+  } catch (const Damage&) {
+    return false;
+  }
+}
+
 void HeapPass::scan(workers::BlockLoop& loop) {
   tidset::Builder tree(tree_);
-  const bool completed = loop.run([&](std::size_t, BlockRange& range) {
+  const auto scan_range = [&](BlockRange& range) {
     return for_each_page(range, kWanted,
                          [&](const storage::PageOrDamage& read) { return scan_page(read, tree); });
+  };
+  const bool completed = loop.run([&](std::size_t, BlockRange& range) {
+    return table_.pass_over(
+        {job_.relation->locator, loop.forks(), 0}, range, store_,
+        [&](BlockNumber block) { return scan_would_write(block); }, scan_range);
   });
   if (!completed)
     signals_.end_early(table_.pacer().stopping() ? PassEnd::interrupted : PassEnd::tree_full);
@@ -169,11 +199,17 @@ void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers) {
     }
     return true;
   };
-  const bool completed = loop.run([&](std::size_t, BlockRange& range) {
+  const auto reap_range = [&](BlockRange& range) {
     const BlockNumber first = std::min(tree.next_block(range.first).value_or(range.end), range.end);
     table_.pacer().advance(first - range.first);
     range.first = first;
     return for_each_page(range, kDeferred, reap_page);
+  };
+  const bool completed = loop.run([&](std::size_t, BlockRange& range) {
+    return table_.pass_over(
+        {job_.relation->locator, loop.forks(), 0}, range, store_,
+        [&](BlockNumber block) { return (blocks_.flags[block.value] & kDeferred) != 0; },
+        reap_range);
   });
   if (!completed) signals_.end_early(PassEnd::interrupted);
 }

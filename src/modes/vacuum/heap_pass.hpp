@@ -25,6 +25,8 @@ class HeapPass {
   // Finishes the pages that are in the tree.
   void reap(workers::BlockLoop loop, heap::DeadPointers dead_pointers);
 
+  void close_file() { file_.close(); }
+
   // What it has counted since the last call.
   HeapCounts take_counts() { return std::exchange(counts_, {}); }
 
@@ -35,6 +37,7 @@ class HeapPass {
 
   // Null if the page is all zero or damaged, either of which is noted here, or if the run stops.
   const heap::PagePlan* plan(const storage::PageOrDamage& read);
+  bool scan_would_write(BlockNumber block);
   bool scan_page(const storage::PageOrDamage& read, tidset::Builder& tree);
   void scan_region_eagerly(BlockRange region);
   void report_wrong_marks(BlockNumber block, PageView page, const heap::PagePlan& plan) const;

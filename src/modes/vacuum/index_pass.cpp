@@ -11,6 +11,9 @@ namespace {
 
 using index::PageState;
 
+// Fewer than these are not worth a phase of their own.
+constexpr std::ptrdiff_t kManyEmptyLeaves = 32;
+
 // A walk along an index's links has no other way to hear of a stop.
 class InterruptiblePages final : public storage::PageSource {
  public:
@@ -58,18 +61,55 @@ void IndexPass::sweep(workers::ChunkCursor& blocks) {
   if (!completed) signals_.end_early(PassEnd::interrupted);
 }
 
+// Calls `step` with the pages of an index that is in this pass and has shown no damage.
+template <typename Step>
+void IndexPass::edit(std::size_t place, Step step) {
+  const IndexJob& index = job_.indexes[place];
+  IndexTally& tally = tallies_.of(index);
+  if (!tally.in_pass || tally.damaged) return;
+  commit::ForkStore pages = table_.store(index, table_.index_file(index));
+  try {
+    step(index, pages);
+  } catch (const Damage& damage) {
+    give_up(index, damage);
+  }
+  tally.pages_written += pages.pages_written();
+}
+
 void IndexPass::finish(workers::ChunkCursor& indexes, bool last_pass) {
   indexes.for_each_claimed([&](std::size_t place) {
-    const IndexJob& index = job_.indexes[place];
-    IndexTally& tally = tallies_.of(index);
-    if (!tally.in_pass || tally.damaged) return true;
-    commit::ForkStore pages = table_.store(index, table_.index_file(index));
-    try {
+    edit(place, [&](const IndexJob& /*index*/, commit::ForkStore& pages) {
       finish_index(place, pages, last_pass);
-    } catch (const Damage& damage) {
-      give_up(index, damage);
-    }
-    tally.pages_written += pages.pages_written();
+    });
+    return true;
+  });
+}
+
+bool IndexPass::has_many_empty_leaves() const {
+  return std::ranges::any_of(job_.indexes, [&](const IndexJob& index) {
+    return tallies_.of(index).has_many_empty_leaves;
+  });
+}
+
+void IndexPass::unlink_leaves(workers::ChunkCursor& blocks) {
+  workers::BlockLoop(blocks, job_.index_blocks).run([&](std::size_t place, BlockRange& range) {
+    edit(place, [&](const IndexJob& index, commit::ForkStore& pages) {
+      IndexTally& tally = tallies_.of(index);
+      if (!tally.has_many_empty_leaves) return;
+      tally.pages_deleted += index.method->vacuumer->unlink_leaves(table_.index_context(index),
+                                                                   pages, states_of(place), range);
+    });
+    return true;
+  });
+}
+
+void IndexPass::restructure(workers::ChunkCursor& indexes) {
+  indexes.for_each_claimed([&](std::size_t place) {
+    edit(place, [&](const IndexJob& index, commit::ForkStore& pages) {
+      if (!tallies_.of(index).cleaned) return;
+      unlink_pages(index, pages, states_of(place));
+      if (index.method->traits.uses_free_space_map) record_reusable_pages(index, states_of(place));
+    });
     return true;
   });
   // No crash may keep a heap page with freed pointers, and lose an index page without their
@@ -87,7 +127,10 @@ bool IndexPass::sweep_range(std::size_t place, BlockRange& range, tidset::Reader
   commit::ForkStore edited = table_.store(index, file);
   index::Sweeper sweeper(*index.method->vacuumer, table_.index_context(index), dead,
                          states_of(place), [&](const Damage& damage) { give_up(index, damage); });
-  const bool completed = sweeper.sweep(file, range, edited, table_.pacer());
+  const bool completed = table_.pass_over(
+      {index.relation->locator, job_.index_blocks, place}, range, edited,
+      [&](BlockNumber block) { return sweeper.would_edit(file, block); },
+      [&](BlockRange& part) { return sweeper.sweep(file, part, edited, table_.pacer()); });
 
   IndexTally& tally = tallies_.of(index);
   tally.removed += sweeper.totals().removed;
@@ -113,8 +156,14 @@ void IndexPass::finish_index(std::size_t place, commit::ForkStore& pages, bool l
   if (tally.damaged) return;
 
   tally.cleaned = true;
-  unlink_pages(index, pages, states_of(place));
-  if (traits.uses_free_space_map) record_reusable_pages(index, states_of(place));
+  // The server hands a deleted page's predicate locks to its sibling. Those of a prepared
+  // transaction lie in its state file and stay where they are, so their pages must too.
+  const catalog::Relation& relation = *index.relation;
+  const std::span<PageState> states = states_of(place);
+  if (table_.cluster().transactions.is_predicate_locked(relation.locator.database, relation.oid))
+    std::ranges::replace(states, PageState::removable, PageState::in_use);
+  tally.has_many_empty_leaves = traits.shares_unlinking && table_.writes() &&
+                                std::ranges::count(states, PageState::removable) >= kManyEmptyLeaves;
 }
 
 // The sweeps go by block number, and so do not depend on the links. The server's searches do.
@@ -131,13 +180,7 @@ void IndexPass::verify_links(const IndexJob& index, storage::PageStore& pages) {
 void IndexPass::unlink_pages(const IndexJob& index, storage::PageStore& pages,
                              std::span<PageState> states) {
   const index::Traits& traits = index.method->traits;
-  const catalog::Relation& relation = *index.relation;
   IndexTally& tally = tallies_.of(index);
-  // The server hands a deleted page's predicate locks to its sibling. Those of a prepared
-  // transaction lie in its state file and stay where they are, so their pages must too.
-  if (table_.cluster().transactions.is_predicate_locked(relation.locator.database, relation.oid))
-    std::ranges::replace(states, PageState::removable, PageState::in_use);
-
   const auto removable =
       static_cast<std::uint32_t>(std::ranges::count(states, PageState::removable));
   if (!table_.writes()) {
@@ -146,7 +189,7 @@ void IndexPass::unlink_pages(const IndexJob& index, storage::PageStore& pages,
     std::ranges::replace(states, PageState::removable, PageState::reusable);
   } else if (traits.always_restructures || removable > 0) {
     const index::Context context = table_.index_context(index);
-    tally.pages_deleted = index.method->vacuumer->restructure(context, pages, states,
+    tally.pages_deleted += index.method->vacuumer->restructure(context, pages, states,
                                                               {tally.removed, tally.remaining});
     if (tally.pages_deleted > 0 && traits.reuses_pages_unannounced)
       table_.log_conflict(context.next_xid.xid());

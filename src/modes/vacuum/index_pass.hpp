@@ -25,12 +25,20 @@ class IndexPass {
   bool choose(bool has_dead);
   // The cursor deals out the blocks of all the table's indexes.
   void sweep(workers::ChunkCursor& blocks);
-  // After all sweeps, the steps that span pages. The cursor deals out whole indexes. The last pass
-  // also unlinks empty pages and writes the free space map.
+  // After all sweeps, removes the TIDs that are left. The last pass also checks the links. The
+  // cursor deals out whole indexes.
   void finish(workers::ChunkCursor& indexes, bool last_pass);
+  // Whether finish() has found work for unlink_leaves(), whose cursor deals out blocks.
+  bool has_many_empty_leaves() const;
+  void unlink_leaves(workers::ChunkCursor& blocks);
+  // Ends every pass that finish() was part of. After the last, it unlinks the empty pages that are
+  // left and writes the free space map. The cursor deals out whole indexes.
+  void restructure(workers::ChunkCursor& indexes);
 
  private:
   std::span<index::PageState> states_of(std::size_t place) const;
+  template <typename Step>
+  void edit(std::size_t place, Step step);
   bool sweep_range(std::size_t place, BlockRange& range, tidset::Reader& dead);
   void finish_index(std::size_t place, commit::ForkStore& pages, bool last_pass);
   void verify_links(const IndexJob& index, storage::PageStore& pages);

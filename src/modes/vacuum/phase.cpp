@@ -33,6 +33,12 @@ TableState next_state(TableState state, const PhaseOutcome& outcome) {
       state.phase = completed ? Phase::finish_indexes : after_indexes;
       break;
     case Phase::finish_indexes:
+      state.phase = outcome.many_empty_leaves ? Phase::unlink_leaves : Phase::restructure_indexes;
+      break;
+    case Phase::unlink_leaves:
+      state.phase = Phase::restructure_indexes;
+      break;
+    case Phase::restructure_indexes:
       state.phase = after_indexes;
       break;
     case Phase::reap:

@@ -1,8 +1,10 @@
 // The phases of one table's vacuum, and the rule that leads from each to the next.
 //
-//   [eager_scan] -> scan -> choose_indexes -> sweep_indexes -> finish_indexes -> reap -> finished
-//                    ^                                                             |
-//                    +------------------- the tree was full -----------------------+
+//   [eager_scan] -> scan -> choose_indexes -> sweep_indexes -> finish_indexes -> [unlink_leaves]
+//                    ^                                                                 |
+//                    +------- the tree was full ------- reap <- restructure_indexes <--+
+//                                                        |
+//                                                     finished
 //
 // The rule protects one invariant: a dead line pointer is freed only after every index has lost its
 // entries for it. Whenever that is in doubt, the table keeps its dead pointers for a later vacuum.
@@ -17,7 +19,9 @@ enum class Phase : std::uint8_t {
   scan,            // finishes the pages without dead items, and puts the others' TIDs in the tree
   choose_indexes,  // one worker verifies what each index is, and decides whether to sweep it
   sweep_indexes,   // removes the tree's TIDs from the indexes, page by page
-  finish_indexes,  // takes the steps that span an index's pages
+  finish_indexes,  // removes the TIDs that no sweep can, and checks each index's links
+  unlink_leaves,  // unlinks the empty leaves that lie between others of the same parent
+  restructure_indexes,  // unlinks all other empty pages, and writes each index's free space map
   reap,            // finishes the heap pages that are in the tree
   finished,
   stopped,  // with work left
@@ -48,6 +52,7 @@ struct PhaseOutcome {
   bool chose_index = false;  // choose_indexes found an index to sweep
   bool failsafe = false;
   bool stopping = false;
+  bool many_empty_leaves = false;  // finish_indexes found enough to share them among the workers
 };
 
 // `state` is not over yet.

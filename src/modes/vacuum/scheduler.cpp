@@ -55,6 +55,7 @@ void Scheduler::run(const std::function<void()>& begin) {
   if (steps_.empty()) return begin();
   const Mapping tree_memory = Mapping::shared_memory(tree_bytes);
   Team everyone = make_team(tree_memory.bytes(), true);
+  add_shadows(everyone);
   workers::Pool pool(session_.policy().workers, [&](unsigned rank, unsigned size) {
     everyone.size = size;
     work(rank, everyone, tree_memory.bytes());
@@ -64,12 +65,13 @@ void Scheduler::run(const std::function<void()>& begin) {
 
   const Progress totals = totals_of(plan_);
   bool has_ticked = false;
-  pool.run([&] {
+  const auto tick = [&] {
     has_ticked = true;
     show_progress(totals);
     const TableJob& job = plan_.tables[progress_->table];
     if (!job.skipped && !runtime_.requests.stopping()) session_.write_back(job.path);
-  });
+  };
+  pool.run(tick, session_.wal_syncer());
   // The last sync can take long, and nothing ticks during it.
   progress_->begin_phase(progress_->table, "finishing", 0);
   if (has_ticked) show_progress(totals);
@@ -102,6 +104,23 @@ Team Scheduler::make_team(MutableBytes tree_memory, bool together) const {
   return {tree_memory, heap_blocks, index_blocks};
 }
 
+// Small tables are left to the journal, where many of them share a sync.
+void Scheduler::add_shadows(Team& everyone) const {
+  constexpr std::uint32_t kShortestShadow = 256;
+  std::size_t blocks = 0;
+  std::size_t forks = 1;
+  for (const Step& step : steps_) {
+    const TableJob& job = *step.tables.front();
+    if (!step.together || job.logged()) continue;
+    blocks = std::max({blocks, std::size_t{job.end.value}, job.index_blocks.size()});
+    forks = std::max(forks, job.indexes.size());
+  }
+  if (blocks > 0 && commit::Shadows::serve(session_)) {
+    everyone.shadows.emplace(session_, blocks, forks,
+                             std::min(kShortestShadow, runtime_.chunk_blocks));
+  }
+}
+
 // The whole life of one worker.
 void Scheduler::work(unsigned rank, Team& everyone, MutableBytes tree_memory) {
   commit::Batcher batcher(session_, rank);
@@ -113,7 +132,8 @@ void Scheduler::work(unsigned rank, Team& everyone, MutableBytes tree_memory) {
   const auto vacuum = [&](const TableJob& job, Team& team, unsigned rank_in_team) {
     using workers::Failsafe;
     pacer.set_failsafe(job.settings.failsafe ? Failsafe::on : Failsafe::on_request);
-    TableAccess table(cluster_, job, batcher, pacer, problems_);
+    TableAccess table(cluster_, job, batcher, pacer, problems_,
+                      team.shadows && !job.logged() ? &*team.shadows : nullptr);
     const TableProgress progress{*progress_, plan_.counts(job)};
     return vacuum_table(table, {team, rank_in_team, runtime_.chunk_blocks}, tallies_, progress);
   };

@@ -31,6 +31,7 @@ class Scheduler {
 
   static std::vector<Step> schedule(const Plan& plan, std::uint32_t chunk_blocks);
   Team make_team(MutableBytes tree_memory, bool together) const;
+  void add_shadows(Team& everyone) const;
   void work(unsigned rank, Team& everyone, MutableBytes tree_memory);
   void show_progress(Progress totals) const;
 

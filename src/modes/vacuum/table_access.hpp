@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit/fork_store.hpp"
+#include "commit/shadows.hpp"
 #include "modes/vacuum/plan.hpp"
 
 namespace pgpvac::vacuum {
@@ -9,8 +10,8 @@ namespace pgpvac::vacuum {
 class TableAccess {
  public:
   TableAccess(const cluster::Cluster& cluster, const TableJob& job, commit::Batcher& batcher,
-              const workers::Pacer& pacer, workers::ProblemLog& problems)
-      : cluster_(cluster), job_(job), batcher_(batcher), pacer_(pacer), problems_(problems) {}
+              const workers::Pacer& pacer, workers::ProblemLog& problems, commit::Shadows* shadows)
+      : cluster_(cluster), job_(job), batcher_(batcher), pacer_(pacer), problems_(problems), shadows_(shadows) {}
 
   const cluster::Cluster& cluster() const { return cluster_; }
   const TableJob& job() const { return job_; }
@@ -24,6 +25,7 @@ class TableAccess {
   }
   // Valid until another index is asked for. So a small index is opened once for all its steps.
   storage::PageReader& index_file(const IndexJob& index);
+  void close_index_file() { index_file_.reset(); }
   index::Context index_context(const IndexJob& index) const;
 
   commit::Target target(const RelationJob& relation, Fork fork = Fork::main) const {
@@ -31,6 +33,15 @@ class TableAccess {
   }
   commit::ForkStore store(const RelationJob& relation, storage::PageReader& file) const {
     return {file, batcher_, target(relation), pacer_};
+  }
+  // Null unless the table is unlogged, and its segments may be written anew.
+  commit::Shadows* shadows() const { return shadows_; }
+  // Shadows::pass_over(), or else just the work.
+  template <typename WouldChange, typename Work>
+  bool pass_over(const commit::Shadows::PassedFork& fork, BlockRange& range,
+                 commit::ForkStore& store, WouldChange would_change, Work work) const {
+    return shadows_ != nullptr ? shadows_->pass_over(fork, range, store, would_change, work)
+                               : work(range);
   }
   // Logs a record that cancels the standby queries that could still see what was there up to
   // `horizon`.
@@ -46,6 +57,7 @@ class TableAccess {
   commit::Batcher& batcher_;
   const workers::Pacer& pacer_;
   workers::ProblemLog& problems_;
+  commit::Shadows* shadows_;
   std::optional<storage::PageReader> index_file_;
 };
 

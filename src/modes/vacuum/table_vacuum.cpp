@@ -32,6 +32,10 @@ class TableVacuum {
     // The state changes only at the next barrier, which this worker has not reached yet.
     while (!shared_.state.is_over()) {
       work(shared_.state);
+      if (table_.shadows() != nullptr) {  // one may have taken the place of an open file
+        heap_.close_file();
+        table_.close_index_file();
+      }
       meet([&] { advance(); });
     }
     return shared_.state.phase == Phase::finished;
@@ -63,6 +67,10 @@ class TableVacuum {
         return indexes_.sweep(shared_.pass_cursor);
       case Phase::finish_indexes:
         return indexes_.finish(shared_.pass_cursor, state.scan_complete);
+      case Phase::unlink_leaves:
+        return indexes_.unlink_leaves(shared_.pass_cursor);
+      case Phase::restructure_indexes:
+        return indexes_.restructure(shared_.pass_cursor);
       case Phase::reap: {
         const bool frees = job_.indexes.empty() || !state.keeps_dead;
         heap_.reap({shared_.pass_cursor, heap_blocks_},
@@ -99,6 +107,7 @@ class TableVacuum {
   }
 
   void advance() {
+    if (may_use_shadows(shared_.state.phase)) table_.shadows()->end_pass();
     const bool has_dead = tree_.block_count() > 0;
     if (has_dead) tally_.tree_bytes = std::max(tally_.tree_bytes, tree_.bytes_used());
     seconds_of(shared_.state.phase) += stop_clock();
@@ -107,7 +116,8 @@ class TableVacuum {
                          .few_dead = may_bypass_indexes(),
                          .met_damage = shared_.signals.keep_dead,
                          .failsafe = pacer_.in_failsafe(),
-                         .stopping = pacer_.stopping()};
+                         .stopping = pacer_.stopping(),
+ .many_empty_leaves = indexes_.has_many_empty_leaves()};
     TableState state = next_state(shared_.state, outcome);
     if (state.phase == Phase::choose_indexes) {
       outcome.chose_index = indexes_.choose(has_dead);
@@ -126,10 +136,16 @@ class TableVacuum {
            tree_.block_count() < job_.end.value / 50 && tree_.bytes_used() < kMostBytes;
   }
 
+  bool may_use_shadows(Phase phase) const {
+    return table_.shadows() != nullptr &&
+           (phase == Phase::scan || phase == Phase::sweep_indexes || phase == Phase::reap);
+  }
+
   // Prepares the cursor and the progress display for the state's phase.
   void enter(TableState state) {
     shared_.state = state;
     shared_.signals.keep_dead = state.keeps_dead;
+    if (may_use_shadows(state.phase)) table_.shadows()->begin_pass();
     const std::uint64_t pages = job_.end.value;
     const std::uint64_t index_pages = job_.index_blocks.size();
     switch (state.phase) {
@@ -146,7 +162,11 @@ class TableVacuum {
         deal_out(index_pages, member_.chunk_blocks);
         return show("cleaning indexes", index_pages);
       case Phase::finish_indexes:
+      case Phase::restructure_indexes:
         deal_out(job_.indexes.size(), 1);
+        return show("unlinking pages", 0);
+      case Phase::unlink_leaves:
+        deal_out(index_pages, member_.chunk_blocks);
         return show("unlinking pages", 0);
       case Phase::reap:
         deal_out(pages, member_.chunk_blocks);

@@ -69,7 +69,8 @@ struct IndexTally {
   std::atomic<bool> damaged;
   bool in_pass;  // the current pass sweeps it
   bool cleaned;  // its last pass was completed
-  std::uint32_t pages_deleted;
+  bool has_many_empty_leaves;
+  std::atomic<std::uint32_t> pages_deleted;
 };
 
 // Make it before forking.

@@ -2,6 +2,7 @@
 // large tables, and each is a team of one for small tables.
 #pragma once
 
+#include "commit/shadows.hpp"
 #include "index/vacuumer.hpp"
 #include "modes/vacuum/block_map.hpp"
 #include "modes/vacuum/phase.hpp"
@@ -51,6 +52,7 @@ struct Team {
   workers::SharedArray<std::uint8_t> block_flags;
   workers::SharedArray<std::uint8_t> free_space;
   workers::SharedArray<index::PageState> index_pages;
+  std::optional<commit::Shadows> shadows;  // for its unlogged tables
 };
 
 }  // namespace pgpvac::vacuum
