@@ -14,6 +14,8 @@ constexpr std::size_t kBatchRecords = 64;
 // The limit on pending batches where syncs are free. Nothing is gained there by holding more, and
 // these few are still in the CPU's cache when they are written.
 constexpr std::size_t kMostCachedBatches = 3;
+// Steps that span pages often come back to a page, so their latest batches stay pending.
+constexpr std::size_t kBatchesAwaitingEdits = 4;
 constexpr std::size_t kMostRememberedFiles = 64;
 static_assert(kBatchPages >= kMaxImagesPerRecord);
 
@@ -166,18 +168,16 @@ void Batcher::submit() {
   if (submitted.batch->edits_together) skip_outdated_pages();
 
   if (syncs_are_free_) durability_.hasten(submitted.ticket);
-  // Holding batches back lets them share a sync, or spares the writes of pages that change again.
-  const Batch& oldest = *pending_.front().batch;
-  const bool holds_back = !ordered_.empty() || oldest.edits_together ||
-                          (!syncs_are_free_ && writing_takes_a_sync(oldest));
-  const std::size_t most = syncs_are_free_ && !oldest.edits_together ? kMostCachedBatches
-                           : holds_back                              ? kMostPendingBatches
-                                                                     : most_pending_;
-  if (space_.is_tight() || (holds_back && pending_.size() >= most)) {
+  const bool shares_a_sync =
+      !ordered_.empty() || (!syncs_are_free_ && writing_takes_a_sync(*pending_.front().batch));
+  const std::size_t most = syncs_are_free_ ? kMostCachedBatches
+                           : shares_a_sync ? kMostPendingBatches
+                                           : most_pending_;
+  if (space_.is_tight() || (shares_a_sync && pending_.size() >= most)) {
     write_all_pending();
-  } else if (!holds_back) {
+  } else if (!shares_a_sync) {
     if (pending_.size() >= most) wait_for_oldest(pending_.front().ticket);
-    write_completed();
+    write_completed(pending_.back().batch->edits_together ? kBatchesAwaitingEdits : 0);
   }
 }
 
@@ -230,9 +230,10 @@ bool Batcher::writing_takes_a_sync(const Batch& batch) const {
          (!batch.places.front().target.logged && unlogged_journal_ != nullptr);
 }
 
-// Writes the pending batches up to the first whose ticket is not complete.
-void Batcher::write_completed() {
-  const auto end = std::ranges::find_if(pending_, [this](const Pending& pending) {
+// Writes the pending batches up to the first whose ticket is not complete, but not the last `kept`.
+void Batcher::write_completed(std::size_t kept) {
+  if (pending_.size() <= kept) return;
+  const auto end = std::find_if(pending_.begin(), pending_.end() - static_cast<std::ptrdiff_t>(kept), [this](const Pending& pending) {
     return !durability_.is_complete(pending.ticket);
   });
   const auto count = static_cast<std::size_t>(end - pending_.begin());
@@ -251,7 +252,7 @@ void Batcher::write_all_pending() {
   // The directory may have been taken from this run while the batches were pending.
   if (!pending_.empty()) policy_.guard();
   if (!ordered_.empty()) write_and_sync_ordered();
-  write_completed();
+  write_completed(0);
   // If the open batch has pages, some may belong to the ordered relations and need the next sync.
   if (!open_ || open_->places.empty()) ordered_.clear();
 }

@@ -78,7 +78,7 @@ class Batcher {
   void skip_outdated_pages();
   void set_checksums(Batch& batch, std::span<const std::size_t> pages) const;
   bool writing_takes_a_sync(const Batch& batch) const;
-  void write_completed();
+  void write_completed(std::size_t kept);
   void write_all_pending();
   void write_and_sync_ordered();
   void write_pages(std::size_t batches, Pages which);

@@ -13,7 +13,6 @@ constexpr std::size_t kVectorBytes = 32;
 
 struct Pointers {
   Column<std::uint8_t> states;
-  Column<std::uint16_t> positions;  // zero where there is no tuple
   bool all_normal;
   bool has_bad_pointer;
   std::uint32_t tuple_bytes;
@@ -24,7 +23,7 @@ struct Pointers {
 // Each line pointer is read as two halves of 16 bits, because a vector holds twice as many of those
 // as of whole pointers. To avoid branches, a condition is a mask of all ones or all zeros.
 PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
-                                       Pointers& __restrict pointers) {
+                                       Pointers& __restrict pointers, std::uint16_t* __restrict positions) {
   using Half = std::uint16_t;
   // The low half holds lp_off and the low bit of lp_flags. The high half holds the other bit of
   // lp_flags, and then lp_len.
@@ -63,7 +62,7 @@ PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
     weighted_bytes += static_cast<std::int16_t>(padded) *
                       static_cast<std::int16_t>((position + padded / 2) & kPositionMask);
     pointers.states[i] = static_cast<std::uint8_t>(state);
-    pointers.positions[i] = position;
+    positions[i] = position;
   }
   pointers.all_normal = other == 0;
   pointers.has_bad_pointer = position_bits % kMaxAlign != 0 || lowest < page.upper() ||
@@ -77,7 +76,7 @@ PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
 // order. Their sizes then add up to the tuple area's size, and their sizes times their midpoints
 // add up to the area's size times its midpoint. One wrong line pointer changes at least one of the
 // sums.
-bool is_packed(PageView page, const Pointers& pointers) {
+bool fills_tuple_area(PageView page, const Pointers& pointers) {
   const std::size_t area = kPageSize - page.upper();
   return pointers.tuple_bytes == area &&
          pointers.weighted_bytes == area * (page.upper() + area / 2);
@@ -124,11 +123,10 @@ PGPVAC_VECTORISED void compare(const std::uint64_t* xids, const std::uint64_t* m
 
 }  // namespace
 
-void PageColumns::load(PageView page) {
-  const std::size_t last = page.last_offset();
-  end_ = align_up(last + 1, kVectorBytes);
+void PageColumns::load_pointers(PageView page) {
+  end_ = align_up(page.last_offset() + 1, kVectorBytes);
   Pointers pointers;
-  unpack_pointers(page, end_, pointers);
+  unpack_pointers(page, end_, pointers, positions_.data());
   if (pointers.all_normal) {
     tuples_ = OffsetSet::up_to(page.last_offset());
     redirects_ = dead_pointers_ = {};
@@ -140,12 +138,17 @@ void PageColumns::load(PageView page) {
     redirects_ = high - odd;
     dead_pointers_ = odd & high;
   }
-  if (pointers.has_bad_pointer || !is_packed(page, pointers)) verify_each_pointer(page);
+  is_packed_ = fills_tuple_area(page, pointers);
+  if (pointers.has_bad_pointer || !is_packed_) verify_each_pointer(page);
   shortest_tuple_ = pointers.shortest_tuple;
+}
 
+void PageColumns::load(PageView page) {
+  load_pointers(page);
+  const std::size_t last = page.last_offset();
 #pragma GCC unroll 4
   for (std::size_t offset = 1; offset <= last; ++offset) {
-    const std::byte* tuple = page.data() + pointers.positions[offset];
+    const std::byte* tuple = page.data() + positions_[offset];
     xids_[offset] = pgpvac::load<std::uint64_t>(tuple + tuple_field::kXmin);
     masks_[offset] = pgpvac::load<std::uint64_t>(tuple + kMasksWord);
   }

@@ -18,12 +18,16 @@ class PageColumns {
   // `page` has passed verify_heap_page(). Throws Damage if a tuple lies outside the tuple area or
   // overlaps another, or if a line pointer without a tuple has a length.
   void load(PageView page);
+  // The same without the tuples' headers, which alike() and label_alike() need.
+  void load_pointers(PageView page);
 
   // The line pointers by state.
   const OffsetSet& tuples() const { return tuples_; }
   const OffsetSet& redirects() const { return redirects_; }
   const OffsetSet& dead_pointers() const { return dead_pointers_; }
   std::size_t shortest_tuple() const { return shortest_tuple_; }
+  // Whether the tuples fill their area without a gap.
+  bool is_packed() const { return is_packed_; }
 
   // Whether two tuples have the same xmin, xmax, infomasks and header length.
   bool alike(OffsetNumber a, OffsetNumber b) const {
@@ -45,9 +49,11 @@ class PageColumns {
 
   std::size_t end_ = 0;  // one past the last offset, rounded up to whole vectors
   std::size_t shortest_tuple_ = 0;
+  bool is_packed_ = false;
   OffsetSet tuples_;
   OffsetSet redirects_;
   OffsetSet dead_pointers_;
+  alignas(64) Column<std::uint16_t> positions_{};  // zero where there is no tuple
   alignas(64) Column<std::uint64_t> xids_{};  // t_xmin and t_xmax
   alignas(64) Column<std::uint64_t> masks_{};
 };

@@ -31,6 +31,14 @@ void count_survivors(PagePlan& plan) {
   }
 }
 
+bool is_plain(const TupleGroup& group) {
+  TupleHeader frozen = group.header;
+  frozen.mask |= PagePlan::kPlainFreeze;
+  const bool is_newly_frozen = group.rewritten != group.verdict.hinted;
+  return group.rewritten == frozen && !frozen.xmax.valid() &&
+         is_newly_frozen != group.header.xmin_frozen();
+}
+
 void keep_newer(Xid& horizon, Xid xid) {
   horizon = newer(horizon, xid);
 }
@@ -41,11 +49,31 @@ const PagePlan& PagePlanner::plan(PageView page) {
   verify_heap_page(page);
   columns_.load(page);
   plan_.shortest_tuple = columns_.shortest_tuple();
+  plan_.is_packed = columns_.is_packed();
   classify(page);
   plan_.has_chains = has_chains(plan_);
   if (plan_.has_chains) prune_hot_chains(page, plan_);
   count_survivors(plan_);
   sum_up();
+  return plan_;
+}
+
+const PagePlan& PagePlanner::recall(PageView page, const OffsetSet& dead_pointers,
+                                    Xid removal_horizon, Xid visibility_horizon) {
+  verify_heap_page(page);
+  columns_.load_pointers(page);
+  plan_.shortest_tuple = columns_.shortest_tuple();
+  plan_.is_packed = columns_.is_packed();
+  plan_.group_count = 0;
+  plan_.has_chains = false;
+  plan_.redirects = {};
+  plan_.dead_pointers = dead_pointers;
+  plan_.removed = columns_.tuples() & dead_pointers;
+  plan_.survivors = columns_.tuples() - dead_pointers;
+  sum_up();
+  plan_.live = plan_.survivors.size();
+  plan_.removal_horizon = removal_horizon;
+  plan_.visibility_horizon = visibility_horizon;
   return plan_;
 }
 
@@ -122,6 +150,7 @@ void PagePlanner::sum_up() {
   plan_.needs_headers = plan_.has_unhinted_abort = false;
   plan_.unfrozen_now = plan_.unfrozen_when_written = {};
   plan_.removal_horizon = plan_.visibility_horizon = {};
+  plan_.is_plain = !plan_.has_chains;
   Unfrozen updaters;
   for (TupleGroup& group : std::span(plan_.groups).first(plan_.group_count)) {
     const mvcc::Verdict& verdict = group.verdict;
@@ -139,6 +168,7 @@ void PagePlanner::sum_up() {
       keep_newer(plan_.visibility_horizon, group.header.xmin);
     }
     plan_.all_visible &= verdict.status == TupleStatus::live && xmin_settled;
+    plan_.is_plain &= is_plain(group);
     updaters.note(verdict.updater);
     plan_.unfrozen_now.note(unfrozen_in(group.header, verdict));
     plan_.unfrozen_when_written.note(unfrozen_in(group.rewritten, verdict));
@@ -149,6 +179,7 @@ void PagePlanner::sum_up() {
     plan_.needs_headers |=
         verdict.hinted != group.header || (hides_xids && group.rewritten != group.header);
   }
+  plan_.is_plain &= plan_.all_visible && !plan_.has_unhinted_abort;
   plan_.oldest_updater = updaters.xid;
   const Unfrozen& now = plan_.unfrozen_now;
   const bool past_limit = (now.xid.valid() && now.xid.precedes(rules_.freeze_limit)) ||

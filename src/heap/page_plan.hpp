@@ -55,6 +55,7 @@ struct PagePlan {
 
   std::array<OffsetNumber, kMaxHeapOffset + 1> redirect_target;
   std::size_t shortest_tuple = 0;  // on the page as it was read
+  bool is_packed = false;          // likewise: its tuples lie without gaps
   bool has_chains = false;
   // For a survivor that is marked as HOT-updated: the next version of its chain, or zero.
   std::array<OffsetNumber, kMaxHeapOffset + 1> next_version;
@@ -82,6 +83,11 @@ struct PagePlan {
   Xid removal_horizon;
   Xid visibility_horizon;
 
+  // A plain page has no chains, and all its survivors get frozen by kPlainFreeze alone. What becomes
+  // of it then follows from its dead pointers, without another look at any transaction.
+  bool is_plain = false;
+  static constexpr std::uint16_t kPlainFreeze = infomask::kXminFrozen | infomask::kXmaxInvalid;
+
   // `offset` must have a tuple on the page as it was read.
   const TupleGroup& group(OffsetNumber offset) const { return groups[group_of[offset]]; }
 };
@@ -94,6 +100,10 @@ class PagePlanner {
   // `page` has passed verify_page() and is not new. The plan is valid until the next call, and
   // depends on nothing but the page and the rules. Throws Damage, without a block.
   const PagePlan& plan(PageView page);
+  // The plan for a page that was plain when plan() saw the same bytes, and had these dead pointers.
+  // It has no groups, and the horizons are the caller's. Throws Damage for impossible line pointers.
+  const PagePlan& recall(PageView page, const OffsetSet& dead_pointers, Xid removal_horizon,
+                         Xid visibility_horizon);
 
  private:
   void classify(PageView page);

@@ -7,25 +7,52 @@
 namespace pgpvac::heap {
 namespace {
 
-// Packs the survivors at the end of `result`, and returns where they start.
-PGPVAC_VECTORISED std::size_t pack_survivors(PageView page, const PagePlan& plan,
-                                             std::byte* __restrict result,
-                                             LinePointer* __restrict pointers) {
+struct Packed {
   std::size_t upper = kPageSize;
+  unsigned newly_frozen = 0;  // counted only on a plain page
+};
+
+// Puts the survivors at the end of `result`. If they do not move, they are there already.
+template <bool kIsPlain, bool kMoves>
+[[gnu::always_inline]] inline Packed place_survivors(PageView page, const PagePlan& plan,
+                                                     std::byte* __restrict result,
+                                                     LinePointer* __restrict pointers) {
+  Packed packed;
   for (std::size_t first = 0; first < OffsetSet::kBits; first += 64) {
     const std::byte* old_pointers =
         page.data() + kPageHeaderSize - sizeof(LinePointer) + first * sizeof(LinePointer);
     for (std::uint64_t rest = plan.survivors.words[first / 64]; rest != 0; rest &= rest - 1) {
       const auto bit = static_cast<std::size_t>(std::countr_zero(rest));
       const auto old = load<LinePointer>(old_pointers + bit * sizeof(LinePointer));
-      upper -= old.aligned_length();
-      std::byte* tuple = result + upper;
-      copy_item<32>(tuple, page.data() + old.position(), old.aligned_length());
-      plan.groups[plan.group_of[first + bit]].rewritten.write(tuple);
-      pointers[first + bit] = old.moved_to(upper);
+      const std::byte* old_tuple = page.data() + old.position();
+      packed.upper = kMoves ? packed.upper - old.aligned_length() : old.position();
+      std::byte* tuple = result + packed.upper;
+      if (kMoves) copy_item<32>(tuple, old_tuple, old.aligned_length());
+      if (kIsPlain) {
+        const auto mask = load<std::uint16_t>(old_tuple + tuple_field::kInfomask);
+        store<std::uint16_t>(tuple + tuple_field::kInfomask, mask | PagePlan::kPlainFreeze);
+        packed.newly_frozen += (~mask & infomask::kXminFrozen) != 0 ? 1 : 0;
+      } else {
+        plan.groups[plan.group_of[first + bit]].rewritten.write(tuple);
+      }
+      pointers[first + bit] = kMoves ? old.moved_to(packed.upper) : old;
     }
   }
-  return upper;
+  if (!kMoves) packed.upper = page.upper();
+  return packed;
+}
+
+// A page that is only frozen keeps its layout, so all its tuples are copied as one run.
+PGPVAC_VECTORISED Packed pack_survivors(PageView page, const PagePlan& plan,
+                                        std::byte* __restrict result,
+                                        LinePointer* __restrict pointers) {
+  if (!plan.is_packed || !plan.removed.empty()) {
+    return plan.is_plain ? place_survivors<true, true>(page, plan, result, pointers)
+                         : place_survivors<false, true>(page, plan, result, pointers);
+  }
+  std::memcpy(result + page.upper(), page.data() + page.upper(), kPageSize - page.upper());
+  return plan.is_plain ? place_survivors<true, false>(page, plan, result, pointers)
+                       : place_survivors<false, false>(page, plan, result, pointers);
 }
 
 bool may_be_all_visible(const PagePlan& plan) {
@@ -64,10 +91,10 @@ bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointe
              ((page.flags() & page_flag::kAllVisible) != 0);
 }
 
-void rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
+unsigned rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
              Page& result) {
   std::array<LinePointer, kMaxHeapOffset + 1> pointers{};
-  const std::size_t upper = pack_survivors(page, plan, result.data(), pointers.data());
+  const auto [upper, newly_frozen] = pack_survivors(page, plan, result.data(), pointers.data());
   plan.redirects.for_each([&](OffsetNumber offset) {
     pointers[offset] = LinePointer::make(LineState::redirect, plan.redirect_target[offset]);
   });
@@ -90,6 +117,7 @@ void rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointe
   result.set_prune_xid(plan.oldest_updater);
   result.set_flags((used.size() < count ? page_flag::kHasFreeLines : 0) |
                    (flags_all_visible(page, plan, dead_pointers) ? page_flag::kAllVisible : 0));
+  return plan.is_plain ? newly_frozen : plan.newly_frozen;
 }
 
 std::size_t free_space(PageView page) {

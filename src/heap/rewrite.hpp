@@ -21,8 +21,8 @@ bool has_wrong_flag(PageView page, const PagePlan& plan);
 Damage wrong_flag_damage();
 
 // The result keeps the old LSN and checksum. Its free space between pd_lower and pd_upper is
-// zeroed.
-void rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
+// zeroed. Returns how many tuples it has frozen, which a recalled plan does not know.
+unsigned rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
              Page& result);
 
 // How many bytes a new tuple could take on this page. PageGetHeapFreeSpace, bufpage.c

@@ -40,7 +40,6 @@ class PageBuilder {
   // A faster add() for an item of the source page. The item must not be empty, and PageView::item()
   // must have accepted its line pointer, because its bounds are not checked again.
   void keep(PageView source, LinePointer pointer) {
-    constexpr std::size_t kStep = 16;
     const std::size_t length = pointer.length();
     const std::byte* item = source.data() + pointer.position();
     if (length % kMaxAlign != 0 || lower_ + kStep + length > upper_) [[unlikely]]
@@ -51,6 +50,19 @@ class PageBuilder {
     lower_ += sizeof(LinePointer);
   }
 
+  // keep() for the items from offset `first` on whose bits are set in `chosen`. They must be
+  // LP_NORMAL and of one aligned size, and if `in_order`, each right below the one before it.
+  // Returns false, with nothing done, if they may not fit.
+  bool keep_alike(PageView source, OffsetNumber first, std::uint64_t chosen, bool in_order) {
+    const LinePointer model = source.line_pointer(first);
+    const std::size_t count = std::popcount(chosen);
+    if (lower_ + count * (sizeof(LinePointer) + model.length()) + kStep > upper_) return false;
+    copy_alike(source, first, chosen, in_order, *page_, lower_, upper_);
+    lower_ += count * sizeof(LinePointer);
+    upper_ -= count * model.length();
+    return true;
+  }
+
   // Zeroes the hole and sets pd_lower and pd_upper. The page is not valid before this call.
   void finish() {
     std::memset(page_->data() + lower_, 0, upper_ - lower_);
@@ -59,6 +71,11 @@ class PageBuilder {
   }
 
  private:
+  static constexpr std::size_t kStep = 16;
+
+  static void copy_alike(PageView source, OffsetNumber first, std::uint64_t chosen, bool in_order,
+                         Page& into, std::size_t lower, std::size_t upper);
+
   Page* page_;
   std::size_t lower_ = kPageHeaderSize;
   std::size_t upper_;

@@ -51,6 +51,25 @@ PGPVAC_VECTORISED bool gather(PageView page, OffsetNumber first, std::size_t cou
   return (negative >> 31 | nonzero) == 0;
 }
 
+// Of a page's items. In order, each lies right below the one before it, as on a rebuilt page.
+enum class Shape { mixed, one_size, one_size_in_order };
+
+PGPVAC_VECTORISED Shape shape_of(PageView page, OffsetNumber first, std::uint32_t count) {
+  const std::byte* pointers = page.data() + line_pointer_position(first);
+  const LinePointer leader = page.line_pointer(first);
+  const auto size = static_cast<std::uint32_t>(leader.aligned_length());
+  const std::uint32_t model = LinePointer::make(LineState::normal, leader.position(), size).bits;
+  std::uint32_t unlike = 0;
+  std::uint32_t out_of_order = 0;
+  for (std::uint32_t i = 0, in_order = model; i < count; ++i, in_order -= size) {
+    const auto pointer = load<std::uint32_t>(pointers + i * sizeof(LinePointer));
+    unlike |= pointer ^ model;
+    out_of_order |= pointer ^ in_order;
+  }
+  if ((unlike & ~LinePointer::kPositionMask) != 0) return Shape::mixed;
+  return out_of_order != 0 ? Shape::one_size : Shape::one_size_in_order;
+}
+
 }  // namespace
 
 bool TidBatch::take_plain_items(PageView page, OffsetNumber first) {
@@ -60,19 +79,26 @@ bool TidBatch::take_plain_items(PageView page, OffsetNumber first) {
   return plain;
 }
 
+// The flags of 64 items are packed into one word, whose set bits can then be walked. That avoids a
+// branch for each item on whether it is dead, which the processor could not predict.
+std::uint64_t TidBatch::live_items_from(std::size_t start) const {
+  const std::uint64_t live =
+      ~(pack_bits(&dead_[start], 0) | std::uint64_t{pack_bits(&dead_[start + 32], 0)} << 32);
+  return size_ - start < 64 ? live & ((std::uint64_t{1} << (size_ - start)) - 1) : live;
+}
+
 void TidBatch::copy_live_items(PageView page, OffsetNumber first, PageBuilder& builder) const {
   // Unlike the caller's builder, a local one can live in registers.
   PageBuilder local = builder;
-  // The flags of 64 items are packed into one word, whose set bits are then walked. That avoids a
-  // branch for each item on whether it is dead, which the processor could not predict.
+  const Shape shape = shape_of(page, first, size_);
   for (std::size_t start = 0; start < size_; start += 64) {
-    const std::byte* pointers =
-        page.data() + kPageHeaderSize + (first - 1 + start) * sizeof(LinePointer);
-    std::uint64_t live =
-        ~(pack_bits(&dead_[start], 0) | std::uint64_t{pack_bits(&dead_[start + 32], 0)} << 32);
-    if (size_ - start < 64) live &= (std::uint64_t{1} << (size_ - start)) - 1;
+    const auto offset = static_cast<OffsetNumber>(first + start);
+    std::uint64_t live = live_items_from(start);
+    if (shape != Shape::mixed &&
+        local.keep_alike(page, offset, live, shape == Shape::one_size_in_order))
+      continue;
     for (; live != 0; live &= live - 1)
-      local.keep(page, load<LinePointer>(pointers + std::countr_zero(live) * sizeof(LinePointer)));
+      local.keep(page, page.line_pointer(static_cast<OffsetNumber>(offset + std::countr_zero(live))));
   }
   builder = local;
 }

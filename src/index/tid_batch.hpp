@@ -44,6 +44,8 @@ class TidBatch {
   void copy_live_items(PageView page, OffsetNumber first, PageBuilder& builder) const;
 
  private:
+  std::uint64_t live_items_from(std::size_t start) const;
+
   std::uint32_t size_ = 0;
   // The union keeps Tid's constructor from zeroing the array for every page.
   union {

@@ -110,6 +110,11 @@ class Reader {
   NodeRef root_;
   BlockNumber highest_;
 
+  // The nodes just above the leaves, for the first 128 GB of the table. They spare a scattered
+  // lookup two levels.
+  std::array<NodeRef, kFanout> twigs_;
+  bool knows_twigs_ = false;
+
   // The block last asked about, with its leaf and its unpacked offsets.
   BlockNumber block_ = kNoBlock;
   NodeRef leaf_;

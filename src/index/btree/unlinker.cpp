@@ -1,6 +1,7 @@
 #include "index/btree/unlinker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "index/page_builder.hpp"
 
@@ -13,25 +14,38 @@ void expect(bool holds, BlockNumber block) {
 
 }  // namespace
 
+// The leaves go in groups of as many as fit into a record beside their parent. So the versions of a
+// page follow each other closely, and only its last is written to the file.
 void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) {
-  // Each record holds as many half-dead leaves as fit beside one image of the parent, which has
-  // lost their downlinks.
-  std::vector<BlockNumber> batch;
-  const auto commit_batch = [&] {
-    remove_downlinks(parent, 1, batch);
-    group_.commit(full_page_images_record());
-    group_.start();
-    batch.clear();
-  };
+  std::vector<LeafRun> group;
+  std::size_t room = kMaxImagesPerRecord - 1;
+  for (const LeafRun& run : runs) {
+    for (std::size_t done = 0; done < run.leaves.size();) {
+      const auto part =
+          std::span(run.leaves).subspan(done, std::min(room, run.leaves.size() - done));
+      done += part.size();
+      room -= part.size();
+      // The leaves before this part are gone by the time of its turn.
+      group.push_back({run.left, {part.begin(), part.end()}, run.at(done), run.low_key});
+      if (room > 0) continue;
+      delete_group(parent, std::exchange(group, {}));
+      room = kMaxImagesPerRecord - 1;
+    }
+  }
+  if (!group.empty()) delete_group(parent, group);
+}
+
+void Unlinker::delete_group(BlockNumber parent, std::span<const LeafRun> runs) {
+  std::vector<BlockNumber> leaves;
   group_.start();
   for (const LeafRun& run : runs) {
     for (std::size_t i = 0; i < run.leaves.size(); ++i) {
       make_half_dead(group_.add(run.leaves[i]), run.left_of(i), run.at(i + 1), run.low_key);
-      batch.push_back(run.leaves[i]);
-      if (batch.size() == kMaxImagesPerRecord - 1) commit_batch();
+      leaves.push_back(run.leaves[i]);
     }
   }
-  if (!batch.empty()) commit_batch();
+  remove_downlinks(parent, 1, leaves);
+  group_.commit(full_page_images_record());
   for (const LeafRun& run : runs) unlink_run(run);
 }
 

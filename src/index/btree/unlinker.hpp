@@ -47,6 +47,7 @@ class Unlinker {
   void check_siblings(LeafRun& run);
 
  private:
+  void delete_group(BlockNumber parent, std::span<const LeafRun> runs);
   void remove_downlinks(BlockNumber parent, std::uint32_t level,
                         std::span<const BlockNumber> children);
   void unlink_subtree(BlockNumber top, std::uint32_t level, std::optional<BlockNumber> known_leaf);

@@ -15,6 +15,8 @@ inline constexpr std::uint8_t kFinished = 0x10;  // this vacuum has nothing more
 // yet whether it was never used or is lost.
 inline constexpr std::uint8_t kEmpty = 0x20;
 inline constexpr std::uint8_t kHadDead = 0x40;
+// Before a page is finished, the same bit says that the scan found it plain (PagePlan::is_plain).
+inline constexpr std::uint8_t kPlain = kHadDead;
 inline constexpr std::uint8_t kWasFrozen = 0x80;  // before this vacuum
 }  // namespace block_flag
 

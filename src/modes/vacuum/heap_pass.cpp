@@ -48,12 +48,13 @@ bool HeapPass::for_each_page(BlockRange& range, std::uint8_t flag, Visit visit) 
   return storage::scan_blocks(file_, range, table_.pacer(), is_wanted, visit);
 }
 
-const heap::PagePlan* HeapPass::plan(const storage::PageOrDamage& read) {
+template <typename Make>
+const heap::PagePlan* HeapPass::plan_by(const storage::PageOrDamage& read, Make make) {
   std::uint8_t& flags = blocks_.flags[read.block().value];
   try {
     const PageView page = read.page();
     if (job_.logged()) verify_lsn(page, last_record_);
-    if (!page.is_new()) return &planner_.plan(page);
+    if (!page.is_new()) return &make(page);
     flags |= kWanted | kEmpty;
     return nullptr;
   } catch (const workers::Stopped&) {
@@ -66,6 +67,10 @@ const heap::PagePlan* HeapPass::plan(const storage::PageOrDamage& read) {
   // A page that is wanted and never finished keeps the table's horizons where they are.
   flags = (flags & ~kDeferred) | kWanted;
   return nullptr;
+}
+
+const heap::PagePlan* HeapPass::plan(const storage::PageOrDamage& read) {
+  return plan_by(read, [&](PageView page) -> const heap::PagePlan& { return planner_.plan(page); });
 }
 
 // The page's all-visible flag and its map bit are about to be corrected. A wrong one is still
@@ -96,7 +101,7 @@ void HeapPass::finish(const storage::PageOrDamage& read, const heap::PagePlan& p
   std::uint16_t page_flags = page.flags();
   if (rewrites) {
     Page& result = store_.draft();
-    heap::rewrite(page, plan, job_.settings.rules, dead_pointers, result);
+    counts_.frozen += heap::rewrite(page, plan, job_.settings.rules, dead_pointers, result);
     counts_.bytes_freed +=
         (result.view().upper() - result.view().lower()) - (page.upper() - page.lower());
     free_bytes = heap::free_space(result.view());
@@ -107,7 +112,6 @@ void HeapPass::finish(const storage::PageOrDamage& read, const heap::PagePlan& p
                           newer(plan.removal_horizon, plan.visibility_horizon), job_.decodable));
     ++counts_.pages_written;
     counts_.removed += plan.removed.size();
-    counts_.frozen += plan.newly_frozen;
   }
 
   std::uint8_t map_bits = 0;
@@ -143,7 +147,9 @@ bool HeapPass::scan_page(const storage::PageOrDamage& read, tidset::Builder& tre
     } else if (keeps_dead && !waits) {
       finish(read, *planned, DeadPointers::keep);
     } else if (tree.add(read.block(), planned->dead_pointers)) {
-      blocks_.flags[read.block().value] |= kDeferred;
+      blocks_.flags[read.block().value] |= kDeferred | (planned->is_plain ? kPlain : 0);
+      if (planned->is_plain)
+        counts_.plain_horizon = newer(counts_.plain_horizon, planned->visibility_horizon);
       counts_.removal_horizon = newer(counts_.removal_horizon, planned->removal_horizon);
     } else {
       return false;
@@ -189,14 +195,22 @@ void HeapPass::scan(workers::BlockLoop& loop) {
   tree.flush();
 }
 
-void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers) {
+void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers, const HeapCounts& scanned) {
   tidset::Reader tree(tree_);
+  // The scan's verdict on a plain page still holds, unless damage has since cast doubt on it. Only a
+  // checksum shows that the storage has returned the same bytes again.
+  const bool recalls = table_.cluster().checksums() && dead_pointers == DeadPointers::free;
   const auto reap_page = [&](const storage::PageOrDamage& read) {
-    if (const heap::PagePlan* planned = plan(read)) {
-      // The page has not changed since the scan, so only faulty storage can make the two disagree.
-      const bool cleaned = planned->dead_pointers == tree.offsets(read.block());
-      finish(read, *planned, cleaned ? dead_pointers : DeadPointers::keep);
-    }
+    const OffsetSet dead = tree.offsets(read.block());
+    const bool is_known = recalls && (blocks_.flags[read.block().value] & kPlain) != 0 &&
+                          !signals_.keep_dead.load(std::memory_order_relaxed);
+    const heap::PagePlan* planned = plan_by(read, [&](PageView page) -> const heap::PagePlan& {
+      return is_known ? planner_.recall(page, dead, scanned.removal_horizon, scanned.plain_horizon)
+                      : planner_.plan(page);
+    });
+    // The page has not changed since the scan, so only faulty storage can make the two disagree.
+    if (planned != nullptr)
+      finish(read, *planned, planned->dead_pointers == dead ? dead_pointers : DeadPointers::keep);
     return true;
   };
   const auto reap_range = [&](BlockRange& range) {

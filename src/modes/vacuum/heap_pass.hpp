@@ -22,8 +22,8 @@ class HeapPass {
   // Finishes each wanted page, or adds its dead TIDs to the tree. It ends early when the tree is
   // full, and a later call with the same loop goes on from there.
   void scan(workers::BlockLoop& loop);
-  // Finishes the pages that are in the tree.
-  void reap(workers::BlockLoop loop, heap::DeadPointers dead_pointers);
+  // Finishes the pages that are in the tree. `scanned` is what all workers have counted so far.
+  void reap(workers::BlockLoop loop, heap::DeadPointers dead_pointers, const HeapCounts& scanned);
 
   void close_file() { file_.close(); }
 
@@ -36,6 +36,8 @@ class HeapPass {
   bool for_each_page(BlockRange& range, std::uint8_t flag, Visit visit);
 
   // Null if the page is all zero or damaged, either of which is noted here, or if the run stops.
+  template <typename Make>
+  const heap::PagePlan* plan_by(const storage::PageOrDamage& read, Make make);
   const heap::PagePlan* plan(const storage::PageOrDamage& read);
   bool scan_would_write(BlockNumber block);
   bool scan_page(const storage::PageOrDamage& read, tidset::Builder& tree);

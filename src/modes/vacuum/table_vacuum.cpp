@@ -74,7 +74,7 @@ class TableVacuum {
       case Phase::reap: {
         const bool frees = job_.indexes.empty() || !state.keeps_dead;
         heap_.reap({shared_.pass_cursor, heap_blocks_},
-                   frees ? heap::DeadPointers::free : heap::DeadPointers::keep);
+                   frees ? heap::DeadPointers::free : heap::DeadPointers::keep, table_counts());
         return publish_counts();
       }
       case Phase::choose_indexes:
@@ -82,6 +82,11 @@ class TableVacuum {
       case Phase::stopped:
         return;  // these happen inside the barrier
     }
+  }
+
+  HeapCounts table_counts() const {
+    const std::scoped_lock lock(shared_.tally_lock);
+    return tally_.heap;
   }
 
   void publish_counts() {

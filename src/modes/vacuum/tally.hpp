@@ -27,6 +27,7 @@ struct HeapCounts {
   // bits are set.
   Xid removal_horizon;
   Xid visibility_horizon;
+  Xid plain_horizon;  // the visibility horizon of the plain pages that the scan has deferred
 
   void add(const HeapCounts& other) {
     pages_scanned += other.pages_scanned;
@@ -41,6 +42,7 @@ struct HeapCounts {
     unfrozen.note(other.unfrozen);
     removal_horizon = newer(removal_horizon, other.removal_horizon);
     visibility_horizon = newer(visibility_horizon, other.visibility_horizon);
+    plain_horizon = newer(plain_horizon, other.plain_horizon);
   }
 };
 
