@@ -73,6 +73,17 @@ PageRun ForkReader::copy(BlockRange wanted) {
   return {blocks, copies_.front().data()};
 }
 
+// The kernel silently cuts one such hint down to the device's read-ahead, which can be 128 kB.
+void ForkReader::expect(BlockRange blocks) {
+  constexpr std::uint32_t kBlocksPerHint = 16;
+  const File& file = segment(blocks.first.value / kBlocksPerSegment);
+  for (std::uint32_t done = 0; done < blocks.size(); done += kBlocksPerHint) {
+    ::posix_fadvise(file.descriptor(), static_cast<off_t>(offset_in_segment(blocks.first + done)),
+                    static_cast<off_t>(std::min(blocks.size() - done, kBlocksPerHint) * kPageSize),
+                    POSIX_FADV_WILLNEED);
+  }
+}
+
 void ForkReader::map_window_of(BlockNumber block) {
   const BlockNumber first{block.value / kWindowBlocks * kWindowBlocks};
   mapped_ = {first, first + std::min(kWindowBlocks, end_ - first)};

@@ -47,6 +47,8 @@ class ForkReader {
   PageRun scan(BlockRange wanted);
   // The same, but never mapped.
   PageRun copy(BlockRange wanted);
+  // Starts to read blocks of one segment into the page cache, and does not wait for them.
+  void expect(BlockRange blocks);
 
  private:
   const File& segment(std::uint32_t number);

@@ -58,6 +58,7 @@ class PageReader final : public PageSource {
   // worker they may be mapped, so use copy() where another process may be writing them.
   PageRun scan(BlockRange wanted);
   PageRun copy(BlockRange wanted) { return files_.copy(wanted); }
+  void expect(BlockRange blocks) { files_.expect(blocks); }
   PageOrDamage at(const PageRun& run, BlockNumber block) const {
     return {run[block], block, checksums_};
   }

@@ -32,8 +32,14 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
   std::array<std::byte, kPageSize> live;
   std::size_t index = 0;
   for (OffsetNumber offset = leaf.first(); offset <= leaf.last(); ++offset) {
+    // collect_heap_tids() has verified every item.
+    const LinePointer pointer = leaf.page().line_pointer(offset);
+    const auto info = load<std::uint16_t>(leaf.page().data() + pointer.position() + IndexTuple::kInfoAt);
+    if ((info & IndexTuple::kAmReservedBit) == 0) {
+      if (!batch.is_dead(index++)) builder.keep(leaf.page(), pointer);
+      continue;
+    }
     const IndexTuple tuple(leaf.page(), offset);
-    const LineState state = leaf.page().line_pointer(offset).state();
     const HeapTids tids = heap_tids(tuple, offset);
     std::size_t count = 0;
     const std::byte* from = tuple.bytes().data() + tids.position;
@@ -44,9 +50,9 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
       count += batch.is_dead(index++) ? 0 : 1;
     }
     if (count == tids.count) {
-      builder.keep(leaf.page(), leaf.page().line_pointer(offset));
+      builder.keep(leaf.page(), pointer);
     } else if (count != 0) {
-      add_shortened(tuple, tids.position, Bytes(live).first(count * kTidSize), state, builder);
+      add_shortened(tuple, tids.position, Bytes(live).first(count * kTidSize), pointer.state(), builder);
     }
   }
 }
