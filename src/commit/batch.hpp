@@ -25,7 +25,7 @@ struct Batch {
   struct Place {
     Target target;
     BlockNumber block;
-    std::uint8_t id;  // the block's id in its WAL record
+    std::uint8_t id;       // the block's id in its WAL record
     bool written = false;  // or it need not be, because a later batch has the same page
     bool changes_again = false;
   };
@@ -40,7 +40,7 @@ struct Batch {
 
   std::array<Page, kBatchPages> pages;  // only the first places.size() are in use
   std::vector<Place> places;
-  BlockRange span;             // holds the blocks of all places
+  BlockRange span;              // holds the blocks of all places
   bool edits_together = false;  // it has edits that span pages, which often come back to a page
   std::vector<LongRecord> long_records;  // they hold the main data that some `records` refer to
   std::vector<Record> records;           // pages that are not WAL-logged have none

@@ -233,9 +233,9 @@ bool Batcher::writing_takes_a_sync(const Batch& batch) const {
 // Writes the pending batches up to the first whose ticket is not complete, but not the last `kept`.
 void Batcher::write_completed(std::size_t kept) {
   if (pending_.size() <= kept) return;
-  const auto end = std::find_if(pending_.begin(), pending_.end() - static_cast<std::ptrdiff_t>(kept), [this](const Pending& pending) {
-    return !durability_.is_complete(pending.ticket);
-  });
+  const auto end = std::find_if(
+      pending_.begin(), pending_.end() - static_cast<std::ptrdiff_t>(kept),
+      [this](const Pending& pending) { return !durability_.is_complete(pending.ticket); });
   const auto count = static_cast<std::size_t>(end - pending_.begin());
   if (count == 0) return;
   write_pages(count, Pages::all);

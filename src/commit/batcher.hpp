@@ -103,7 +103,7 @@ class Batcher {
   // waits show how slow it is before much WAL is written.
   std::size_t most_pending_ = 4;
   std::unique_ptr<Batch> open_;
-  std::deque<Pending> pending_;  // the oldest first
+  std::deque<Pending> pending_;   // the oldest first
   std::deque<Ticket> unawaited_;  // of batches of new files, whose pages are written already
   std::vector<std::unique_ptr<Batch>> spare_;
   // The relations given to order() and not yet synced. While there are any, batches stay pending

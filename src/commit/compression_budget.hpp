@@ -19,7 +19,9 @@ class CompressionBudget {
   // One long stall must not pay for the rest of the run.
   static constexpr Duration kMostSaved = std::chrono::milliseconds(250);
 
-  void add_wait(Duration waited) { saved_ = std::min(saved_ + kEarnedPerWait * waited, kMostSaved); }
+  void add_wait(Duration waited) {
+    saved_ = std::min(saved_ + kEarnedPerWait * waited, kMostSaved);
+  }
   bool allows_compression() const { return saved_ > Duration::zero(); }
   void spend(Duration compressed) { saved_ -= compressed; }
 

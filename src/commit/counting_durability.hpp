@@ -20,7 +20,8 @@ class CountingDurability final : public Durability {
   Ticket submit(unsigned /*slot*/, Batch& batch) override {
     constexpr unsigned kBatchesPerSample = 16;
     const bool is_open = policy_.compresses_only_if_waiting;
-    const std::uint64_t bytes = wal_bytes_of(batch, is_open ? Compression::none : policy_.compression);
+    const std::uint64_t bytes =
+        wal_bytes_of(batch, is_open ? Compression::none : policy_.compression);
     counts_->wal_bytes += bytes;
     if (is_open && batches_++ % kBatchesPerSample == 0) {
       counts_->sample_bytes += bytes;
@@ -35,10 +36,11 @@ class CountingDurability final : public Durability {
   void change_files(const std::function<void()>& /*step*/) override {}
 
   std::uint64_t wal_bytes() const override { return counts_->wal_bytes; }
-  double wal_share_if_waiting() const override {
-    if (counts_->sample_bytes == 0) return 1;
-    return static_cast<double>(counts_->compressed_sample_bytes) /
-           static_cast<double>(counts_->sample_bytes);
+  std::uint64_t compressible_wal_bytes() const override {
+    if (counts_->sample_bytes == 0) return 0;
+    const double share = static_cast<double>(counts_->compressed_sample_bytes) /
+                         static_cast<double>(counts_->sample_bytes);
+    return static_cast<std::uint64_t>((1 - share) * static_cast<double>(wal_bytes()));
   }
 
  private:

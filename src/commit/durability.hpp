@@ -75,8 +75,8 @@ class Durability {
   virtual bool could_lose_pages(bool /*files_are_dirty*/) const { return false; }
   // How much WAL the run has written, or would have.
   virtual std::uint64_t wal_bytes() const = 0;
-  // In a dry run: how much of that would be left on storage so slow that all images are compressed.
-  virtual double wal_share_if_waiting() const { return 1; }
+  // In a dry run: how much less that would be on storage so slow that all images are compressed.
+  virtual std::uint64_t compressible_wal_bytes() const { return 0; }
 
  private:
   Traits traits_;

@@ -76,7 +76,7 @@ class Session {
   Lsn wal_end() const { return wal_.end(); }
   // In a dry run, what would be written.
   std::uint64_t wal_bytes() const { return durability_->wal_bytes(); }
-  double wal_share_if_waiting() const { return durability_->wal_share_if_waiting(); }
+  std::uint64_t compressible_wal_bytes() const { return durability_->compressible_wal_bytes(); }
   // Whether some disk has room for little more than a clean stop. Writers then ask the run to stop.
   bool short_of_space() const { return space_.is_short(); }
   // Ask before truncating or removing that many bytes, which an undo file would have to save. If

@@ -59,7 +59,8 @@ void ShadowWriter::finish(BlockNumber end) {
 
 void ShadowWriter::copy_up_to(BlockNumber end) {
   while (first_ + count_ < end) {
-    const std::uint32_t pages = std::min<std::uint32_t>(end - (first_ + count_), kBatchPages - count_);
+    const std::uint32_t pages =
+        std::min<std::uint32_t>(end - (first_ + count_), kBatchPages - count_);
     old_.read(offset_of(first_ + count_),
               std::as_writable_bytes(std::span(*pages_).subspan(count_, pages)));
     add(pages);

@@ -63,10 +63,12 @@ PGPVAC_VECTORISED std::uint32_t hash_columns_vectorised(const std::byte* page) {
 template <std::size_t kPages>
 [[gnu::always_inline]] inline void hash_together(const PlacedPage* pages, std::uint32_t* hashes) {
   std::array<Row, kPages> sums;
-  for (std::size_t page = 0; page < kPages; ++page) sums[page] = seeds_for(pages[page].page->view());
+  for (std::size_t page = 0; page < kPages; ++page)
+    sums[page] = seeds_for(pages[page].page->view());
   for (std::size_t row = 0; row < kPageSize; row += kRowBytes) {
 #pragma GCC unroll 4
-    for (std::size_t page = 0; page < kPages; ++page) add_row(sums[page], pages[page].page->data() + row);
+    for (std::size_t page = 0; page < kPages; ++page)
+      add_row(sums[page], pages[page].page->data() + row);
   }
   for (std::size_t page = 0; page < kPages; ++page) hashes[page] = fold(sums[page]);
 }

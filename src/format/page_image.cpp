@@ -26,7 +26,8 @@ PGPVAC_VECTORISED bool has_items_of_one_size(PageView page, std::uint32_t size) 
   for (std::size_t i = 0; i < count; ++i) {
     const LinePointer pointer{
         load<std::uint32_t>(page.data() + kPageHeaderSize + i * sizeof(LinePointer))};
-    const auto length = static_cast<std::uint32_t>((pointer.bits >> LinePointer::kLengthShift) + 7) & ~7U;
+    const auto length =
+        static_cast<std::uint32_t>((pointer.bits >> LinePointer::kLengthShift) + 7) & ~7U;
     other |= length != 0 ? length ^ size : 0;
     bytes += length;
   }
@@ -147,7 +148,8 @@ std::size_t ImageCompressor::encode(const Image& image, Compression method, std:
 bool expand_image(Compression method, Bytes input, MutableBytes output) {
   if (method == Compression::pglz) return pglz::expand(input, output);
   if (method == Compression::zstd)
-    return ZSTD_decompress(output.data(), output.size(), input.data(), input.size()) == output.size();
+    return ZSTD_decompress(output.data(), output.size(), input.data(), input.size()) ==
+           output.size();
   const auto size = static_cast<int>(output.size());
   return LZ4_decompress_safe(as_text(input).data(), reinterpret_cast<char*>(output.data()),
                              static_cast<int>(input.size()), size) == size;

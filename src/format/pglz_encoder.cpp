@@ -45,9 +45,9 @@ class Writer {
     add_literals(from, count);
     while (length > 0) {
       // What is left for the last reference must not be too short for one.
-      const std::size_t part =
-          length <= kLongestReference ? length
-                                      : std::min(kLongestReference, length - kShortestReference);
+      const std::size_t part = length <= kLongestReference
+                                   ? length
+                                   : std::min(kLongestReference, length - kShortestReference);
       add_short(from, 0, distance, part);
       length -= part;
     }
@@ -138,7 +138,8 @@ class Search {
     const auto same = load<Vector>(input + at + i) == load<Vector>(input + at + i - distance);
     std::memcpy(&equal[i], &same, sizeof same);
   }
-  const std::uint64_t bits = pack_bits(equal.data(), 7) | std::uint64_t{pack_bits(&equal[32], 7)} << 32;
+  const std::uint64_t bits = pack_bits(equal.data(), 7) | std::uint64_t{pack_bits(&equal[32], 7)}
+                                                              << 32;
   return end - at >= 64 ? bits : bits & ((std::uint64_t{1} << (end - at)) - 1);
 }
 
@@ -172,8 +173,8 @@ class Search {
   return edges;
 }
 
-// Encodes the input from its start to its end. The functions are inlined into one, so that its state
-// can stay in registers.
+// Encodes the input from its start to its end. The functions are inlined into one, so that its
+// state can stay in registers.
 class Encoder {
  public:
   Encoder(const std::byte* input, std::size_t size, Search& search, std::byte* output)

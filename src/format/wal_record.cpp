@@ -144,8 +144,8 @@ std::size_t record_length(const WalRecordSpec& spec, std::span<const Image> imag
   std::size_t length = kRecordHeaderSize + data;
   if (data > 0) length += data > UINT8_MAX ? kLongDataHeaderSize : kShortDataHeaderSize;
   for (const Image& image : images) {
-    length +=
-        kBlockHeaderSize + (states_hole_length(image) ? Image::kHoleLengthSize : 0) + stored_length(image);
+    length += kBlockHeaderSize + (states_hole_length(image) ? Image::kHoleLengthSize : 0) +
+              stored_length(image);
   }
   return length;
 }

@@ -23,7 +23,8 @@ struct Pointers {
 // Each line pointer is read as two halves of 16 bits, because a vector holds twice as many of those
 // as of whole pointers. To avoid branches, a condition is a mask of all ones or all zeros.
 PGPVAC_VECTORISED void unpack_pointers(PageView page, std::size_t end,
-                                       Pointers& __restrict pointers, std::uint16_t* __restrict positions) {
+                                       Pointers& __restrict pointers,
+                                       std::uint16_t* __restrict positions) {
   using Half = std::uint16_t;
   // The low half holds lp_off and the low bit of lp_flags. The high half holds the other bit of
   // lp_flags, and then lp_len.

@@ -54,7 +54,7 @@ class PageColumns {
   OffsetSet redirects_;
   OffsetSet dead_pointers_;
   alignas(64) Column<std::uint16_t> positions_{};  // zero where there is no tuple
-  alignas(64) Column<std::uint64_t> xids_{};  // t_xmin and t_xmax
+  alignas(64) Column<std::uint64_t> xids_{};       // t_xmin and t_xmax
   alignas(64) Column<std::uint64_t> masks_{};
 };
 

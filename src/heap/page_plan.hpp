@@ -83,8 +83,8 @@ struct PagePlan {
   Xid removal_horizon;
   Xid visibility_horizon;
 
-  // A plain page has no chains, and all its survivors get frozen by kPlainFreeze alone. What becomes
-  // of it then follows from its dead pointers, without another look at any transaction.
+  // A plain page has no chains, and all its survivors get frozen by kPlainFreeze alone. What
+  // becomes of it then follows from its dead pointers, without another look at any transaction.
   bool is_plain = false;
   static constexpr std::uint16_t kPlainFreeze = infomask::kXminFrozen | infomask::kXmaxInvalid;
 
@@ -101,7 +101,8 @@ class PagePlanner {
   // depends on nothing but the page and the rules. Throws Damage, without a block.
   const PagePlan& plan(PageView page);
   // The plan for a page that was plain when plan() saw the same bytes, and had these dead pointers.
-  // It has no groups, and the horizons are the caller's. Throws Damage for impossible line pointers.
+  // It has no groups, and the horizons are the caller's. Throws Damage for impossible line
+  // pointers.
   const PagePlan& recall(PageView page, const OffsetSet& dead_pointers, Xid removal_horizon,
                          Xid visibility_horizon);
 

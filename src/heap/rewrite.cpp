@@ -91,8 +91,8 @@ bool needs_rewrite(PageView page, const PagePlan& plan, DeadPointers dead_pointe
              ((page.flags() & page_flag::kAllVisible) != 0);
 }
 
-unsigned rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
-             Page& result) {
+unsigned rewrite(PageView page, const PagePlan& plan, const Rules& rules,
+                 DeadPointers dead_pointers, Page& result) {
   std::array<LinePointer, kMaxHeapOffset + 1> pointers{};
   const auto [upper, newly_frozen] = pack_survivors(page, plan, result.data(), pointers.data());
   plan.redirects.for_each([&](OffsetNumber offset) {

@@ -22,8 +22,8 @@ Damage wrong_flag_damage();
 
 // The result keeps the old LSN and checksum. Its free space between pd_lower and pd_upper is
 // zeroed. Returns how many tuples it has frozen, which a recalled plan does not know.
-unsigned rewrite(PageView page, const PagePlan& plan, const Rules& rules, DeadPointers dead_pointers,
-             Page& result);
+unsigned rewrite(PageView page, const PagePlan& plan, const Rules& rules,
+                 DeadPointers dead_pointers, Page& result);
 
 // How many bytes a new tuple could take on this page. PageGetHeapFreeSpace, bufpage.c
 std::size_t free_space(PageView page);

@@ -16,9 +16,11 @@ constexpr int kShortestCopiedRun = 12;
 
 template <std::size_t kStep>
 [[gnu::always_inline]] inline void copy_each(PageView source, const std::byte* pointers,
-                                             std::uint64_t chosen, std::size_t size, std::byte* to) {
+                                             std::uint64_t chosen, std::size_t size,
+                                             std::byte* to) {
   for (; chosen != 0; chosen &= chosen - 1) {
-    const auto pointer = load<LinePointer>(pointers + std::countr_zero(chosen) * sizeof(LinePointer));
+    const auto pointer =
+        load<LinePointer>(pointers + std::countr_zero(chosen) * sizeof(LinePointer));
     copy_item<kStep>(to -= size, source.data() + pointer.position(), size);
   }
 }
@@ -37,8 +39,8 @@ PGPVAC_VECTORISED void copy_items(PageView source, OffsetNumber first, std::uint
     while (chosen != 0) {
       const int start = std::countr_zero(chosen);
       const int length = std::countr_one(chosen >> start);
-      std::memcpy(end -= length * size, source.data() + model.position() - (start + length - 1) * size,
-                  length * size);
+      std::memcpy(end -= length * size,
+                  source.data() + model.position() - (start + length - 1) * size, length * size);
       chosen &= chosen + (std::uint64_t{1} << start);  // the carry clears the run
     }
   } else if (const std::byte* pointers = source.data() + line_pointer_position(first); size == 16) {

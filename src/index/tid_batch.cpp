@@ -98,7 +98,8 @@ void TidBatch::copy_live_items(PageView page, OffsetNumber first, PageBuilder& b
         local.keep_alike(page, offset, live, shape == Shape::one_size_in_order))
       continue;
     for (; live != 0; live &= live - 1)
-      local.keep(page, page.line_pointer(static_cast<OffsetNumber>(offset + std::countr_zero(live))));
+      local.keep(page,
+                 page.line_pointer(static_cast<OffsetNumber>(offset + std::countr_zero(live))));
   }
   builder = local;
 }

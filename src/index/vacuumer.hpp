@@ -23,9 +23,9 @@ namespace pgpvac::index {
 enum class PageState : std::uint8_t {
   in_use,
   above_leaves,  // in use, as a parent that unlink_leaves() should look at
-  removable,  // restructure() should look at it: it is empty, or a deletion was left half done
-  deleted,    // unlinked, but not reusable yet
-  reusable,   // goes into the index's free space map
+  removable,     // restructure() should look at it: it is empty, or a deletion was left half done
+  deleted,       // unlinked, but not reusable yet
+  reusable,      // goes into the index's free space map
 };
 
 // The result of sweeping one page.
@@ -67,10 +67,11 @@ class Vacuumer {
   }
 
   // Does a part of restructure()'s work before it, under the same conditions: it unlinks empty
-  // leaves whose parents lie in `parents`. Workers may do so at once for different ranges, so no page
-  // that one of them changes may be read by another. Returns how many pages it unlinked.
+  // leaves whose parents lie in `parents`. Workers may do so at once for different ranges, so no
+  // page that one of them changes may be read by another. Returns how many pages it unlinked.
   virtual std::uint32_t unlink_leaves(const Context& /*context*/, PageStore& /*pages*/,
-                                      std::span<PageState> /*states*/, BlockRange /*parents*/) const {
+                                      std::span<PageState> /*states*/,
+                                      BlockRange /*parents*/) const {
     return 0;
   }
 

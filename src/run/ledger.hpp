@@ -15,6 +15,7 @@ namespace pgpvac {
 struct Forecast {
   std::vector<DiskSpace> disks;
   double seconds = 0;
+  std::uint64_t compressible_wal_bytes = 0;  // what slow storage would take off the counted WAL
 };
 
 // A database's name, and the OID of a table in it.

@@ -1,6 +1,7 @@
 #include "base/limits.hpp"
 #include "modes/repair/footprint.hpp"
 #include "modes/repair/repair.hpp"
+#include "run/forecast.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/opening.hpp"

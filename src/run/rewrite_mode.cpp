@@ -13,6 +13,7 @@
 #include "commit/transaction.hpp"
 #include "modes/rewrite/rewrite.hpp"
 #include "modes/vacuum/blockers.hpp"
+#include "run/forecast.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/opening.hpp"

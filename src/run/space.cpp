@@ -197,30 +197,4 @@ void require_space(RunContext& context, std::span<const DiskNeed> needs) {
   }
 }
 
-void forecast(const RunContext& context, std::span<const DiskNeed> needs) {
-  for (const DiskNeed& need : needs) {
-    context.ledger.forecast.disks.push_back(
-        {need.folder, need.bytes(), need.filesystem.available_bytes});
-  }
-}
-
-void forecast(const RunContext& context, const DataDirectory& directory, Footprint counted,
-              std::uint64_t wal_bytes, const Policy& policy) {
-  counted.wal_bytes = wal_bytes;
-  const std::vector<DiskNeed> needs =
-      disk_needs(directory, counted, Bound::close, policy, context.options.undo_file);
-  forecast(context, needs);
-  if (!policy.watched_disks.empty() && !all_fit(needs))
-    context.note("The real run may stop early, cleanly, because a disk gets full.");
-
-  // The dry run did all the reading and computing. What is left is writing, at a modest disk's
-  // rate.
-  const double bytes_per_second = needs.front().filesystem.in_memory ? 4e9 : 400e6;
-  const std::uint64_t written = counted.bytes_written(true) +
-                                counted.bytes_written(false) * (policy.wal ? 2 : 1) +
-                                counted.new_bytes(false) + wal_bytes;
-  context.ledger.forecast.seconds =
-      context.seconds() + static_cast<double>(written) / bytes_per_second;
-}
-
 }  // namespace pgpvac

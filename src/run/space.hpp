@@ -19,10 +19,4 @@ std::uint64_t fit_into_space(RunContext& context, const datadir::DataDirectory& 
 // For an undo, which cannot stop halfway.
 void require_space(RunContext& context, std::span<const DiskNeed> needs);
 
-// These two are for a dry run. They enter the needs and the free space in the ledger.
-void forecast(const RunContext& context, std::span<const DiskNeed> needs);
-// Also the time that the real run takes, and a note if it will stop for lack of space.
-void forecast(const RunContext& context, const datadir::DataDirectory& directory,
-              commit::Footprint counted, std::uint64_t wal_bytes, const commit::Policy& policy);
-
 }  // namespace pgpvac

@@ -1,6 +1,7 @@
 #include "base/limits.hpp"
 #include "commit/undo.hpp"
 #include "run/admission.hpp"
+#include "run/forecast.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/permissions.hpp"

@@ -2,6 +2,7 @@
 
 #include "modes/rewrite/reports.hpp"
 #include "modes/rewrite/schedule.hpp"
+#include "run/forecast.hpp"
 #include "run/modes.hpp"
 #include "run/protection.hpp"
 #include "run/unfinished_rewrite.hpp"

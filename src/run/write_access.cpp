@@ -70,6 +70,7 @@ std::uint64_t WriteAccess::in_session(const datadir::DataDirectory& directory,
     has_finished_a_session_ = true;
     ledger.seconds_shutting_down += context_.seconds() - changed;
     ledger.wal_bytes += session.wal_bytes();
+    ledger.forecast.compressible_wal_bytes += session.compressible_wal_bytes();
   } catch (const std::exception& error) {
     if (!has_started) throw;
     const Failure failure = describe(error);

@@ -22,7 +22,8 @@ BlockRange next_wanted_blocks(BlockRange range, IsWanted is_wanted) {
   return {range.first, end};
 }
 
-// Reads of this many blocks are left to the kernel's own read-ahead, which measured faster for them.
+// Reads of this many blocks are left to the kernel's own read-ahead, which measured faster for
+// them.
 inline constexpr std::uint32_t kShortestStream = 128;
 
 // Has the kernel fetch scattered blocks before a scan gets to them, many at once.
@@ -36,7 +37,8 @@ class ReadAhead {
     for (; !asked_.empty() && asked_.front().first < rest.first; asked_.pop_front())
       weight_ -= weight_of(asked_.front());
     // One segment's file is open at a time.
-    const std::uint32_t in_segment = kBlocksPerSegment - 1 - (rest.first.value - 1) % kBlocksPerSegment;
+    const std::uint32_t in_segment =
+        kBlocksPerSegment - 1 - (rest.first.value - 1) % kBlocksPerSegment;
     const BlockNumber end = rest.first + std::min(rest.size(), in_segment);
     for (next_ = std::max(next_, rest.first); next_ < end && weight_ < kMostWeight;) {
       const BlockRange blocks = next_wanted_blocks({next_, end}, is_wanted_);

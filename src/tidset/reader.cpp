@@ -71,7 +71,8 @@ constexpr std::size_t kRun = 16;
 }
 
 // The answers for a run are neighbouring bits of the set.
-[[gnu::always_inline]] inline void find_run(OffsetNumber first, const OffsetSet& offsets, bool* found) {
+[[gnu::always_inline]] inline void find_run(OffsetNumber first, const OffsetSet& offsets,
+                                            bool* found) {
   static_assert(kMaxHeapOffset / 8 + sizeof(std::uint32_t) <= sizeof offsets.words);
   const std::uint64_t bits = load<std::uint32_t>(&bytes_of(offsets.words)[first / 8]) >> first % 8;
   for (std::size_t i = 0; i < kRun; i += 8) {

@@ -7,11 +7,12 @@
 // entry. The sweep also adds up a hash of every link (structure.hpp), which shows without a second
 // reading whether the pages still form a tree.
 //
-// In the second phase, all workers take the parents of leaves, and then one walks down from the root
-// to find the empty leaves and subtrees that are left (deletion.cpp). These are deleted in the same two stages as the server (unlinker.cpp): a leaf first
-// loses its downlink and becomes half-dead, and is then unlinked from its siblings. After every WAL
-// record the tree is one that the server can search, and in which its own VACUUM can finish the
-// deletion. At the end the metapage is brought up to date (meta.cpp).
+// In the second phase, all workers take the parents of leaves, and then one walks down from the
+// root to find the empty leaves and subtrees that are left (deletion.cpp). These are deleted in the
+// same two stages as the server (unlinker.cpp): a leaf first loses its downlink and becomes
+// half-dead, and is then unlinked from its siblings. After every WAL record the tree is one that
+// the server can search, and in which its own VACUUM can finish the deletion. At the end the
+// metapage is brought up to date (meta.cpp).
 #include "index/btree/btree.hpp"
 
 #include "index/btree/deletion.hpp"

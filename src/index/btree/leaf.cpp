@@ -34,7 +34,8 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
   for (OffsetNumber offset = leaf.first(); offset <= leaf.last(); ++offset) {
     // collect_heap_tids() has verified every item.
     const LinePointer pointer = leaf.page().line_pointer(offset);
-    const auto info = load<std::uint16_t>(leaf.page().data() + pointer.position() + IndexTuple::kInfoAt);
+    const auto info =
+        load<std::uint16_t>(leaf.page().data() + pointer.position() + IndexTuple::kInfoAt);
     if ((info & IndexTuple::kAmReservedBit) == 0) {
       if (!batch.is_dead(index++)) builder.keep(leaf.page(), pointer);
       continue;
@@ -52,7 +53,8 @@ void copy_live_entries(const Node& leaf, const TidBatch& batch, PageBuilder& bui
     if (count == tids.count) {
       builder.keep(leaf.page(), pointer);
     } else if (count != 0) {
-      add_shortened(tuple, tids.position, Bytes(live).first(count * kTidSize), pointer.state(), builder);
+      add_shortened(tuple, tids.position, Bytes(live).first(count * kTidSize), pointer.state(),
+                    builder);
     }
   }
 }

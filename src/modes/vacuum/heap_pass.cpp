@@ -18,8 +18,8 @@ bool is_eager_candidate(std::uint8_t flags) {
   return (flags & (kBothBits | kWanted)) == kAllVisible;
 }
 
-// After a crash, a page can have its all-visible flag here and lack it on a standby. So a page whose
-// map bit is about to be set is logged, even if it does not change.
+// After a crash, a page can have its all-visible flag here and lack it on a standby. So a page
+// whose map bit is about to be set is logged, even if it does not change.
 bool is_rewritten(PageView page, const heap::PagePlan& plan, DeadPointers dead_pointers,
                   std::uint8_t flags) {
   return heap::needs_rewrite(page, plan, dead_pointers) ||
@@ -195,10 +195,11 @@ void HeapPass::scan(workers::BlockLoop& loop) {
   tree.flush();
 }
 
-void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers, const HeapCounts& scanned) {
+void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers,
+                    const HeapCounts& scanned) {
   tidset::Reader tree(tree_);
-  // The scan's verdict on a plain page still holds, unless damage has since cast doubt on it. Only a
-  // checksum shows that the storage has returned the same bytes again.
+  // The scan's verdict on a plain page still holds, unless damage has since cast doubt on it. Only
+  // a checksum shows that the storage has returned the same bytes again.
   const bool recalls = table_.cluster().checksums() && dead_pointers == DeadPointers::free;
   const auto reap_page = [&](const storage::PageOrDamage& read) {
     const OffsetSet dead = tree.offsets(read.block());

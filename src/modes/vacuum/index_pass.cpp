@@ -162,8 +162,9 @@ void IndexPass::finish_index(std::size_t place, commit::ForkStore& pages, bool l
   const std::span<PageState> states = states_of(place);
   if (table_.cluster().transactions.is_predicate_locked(relation.locator.database, relation.oid))
     std::ranges::replace(states, PageState::removable, PageState::in_use);
-  tally.has_many_empty_leaves = traits.shares_unlinking && table_.writes() &&
-                                std::ranges::count(states, PageState::removable) >= kManyEmptyLeaves;
+  tally.has_many_empty_leaves =
+      traits.shares_unlinking && table_.writes() &&
+      std::ranges::count(states, PageState::removable) >= kManyEmptyLeaves;
 }
 
 // The sweeps go by block number, and so do not depend on the links. The server's searches do.
@@ -190,7 +191,7 @@ void IndexPass::unlink_pages(const IndexJob& index, storage::PageStore& pages,
   } else if (traits.always_restructures || removable > 0) {
     const index::Context context = table_.index_context(index);
     tally.pages_deleted += index.method->vacuumer->restructure(context, pages, states,
-                                                              {tally.removed, tally.remaining});
+                                                               {tally.removed, tally.remaining});
     if (tally.pages_deleted > 0 && traits.reuses_pages_unannounced)
       table_.log_conflict(context.next_xid.xid());
   }

@@ -20,9 +20,9 @@ enum class Phase : std::uint8_t {
   choose_indexes,  // one worker verifies what each index is, and decides whether to sweep it
   sweep_indexes,   // removes the tree's TIDs from the indexes, page by page
   finish_indexes,  // removes the TIDs that no sweep can, and checks each index's links
-  unlink_leaves,  // unlinks the empty leaves that lie between others of the same parent
+  unlink_leaves,   // unlinks the empty leaves that lie between others of the same parent
   restructure_indexes,  // unlinks all other empty pages, and writes each index's free space map
-  reap,            // finishes the heap pages that are in the tree
+  reap,                 // finishes the heap pages that are in the tree
   finished,
   stopped,  // with work left
 };

@@ -11,7 +11,12 @@ class TableAccess {
  public:
   TableAccess(const cluster::Cluster& cluster, const TableJob& job, commit::Batcher& batcher,
               const workers::Pacer& pacer, workers::ProblemLog& problems, commit::Shadows* shadows)
-      : cluster_(cluster), job_(job), batcher_(batcher), pacer_(pacer), problems_(problems), shadows_(shadows) {}
+      : cluster_(cluster),
+        job_(job),
+        batcher_(batcher),
+        pacer_(pacer),
+        problems_(problems),
+        shadows_(shadows) {}
 
   const cluster::Cluster& cluster() const { return cluster_; }
   const TableJob& job() const { return job_; }

@@ -122,7 +122,7 @@ class TableVacuum {
                          .met_damage = shared_.signals.keep_dead,
                          .failsafe = pacer_.in_failsafe(),
                          .stopping = pacer_.stopping(),
- .many_empty_leaves = indexes_.has_many_empty_leaves()};
+                         .many_empty_leaves = indexes_.has_many_empty_leaves()};
     TableState state = next_state(shared_.state, outcome);
     if (state.phase == Phase::choose_indexes) {
       outcome.chose_index = indexes_.choose(has_dead);
