@@ -104,7 +104,7 @@ void Batcher::commit(const Target& target, const WalRecordSpec& record,
   add_record(batch, target, record, edits.size());
   for (const storage::PageEdit& edit : edits) {
     batch.pages[batch.places.size()] = *edit.page;
-    add_place(batch, {target, edit.block, edit.id});
+    add_place(batch, {target, edit.block, edit.id, false, edits.size() > 1});
   }
   batch.edits_together |= edits.size() > 1;
 }

@@ -14,7 +14,7 @@ struct Extent {
   const std::string* path = nullptr;
   std::uint64_t offset = 0;
   Bytes bytes;
-  bool changes_again = false;  // before the next sync, so an early write-back would be in vain
+  bool changes_again = false;  // it or its neighbours will, so an early write-back is in vain
 };
 
 struct ByteRange {

@@ -100,8 +100,6 @@ void LocalDisk::write_pieces(const std::string& path, std::uint64_t offset,
 }
 
 void LocalDisk::note_dirty(OpenFile& target, std::uint64_t offset, std::uint64_t size) const {
-  // A range must not take in what lies between two claims of a worker, which is another's to write.
-  if (offset > target.dirty_end + 2 * kWriteBackBytes) target = {std::move(target.file)};
   target.dirty_first = std::min(target.dirty_first, offset);
   target.dirty_end = std::max(target.dirty_end, offset + size);
   target.dirty_bytes += size;
