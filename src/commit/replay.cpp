@@ -112,14 +112,16 @@ std::vector<std::string> relation_paths(const datadir::DataDirectory& directory)
   return paths;
 }
 
-// A shadow that was not renamed is incomplete, and its segment is untouched.
-void remove_shadows(const datadir::DataDirectory& directory, Disk& disk) {
+// A shadow that was not renamed is incomplete, and its segment is untouched. A rename may not be
+// durable yet, and must be before the next run counts on the new segment.
+void settle_shadows(const datadir::DataDirectory& directory, Disk& disk) {
   if (!path_exists(directory.path(kUnloggedJournalName))) return;
+  std::set<std::string> folders;
   for (const std::string& path : relation_paths(directory)) {
-    if (!is_shadow(path)) continue;
-    disk.remove(path);
-    disk.sync_one(parent_path(path));
+    if (path.ends_with("_init")) folders.insert(parent_path(path));
+    if (is_shadow(path)) disk.remove(path);
   }
+  disk.sync(std::vector(folders.begin(), folders.end()));
 }
 
 }  // namespace
@@ -129,7 +131,7 @@ void finish_interrupted_run(const datadir::DataDirectory& directory, const Polic
   log::info("finishing an interrupted run");
   const WalFolder folder(directory);
   WalReader reader = folder.read_from_checkpoint();
-  remove_shadows(directory, disk);
+  settle_shadows(directory, disk);
   roll_back_unlogged(directory, disk);
 
   // After a kill, WAL that can be read may be in the page cache only. It must be durable before

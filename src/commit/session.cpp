@@ -75,8 +75,12 @@ void Session::write_back(const std::string& path) {
   own_disk_.write_back(path);
 }
 
+// The leader must never wait for a lock that a dead worker may hold, and an undo file has such
+// locks.
 std::function<bool()> Session::wal_syncer() {
-  if (policy_.dry_run || !policy_.wal || syncs_are_free()) return {};
+  if (policy_.dry_run || !policy_.wal || syncs_are_free() ||
+      durability_->disk().saves_before_images())
+    return {};
   return [this] { return wal_.end() - wal_.durable() >= kWalBytesPerSync && wal_.sync_if_idle(); };
 }
 

@@ -52,7 +52,7 @@ class Session {
   // has nothing else to do, as it may take as long as a sync of the filesystem that holds `path`.
   void write_back(const std::string& path);
   // A chore for the leader of a pool. It syncs the WAL behind the workers, who can then compute
-  // meanwhile. It is empty if that would gain nothing.
+  // meanwhile. It is empty where they must sync for themselves.
   std::function<bool()> wal_syncer();
   // Shuts the cluster down cleanly. The workers must have ended.
   void finish();

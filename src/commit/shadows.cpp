@@ -1,9 +1,13 @@
 #include "commit/shadows.hpp"
 
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <tuple>
 
+#include "base/error.hpp"
 #include "commit/shadow_file.hpp"
 
 namespace pgpvac::commit {
@@ -25,6 +29,17 @@ bool can_be_replaced(const std::string& path, std::uint64_t size) {
          static_cast<std::uint64_t>(status.st_size) == size;
 }
 
+// Whether a new file has the owner, the mode, and as many extended attributes (such as an ACL).
+bool has_same_access(const std::string& one, const std::string& other) {
+  const auto access_of = [](const std::string& path) {
+    struct stat status {};
+    ::stat(path.c_str(), &status);
+    return std::tuple(status.st_uid, status.st_gid, status.st_mode,
+                      ::listxattr(path.c_str(), nullptr, 0));
+  };
+  return access_of(one) == access_of(other);
+}
+
 }  // namespace
 
 bool Shadows::serve(Session& session) {
@@ -41,7 +56,8 @@ Shadows::Shadows(Session& session, std::size_t most_blocks, std::size_t most_for
       segments_(most_blocks / kBlocksPerSegment + most_forks),
       is_written_(most_blocks) {}
 
-void Shadows::begin_pass() {
+void Shadows::begin_pass(Batcher& own) {
+  own.flush();
   if (session_.has_unsynced_unlogged_pages()) session_.checkpoint();
 }
 
@@ -101,11 +117,8 @@ Shadows::Segment& Shadows::enter(const PassedFork& fork, BlockNumber block,
   segment.blocks_written = 0;
   segment.course = Course::in_place;
   if (segment.blocks.size() >= least_blocks_ && mostly_changes(segment.blocks, would_change) &&
-      take_room_for(segment)) {
+      take_room_for(segment) && create_shadow(segment)) {
     std::ranges::fill(marks_of(segment, segment.blocks), 0);
-    session_.policy().guard();
-    session_.disk().allocate(session_.storage_manager().path_of(shadow_of(segment.file)),
-                             segment.blocks.size() * kPageSize);
     segment.course = Course::shadowed;
   }
   return segment;
@@ -122,6 +135,26 @@ bool Shadows::take_room_for(const Segment& segment) {
   if (filesystem.available_bytes >= policy.needed_bytes + (state_->shadowed_bytes += size) &&
       filesystem.available_files > policy.needed_files + 2 * std::uint64_t{policy.workers})
     return true;
+  state_->shadowed_bytes -= size;
+  return false;
+}
+
+// The run can do without a shadow, so a lack of space that it could not foresee, such as a quota,
+// is no error.
+bool Shadows::create_shadow(const Segment& segment) {
+  const StorageManager files = session_.storage_manager();
+  const std::string shadow = files.path_of(shadow_of(segment.file));
+  const std::uint64_t size = segment.blocks.size() * kPageSize;
+  Disk& disk = session_.disk();
+  session_.policy().guard();
+  try {
+    disk.allocate(shadow, size);
+    if (has_same_access(shadow, files.path_of(segment.file))) return true;
+  } catch (const Error& error) {
+    if (error.error_number() != ENOSPC && error.error_number() != EDQUOT) throw;
+  }
+  disk.remove(shadow);
+  disk.sync_one(parent_path(shadow));
   state_->shadowed_bytes -= size;
   return false;
 }

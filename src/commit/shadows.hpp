@@ -38,8 +38,8 @@ class Shadows {
   Shadows(Session& session, std::size_t most_blocks, std::size_t most_forks,
           std::uint32_t least_blocks);
 
-  // These two are for one process, while no other works and all batchers are flushed.
-  void begin_pass();
+  // These two are for one process, while no other works and the others' batchers are flushed.
+  void begin_pass(Batcher& own);
   // Completes the shadows of a pass that has ended early. Whoever has a file of these forks open
   // for reading must open it again afterwards.
   void end_pass();
@@ -66,6 +66,7 @@ class Shadows {
 
   Segment& enter(const PassedFork& fork, BlockNumber block, const WouldChange& would_change);
   bool take_room_for(const Segment& segment);
+  bool create_shadow(const Segment& segment);
   std::span<std::uint8_t> marks_of(const Segment& segment, BlockRange blocks) const;
   void note_written(Segment& segment, BlockRange blocks);
 

@@ -136,13 +136,13 @@ void read_backup_label(Input& input) {
 const Lsn kWalStart{0x1000000};
 
 Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const WalRecordSpec& spec,
-            bool compress) {
-  std::vector<Page> space(pages.size());
+            Compression method) {
+  ImageCompressor compressor(pages.size());
   std::vector<Image> images;
   for (const auto& [address, page] : pages) {
     images.emplace_back(address, static_cast<std::uint8_t>(images.size()), page.view());
-    if (compress)
-      images.back().compress(space[images.size() - 1], layout.version().has_lz4_images());
+    if (method <= Compression::pglz || layout.version().has_lz4_and_zstd_images())
+      compressor.compress(images.back(), method);
   }
   WalEncoder encoder(layout);
   encoder.start(kWalStart, {}, record_length(spec, images) + 2 * kPageSize);
@@ -150,7 +150,7 @@ Item encode(const WalLayout& layout, std::span<const DecodedImage> pages, const 
   encoder.append_filler();
   encoder.append(WalRecordSpec(record_type::kNoop), {});
   encoder.append_zeros();
-  return pack(encoder.bytes());
+  return joined(encoder.pieces());
 }
 
 WalReader reader_of(const WalLayout& layout, const Item& wal) {
@@ -183,8 +183,8 @@ void seal_wal(const WalLayout& layout, Item& wal) {
   }
 }
 
-void expect_round_trip(const WalLayout& layout, const DecodedRecord& record, bool compress) {
-  const Item wal = encode(layout, record.images, WalRecordSpec(record.type, record.xid), compress);
+void expect_round_trip(const WalLayout& layout, const DecodedRecord& record, Compression method) {
+  const Item wal = encode(layout, record.images, WalRecordSpec(record.type, record.xid), method);
   WalReader reader = reader_of(layout, wal);
   const DecodedRecord again = decode_record(reader.next().value(), layout.version());
   const auto same = [](const DecodedImage& a, const DecodedImage& b) {
@@ -212,7 +212,8 @@ void read_wal(Input& input) {
     const DecodedRecord record = decode_record(*bytes, input.version());
     if (record.type == record_type::kTruncate) parse_truncation(record.main_data);
     if (record.images.empty()) continue;
-    must_accept([&] { expect_round_trip(layout, record, bytes->size() % 2 == 0); });
+    must_accept(
+        [&] { expect_round_trip(layout, record, static_cast<Compression>(bytes->size() % 4)); });
   }
   if (end == kWalStart) throw Damage(ProblemCode::state_file, "there is no whole record");
 }
@@ -224,11 +225,13 @@ Seeds wals(const Version& version) {
                                         {{table, Fork::visibility_map, {1}}, heap_page({})}};
   const std::vector<DecodedImage> blank{{{table}, Page{}}};
   const std::vector<DecodedImage> blank_map{{{table, Fork::free_space_map}, Page{}}};
-  return {spelled_file(encode(layout, pages, full_page_images_record(), false)),
-          spelled_file(encode(layout, pages, heap_prune_record(version, {9}, true), true)),
-          spelled_file(encode(layout, blank, full_page_images_record(), false)),
-          spelled_file(encode(layout, blank_map, full_page_images_record(), true)),
-          spelled_file(encode(layout, {}, truncate_record(table, {3}), false))};
+  return {
+      spelled_file(encode(layout, pages, full_page_images_record(), Compression::none)),
+      spelled_file(encode(layout, pages, full_page_images_record(), Compression::zstd)),
+      spelled_file(encode(layout, pages, heap_prune_record(version, {9}, true), Compression::lz4)),
+      spelled_file(encode(layout, blank, full_page_images_record(), Compression::none)),
+      spelled_file(encode(layout, blank_map, full_page_images_record(), Compression::pglz)),
+      spelled_file(encode(layout, {}, truncate_record(table, {3}), Compression::none))};
 }
 
 using commit::JournalEntry;

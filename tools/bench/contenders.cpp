@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <chrono>
 #include <fstream>
 
+#include "bench/slow_volume.hpp"
 #include "format/page.hpp"
 #include "workers/pool.hpp"
 
@@ -27,7 +29,20 @@ Timing vacuum_by_server(Cluster& cluster, std::string options, bool tuned) {
     session.sql(R"(create extension pg_prewarm;
         select pg_prewarm(oid) from pg_class where oid >= 16384 and relkind in ('r', 'i'))");
   }
-  return {seconds_of([&] { session.sql(fmt::format("vacuum ({}) t; checkpoint", options)); })};
+  return timed(cluster, [&] {
+    return seconds_of([&] { session.sql(fmt::format("vacuum ({}) t; checkpoint", options)); });
+  });
+}
+
+// Of the whole device, since it was attached. Zero for a filesystem without one.
+double device_bytes_written(const std::string& path) {
+  constexpr int kSectorsWrittenField = 7;
+  constexpr double kSectorBytes = 512;
+  const std::uint64_t device = filesystem_of(path).device;
+  std::ifstream in(fmt::format("/sys/dev/block/{}:{}/stat", major(device), minor(device)));
+  double sectors = 0;
+  for (int field = 0; field < kSectorsWrittenField; ++field) in >> sectors;
+  return sectors * kSectorBytes;
 }
 
 void rewrite_share(const std::string& path, unsigned rank, unsigned jobs) {
@@ -71,6 +86,13 @@ double seconds_of(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+Timing timed(const Cluster& cluster, const std::function<double()>& seconds_of_work) {
+  const BandwidthLimit limit(cluster);
+  const double before = device_bytes_written(cluster.data());
+  const double seconds = seconds_of_work();
+  return {seconds, std::nullopt, device_bytes_written(cluster.data()) - before};
+}
+
 double program_seconds(const Words& words, std::string* out) {
   std::optional<test::Process> process;
   const double seconds = seconds_of([&] {
@@ -89,18 +111,25 @@ double program_seconds(const Words& words, std::string* out) {
 Contender tool(unsigned jobs, const Words& flags, const std::string& work_left) {
   return [=, judged = work_left.empty()](Cluster& cluster) mutable {
     std::string out;
-    const double seconds = program_seconds(
-        Words{test::tool_path(), cluster.data(), "--json", "-j", std::to_string(jobs)} + flags,
-        &out);
+    const Words command{test::tool_path(), cluster.data(), "--json", "-j", std::to_string(jobs)};
+    Timing timing = timed(cluster, [&] { return program_seconds(command + flags, &out); });
     require(judged || cluster.number(work_left) == 0, "the tool left work undone: " + work_left);
     judged = true;
-    return Timing{seconds, Json::parse(out)};
+    timing.report = Json::parse(out);
+    return timing;
   };
 }
 
 Contenders servers(const std::string& options) {
   return {{"stock", [=](Cluster& cluster) { return vacuum_by_server(cluster, options, false); }},
           {"tuned", [=](Cluster& cluster) { return vacuum_by_server(cluster, options, true); }}};
+}
+
+Contender compressing_server(const std::string& options) {
+  return [=](Cluster& cluster) {
+    cluster.configure({{"wal_compression", "on"}});
+    return vacuum_by_server(cluster, options, true);
+  };
 }
 
 double better_server_seconds(const Timings& timings) {
@@ -115,11 +144,10 @@ Contender copy_floor(unsigned jobs, const std::string& relations) {
     cluster.stop();
     Words files;
     for (const std::string& name : names) files = files + segments_of(cluster.path(name));
-    return Timing{seconds_of([&] {
-      workers::run_pool(jobs, [&](unsigned rank) {
-        for (const std::string& file : files) rewrite_share(file, rank, jobs);
-      });
-    })};
+    const auto copy = [&](unsigned rank) {
+      for (const std::string& file : files) rewrite_share(file, rank, jobs);
+    };
+    return timed(cluster, [&] { return seconds_of([&] { workers::run_pool(jobs, copy); }); });
   };
 }
 

@@ -10,6 +10,7 @@ namespace pgpvac::bench {
 struct Timing {
   double seconds = 0;
   std::optional<Json> report;  // the tool's
+  double bytes_written = 0;    // to the device; zero on a RAM disk
 };
 
 using Contender = std::function<Timing(Cluster&)>;
@@ -20,6 +21,8 @@ using Timings = std::map<std::string, Timing>;
 Timings compete(const Cluster& source, const Storage& storage, const Contenders& contenders);
 
 double seconds_of(const std::function<void()>& work);
+// The same with the bytes that it writes, and under the limit of a slow volume.
+Timing timed(const Cluster& cluster, const std::function<double()>& seconds_of_work);
 // A whole process, which must succeed.
 double program_seconds(const Words& words, std::string* out = nullptr);
 
@@ -35,6 +38,8 @@ Contender tool(unsigned jobs, const Words& flags, const std::string& work_left =
 // "stock" and "tuned": VACUUM (`options`) of t and a CHECKPOINT, without start-up and shutdown.
 // The tuned server has large buffers, loaded beforehand.
 Contenders servers(const std::string& options);
+// The tuned server, with wal_compression on.
+Contender compressing_server(const std::string& options);
 double better_server_seconds(const Timings& timings);
 
 // A plain copy of the relations' bytes over themselves, synced. `relations` filters pg_class.

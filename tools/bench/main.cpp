@@ -22,6 +22,7 @@ struct Suite {
 constexpr auto kSuites = std::to_array<Suite>({
     {"tree", measure_tree_speed, "building and searching the dead-TID tree, with 10 x ROWS TIDs"},
     {"vacuum", measure_vacuum, "each workload beside VACUUM and a plain copy; phases; workers"},
+    {"slow", measure_slow_volume, "five workloads of ROWS / 2 on a volume of 125 MB/s; needs root"},
     {"memory", measure_tree_memory, "the tree's size beside the server's for the same dead TIDs"},
     {"emergency", measure_emergency, "the failsafe beside VACUUM (FREEZE, INDEX_CLEANUP OFF)"},
     {"check", measure_check, "--check beside pg_amcheck and pg_checksums"},

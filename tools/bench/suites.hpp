@@ -7,6 +7,7 @@ namespace pgpvac::bench {
 
 // vacuum_suites.cpp
 void measure_vacuum(Lab& lab);
+void measure_slow_volume(Lab& lab);
 void measure_scale(Lab& lab);
 void measure_cold_scan(Lab& lab);
 

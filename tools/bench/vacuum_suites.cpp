@@ -1,5 +1,5 @@
-// An ordinary vacuum of one table: beside the server, at ten times the size, and from a cold cache.
-// --full shares the large table for its own figures at ten times the size.
+// An ordinary vacuum of one table: beside the server, on a slow volume, at ten times the size, and
+// from a cold cache. --full shares the large table for its own figures at ten times the size.
 #include <fcntl.h>
 #include <fmt/core.h>
 
@@ -8,6 +8,7 @@
 #include "base/mapping.hpp"
 #include "bench/chart.hpp"
 #include "bench/contenders.hpp"
+#include "bench/slow_volume.hpp"
 #include "bench/suites.hpp"
 #include "bench/workloads.hpp"
 #include "support/server/fixtures.hpp"
@@ -96,6 +97,50 @@ Table speed_up_table(const Storage& storage, const std::vector<Result>& results)
   return table;
 }
 
+Table bytes_table(const Storage& storage, const std::vector<Result>& results) {
+  Table table{
+      "MB written on the " + storage.name,
+      {"Workload", "Server, stock", "Server, tuned", "Copy floor", "With WAL", "`--no-wal`"}};
+  for (const Result& result : results) {
+    Row& row = table.rows.emplace_back(Row{result.workload});
+    for (const char* side : {"stock", "tuned", "floor", "wal", "no-wal"})
+      row.push_back(megabytes_cell(result.timings.at(side).bytes_written));
+  }
+  return table;
+}
+
+Table compression_table(const std::vector<Result>& results) {
+  Table table{"Beside a server with wal_compression on, on the slow volume",
+              {"Workload", "Server s", "Server MB", "With WAL s", "With WAL MB", "Speed-up",
+               "Dry run's estimate s"}};
+  double mean = 1;
+  for (const auto& [workload, timings, private_bytes] : results) {
+    const Timing& theirs = timings.at("compressing");
+    const Timing& ours = timings.at("wal");
+    mean *= std::pow(theirs.seconds / ours.seconds, 1 / static_cast<double>(results.size()));
+    table.rows.push_back(
+        {workload, seconds_cell(theirs.seconds), megabytes_cell(theirs.bytes_written),
+         seconds_cell(ours.seconds), megabytes_cell(ours.bytes_written),
+         ratio_cell(theirs.seconds / ours.seconds),
+         seconds_cell(timings.at("dry run").report.value()["estimated_seconds"].real())});
+  }
+  table.rows.push_back({"geometric mean", "", "", "", "", ratio_cell(mean), ""});
+  return table;
+}
+
+Table slow_rewrite_table(const Cluster& source, const Storage& storage, unsigned jobs) {
+  const Timings timings = compete(
+      source, storage,
+      {{"`VACUUM FULL`", servers("full").at("tuned")},
+       {"`--full`", tool(jobs, kFullT)},
+       {"`--full --wal-compression off`", tool(jobs, kFullT + Words{"--wal-compression", "off"})}});
+  Table table{"Rewriting narrow1 on the slow volume", {"Run", "Seconds", "MB written"}};
+  for (const auto& [side, timing] : timings)
+    table.rows.push_back(
+        {side, seconds_cell(timing.seconds), megabytes_cell(timing.bytes_written)});
+  return table;
+}
+
 Table phase_table(const Storage& storage, const std::vector<Result>& results) {
   Table table{"Seconds per phase on the " + storage.name, Row{"Workload"} + kPhaseHeader};
   for (const auto& [workload, timings, private_bytes] : results)
@@ -156,9 +201,31 @@ void measure_vacuum(Lab& lab) {
   }
   for (const Storage& storage : lab.storages()) {
     lab.publish(speed_up_table(storage, results[storage.name]), storage.runs);
+    if (!storage.in_memory) lab.publish(bytes_table(storage, results[storage.name]), storage.runs);
     lab.publish(phase_table(storage, results[storage.name]), storage.runs);
   }
   lab.publish(jobs_table(first, plan.jobs, results[first.name]), first.runs);
+}
+
+// One run of each is enough, because the limit and not the machine sets the times.
+void measure_slow_volume(Lab& lab) {
+  const unsigned jobs = lab.plan().jobs;
+  const SlowVolume volume;
+  const Storage storage = volume.storage(1);
+  std::vector<Result> results;
+  for (const std::string name : {"narrow1", "wide4", "uuid", "freeze", "queue"}) {
+    announce(name);
+    const std::string script = workload_script(name, lab.plan().rows / 2);
+    Contenders contenders = vacuum_contenders(name, jobs, false);
+    contenders["compressing"] = compressing_server(fmt::format("freeze, parallel {}", jobs - 1));
+    contenders["dry run"] = tool(jobs, kFreezeT + Words{"--dry-run"}, "");
+    results.push_back({name, compete(lab.loaded(script), storage, contenders)});
+    if (name == "narrow1") lab.publish(slow_rewrite_table(lab.loaded(script), storage, jobs), 1);
+    lab.release(script);
+  }
+  for (const Table& table : {speed_up_table(storage, results), bytes_table(storage, results),
+                             compression_table(results)})
+    lab.publish(table, 1);
 }
 
 void measure_scale(Lab& lab) {

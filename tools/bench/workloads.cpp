@@ -41,6 +41,16 @@ std::string uuid(std::uint64_t rows) {
                      rows / 4);
 }
 
+// Its oldest nine tenths are done with, but for a few stragglers. So most leaves of its index
+// empty.
+std::string queue(std::uint64_t rows) {
+  return fmt::format(R"(
+      create table t(id bigint primary key, state int);
+      insert into t select i, i % 5 from generate_series(1, {0}) i;
+      delete from t where id < {0} * 0.9 and id % 50000 <> 0)",
+                     rows / 2);
+}
+
 using Workload = std::pair<std::string, std::string>;
 
 std::vector<Workload> workloads(std::uint64_t rows) {
@@ -52,7 +62,8 @@ std::vector<Workload> workloads(std::uint64_t rows) {
           {"wide4", wide_indexed(rows, 4, false)},
           {"partial16", wide_indexed(rows, 16, true)},
           {"uuid", uuid(rows)},
-          {"freeze", wide(rows) + "create index on t(a)"}};
+          {"freeze", wide(rows) + "create index on t(a)"},
+          {"queue", queue(rows)}};
 }
 
 }  // namespace

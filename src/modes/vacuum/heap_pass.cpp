@@ -181,6 +181,9 @@ bool HeapPass::scan_would_write(BlockNumber block) {
 
 void HeapPass::scan(workers::BlockLoop& loop) {
   tidset::Builder tree(tree_);
+  // A tree that has been full once will end this round early too, and a shadow would then have to
+  // be completed with pages that no round has reached.
+  const bool is_first_round = !std::exchange(has_scanned_, true);
   const auto scan_range = [&](BlockRange& range) {
     return for_each_page(range, kWanted,
                          [&](const storage::PageOrDamage& read) { return scan_page(read, tree); });
@@ -188,7 +191,7 @@ void HeapPass::scan(workers::BlockLoop& loop) {
   const bool completed = loop.run([&](std::size_t, BlockRange& range) {
     return table_.pass_over(
         {job_.relation->locator, loop.forks(), 0}, range, store_,
-        [&](BlockNumber block) { return scan_would_write(block); }, scan_range);
+        [&](BlockNumber block) { return is_first_round && scan_would_write(block); }, scan_range);
   });
   if (!completed)
     signals_.end_early(table_.pacer().stopping() ? PassEnd::interrupted : PassEnd::tree_full);

@@ -57,6 +57,7 @@ class HeapPass {
   heap::PagePlanner planner_;
   Lsn last_record_;  // of the WAL, as the server left it
   HeapCounts counts_;
+  bool has_scanned_ = false;
 };
 
 }  // namespace pgpvac::vacuum

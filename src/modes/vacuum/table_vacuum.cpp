@@ -150,7 +150,7 @@ class TableVacuum {
   void enter(TableState state) {
     shared_.state = state;
     shared_.signals.keep_dead = state.keeps_dead;
-    if (may_use_shadows(state.phase)) table_.shadows()->begin_pass();
+    if (may_use_shadows(state.phase)) table_.shadows()->begin_pass(table_.batcher());
     const std::uint64_t pages = job_.end.value;
     const std::uint64_t index_pages = job_.index_blocks.size();
     switch (state.phase) {

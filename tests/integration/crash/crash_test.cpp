@@ -31,8 +31,9 @@ TEST_CASE("after a crash at any point, the server or a rerun finds every row") {
   Stage& stage = usual_stage();
   const Recording recording = record_whole(stage, stage.options());
   Classes classes = classes_of(recording.trace);
-  for (const char* step : {"rename wal", "rename wal draft", "resize relation", "write map",
-                           "write journal", "write commit log", "remove multixact"}) {
+  for (const char* step :
+       {"rename wal", "rename wal draft", "resize relation", "write map", "write journal",
+        "rename shadow", "write commit log", "remove multixact"}) {
     INFO(step);
     CHECK(classes.contains(step));
   }
@@ -65,12 +66,59 @@ TEST_CASE("a crash between several index passes loses nothing") {
   Options options = stage.options();
   options.memory_bytes = kMinMemoryBytes;
   options.selection.tables = {"many"};
+  options.wal_compression = WalCompression::pglz;
   const Recording recording = record_whole(stage, options);
   CHECK(recording.most_index_passes > 1);
   try_points(stage, "several passes", percent_of_points(5), [&](Ordeal& ordeal) {
     ordeal.crash(recording.trace);
     ordeal.go_on();
   });
+}
+
+TEST_CASE("after a crash among shadows and the journal, a rerun finds every unlogged row") {
+  // With the least memory, each round changes most of one index, and too little of the other. The
+  // first round also changes most of the heap.
+  Stage stage({.name = "shadows", .more = R"(
+      create unlogged table many as select generate_series(1, 330000) a;
+      create index on many((a % 1000), a) where a % 20 = 0;
+      create index on many(a) where a % 50 = 0 and a > 250000;
+      delete from many where a % 200 <> 0;)"});
+  Options options = stage.options();
+  options.memory_bytes = kMinMemoryBytes;
+  options.selection.tables = {"many"};
+  const Recording recording = record_whole(stage, options);
+  CHECK(recording.most_index_passes > 1);
+  Classes classes = classes_of(recording.trace);
+  CHECK(classes["rename shadow"].size() >= 3);
+  CHECK(classes.contains("write relation"));
+  try_points(stage, "shadows", percent_of_points(30), [&](Ordeal& ordeal) {
+    ordeal.crash(recording.trace);
+    if (ordeal.one_in(3)) ordeal.crash_in_rerun();
+    ordeal.rerun();
+  });
+}
+
+TEST_CASE("a lone worker makes an index's changes final before it renames the heap's shadow") {
+  // Every page of the heap changes, but only a few of each index, which wait in one batch.
+  Stage stage({.name = "lone shadow", .more = R"(
+      create unlogged table many as select i a, (i % 100 > 0)::int * i b from generate_series(1, 20000) i;
+      create index on many(b, a); create index on many(b);
+      delete from many where b = 0;)"});
+  Options options = stage.options();
+  options.jobs = 1;
+  options.selection.tables = {"many"};
+  const Trace trace = record_whole(stage, options).trace;
+  const Classes classes = classes_of(trace);
+  const std::size_t rename = classes.at("rename shadow").back();
+  CHECK(classes.at("write relation").front() < rename);
+  CHECK(classes.at("sync relation").front() < rename);
+  Ordeal ordeal(stage, 0);
+  ordeal.kill(trace, rename + 1);
+  ordeal.rerun();
+
+  const Trace without_room = record_failure(stage, options, {"allocate shadow", 0, ENOSPC});
+  CHECK_FALSE(classes_of(without_room).contains("rename shadow"));
+  stage.require_nothing_lost({.no_stray_files = true});
 }
 
 // The archiver takes a segment that is marked ready at once, and an old one without a status later.
@@ -201,6 +249,8 @@ TEST_CASE("the simulator finds the loss when a kind of sync is left out") {
         &Ordeal::start_server);
   Options unlogged = stage.options();
   unlogged.selection.tables = {"u"};
+  check(record_whole(stage, unlogged).trace, {"sync shadow"}, &Ordeal::rerun);
+  unlogged.chunk_blocks = 32768;  // one worker takes the table, through the journal alone
   check(record_whole(stage, unlogged).trace, {"sync journal", "sync data folder"}, &Ordeal::rerun);
   check(record_whole(stage, with_undo_file(stage, false)).trace,
         {"sync undo file", "sync undo folder"}, [](Ordeal& ordeal) { ordeal.undo(false); });

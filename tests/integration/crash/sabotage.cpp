@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <system_error>
 
 #include "support/integration.hpp"
@@ -34,6 +35,11 @@ Trace record_failure(Stage& stage, const Options& options, Fault fault) {
     Recording recording = record(options, fault);
     const bool struck = std::ranges::any_of(recording.trace, &Operation::failed);
     if (!struck && recording.failure.empty()) continue;
+    // A run does without a shadow for which there is no room.
+    if (fault.operation_class == "allocate shadow" && fault.error_number == ENOSPC) {
+      require(recording.failure.empty(), recording.failure);
+      return std::move(recording.trace);
+    }
     require(struck &&
                 mentions(recording.failure, std::generic_category().message(fault.error_number)) &&
                 mentions(recording.failure, "Nothing is lost"),

@@ -72,7 +72,8 @@ constexpr const char* kJudges = R"(
         from (select 'global' union select 'base/' || oid from pg_database) folders(folder),
           pg_ls_dir(folder) file
         where file ~ '^[0-9]' and folder || '/' || substring(file from '^[0-9]+') not in
-          (select coalesce(pg_relation_filepath(oid), '') from pg_class);
+          (select coalesce(pg_relation_filepath(oid), '') from pg_class)
+          or file like '%.100000_';
       raise log 'stray files: [%]', coalesce(strays, '');
     end $$;)";
 

@@ -13,6 +13,7 @@
 #include "base/log.hpp"
 #include "commit/policy.hpp"
 #include "run/run.hpp"
+#include "support/integration.hpp"
 #include "support/server/files.hpp"
 #include "support/server/require.hpp"
 #include "workers/shared.hpp"
@@ -146,6 +147,7 @@ std::string role_of(const std::string& path) {
   if (name == commit::kTidMapName) return "TID map";
   if (name == "pg_filenode.map") return "relation map";
   if (name.ends_with("_init")) return "init fork";
+  if (mentions(name, ".100000")) return "shadow";
   if (name == "data") return "data folder";
   if (name == "pg_wal") return "wal folder";
   if (lies_in("/archive_status")) return "archive status";

@@ -42,6 +42,18 @@ TEST_CASE("when the leader is killed its workers end, and torn pages are mended 
   goes_on_both_ways(cluster);
 }
 
+TEST_CASE("a rerun and the server both mend a torn page from every kind of compressed image",
+          "[short]") {
+  for (const std::string& method : wal_compressions(victim())) {
+    CAPTURE(method);
+    Cluster cluster = victim();
+    const std::string old_page = page_of(victim_file(cluster, "t"), 0);
+    run_midway(cluster, {"-j", "2", "--wal-compression", method})->kill();
+    tear(victim_file(cluster, "t"), old_page);
+    goes_on_both_ways(cluster);
+  }
+}
+
 TEST_CASE("when a worker is killed, the leader shuts the directory down cleanly") {
   Cluster cluster = victim();
   const auto run = run_midway(cluster);

@@ -13,14 +13,18 @@ void standby_follows_a_run(Cluster& primary) {
   follows(standby, primary);
 }
 
-// pg_waldump's account of a run on t.
+// pg_waldump's account, up to the shutdown checkpoint.
+std::string wal_since(const Cluster& stopped, const std::string& start) {
+  return output_of({server_program("pg_waldump"), "--bkp-details", "-p", stopped.path("pg_wal"),
+                    "-s", start, "-e", stopped.control("Latest checkpoint location")});
+}
+
+// The same for a run on t.
 std::string wal_of_a_run(Cluster& primary) {
   primary.stop();
   const std::string start = primary.control("Latest checkpoint location");
   primary.tool(kTableT + kThorough);
-  std::string wal =
-      output_of({server_program("pg_waldump"), "--bkp-details", "-p", primary.path("pg_wal"), "-s",
-                 start, "-e", primary.control("Latest checkpoint location")});
+  std::string wal = wal_since(primary, start);
   primary.start();
   return wal;
 }
@@ -94,19 +98,50 @@ TEST_CASE("the maps of small tables take little WAL, and reach a standby whole")
   CHECK(standby.sql(maps) == primary.sql(maps));
 }
 
-TEST_CASE("images get no lz4 where wal_compression is merely on") {
-  Cluster primary = busy_primary(lean_cluster({{"wal_compression", "on"}}));
-  CHECK_FALSE(mentions(wal_of_a_run(primary), "lz4"));
+TEST_CASE("images are compressed as the setting or the flag says, and a standby replays them",
+          "[short]") {
+  std::int64_t uncompressed = 0;
+  for (const std::string& method : Words{"off"} + wal_compressions(lean_cluster())) {
+    CAPTURE(method);
+    // The flag wins over the setting, and the setting counts without the flag.
+    const bool by_flag = method == "off" || method == "lz4";
+    Cluster primary = busy_primary(
+        lean_cluster({{"wal_compression", by_flag || method == "pglz" ? "on" : method}}));
+    Cluster standby = running_standby(primary);
+    primary.stop();
+    const std::string start = primary.control("Latest checkpoint location");
+    const Json report = primary.report(kTableT + kThorough +
+                                       (by_flag ? Words{"--wal-compression", method} : Words{}));
+    const std::string wal = wal_since(primary, start);
+    if (method == "off") uncompressed = report["wal_bytes"].number();
+    CHECK((report["wal_bytes"].number() < uncompressed * 3 / 4) == (method != "off"));
+    for (const char* other : {"lz4", "zstd"})
+      CHECK(mentions(wal, std::string("method: ") + other) == (method == other));
+    CHECK(mentions(report["notes"].dump(), "built with lz4") == (method == "lz4"));
+    primary.start();
+    follows(standby, primary);
+  }
 }
 
-TEST_CASE("images get lz4 where wal_compression says so, and a standby replays them", "[short]") {
-  if (lean_cluster().number(R"(select count(*) from pg_settings
-                               where name = 'wal_compression' and 'lz4' = any(enumvals))") == 0)
-    SKIP("this server cannot compress WAL with lz4");
-  Cluster primary = busy_primary(lean_cluster({{"wal_compression", "lz4"}}));
-  Cluster standby = running_standby(primary);
-  CHECK(mentions(wal_of_a_run(primary), "method: lz4"));
-  follows(standby, primary);
+TEST_CASE("a standby replays the compressed images of --full") {
+  for (const std::string& method : wal_compressions(lean_cluster())) {
+    CAPTURE(method);
+    Cluster primary = busy_primary();
+    Cluster standby = running_standby(primary);
+    const Words full = kTableT + Words{"--full", "--wal-compression", method};
+    const Json report = vacuum_between_starts(primary, full);
+    std::int64_t pages = table_in(report)["pages_written"].number();
+    const Json indexes = table_in(report)["indexes"];
+    for (std::size_t i = 0; i < indexes.size(); ++i) pages += indexes[i]["pages_written"].number();
+    CHECK(report["wal_bytes"].number() < pages * 8192 * 3 / 4);
+    follows(standby, primary);
+  }
+}
+
+TEST_CASE("lz4 and zstd are refused for a major that cannot replay them") {
+  if (server_major() >= 15) SKIP("this major has both");
+  for (const char* method : {"lz4", "zstd"})
+    refused(lean_cluster(), "cannot replay WAL that is compressed", {"--wal-compression", method});
 }
 
 TEST_CASE("with minimal WAL, crash recovery replays a run that has nothing for standbys") {

@@ -77,6 +77,22 @@ TEST_CASE("the btree pages that the server would delete are deleted, and used ag
   sound(cluster);
 }
 
+TEST_CASE("workers that share the unlinking of a queue delete what the server deletes") {
+  const bool is_logged = GENERATE(false, true);
+  Cluster cluster = cluster_with(fmt::format(R"(
+      create extension pageinspect;
+      create {} table t as select generate_series(1, 100000)::bigint a;
+      create index queue on t(a) with (fillfactor = 10);
+      delete from t where a < 90000 and a % 25000 <> 0)",
+                                             is_logged ? "" : "unlogged"));
+  Cluster twin = cluster.clone();
+  const Json report = cluster.report(kTableT + Words{"-j", "4", "--chunk-blocks", "32"});
+  CHECK(table_in(report)["indexes"][0]["pages_deleted"].number() > 2000);
+  twin.sql("vacuum t");
+  CHECK(cluster.sql(page_kinds("queue")) == twin.sql(page_kinds("queue")));
+  sound(cluster);
+}
+
 TEST_CASE("amcheck accepts a btree after each record of page deletion, and VACUUM finishes it") {
   constexpr int kCopies = 45;
   Cluster cluster({.checksums = false});

@@ -45,6 +45,13 @@ Json table_in(const Json& report, const std::string& name) {
   return report["tables"].find("name", name);
 }
 
+Words wal_compressions(Cluster cluster) {
+  cluster.start();
+  return Words{"pglz"} + cluster.connect().lines(R"(
+      select method from pg_settings, unnest(enumvals) method
+      where name = 'wal_compression' and method in ('lz4', 'zstd'))");
+}
+
 std::string spend_xids(int count) {
   return fmt::format(
       "do $$ begin for i in 1..{} loop perform txid_current(); commit; end loop; end $$;", count);

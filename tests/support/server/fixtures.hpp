@@ -30,6 +30,9 @@ Cluster cluster_with(const std::string& script, const ClusterOptions& options = 
 // A table's entry in a report.
 Json table_in(const Json& report, const std::string& name = "t");
 
+// The methods of compressing WAL that this build of the server has.
+Words wal_compressions(Cluster cluster);
+
 // SQL that uses up XIDs, each in a committed transaction.
 std::string spend_xids(int count);
 // How many of a table's line pointers are dead.

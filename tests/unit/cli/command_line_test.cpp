@@ -134,6 +134,19 @@ TEST_CASE("every flag reaches its option") {
   CHECK(parse({"-q"}).quiet);
 }
 
+TEST_CASE("--wal-compression takes the server's words, and auto") {
+  const auto method = [](const char* word) {
+    return parse({"--wal-compression", word}).options.wal_compression;
+  };
+  CHECK(parse({}).options.wal_compression == WalCompression::automatic);
+  CHECK(method("auto") == WalCompression::automatic);
+  CHECK(method("off") == WalCompression::off);
+  CHECK(method("on") == WalCompression::pglz);
+  CHECK(method("pglz") == WalCompression::pglz);
+  CHECK(method("LZ4") == WalCompression::lz4);
+  CHECK(method("zstd") == WalCompression::zstd);
+}
+
 TEST_CASE("each switch turns its own option and no other") {
   const std::vector<std::pair<std::string, bool Options::*>> switches = {
       {"--freeze", &Options::freeze},
@@ -195,6 +208,7 @@ TEST_CASE("wrong usage names the fault") {
       {{"--time-limit", "0"}, "--time-limit"},
       {{"--time-limit", "1e300d"}, "--time-limit"},
       {{"--index-cleanup", "maybe"}, "auto, on or off"},
+      {{"--wal-compression", "gzip"}, "auto, off, pglz, lz4 or zstd"},
       {{"--dryrun"}, "unknown option --dryrun"},
       {{"--dryrun"}, "Did you mean --dry-run?"},
       {{"--job=4"}, "Did you mean --jobs"},

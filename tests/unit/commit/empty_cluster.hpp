@@ -18,7 +18,7 @@ class EmptyCluster {
     encoder.start({kSegment}, {}, kPageSize);
     encoder.append(
         shutdown_checkpoint_record(directory.control(), directory.control().checkpoint()), {});
-    disk.write_at(folder.segment_path(1), 0, encoder.bytes());
+    disk.write_pieces(folder.segment_path(1), 0, encoder.pieces());
   }
 
   Scratch scratch;

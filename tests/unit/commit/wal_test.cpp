@@ -44,8 +44,8 @@ class WalBench : public EmptyCluster {
     encoder.start(reserved.start, reserved.previous_record, 2 * kPageSize);
     encoder.append(record_, {&image, 1});
     encoder.append_filler();
-    if (reserved.start + encoder.bytes().size() != reserved.end) throw std::logic_error("misfit");
-    wal.write(writer, reserved.start, encoder.bytes());
+    if (encoder.end() != reserved.end) throw std::logic_error("misfit");
+    wal.write(writer, reserved.start, encoder.pieces());
   }
   void log(Wal& wal, unsigned writer, const Page& page) const {
     const Image image(kAddress, 0, page.view());
@@ -93,10 +93,11 @@ TEST_CASE("an image keeps what lies between lower and upper, compressed or not")
   Image image(kAddress, 0, page.view());
   CHECK(image.hole_offset == 1008);
   CHECK(image.hole_length == kPageHeaderSize + 4000 - 1008);
-  Page space;
+  ImageCompressor compressor(1);
+  const Compression method = GENERATE(Compression::pglz, Compression::lz4, Compression::zstd);
   if (GENERATE(false, true)) {
-    image.compress(space, true);
-    CHECK(image.compression == Compression::lz4);
+    compressor.compress(image, method);
+    CHECK(image.compression == method);
   }
   bench.write(wal, 0, bench.reserve(wal, 0, image), image);
   CHECK((bench.read_images().at(0).page.bytes == page.bytes));
@@ -107,13 +108,13 @@ TEST_CASE("the image of a sparse map page is packed, for every major") {
   Wal wal = bench.open_wal();
   Page page;
   free_space_map::encode(std::vector<std::uint8_t>(GENERATE(1, 300, 4069), 7), page);
-  Page space;
+  ImageCompressor compressor(1);
   Image in_table({kAddress.relation, Fork::main}, 0, page.view());
-  in_table.compress(space, false);
+  compressor.compress(in_table, Compression::none);
   CHECK(in_table.compression == Compression::none);
 
   Image image({kAddress.relation, Fork::free_space_map}, 0, page.view());
-  image.compress(space, false);
+  compressor.compress(image, Compression::none);
   CHECK(image.compression == Compression::pglz);
   CHECK(image.compressed.size() < 200);
   bench.write(wal, 0, bench.reserve(wal, 0, image), image);
@@ -206,7 +207,8 @@ TEST_CASE("a record that this tool cannot have written is not decoded") {
   WalEncoder encoder(layout);
   encoder.start(kFirstRecord, {}, kPageSize);
   encoder.append(full_page_images_record(), {&image, 1});
-  const Bytes record = encoder.bytes().first(record_length(full_page_images_record(), {&image, 1}));
+  const std::vector<std::byte> wal = joined(encoder.pieces());
+  const Bytes record = Bytes(wal).first(record_length(full_page_images_record(), {&image, 1}));
   CHECK(decode_record(record, version).images.size() == 1);
 
   // The block's id, its flags, its data's length, its image's length and its hole's offset.

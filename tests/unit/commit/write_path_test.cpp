@@ -1,5 +1,6 @@
 // The order of a run's writes and syncs under each kind of durability, as docs/write-path.md gives
 // it. integration_crash shows that this order survives a crash.
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,11 +8,16 @@
 #include <vector>
 
 #include "commit/batcher.hpp"
+#include "commit/compression_budget.hpp"
 #include "commit/fork_store.hpp"
+#include "commit/replay.hpp"
+#include "commit/shadows.hpp"
 #include "commit/transaction.hpp"
 #include "commit/truncate.hpp"
 #include "commit/undo.hpp"
+#include "support/skip.hpp"
 #include "unit/commit/empty_cluster.hpp"
+#include "workers/pool.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -30,7 +36,10 @@ class NotingDisk final : public Disk {
       : real_(real), names_(std::move(names)) {}
 
   void write(std::span<const Extent> extents) override {
-    for (const Extent& extent : extents) note("write", *extent.path);
+    for (const Extent& extent : extents) {
+      note("write", *extent.path);
+      bytes_written_[name_of(*extent.path)] += extent.bytes.size();
+    }
     real_.write(extents);
   }
   void allocate(const std::string& path, std::uint64_t size) override {
@@ -59,17 +68,22 @@ class NotingDisk final : public Disk {
 
   // The steps since the last call.
   Steps take() { return std::exchange(steps_, {}); }
+  std::size_t bytes_written(const std::string& name) { return bytes_written_[name]; }
 
  private:
-  void note(const std::string& verb, const std::string& path) {
+  std::string name_of(const std::string& path) const {
     const auto name = names_.find(path);
-    std::string step = verb + " " + (name != names_.end() ? name->second : path);
+    return name != names_.end() ? name->second : path;
+  }
+  void note(const std::string& verb, const std::string& path) {
+    std::string step = verb + " " + name_of(path);
     if (steps_.empty() || steps_.back() != step) steps_.push_back(std::move(step));
   }
 
   Disk& real_;
   std::map<std::string, std::string> names_;
   Steps steps_;
+  std::map<std::string, std::size_t> bytes_written_;
 };
 
 enum class UndoChoice { none, kept };
@@ -117,6 +131,8 @@ struct Run {
                    {path_of(kTable), "table"},
                    {path_of(kIndex), "index"},
                    {path_of(kUnlogged), "unlogged"},
+                   {path_of(kUnlogged) + ".1000000", "shadow"},
+                   {parent_path(path_of(kUnlogged)), "base"},
                    {canonical_path(elsewhere.root()) + "/undo", "undo"}}};
   std::optional<UndoFile> undo;
   Session session;
@@ -216,6 +232,135 @@ TEST_CASE("full batches are written at once without WAL, but wait to share an un
   run.begin();
   for (std::uint32_t block = 0; block <= kBatchPages; ++block) run.change(kTable, {block});
   CHECK(run.disk.take().empty() == (choice == UndoChoice::kept && !syncs_are_free));
+}
+
+TEST_CASE("a page that steps across pages change again and again is written once, as it ends") {
+  Run run({.wal = GENERATE(false, true)});
+  run.begin();
+  Page page{};
+  page.initialise(0);
+  for (unsigned round = 1; round <= 40; ++round) {
+    page.bytes.back() = static_cast<std::byte>(round);
+    run.batcher.commit(
+        kIndex, full_page_images_record(),
+        std::array{storage::PageEdit{{1}, &page, 0}, storage::PageEdit{{3}, &page, 1}});
+  }
+  run.batcher.flush();
+  CHECK(run.disk.bytes_written("index") == 2 * kPageSize);
+  const std::string file = run.cluster.scratch.read("base/5/16385");
+  CHECK((file[2 * kPageSize - 1] == 40 && file[4 * kPageSize - 1] == 40));
+}
+
+TEST_CASE("images are compressed from a wait for the WAL on, if the policy leaves that open") {
+  const bool is_open = GENERATE(false, true);
+  Run run({.compression = Compression::pglz, .compresses_only_if_waiting = is_open});
+  run.begin();
+  // Where syncs cost nothing, a batcher would sync at once and never wait.
+  WritePath path = run.session.write_path();
+  path.syncs_are_free = false;
+  Batcher batcher(path, 0);
+  const auto wal_of_a_batch = [&] {
+    const std::uint64_t before = run.session.wal_bytes();
+    for (std::uint32_t block = 0; block < kTablePages; ++block) {
+      batcher.draft().bytes.fill(std::byte{1});
+      batcher.commit_draft(kTable, {block}, full_page_images_record());
+    }
+    batcher.flush();
+    return run.session.wal_bytes() - before;
+  };
+  CHECK((wal_of_a_batch() > kTablePages * kPageSize) == is_open);
+  CHECK(wal_of_a_batch() <= kPageSize);
+}
+
+TEST_CASE("compression goes on for as long as waits pay for it") {
+  using std::chrono::milliseconds;
+  CompressionBudget budget;
+  CHECK_FALSE(budget.allows_compression());
+  budget.add_wait(milliseconds(1));
+  budget.spend(milliseconds(3));
+  CHECK(budget.allows_compression());
+  budget.spend(milliseconds(1));
+  CHECK_FALSE(budget.allows_compression());
+  budget.add_wait(std::chrono::hours(1));
+  budget.spend(CompressionBudget::kMostSaved);
+  CHECK_FALSE(budget.allows_compression());
+}
+
+TEST_CASE("a shadow follows a checkpoint, and is synced before it takes its segment's place") {
+  Run run({.has_unlogged = true, .allows_shadows = true});
+  REQUIRE(Shadows::serve(run.session));
+  run.begin();
+  run.change(kUnlogged);
+  Shadows shadows(run.session, kTablePages, 1, 1);
+  shadows.begin_pass(run.batcher);
+  CHECK(run.batcher.unwritten(kUnlogged, {}) == nullptr);
+  CHECK_FALSE(run.session.has_unsynced_unlogged_pages());
+  const std::string before = run.cluster.scratch.read("base/5/16386");
+  run.disk.take();
+
+  storage::PageReader file(run.path_of(kUnlogged), {kTablePages}, false);
+  const workers::Requests requests(std::nullopt);
+  const workers::Pacer pacer(requests);
+  ForkStore store(file, run.batcher, kUnlogged, pacer);
+  const workers::BlockNumbering numbering({kTablePages});
+  const bool mostly_changes = GENERATE(false, true);
+  const bool ends_early = GENERATE(false, true);
+  BlockRange range{{}, {kTablePages}};
+  CHECK(shadows.pass_over(
+            {kUnlogged.relation, numbering, 0}, range, store,
+            [&](BlockNumber block) { return mostly_changes || block.value == 1; },
+            [&](BlockRange& part) {
+              store.draft() = {};
+              store.commit_draft({1}, full_page_images_record());
+              part.first = {2};
+              return !ends_early;
+            }) == !ends_early);
+  run.batcher.flush();
+  shadows.end_pass();
+  CHECK(run.disk.take() ==
+        (mostly_changes
+             ? Steps{"allocate shadow", "write shadow", "sync shadow", "rename shadow", "sync base"}
+             : Steps{"write journal", "sync journal", "write journal", "write unlogged"}));
+  CHECK((run.cluster.scratch.read("base/5/16386") ==
+         std::string(before).replace(kPageSize, kPageSize, kPageSize, '\0')));
+}
+
+TEST_CASE("the leader syncs the WAL behind the workers, but not through an undo file") {
+  const UndoChoice choice = GENERATE(UndoChoice::none, UndoChoice::kept);
+  Run run({}, choice);
+  if (filesystem_of(run.cluster.folder.path()).in_memory) SKIP("the scratch folder is in memory");
+  run.begin();
+  const std::function<bool()> sync = run.session.wal_syncer();
+  REQUIRE(static_cast<bool>(sync) == (choice == UndoChoice::none));
+  if (!sync) return;
+  CHECK_FALSE(sync());
+  for (unsigned step = 0; !sync(); ++step) {
+    REQUIRE(step < 1000);
+    run.batcher.draft().bytes.fill(std::byte{1});
+    run.batcher.commit_draft(kTable, {}, full_page_images_record());
+  }
+  CHECK(std::ranges::count(run.disk.take(), "sync wal") > 0);
+  CHECK_FALSE(sync());
+}
+
+TEST_CASE("a rerun makes the rename of a shadow durable, although that has left no trace") {
+  Run run({.has_unlogged = true});
+  run.cluster.scratch.write("base/5/16386_init", "");
+  run.begin();
+  finish_interrupted_run(datadir::DataDirectory(run.cluster.directory.root()), {}, run.disk);
+  CHECK(run.disk.take().front() == "sync base");
+}
+
+TEST_CASE("a process that has a file open writes to the one that has since taken its name") {
+  EmptyCluster cluster;
+  const std::string path = cluster.scratch.path("file");
+  const std::string other = cluster.scratch.path("other");
+  cluster.disk.write_at(path, 0, text_bytes("old"));
+  cluster.disk.write_at(other, 0, text_bytes("new"));
+  workers::run_pool(1, [&](unsigned) { cluster.disk.rename(other, path); });
+  cluster.disk.write_at(path, 3, text_bytes("er"));
+  cluster.disk.write_at(other, 0, text_bytes("next"));
+  CHECK(cluster.scratch.read("file") == "newer");
 }
 
 TEST_CASE("a truncation's record is durable before the file shrinks") {

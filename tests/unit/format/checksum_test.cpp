@@ -1,6 +1,7 @@
 #include "format/checksum.hpp"
 
 #include <random>
+#include <vector>
 
 #include "support/catch.hpp"
 
@@ -21,6 +22,21 @@ TEST_CASE("vector and portable page checksums agree, and ignore the stored check
     page.set_checksum(checksum);
     CHECK(checksum == page_checksum(page.view(), {block}));
   }
+}
+
+TEST_CASE("pages that are summed together get their own checksums, and a new page none") {
+  std::mt19937 random(1);
+  std::vector<Page> pages(GENERATE(1, 4, 7, 32));
+  std::vector<PlacedPage> placed;
+  for (Page& page : pages) {
+    for (std::byte& byte : page.bytes) byte = static_cast<std::byte>(random() | 1);
+    placed.push_back({&page, {static_cast<std::uint32_t>(random())}});
+  }
+  pages.front() = {};
+  set_page_checksums(placed);
+  CHECK(all_zero(pages.front().bytes));
+  for (const auto& [page, block] : std::span(placed).subspan(1))
+    CHECK(page->view().checksum() == portable_page_checksum(page->view(), block));
 }
 
 }  // namespace pgpvac

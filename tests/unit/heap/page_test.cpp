@@ -67,6 +67,36 @@ struct Vacuum {
 
 }  // namespace
 
+TEST_CASE_METHOD(Vacuum, "a plain page comes out the same when its plan is only recalled") {
+  const Page before =
+      heap_page({row(long_ago, lately), row(long_ago, 0, 2), bare_pointer(LineState::dead),
+                 heap_tuple(kFrozen, pack(4)), bare_pointer(LineState::unused), row(lately, 0, 6)});
+  page = before;
+  CHECK(run(DeadPointers::free) == "- 2 - 4 - 6");
+  REQUIRE(plan.is_plain);
+  CHECK(plan.newly_frozen == 2);
+
+  PagePlanner planner(rules, history.transactions);
+  const PagePlan& recalled = planner.recall(before.view(), plan.dead_pointers, {}, {});
+  Page again;
+  CHECK(rewrite(before.view(), recalled, rules, DeadPointers::free, again) == 2);
+  CHECK((again.bytes == page.bytes));
+  CHECK((recalled.live == 3 && recalled.removed == plan.removed && recalled.all_visible));
+}
+
+TEST_CASE_METHOD(Vacuum, "a page is not plain if any row needs more than the bits of freezing") {
+  for (const std::vector<Item>& items :
+       std::vector<std::vector<Item>>{{row(recent)},
+                                      {row(prepared)},
+                                      {row(long_ago, aborted)},
+                                      {row(long_ago, recent)},
+                                      {row(aborted)},
+                                      {root(long_ago, lately, 2), version(lately)}}) {
+    run(items);
+    CHECK_FALSE(plan.is_plain);
+  }
+}
+
 TEST_CASE_METHOD(Vacuum, "dead rows leave pointers, until those may be freed") {
   CHECK(run({row(long_ago, lately), row(long_ago, 0, 2), row(aborted), row(crashed)}) ==
         "dead 2 dead dead");

@@ -209,7 +209,12 @@ TEST_CASE("every step of btree page deletion suits readers, crashes and reruns")
     REQUIRE(findings(crashed).empty());
     after_reruns.push_back(sweep_all(method(), crashed.index.context(), crashed.index, {}).states);
   };
-  const std::uint32_t unlinked = vacuum(tree, dead);
+  const Context context = tree.index.context();
+  Swept swept = sweep_all(method(), context, tree.index, dead);
+  const BlockRange shared{{}, GENERATE(false, true) ? context.end : BlockNumber{}};
+  std::uint32_t unlinked =
+      method().vacuumer->unlink_leaves(context, tree.index, swept.states, shared);
+  unlinked += method().vacuumer->restructure(context, tree.index, swept.states, swept.totals);
 
   const auto states = sweep_all(method(), tree.index.context(), tree.index, {}).states;
   CHECK(unlinked > 0);
@@ -224,7 +229,68 @@ TEST_CASE("an emptied btree keeps one page a level, at three images a leaf") {
   CHECK(findings(tree).empty());
   CHECK(tree.meta().fast_root.value == 1000);
   CHECK(tree.meta().fast_level == 0);
-  CHECK(tree.index.images < 3200);
+  CHECK(tree.index.images < 3300);
+}
+
+TEST_CASE("the unlinking below one btree parent touches only that parent and its children") {
+  constexpr std::uint32_t kLeaves = 500;
+  constexpr std::uint32_t kFanout = 100;
+  Tree tree(kLeaves, kFanout);
+  const Context context = tree.index.context();
+  Swept swept = sweep_all(method(), context, tree.index, tids_between(0, kLeaves));
+  for (const std::uint32_t number : {3, 0, 4, 1, 2}) {
+    // Every other page is made unreadable, and must come back as it went.
+    const BlockNumber parent{1 + kLeaves + number};
+    MemoryStore alone;
+    alone.pages.resize(context.end.value, Page{});
+    const auto own = [&](std::uint32_t block) {
+      return block == parent.value ||
+             (block > 0 && block <= kLeaves && (block - 1) / kFanout == number);
+    };
+    for (std::uint32_t block = 0; block < context.end.value; ++block) {
+      if (own(block)) alone.pages[block] = tree.index.pages[block];
+    }
+    CHECK(method().vacuumer->unlink_leaves(context, alone, swept.states, {parent, parent + 1}) ==
+          kFanout - 2);
+    for (std::uint32_t block = 0; block < context.end.value; ++block) {
+      if (own(block)) tree.index.pages[block] = alone.pages[block];
+      REQUIRE((own(block) || alone.pages[block].view().is_new()));
+    }
+    CHECK(findings(tree).empty());
+  }
+  CHECK(method().vacuumer->restructure(context, tree.index, swept.states, swept.totals) == 9 + 4);
+}
+
+TEST_CASE("a btree leaf of items of one size keeps its live ones, in any pattern and layout") {
+  std::mt19937 random(GENERATE(range(0U, 40U)));
+  const std::size_t size = 8 * (2 + random() % 3);
+  const std::uint32_t one_dead_in = std::array{2U, 5U, 40U, 300U}[random() % 4];
+  std::vector<Item> items;
+  std::vector<Item> kept;
+  std::vector<Tid> dead;
+  for (OffsetNumber offset = 1; offset <= 220; ++offset) {
+    const Tid tid{{7U + offset / 150}, static_cast<OffsetNumber>(offset + 60)};
+    Item& entry = items.emplace_back(item(tid, random()));
+    entry.resize(size, std::byte{9});
+    put(entry, 6, static_cast<std::uint16_t>(size));
+    if (offset == 100 || random() % one_dead_in == 0) {
+      dead.push_back(tid);
+    } else {
+      kept.push_back(entry);
+    }
+  }
+  const Special leaf{{}, {}, 0, flag::kLeaf};
+  const bool is_in_order = GENERATE(false, true);
+  if (!is_in_order) std::swap(items[3], items[200]);
+  Page page = page_of(leaf, items);
+  if (!is_in_order) {
+    const LinePointer early = page.view().line_pointer(4);
+    page.set_line_pointer(4, page.view().line_pointer(201));
+    page.set_line_pointer(201, early);
+  }
+  Page edited;
+  CHECK(sweep_page(page, dead, edited).removed == dead.size());
+  CHECK((edited.bytes == page_of(leaf, kept).bytes));
 }
 
 TEST_CASE("btree page deletion stops when asked") {

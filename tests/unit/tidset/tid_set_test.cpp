@@ -90,6 +90,10 @@ void require_holds(TidSet set, const std::vector<Page>& pages, std::mt19937& ran
         reader.offsets(block) != offsets || (from != block && !reader.offsets(from).empty()))
       FAIL("wrong walk from " << from.value << " to " << block.value);
     from = block + 1;
+    // A run of neighbours, which may pass the highest possible offset.
+    const auto run = static_cast<OffsetNumber>(random() % 300);
+    for (OffsetNumber step = 0; step < 40 && block.value % 4 == 0; ++step)
+      probes.push_back({block, static_cast<OffsetNumber>(run + step)});
     for (OffsetNumber offset = 0; offset < 330; ++offset) {
       if (offsets.contains(offset)) model.insert(model.end(), {block, offset});
       if (offset == 0 || random() % (offsets.contains(offset) ? 4 : 40) == 0)

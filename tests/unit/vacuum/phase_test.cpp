@@ -26,9 +26,9 @@ Phases phases_after(const std::vector<PhaseOutcome>& outcomes, TableState& state
 std::vector<PhaseOutcome> all_outcomes() {
   std::vector<PhaseOutcome> outcomes;
   for (const PassEnd end : {PassEnd::completed, PassEnd::tree_full, PassEnd::interrupted}) {
-    for (unsigned bits = 0; bits < 64; ++bits) {
+    for (unsigned bits = 0; bits < 128; ++bits) {
       const auto bit = [bits](unsigned n) { return (bits >> n & 1) != 0; };
-      outcomes.push_back({end, bit(0), bit(1), bit(2), bit(3), bit(4), bit(5)});
+      outcomes.push_back({end, bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6)});
     }
   }
   return outcomes;
@@ -38,15 +38,20 @@ std::vector<PhaseOutcome> all_outcomes() {
 
 TEST_CASE("a table with dead items goes through every phase") {
   TableState state{.phase = eager_scan};
-  CHECK(phases_after(std::vector(6, kDead), state) ==
-        Phases{scan, choose_indexes, sweep_indexes, finish_indexes, reap, finished});
+  PhaseOutcome dead = kDead;
+  dead.many_empty_leaves = true;
+  CHECK(phases_after(std::vector(8, dead), state) == Phases{scan, choose_indexes, sweep_indexes,
+                                                            finish_indexes, unlink_leaves,
+                                                            restructure_indexes, reap, finished});
   CHECK_FALSE(state.keeps_dead);
 }
 
 TEST_CASE("a full tree is emptied, and then the scan goes on") {
   TableState state;
-  CHECK(phases_after({{.end = PassEnd::tree_full, .has_dead = true}, kDead, kDead, kDead, kDead},
-                     state) == Phases{choose_indexes, sweep_indexes, finish_indexes, reap, scan});
+  CHECK(phases_after(
+            {{.end = PassEnd::tree_full, .has_dead = true}, kDead, kDead, kDead, kDead, kDead},
+            state) ==
+        Phases{choose_indexes, sweep_indexes, finish_indexes, restructure_indexes, reap, scan});
   CHECK(phases_after({{}, {}}, state) == Phases{choose_indexes, finished});
   CHECK_FALSE(state.keeps_dead);
 }
@@ -67,8 +72,8 @@ TEST_CASE("in the failsafe the heap is finished without a look at the indexes") 
 
 TEST_CASE("damage in one index lets the others be finished, but no pointer be freed") {
   TableState state;
-  CHECK(phases_after({kDead, kDead, {.has_dead = true, .met_damage = true}, kDead}, state) ==
-        Phases{choose_indexes, sweep_indexes, finish_indexes, reap});
+  CHECK(phases_after({kDead, kDead, {.has_dead = true, .met_damage = true}, kDead, kDead}, state) ==
+        Phases{choose_indexes, sweep_indexes, finish_indexes, restructure_indexes, reap});
   CHECK(state.keeps_dead);
 }
 
@@ -80,14 +85,14 @@ TEST_CASE("a request to stop leaves a table finished only if nothing is left to 
 }
 
 TEST_CASE("whatever the outcome, pointers are freed only after the indexes have lost them") {
-  const Phase phase =
-      GENERATE(eager_scan, scan, choose_indexes, sweep_indexes, finish_indexes, reap);
+  const Phase phase = GENERATE(eager_scan, scan, choose_indexes, sweep_indexes, finish_indexes,
+                               unlink_leaves, restructure_indexes, reap);
   const TableState before{phase, GENERATE(false, true), GENERATE(false, true)};
   for (const PhaseOutcome& outcome : all_outcomes()) {
     const TableState after = next_state(before, outcome);
     if (before.keeps_dead || outcome.met_damage) REQUIRE(after.keeps_dead);
     if (after.phase != reap || after.keeps_dead) continue;
-    REQUIRE((phase == finish_indexes || (phase == choose_indexes && !outcome.chose_index)));
+    REQUIRE((phase == restructure_indexes || (phase == choose_indexes && !outcome.chose_index)));
   }
   if (phase == sweep_indexes) CHECK(next_state(before, {.end = PassEnd::interrupted}).keeps_dead);
 }
