@@ -1,6 +1,7 @@
 #include "format/wal_record.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "base/byte_reader.hpp"
@@ -42,6 +43,8 @@ constexpr std::size_t kLeastFiller = align_up(kRecordHeaderSize + kLongDataHeade
 constexpr std::array<std::byte, kPageSize + kLeastFiller> kZeros{};
 
 std::uint8_t flag_of(Compression compression, const Version& version) {
+  if (compression > Compression::pglz && !version.has_lz4_and_zstd_images())
+    throw std::logic_error("an image is compressed by a method that its major lacks");
   const std::array<std::uint8_t, 4> flags{0, version.image_pglz_flag(), kLz4, kZstd};
   return flags.at(static_cast<std::size_t>(compression));
 }

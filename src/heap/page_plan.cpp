@@ -6,6 +6,7 @@
 #include "heap/freeze.hpp"
 #include "heap/hot_chains.hpp"
 #include "mvcc/hints.hpp"
+#include "mvcc/transactions.hpp"
 
 namespace pgpvac::heap {
 namespace {
@@ -60,6 +61,8 @@ const PagePlan& PagePlanner::plan(PageView page) {
 
 const PagePlan& PagePlanner::recall(PageView page, const OffsetSet& dead_pointers,
                                     Xid removal_horizon, Xid visibility_horizon) {
+  // A hint in any table may since have cast doubt on a transaction that deleted rows here.
+  if (transactions_.has_disputes()) return plan(page);
   verify_heap_page(page);
   columns_.load_pointers(page);
   plan_.shortest_tuple = columns_.shortest_tuple();

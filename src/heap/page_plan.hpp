@@ -101,7 +101,7 @@ class PagePlanner {
   // depends on nothing but the page and the rules. Throws Damage, without a block.
   const PagePlan& plan(PageView page);
   // The plan for a page that was plain when plan() saw the same bytes, and had these dead pointers.
-  // It has no groups, and the horizons are the caller's. Throws Damage for impossible line
+  // It may have no groups, and the caller's horizons. Throws Damage for impossible line
   // pointers.
   const PagePlan& recall(PageView page, const OffsetSet& dead_pointers, Xid removal_horizon,
                          Xid visibility_horizon);

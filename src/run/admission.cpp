@@ -9,6 +9,7 @@
 #include "run/own_files.hpp"
 #include "run/protection.hpp"
 #include "run/recovery.hpp"
+#include "run/wal_compression.hpp"
 #include "run/write_access.hpp"
 
 namespace pgpvac {
@@ -109,6 +110,10 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
   DataDirectory directory(context.root);
   context.ledger.major = directory.version().major;
   require_right_to_write(context, directory, configuration);
+  // This comes before any write, since the rest of an interrupted --low-space is logged that way
+  // too.
+  if (const auto warning = vet_wal_compression(context.options, directory, configuration))
+    context.note(*warning);
   const std::optional<RunStamp> stamp = directory.control().stamp();
   if (stamp && stamp->phase != RunPhase::finished) {
     finish_interrupted(context, directory, stamp->phase, configuration);

@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "commit/undo.hpp"
+#include "run/wal_compression.hpp"
 
 namespace pgpvac {
 namespace {
@@ -34,48 +34,6 @@ void require_nobody_needs_wal(const commit::Retention& retention,
   throw Error(fmt::format("--no-wal would hide this run's changes from {}", dependants), "",
               "Leave --no-wal out. On a copy, or if you will make all standbys and backups anew, "
               "add --force.");
-}
-
-// A server starts with lz4 or zstd only if it was built with that. So the setting shows that this
-// cluster's servers can replay such images.
-Compression configured_compression(const cluster::Cluster& cluster) {
-  const std::string word = ascii_lower(cluster.configuration.text("wal_compression").value_or(""));
-  for (const Compression method : {Compression::pglz, Compression::lz4, Compression::zstd}) {
-    if (cluster.version().has_lz4_and_zstd_images() && word == name_of(method)) return method;
-  }
-  return parse_boolean(word).value_or(false) ? Compression::pglz : Compression::none;
-}
-
-Compression compression_of(WalCompression wanted, const cluster::Cluster& cluster) {
-  switch (wanted) {
-    case WalCompression::automatic:
-      return configured_compression(cluster);
-    case WalCompression::off:
-      return Compression::none;
-    case WalCompression::pglz:
-      return Compression::pglz;
-    case WalCompression::lz4:
-      return Compression::lz4;
-    case WalCompression::zstd:
-      return Compression::zstd;
-  }
-  throw Error("Options::wal_compression has a value that is not in its enum", "",
-              "Set it to one of the values of WalCompression.");
-}
-
-// These two methods are options of the server's build.
-void vet_compression(RunContext& context, const cluster::Cluster& cluster, Compression method) {
-  if (method != Compression::lz4 && method != Compression::zstd) return;
-  if (!cluster.version().has_lz4_and_zstd_images()) {
-    throw Error(fmt::format("PostgreSQL {} cannot replay WAL that is compressed with {}",
-                            cluster.version().major, name_of(method)),
-                cluster.directory.root(), "Use --wal-compression pglz, or leave the flag out.");
-  }
-  if (method == configured_compression(cluster)) return;
-  context.note(fmt::format(
-      "Only a server that was built with {0} can replay this run's WAL. The cluster's "
-      "wal_compression is not {0}, so make sure of that for its standbys and its restores.",
-      name_of(method)));
 }
 
 }  // namespace
@@ -117,17 +75,10 @@ commit::Policy policy_with_wal(const RunContext& context, const cluster::Cluster
   commit::Policy policy{
       .dry_run = options.dry_run,
       .sync = options.sync,
-      .compression = compression_of(options.wal_compression, cluster),
       .workers = context.jobs(),
       .checkpoint_bytes = max_wal_bytes(cluster.directory, cluster.configuration),
       .retention = read_retention(cluster.directory, cluster.configuration, cluster.transactions)};
-  // Every build of the server replays pglz. Without syncs, or in memory, nobody waits for storage.
-  if (options.wal_compression == WalCompression::automatic &&
-      policy.compression == Compression::none && options.sync &&
-      !filesystem_of(cluster.directory.path("pg_wal")).in_memory) {
-    policy.compression = Compression::pglz;
-    policy.compresses_only_if_waiting = true;
-  }
+  choose_wal_compression(options, cluster.directory, cluster.configuration, policy);
   return policy;
 }
 
@@ -135,7 +86,6 @@ commit::Policy choose_policy(RunContext& context, const cluster::Cluster& cluste
   const Options& options = context.options;
   commit::Policy policy = policy_with_wal(context, cluster);
   policy.wal = options.wal;
-  vet_compression(context, cluster, policy.compression);
   try {
     if (!options.wal && !options.force)
       require_nobody_needs_wal(policy.retention, cluster.transactions);

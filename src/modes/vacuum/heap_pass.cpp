@@ -201,13 +201,11 @@ void HeapPass::scan(workers::BlockLoop& loop) {
 void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers,
                     const HeapCounts& scanned) {
   tidset::Reader tree(tree_);
-  // The scan's verdict on a plain page still holds, unless damage has since cast doubt on it. Only
-  // a checksum shows that the storage has returned the same bytes again.
+  // Only a checksum shows that the storage has returned the bytes that the scan found plain.
   const bool recalls = table_.cluster().checksums() && dead_pointers == DeadPointers::free;
   const auto reap_page = [&](const storage::PageOrDamage& read) {
     const OffsetSet dead = tree.offsets(read.block());
-    const bool is_known = recalls && (blocks_.flags[read.block().value] & kPlain) != 0 &&
-                          !signals_.keep_dead.load(std::memory_order_relaxed);
+    const bool is_known = recalls && (blocks_.flags[read.block().value] & kPlain) != 0;
     const heap::PagePlan* planned = plan_by(read, [&](PageView page) -> const heap::PagePlan& {
       return is_known ? planner_.recall(page, dead, scanned.removal_horizon, scanned.plain_horizon)
                       : planner_.plan(page);

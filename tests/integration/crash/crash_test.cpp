@@ -79,9 +79,9 @@ TEST_CASE("after a crash among shadows and the journal, a rerun finds every unlo
   // With the least memory, each round changes most of one index, and too little of the other. The
   // first round also changes most of the heap.
   Stage stage({.name = "shadows", .more = R"(
-      create unlogged table many as select generate_series(1, 330000) a;
+      create unlogged table many as select generate_series(1, 460000) a;
       create index on many((a % 1000), a) where a % 20 = 0;
-      create index on many(a) where a % 50 = 0 and a > 250000;
+      create index on many(a) where a % 50 = 0 and a > 330000;
       delete from many where a % 200 <> 0;)"});
   Options options = stage.options();
   options.memory_bytes = kMinMemoryBytes;

@@ -57,6 +57,20 @@ TEST_CASE("a stopped rewrite drops its new files, but --low-space first finishes
   whole_and_tidy(cluster, victim_contents());
 }
 
+TEST_CASE("a method that the server cannot replay is refused, before --low-space is finished",
+          "[short]") {
+  Cluster cluster = victim();
+  const Words built_with = wal_compressions(victim());
+  rewrite_midway(cluster, {"--low-space"})->kill();
+  remove_path(cluster.path("postmaster.pid"));
+  // A server that has both stands in for one that lacks them by naming another program.
+  if (built_with.size() > 1) write_file(cluster.path("postmaster.opts"), "/bin/true\n");
+  for (const char* method : {"lz4", "zstd"}) {
+    refused(cluster, "cannot replay WAL that is compressed",
+            kRewriteVictim + Words{"--low-space", "--wal-compression", method});
+  }
+}
+
 TEST_CASE("after a rewrite has lost a worker or filled its disk, a plain vacuum clears up") {
   const bool fills_disk = GENERATE(false, true);
   const bool low_space = GENERATE(false, true);

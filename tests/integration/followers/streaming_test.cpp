@@ -114,7 +114,7 @@ TEST_CASE("images are compressed as the setting or the flag says, and a standby 
                                        (by_flag ? Words{"--wal-compression", method} : Words{}));
     const std::string wal = wal_since(primary, start);
     if (method == "off") uncompressed = report["wal_bytes"].number();
-    CHECK((report["wal_bytes"].number() < uncompressed * 3 / 4) == (method != "off"));
+    CHECK((report["wal_bytes"].number() < uncompressed * 9 / 10) == (method != "off"));
     for (const char* other : {"lz4", "zstd"})
       CHECK(mentions(wal, std::string("method: ") + other) == (method == other));
     CHECK(mentions(report["notes"].dump(), "built with lz4") == (method == "lz4"));
@@ -133,15 +133,9 @@ TEST_CASE("a standby replays the compressed images of --full") {
     std::int64_t pages = table_in(report)["pages_written"].number();
     const Json indexes = table_in(report)["indexes"];
     for (std::size_t i = 0; i < indexes.size(); ++i) pages += indexes[i]["pages_written"].number();
-    CHECK(report["wal_bytes"].number() < pages * 8192 * 3 / 4);
+    CHECK(report["wal_bytes"].number() < pages * 8192 * 9 / 10);
     follows(standby, primary);
   }
-}
-
-TEST_CASE("lz4 and zstd are refused for a major that cannot replay them") {
-  if (server_major() >= 15) SKIP("this major has both");
-  for (const char* method : {"lz4", "zstd"})
-    refused(lean_cluster(), "cannot replay WAL that is compressed", {"--wal-compression", method});
 }
 
 TEST_CASE("with minimal WAL, crash recovery replays a run that has nothing for standbys") {

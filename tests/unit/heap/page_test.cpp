@@ -82,6 +82,10 @@ TEST_CASE_METHOD(Vacuum, "a plain page comes out the same when its plan is only 
   CHECK(rewrite(before.view(), recalled, rules, DeadPointers::free, again) == 2);
   CHECK((again.bytes == page.bytes));
   CHECK((recalled.live == 3 && recalled.removed == plan.removed && recalled.all_visible));
+
+  history.transactions.dispute({lately});
+  CHECK(damage_of([&] { planner.recall(before.view(), plan.dead_pointers, {}, {}); }) ==
+        "hint_contradicts_log at 1");
 }
 
 TEST_CASE_METHOD(Vacuum, "a page is not plain if any row needs more than the bits of freezing") {
