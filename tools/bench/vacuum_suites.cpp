@@ -111,8 +111,8 @@ Table bytes_table(const Storage& storage, const std::vector<Result>& results) {
 
 Table compression_table(const std::vector<Result>& results) {
   Table table{"Beside a server with wal_compression on, on the slow volume",
-              {"Workload", "Server s", "Server MB", "With WAL s", "With WAL MB", "Speed-up",
-               "Dry run's estimate s"}};
+              {"Workload", "Server s", "Server MB", "With WAL s", "With WAL MB",
+               "Dry run's estimate s", "Speed-up"}};
   double mean = 1;
   for (const auto& [workload, timings, private_bytes] : results) {
     const Timing& theirs = timings.at("compressing");
@@ -121,10 +121,10 @@ Table compression_table(const std::vector<Result>& results) {
     table.rows.push_back(
         {workload, seconds_cell(theirs.seconds), megabytes_cell(theirs.bytes_written),
          seconds_cell(ours.seconds), megabytes_cell(ours.bytes_written),
-         ratio_cell(theirs.seconds / ours.seconds),
-         seconds_cell(timings.at("dry run").report.value()["estimated_seconds"].real())});
+         seconds_cell(timings.at("dry run").report.value()["estimated_seconds"].real()),
+         ratio_cell(theirs.seconds / ours.seconds)});
   }
-  table.rows.push_back({"geometric mean", "", "", "", "", ratio_cell(mean), ""});
+  table.rows.push_back({"geometric mean", "", "", "", "", "", ratio_cell(mean)});
   return table;
 }
 
