@@ -187,8 +187,8 @@ void Batcher::skip_outdated_pages() {
   const Batch& newest = *pending_.back().batch;
   for (std::size_t i = 0; i < newest.places.size(); ++i) {
     const Batch::Place& place = newest.places[i];
-    for (auto earlier = pending_.rbegin(); earlier != pending_.rend(); ++earlier) {
-      Batch& batch = *earlier->batch;
+    for (std::size_t earlier = pending_.size(); earlier-- > 0;) {
+      Batch& batch = *pending_[earlier].batch;
       const std::size_t end = &batch == &newest ? i : batch.places.size();
       if (const auto found = latest_in(batch, end, place.target, place.block)) {
         batch.places[*found].written = true;
