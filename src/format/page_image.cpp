@@ -15,10 +15,10 @@
 namespace pgpvac {
 namespace {
 
-// On single pages, the server's level 3 takes longer and gains next to nothing.
+// Compression runs once for every logged page, so speed counts for more than size.
 constexpr int kZstdLevel = 1;
 
-// Whether the items lie in the reverse order of their line pointers, and all take `size` bytes.
+// Whether all items take `size` bytes, and together fill the space above pd_upper.
 PGPVAC_VECTORISED bool has_items_of_one_size(PageView page, std::uint32_t size) {
   std::uint32_t other = 0;
   std::uint32_t bytes = 0;

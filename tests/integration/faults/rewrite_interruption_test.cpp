@@ -63,7 +63,7 @@ TEST_CASE("a method that the server cannot replay is refused, before --low-space
   const Words built_with = wal_compressions(victim());
   rewrite_midway(cluster, {"--low-space"})->kill();
   remove_path(cluster.path("postmaster.pid"));
-  // A server that has both stands in for one that lacks them by naming another program.
+  // If this server has either method, name a program that has neither as the last one to run.
   if (built_with.size() > 1) write_file(cluster.path("postmaster.opts"), "/bin/true\n");
   for (const char* method : {"lz4", "zstd"}) {
     refused(cluster, "cannot replay WAL that is compressed",

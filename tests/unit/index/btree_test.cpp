@@ -229,7 +229,7 @@ TEST_CASE("an emptied btree keeps one page a level, at three images a leaf") {
   CHECK(findings(tree).empty());
   CHECK(tree.meta().fast_root.value == 1000);
   CHECK(tree.meta().fast_level == 0);
-  CHECK(tree.index.images < 3300);
+  CHECK(tree.index.images < 3200);
 }
 
 TEST_CASE("the unlinking below one btree parent touches only that parent and its children") {
