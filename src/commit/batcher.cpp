@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "format/checksum.hpp"
+#include "storage/fork_reader.hpp"
 #include "workers/requests.hpp"
 
 namespace pgpvac::commit {
@@ -301,7 +302,7 @@ void Batcher::gather_extents(Batch& batch, Pages which) {
     std::vector<Extent>& extents = extents_for(target);
     const std::string& path = dirty_path(
         {target.relation, target.fork, block.value / kBlocksPerSegment}, target.is_new_file);
-    const std::uint64_t offset = std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
+    const std::uint64_t offset = storage::offset_in_segment(block);
     Extent* last = extents.empty() ? nullptr : &extents.back();
     if (last != nullptr && last->path == &path && last->offset + last->bytes.size() == offset &&
         last->bytes.data() + last->bytes.size() == batch.pages[i].data() &&

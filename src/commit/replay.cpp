@@ -16,6 +16,7 @@
 #include "commit/transaction.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_record.hpp"
+#include "storage/fork_reader.hpp"
 
 namespace pgpvac::commit {
 namespace {
@@ -68,8 +69,7 @@ class Replay {
     const std::string path = datadir::segment_path(directory_.fork_path(relation, fork),
                                                    block.value / kBlocksPerSegment);
     if (touched_.insert(path).second) touched_.insert(parent_path(path));
-    disk_.write_at(path, std::uint64_t{block.value % kBlocksPerSegment} * kPageSize,
-                   image.page.bytes);
+    disk_.write_at(path, storage::offset_in_segment(block), image.page.bytes);
   }
 
   const datadir::DataDirectory& directory_;

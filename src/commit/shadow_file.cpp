@@ -6,16 +6,13 @@
 #include <charconv>
 
 #include "format/checksum.hpp"
+#include "storage/fork_reader.hpp"
 
 namespace pgpvac::commit {
 namespace {
 
 // A fork has at most 32768 segments.
 constexpr std::uint32_t kFirstShadowNumber = 1'000'000;
-
-std::uint64_t offset_of(BlockNumber block) {
-  return std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
-}
 
 }  // namespace
 
@@ -46,9 +43,8 @@ void ShadowWriter::commit_draft(BlockNumber block, const WalRecordSpec& /*record
     copy_up_to(block);
     draft() = page;
   }
-  Page& page = draft();
-  if (session_.directory().control().has_checksums() && !page.view().is_new())
-    page.set_checksum(page_checksum(page.view(), block));
+  const PlacedPage placed{.page = &draft(), .block = block};
+  if (session_.directory().control().has_checksums()) set_page_checksums({&placed, 1});
   add(1);
 }
 
@@ -61,7 +57,7 @@ void ShadowWriter::copy_up_to(BlockNumber end) {
   while (first_ + count_ < end) {
     const std::uint32_t pages =
         std::min<std::uint32_t>(end - (first_ + count_), kBatchPages - count_);
-    old_.read(offset_of(first_ + count_),
+    old_.read(storage::offset_in_segment(first_ + count_),
               std::as_writable_bytes(std::span(*pages_).subspan(count_, pages)));
     add(pages);
   }
@@ -75,7 +71,7 @@ void ShadowWriter::add(std::uint32_t pages) {
 void ShadowWriter::write() {
   if (count_ == 0) return;
   session_.policy().guard();
-  session_.disk().write_at(path_, offset_of(first_),
+  session_.disk().write_at(path_, storage::offset_in_segment(first_),
                            std::as_bytes(std::span(*pages_).first(count_)));
   first_ = first_ + count_;
   count_ = 0;

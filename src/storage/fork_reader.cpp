@@ -14,10 +14,6 @@ constexpr std::uint32_t kMostCopiedBlocks = 8;
 // Bounds the page tables and the resident memory of a scan.
 constexpr std::uint32_t kWindowBlocks = 1024;
 
-std::uint64_t offset_in_segment(BlockNumber block) {
-  return std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
-}
-
 // A run ends at a multiple of its greatest length, and so never spans two segments or two windows.
 BlockRange first_run_of(BlockRange wanted) {
   constexpr std::uint32_t kLength = ForkReader::kRunBlocks;

@@ -12,6 +12,11 @@
 
 namespace pgpvac::storage {
 
+// Where a block starts in its segment file.
+inline std::uint64_t offset_in_segment(BlockNumber block) {
+  return std::uint64_t{block.value % kBlocksPerSegment} * kPageSize;
+}
+
 // Consecutive pages, not verified yet.
 struct PageRun {
   BlockRange blocks;
