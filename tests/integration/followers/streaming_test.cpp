@@ -133,7 +133,7 @@ TEST_CASE("a standby replays the compressed images of --full") {
     std::int64_t pages = table_in(report)["pages_written"].number();
     const Json indexes = table_in(report)["indexes"];
     for (std::size_t i = 0; i < indexes.size(); ++i) pages += indexes[i]["pages_written"].number();
-    CHECK(report["wal_bytes"].number() < pages * 8192 * 9 / 10);
+    CHECK(report["wal_bytes"].number() < pages * 8192 * 3 / 4);
     follows(standby, primary);
   }
 }
