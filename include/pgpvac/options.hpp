@@ -11,9 +11,11 @@ namespace pgpvac {
 
 enum class Mode {
   vacuum,
-  check,   // search for damage and write nothing
-  repair,  // mend what a check finds; needs an undo file
-  undo,    // put back what the undo file holds
+  check,        // search for damage and write nothing
+  repair,       // mend what a check finds; needs an undo file
+  undo,         // put back what the undo file holds
+  export_rows,  // write the live rows to files outside the cluster, and change nothing
+  recover,      // have the server finish recovery, and vacuum nothing
 };
 
 enum class IndexCleanup { automatic, on, off };
@@ -74,6 +76,15 @@ struct Options {
   double min_bloat_percent = 10;  // for tables that the selection does not name
 
   WalCompression wal_compression = WalCompression::automatic;
+
+  std::string export_directory;  // for Mode::export_rows
+  // For an export or a salvage.
+  std::string columns;     // "id int, name text", in place of what the catalogs say
+  std::string heap_file;   // a lone file to read; `data_directory` is then empty
+  std::string toast_file;  // and its TOAST table's
+  bool deep = false;       // a salvage also searches for rows that were already pruned
+
+  bool remove_orphans = false;  // for Mode::repair
 };
 
 inline constexpr unsigned kMaxJobs = 256;

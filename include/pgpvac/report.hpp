@@ -89,6 +89,15 @@ struct TableReport {
   // Both count the table's indexes too, and are zero if the files grow.
   std::uint64_t bytes_reclaimable = 0;  // in a dry run: what the same run with `full` gives back
   std::uint64_t bytes_returned = 0;     // to the filesystem, by this run
+
+  // Of an export or a salvage.
+  std::uint64_t tuples_exported = 0;   // live rows that were written
+  std::uint64_t tuples_guessed = 0;    // written, although nothing settles whether they belong
+  std::uint64_t tuples_lost = 0;       // seen, but not readable
+  std::uint64_t pages_lost = 0;        // not readable at all
+  std::uint64_t tuples_pruned = 0;     // dead rows that were gone already, as far as pages tell
+  std::uint64_t tuples_recovered = 0;  // the part of tuples_salvaged that only `deep` found
+  std::uint64_t bytes_exported = 0;
 };
 
 // Something that holds a horizon back. The tool never removes one.
@@ -129,6 +138,14 @@ struct DiskSpace {
   std::uint64_t free_bytes = 0;
 };
 
+// The files of one relation that no catalog knows.
+struct Orphan {
+  std::string database;  // empty if no database owns the folder
+  std::string path;      // within the data directory, of the first file or of a whole folder
+  std::uint64_t bytes = 0;
+  bool removed = false;
+};
+
 struct Report {
   Outcome outcome = Outcome::done;
   Mode mode = Mode::vacuum;
@@ -151,6 +168,7 @@ struct Report {
   double seconds_delayed = 0;    // by --cost-delay
   std::vector<DiskSpace> disks;  // in a dry run; their needs add up to space_needed_bytes
   bool full = false;
+  std::vector<Orphan> orphans;  // from a check or a repair
 };
 
 }  // namespace pgpvac

@@ -108,6 +108,40 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {index_entry_count, "index_entry_count",
      "An index has fewer entries than its table has rows, or more. Only a rewrite counts them.",
      "Start the server, compare the two with amcheck, and rebuild the index with REINDEX."},
+    {control_file, "control_file",
+     "pg_control is missing or damaged, so the server does not start.",
+     "--repair makes it anew from the WAL and the files."},
+    {checkpoint_record, "checkpoint_record",
+     "The WAL lacks the checkpoint that pg_control names, so the server does not start.",
+     "Put the right pg_wal back if you have it. Otherwise --repair writes a new checkpoint."},
+    {wal_missing, "wal_missing",
+     "The server was not shut down cleanly, and WAL that its recovery needs is missing.",
+     "Put the missing WAL back, from the archive or a standby. Otherwise --export gets the rows "
+     "out, and --repair --discard-damaged makes the server start without it."},
+    {folder_missing, "folder_missing", "A folder that the server needs is missing.",
+     kRepairLosesNothing},
+    {log_page_missing, "log_page_missing",
+     "The current page of the multixact log or of the commit timestamps is missing, so the server "
+     "does not start or cannot use it.",
+     "Restore the file from a backup. Otherwise --repair makes the page anew."},
+    {counter_behind, "counter_behind",
+     "The data holds XIDs, multixacts, OIDs or LSNs that pg_control has not handed out yet.",
+     "If pg_control is older than the data, put the right one back. Otherwise --repair raises its "
+     "counters without losing a row."},
+    {configuration, "configuration",
+     "A configuration file is missing, or keeps the server from starting.",
+     "Correct the file, or restore it from a backup."},
+    {permissions, "permissions", "The server refuses a file's or a folder's permissions.",
+     "Correct them with chmod and chown."},
+    {rows_guessed, "rows_guessed",
+     "An export could not tell whether some rows are live or dead, and has guessed.",
+     "The export's .meta file lists them. Compare them with what you know of the data."},
+    {columns_guessed, "columns_guessed",
+     "An export could not read a table's name or columns from the catalogs, and has guessed them "
+     "or left the table out.",
+     "Export the table again with --columns."},
+    {rows_pruned, "rows_pruned", "Dead rows had been pruned already, so a salvage lacks them.",
+     "--deep searches the WAL and the pages' free space for them."},
 });
 
 }  // namespace listed

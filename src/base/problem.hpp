@@ -46,6 +46,17 @@ enum class ProblemCode : std::uint8_t {
   index_entry_missing,
   rewrite_skipped,
   index_entry_count,
+  control_file,
+  checkpoint_record,
+  wal_missing,
+  folder_missing,
+  log_page_missing,
+  counter_behind,
+  configuration,
+  permissions,
+  rows_guessed,
+  columns_guessed,
+  rows_pruned,
 };
 
 struct ProblemKind {

@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 constexpr std::array kOutcomeNames = {"done", "partial", "stopped", "refused", "failed"};
-constexpr std::array kModeNames = {"vacuum", "check", "repair", "undo"};
+constexpr std::array kModeNames = {"vacuum", "check", "repair", "undo", "export", "recover"};
 
 // Hands out an object's members in order, and adds each when it is first asked for. Unlike
 // json[key], it does not search for a key that it has already.
@@ -112,6 +112,13 @@ void fill(Json& json, const TableReport& table) {
   fill(member("rewritten"), table.rewritten);
   fill(member("bytes_reclaimable"), table.bytes_reclaimable);
   fill(member("bytes_returned"), table.bytes_returned);
+  fill(member("tuples_exported"), table.tuples_exported);
+  fill(member("tuples_guessed"), table.tuples_guessed);
+  fill(member("tuples_lost"), table.tuples_lost);
+  fill(member("pages_lost"), table.pages_lost);
+  fill(member("tuples_pruned"), table.tuples_pruned);
+  fill(member("tuples_recovered"), table.tuples_recovered);
+  fill(member("bytes_exported"), table.bytes_exported);
   fill(member("index_passes"), table.index_passes);
   fill(member("tree_bytes"), table.tree_bytes);
   fill(member("xid_age_before"), table.xid_age_before);
@@ -144,6 +151,14 @@ void fill(Json& json, const Problem& problem) {
   fill(member("count"), problem.count);
   fill(member("repaired"), problem.repaired);
   fill(member("discarded"), problem.discarded);
+}
+
+void fill(Json& json, const Orphan& orphan) {
+  Members member(json);
+  fill(member("database"), orphan.database);
+  fill(member("path"), orphan.path);
+  fill(member("bytes"), orphan.bytes);
+  fill(member("removed"), orphan.removed);
 }
 
 void fill(Json& json, const Failure& failure) {
@@ -237,6 +252,7 @@ void write_json(const Report& report, const Output& output) {
   output(text);
   write_list("tables", report.tables, output);
   write_list("blockers", report.blockers, output);
+  write_list("orphans", report.orphans, output);
   write_list("problems", report.problems, output);
   output("}\n");
 }

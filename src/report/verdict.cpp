@@ -36,6 +36,10 @@ std::string what_was_done(const Report& report, const Totals& totals) {
     return report.outcome == Outcome::done ? "Put back what the undo file holds"
                                            : "Did not finish the undo";
   }
+  if (report.mode == Mode::recover) {
+    return report.outcome == Outcome::done ? "Made sure that recovery is complete"
+                                           : "Did not finish the recovery";
+  }
   if (report.full && !report.dry_run) return what_full_did(totals);
   if (report.mode == Mode::vacuum) return (report.dry_run ? "Planned " : "Vacuumed ") + tables;
   return "Checked " + tables;

@@ -75,7 +75,8 @@ Report build_report(const Options& options, Ledger ledger) {
                 .seconds_opening = ledger.seconds_opening,
                 .seconds_finishing = ledger.seconds_shutting_down,
                 .disks = std::move(ledger.forecast.disks),
-                .full = options.full && options.mode == Mode::vacuum};
+                .full = options.full && options.mode == Mode::vacuum,
+                .orphans = std::move(ledger.orphans)};
   for (const DiskSpace& disk : report.disks) report.space_needed_bytes += disk.needed_bytes;
 
   add_vacuum_and_rewrite(ledger, report);
@@ -88,6 +89,7 @@ Report build_report(const Options& options, Ledger ledger) {
                  report);
   }
   add_problems(ledger.logged, ledger.taken_back, report);
+  for (Orphan& orphan : report.orphans) orphan.removed &= !ledger.taken_back;
   if (ledger.taken_back) report.tables.clear();  // their counts no longer hold
   report.outcome = outcome_of(ledger, report.problems);
   return report;

@@ -35,6 +35,7 @@ struct Ledger {
   std::vector<workers::Finding> logged;     // the problems that are in none of those
   std::vector<TableReport> finished_first;  // the table of an interrupted --low-space
   std::map<TableKey, std::uint64_t> salvaged_rows;
+  std::vector<Orphan> orphans;
   // Set by --full, for all of its stages together.
   std::optional<ClusterAges> ages;
   std::optional<std::vector<Blocker>> blockers;

@@ -11,5 +11,9 @@ void run_full(RunContext& context);
 void run_check(RunContext& context);
 void run_repair(RunContext& context);
 void run_undo(RunContext& context);
+void run_export(RunContext& context);
+void run_recover(RunContext& context);
+// An export or a salvage of --file. The context has no data directory.
+void run_on_lone_file(RunContext& context);
 
 }  // namespace pgpvac

@@ -63,6 +63,12 @@ std::map<std::string_view, bool> flags_in(const Options& options) {
           {"--low-space", options.low_space},
           {"--no-process-toast", !options.process_toast},
           {"--no-process-main", !options.process_main},
+          {"--export", options.mode == Mode::export_rows},
+          {"--deep", options.deep},
+          {"--columns", !options.columns.empty()},
+          {"--file", !options.heap_file.empty()},
+          {"--toast-file", !options.toast_file.empty()},
+          {"--recover-only", options.mode == Mode::recover},
           {"--recover", options.recover},
           {"--promote", options.promote}};
 }
@@ -135,10 +141,44 @@ std::span<const Exclusion> exclusions() {
        "a check does not look for dead rows",
        "To export them without changing anything, use --dry-run --salvage DIR.",
        everyone},
-      {"--repair",
+      {"--export",
+       {"--check", "--repair", "--undo", "--undo-file", "--full", "--freeze", "--recover",
+        "--promote"},
+       "an export only reads",
+       "Run one after the other.",
+       command_line},
+      {"--export",
        {"--salvage"},
-       "a repair does not look for dead rows",
-       "Export them first, with --dry-run --salvage DIR.",
+       "the live and the dead rows of a table would get the same file name",
+       "Run one after the other, each with a folder of its own. --salvage needs --dry-run to "
+       "change nothing.",
+       everyone},
+      {"--export",
+       {"--dry-run"},
+       "an export changes nothing anyway",
+       "Leave --dry-run out.",
+       command_line},
+      {"--file",
+       {"--rel", "--table", "--dbname", "--schema", "--exclude-schema", "--min-xid-age",
+        "--min-mxid-age", "--full", "--undo-file", "--recover", "--promote"},
+       "a lone file is only read, and has no catalogs",
+       "Leave it out, or give the data directory in place of --file.",
+       command_line},
+      {"--file",
+       {"--repair"},
+       "a lone file is only read",
+       "Leave --repair out, or give the data directory in place of --file.",
+       everyone},
+      {"--recover-only",
+       {"--check", "--repair", "--undo", "--export", "--full", "--freeze", "--rel", "--table",
+        "--dbname", "--schema", "--exclude-schema", "--min-xid-age", "--min-mxid-age"},
+       "it recovers the whole cluster, and does nothing else",
+       "Run one after the other.",
+       command_line},
+      {"--recover-only",
+       {"--dry-run", "--undo-file", "--salvage"},
+       "it is the server that recovers, which can be neither tried out nor undone",
+       "Leave it out. Copy the directory first if you may need it as it is.",
        everyone},
       {"--repair",
        {"--freeze"},
@@ -178,6 +218,32 @@ std::span<const Need> needs() {
        "--discard-damaged works only with --repair",
        "Run --check first. To give up what it cannot read, add --repair --undo-file FILE.",
        command_line},
+      {"--remove-orphans",
+       {"--repair"},
+       "--remove-orphans works only with --repair",
+       "--check lists the files. To remove them, add --repair --undo-file FILE.",
+       command_line},
+      {"--deep",
+       {"--salvage"},
+       "--deep works only with --salvage",
+       "Add --salvage DIR --dry-run.",
+       everyone},
+      {"--toast-file",
+       {"--file"},
+       "--toast-file works only with --file",
+       "Add --file with the table's own file. In a data directory, the TOAST table is found by "
+       "itself.",
+       everyone},
+      {"--file",
+       {"--columns"},
+       "--file needs --columns, because a heap file does not say what its columns are",
+       R"(Add them in the table's order, dropped ones included: --columns "id int, name text".)",
+       everyone},
+      {"--columns",
+       {"--export", "--salvage"},
+       "--columns works only with --export or --salvage",
+       "Add --export DIR for the live rows, or --salvage DIR for the dead ones.",
+       everyone},
       {"--only-indexes",
        {"--full"},
        "--only-indexes works only with --full",
@@ -237,8 +303,15 @@ void require_compatible(const Options& options) {
 namespace pgpvac {
 
 void require_valid(const Options& options) {
-  if (options.data_directory.empty())
+  if (options.data_directory.empty() && options.heap_file.empty())
     throw Error("no data directory is given", "", "Name it in Options::data_directory.");
+  if (!options.data_directory.empty() && !options.heap_file.empty()) {
+    throw Error(
+        "--file cannot be used with a data directory", options.data_directory,
+        "Leave the directory out, or select the table in it with --rel and its file number.");
+  }
+  if (options.mode == Mode::export_rows && options.export_directory.empty())
+    throw Error("no folder is given for the export", "", "Name it in Options::export_directory.");
   option_rules::require_in_range(options);
   option_rules::require_compatible(options);
 }

@@ -19,6 +19,9 @@ namespace {
 // `options` are the context's, which may have to be completed.
 void dispatch(RunContext& context, Options& options) {
   const bool writes = context.settings.writes;
+  context.runtime.allowance.grant_jobs(
+      options.jobs.value_or(std::min(workers::usable_cpus(), kMaxJobs)));
+  if (!options.heap_file.empty()) return run_on_lone_file(context);
   context.ledger.data_directory = context.root = datadir::locate(options.data_directory);
   // A configuration folder was given, and its settings count as they would for the server.
   if (const std::string given = canonical_path(options.data_directory);
@@ -29,14 +32,12 @@ void dispatch(RunContext& context, Options& options) {
   const datadir::ToolLock lock(context.root, writes);
   context.tool_lock = lock.descriptor();
   if (const std::optional<Error> doubt = datadir::refusal_unless_lock_is_stale(context.root)) {
-    if (options.mode != Mode::check) context.refuse(*doubt);
+    if (options.mode != Mode::check && options.mode != Mode::export_rows) context.refuse(*doubt);
     context.note(
         fmt::format("This run {}. If one is, its changes may look like damage. A run that writes "
                     "is refused. {}",
                     doubt->failure().cause, doubt->failure().next_step));
   }
-  context.runtime.allowance.grant_jobs(
-      options.jobs.value_or(std::min(workers::usable_cpus(), kMaxJobs)));
   fit_into_limits(context);
   switch (options.mode) {
     case Mode::vacuum:
@@ -47,6 +48,10 @@ void dispatch(RunContext& context, Options& options) {
       return run_check(context);
     case Mode::repair:
       return run_repair(context);
+    case Mode::export_rows:
+      return run_export(context);
+    case Mode::recover:
+      return run_recover(context);
   }
 }
 

@@ -21,7 +21,8 @@ Settings resolve_settings(const Options& options) {
                       .min_bloat = names_tables ? 0 : options.min_bloat_percent / 100,
                       .tables_are_named = names_tables,
                       .dry_run = options.dry_run},
-          .writes = !options.dry_run && options.mode != Mode::check};
+          .writes = !options.dry_run && options.mode != Mode::check &&
+                    options.mode != Mode::export_rows && options.heap_file.empty()};
 }
 
 }  // namespace pgpvac

@@ -146,6 +146,7 @@ Invocation parse_command_line(std::span<const char* const> arguments, const char
     return {.answer = std::move(answer)};
   take_leftovers(app, options);
   option_rules::require_compatible(options);
+  if (!options.heap_file.empty()) return invocation;
   if (options.data_directory.empty() && pgdata != nullptr) options.data_directory = pgdata;
   if (options.data_directory.empty()) {
     throw Error("no data directory given", "",

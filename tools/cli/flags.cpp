@@ -164,6 +164,7 @@ void add_safety_flags(CLI::App& app, Options& options) {
                    options.force, true);
   group.add_switch("--no-sync", "Do not wait for writes to reach the disk", options.sync, false);
   group.add_switch("--recover", "First recover a crash or a base backup", options.recover, true);
+  group.add_switch("--recover-only", "Recover, and vacuum nothing", options.mode, Mode::recover);
   group.add_switch("--promote", "First promote a stopped standby", options.promote, true);
   group.add_text({"--pg-bindir", "DIR", "Where the cluster's postgres program is"},
                  options.pg_bindir);
@@ -178,6 +179,8 @@ void add_forensic_flags(CLI::App& app, Options& options) {
   group.add_switch("--repair", "Mend damage; needs --undo-file", options.mode, Mode::repair);
   group.add_switch("--discard-damaged", "With --repair: give up unreadable rows",
                    options.discard_damaged, true);
+  group.add_switch("--remove-orphans", "With --repair: remove files of no relation",
+                   options.remove_orphans, true);
   group.add_text({"--undo-file", "FILE", "Keep before-images of all that is changed"},
                  options.undo_file);
   group.add_text({"--undo", "FILE", "Put back what an undo file holds"},
@@ -185,8 +188,23 @@ void add_forensic_flags(CLI::App& app, Options& options) {
                    options.mode = Mode::undo;
                    options.undo_file = path;
                  });
+}
+
+void add_export_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "Getting rows out");
+  group.add_text({"--export", "DIR", "Write the live rows there; change nothing"},
+                 [&options](const std::string& path) {
+                   options.mode = Mode::export_rows;
+                   options.export_directory = path;
+                 });
   group.add_text({"--salvage", "DIR", "Export dead rows there before they go"},
                  options.salvage_directory);
+  group.add_switch("--deep", "With --salvage: also rows already pruned", options.deep, true);
+  group.add_text({"--columns", "LIST", "One table's columns: \"id int, name text\""},
+                 options.columns);
+  group.add_text({"--file", "PATH", "Read a lone heap file; needs --columns"}, options.heap_file);
+  group.add_text({"--toast-file", "PATH", "With --file: the file of its TOAST table"},
+                 options.toast_file);
 }
 
 void add_output_flags(CLI::App& app, Invocation& invocation) {
@@ -207,6 +225,7 @@ void add_flags(CLI::App& app, Invocation& invocation) {
   add_rewrite_flags(app, invocation.options);
   add_safety_flags(app, invocation.options);
   add_forensic_flags(app, invocation.options);
+  add_export_flags(app, invocation.options);
   add_output_flags(app, invocation);
 }
 

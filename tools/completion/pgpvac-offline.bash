@@ -12,13 +12,13 @@ _pgpvac_offline() {
 
   COMPREPLY=()
   case $flag in
-    -D | --pgdata | --pg-bindir | --salvage) ;;
-    --config-file | --undo-file | --undo) source=(-f) ;;
+    -D | --pgdata | --pg-bindir | --salvage | --export) ;;
+    --config-file | --undo-file | --undo | --file | --toast-file) source=(-f) ;;
     --index-cleanup) source=(-W 'auto on off') ;;
     --wal-compression) source=(-W 'auto off pglz lz4 zstd') ;;
     --rel | -t | --table | -d | --dbname | --schema | --exclude-schema | --min-xid-age | \
       --min-mxid-age | -j | --jobs | --memory | --chunk-blocks | --eager-freeze-failure-rate | \
-      --cost-delay | --cost-limit | --time-limit | --min-bloat) return ;;
+      --cost-delay | --cost-limit | --time-limit | --min-bloat | --columns) return ;;
     *)
       [[ $word != -* ]] || source=(-W '
         --pgdata --rel --table --dbname --schema --exclude-schema --min-xid-age --min-mxid-age
@@ -27,6 +27,7 @@ _pgpvac_offline() {
         --cost-limit --time-limit --dry-run --full --min-bloat --only-indexes --low-space
         --no-wal --wal-compression --force --no-sync --recover --promote --pg-bindir --config-file
         --follow-links --check --repair --discard-damaged --undo-file --undo --salvage
+        --recover-only --remove-orphans --export --deep --columns --file --toast-file
         --json --progress --verbose --quiet --version --help')
       ;;
   esac
