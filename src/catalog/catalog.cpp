@@ -56,8 +56,9 @@ bool are_built_in(std::optional<Bytes> oids) {
 
 class RelationReader {
  public:
-  RelationReader(const Source& source, Database& database)
+  RelationReader(const Source& source, Database& database, CatalogFile file_of)
       : source_(source),
+        file_of_(std::move(file_of)),
         version_(source.directory.version()),
         database_(database),
         encoding_(database.encoding) {}
@@ -69,9 +70,21 @@ class RelationReader {
     attach_indexes();
     attach_partitions();
     find_rivals();
-    for (const auto& [oid, relation] : database_.relations) {
-      if (Relation* toast = find(relation.toast)) toast->owner = oid;
-    }
+    attach_toast_tables();
+  }
+
+  void read_remains() {
+    read_classes();
+    assume_catalogs();
+    name_schemas();
+    attach_partitions();
+    // The rows of a table can be read without pg_am and pg_index, so their damage is no loss.
+    source_.on_damage = [](const Damage&) {};
+    name_methods();
+    assume_heaps();
+    attach_indexes();
+    find_rivals();
+    attach_toast_tables();
   }
 
  private:
@@ -81,9 +94,7 @@ class RelationReader {
   }
 
   void read_classes() {
-    const RelationMapper shared = global_mapper(source_);
-    const RelationMapper local = read_mapper(source_, database_.tablespace, database_.oid);
-    const RelFileLocator pg_class{database_.tablespace, database_.oid, local.file_number(kPgClass)};
+    const RelFileLocator pg_class{database_.tablespace, database_.oid, file_of_(kPgClass, false)};
     scan_tuples(source_, pg_class,
                 [&](Tid tid, const HeapTuple& tuple, const mvcc::Verdict& verdict) {
                   if (!verdict.visible()) return;
@@ -99,7 +110,7 @@ class RelationReader {
                   // pg_filenode.map.
                   if (!locator.file_number.valid() &&
                       (row.relation.has_rows() || row.relation.kind == Kind::index)) {
-                    locator.file_number = (row.shared ? shared : local).file_number(oid);
+                    locator.file_number = file_of_(oid, row.shared);
                     row.relation.is_mapped = true;
                   }
                   if (!database_.relations.emplace(oid, std::move(row.relation)).second) {
@@ -108,6 +119,31 @@ class RelationReader {
                   }
                   schemas_.emplace_back(oid, row.schema);
                 });
+  }
+
+  void assume_catalogs() {
+    for (const CatalogDefinition* lost :
+         {&kNamespace, &kAm, &kIndex, &kInherits, &pg_catalog::kAttribute, &pg_catalog::kType}) {
+      if (find(lost->oid) != nullptr) continue;
+      database_.relations[lost->oid] = {
+          .oid = lost->oid,
+          .schema = "pg_catalog",
+          .name = std::string(lost->name),
+          .locator = {database_.tablespace, database_.oid, file_of_(lost->oid, false)}};
+    }
+  }
+
+  void assume_heaps() {
+    constexpr Oid kHeapMethod{2};  // HEAP_TABLE_AM_OID, pg_am_d.h
+    for (auto& [oid, relation] : database_.relations) {
+      if (relation.method == kHeapMethod) relation.handler = {.symbol = "heap_tableam_handler"};
+    }
+  }
+
+  void attach_toast_tables() {
+    for (const auto& [oid, relation] : database_.relations) {
+      if (Relation* toast = find(relation.toast)) toast->owner = oid;
+    }
   }
 
   void name_schemas() {
@@ -203,7 +239,8 @@ class RelationReader {
     }
   }
 
-  const Source& source_;
+  Source source_;
+  CatalogFile file_of_;
   const Version& version_;
   Database& database_;
   Encoding encoding_;
@@ -262,11 +299,20 @@ std::vector<Database> read_databases(const Source& source) {
 
 void read_relations(const Source& source, Database& database) {
   try {
-    RelationReader(source, database).read();
+    const RelationMapper global = global_mapper(source);
+    const RelationMapper local = read_mapper(source, database.tablespace, database.oid);
+    RelationReader(source, database, [&](Oid catalog, bool shared) {
+      return (shared ? global : local).file_number(catalog);
+    }).read();
   } catch (const Damage&) {
     database.relations.clear();
     throw;
   }
+}
+
+void read_remaining_relations(const Source& source, Database& database,
+                              const CatalogFile& file_of) {
+  RelationReader(source, database, file_of).read_remains();
 }
 
 void require_own_file(const Database& database, const Relation& relation) {

@@ -121,6 +121,12 @@ RelFileLocator locate_pg_database(const Source& source);
 std::vector<Database> read_databases(const Source& source);
 void read_relations(const Source& source, Database& database);
 
+// Stands in for pg_filenode.map: the number of the file that a system catalog is in.
+using CatalogFile = std::function<Oid(Oid catalog, bool shared)>;
+// As read_relations(), for a source with an on_damage handler and a caller that changes nothing. It
+// does without any catalog that is lost, and without pg_class's rows for the catalogs themselves.
+void read_remaining_relations(const Source& source, Database& database, const CatalogFile& file_of);
+
 // Throws Damage if pg_class gives the relation's file to another relation too. We cannot tell whose
 // pages it holds, so it must not be changed.
 void require_own_file(const Database& database, const Relation& relation);

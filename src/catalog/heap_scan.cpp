@@ -60,6 +60,7 @@ void scan_pages(const Source& source, RelFileLocator table,
 
 void scan_tuples(const Source& source, RelFileLocator table, const TupleVisitor& visit,
                  Undecided undecided) {
+  if (source.forgiving_scan) return source.forgiving_scan(table, visit, source.on_damage);
   scan_pages(source, table, [&](BlockNumber block, PageView page) {
     for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
       if (page.line_pointer(offset).state() != LineState::normal) continue;

@@ -15,20 +15,23 @@ namespace pgpvac::catalog {
 // page.
 using DamageHandler = std::function<void(const Damage&)>;
 
+using TupleVisitor = std::function<void(Tid, const HeapTuple&, const mvcc::Verdict&)>;
+
 // Where catalogs are read from.
 struct Source {
   const datadir::DataDirectory& directory;
   mvcc::Transactions& transactions;
   // If empty, the first damage is thrown instead.
   DamageHandler on_damage;
+  // If set, it does the work of scan_tuples(). An export puts a reader here that goes on without
+  // the commit log, and takes tuples from damaged pages.
+  std::function<void(RelFileLocator, const TupleVisitor&, const DamageHandler&)> forgiving_scan;
 };
 
 // Visits each initialised page after verifying it. A Damage that `visit` throws is reported as
 // damage to that page.
 void scan_pages(const Source& source, RelFileLocator table,
                 const std::function<void(BlockNumber, PageView)>& visit);
-
-using TupleVisitor = std::function<void(Tid, const HeapTuple&, const mvcc::Verdict&)>;
 
 // How to treat a tuple whose transaction's status is missing from the commit log. A TOAST chunk
 // counts as live, because the server reads chunks without consulting the log.
