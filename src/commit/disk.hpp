@@ -48,6 +48,9 @@ class Disk {
   virtual void remove_all(std::span<const std::string> paths) {
     for (const std::string& path : paths) remove(path);
   }
+  // A folder that exists already, or that is gone already, is no error. Only an empty one can go.
+  virtual void make_folder(const std::string& path) = 0;
+  virtual void remove_folder(const std::string& path) = 0;
 
   // Syncs files or directories, no matter which process wrote to them.
   virtual void sync(std::span<const std::string> paths) = 0;

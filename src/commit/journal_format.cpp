@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/problem.hpp"
 #include "format/checksum.hpp"
 
@@ -87,6 +89,7 @@ JournalReader::JournalReader(Source source, const Visitor& visit) : source_(std:
   // A torn entry at the end can be ignored: it was never synced, so its change was never made.
   while (const std::optional<JournalEntry> entry = read_entry(offset)) {
     if (visit) visit(*entry);
+    if (entry->kind == JournalEntry::Kind::no_folder) made_folders_.emplace_back(entry->path);
     offsets_.push_back(offset);
     offset += buffer_.size();
   }
@@ -102,6 +105,10 @@ JournalEntry JournalReader::entry(std::size_t index) {
   return *found;
 }
 
+bool JournalReader::has_made_folder_of(std::string_view path) const {
+  return std::ranges::count(made_folders_, path.substr(0, path.rfind('/'))) > 0;
+}
+
 std::optional<JournalEntry> JournalReader::read_entry(std::uint64_t offset) {
   using Kind = JournalEntry::Kind;
   constexpr std::size_t kLongestPath = 4096;
@@ -109,7 +116,7 @@ std::optional<JournalEntry> JournalReader::read_entry(std::uint64_t offset) {
   if (source_(offset, buffer_) != buffer_.size()) return std::nullopt;
   const auto stored = load<StoredEntry>(buffer_.data());
   const bool covers_range = stored.kind == Kind::bytes || stored.kind == Kind::zeros;
-  if (stored.kind < Kind::bytes || stored.kind > Kind::absent || stored.path_size > kLongestPath ||
+  if (stored.kind < Kind::bytes || stored.kind > Kind::folder || stored.path_size > kLongestPath ||
       (covers_range && stored.size > JournalEntry::kMostBytes)) {
     return std::nullopt;
   }

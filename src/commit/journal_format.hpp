@@ -32,6 +32,8 @@ struct JournalEntry {
     zeros,      // it held `size` zeros at `offset`
     size,       // it had `size` bytes
     absent,     // it did not exist
+    no_folder,  // this folder did not exist
+    folder,     // it did
   };
   static constexpr std::size_t kMostBytes = std::size_t{1} << 20;
 
@@ -58,6 +60,8 @@ class JournalReader {
   std::size_t size() const { return offsets_.size(); }
   // Valid until the next call.
   JournalEntry entry(std::size_t index);
+  // Whether the folder that holds `path` is one that the journal's run has made.
+  bool has_made_folder_of(std::string_view path) const;
 
  private:
   std::optional<JournalEntry> read_entry(std::uint64_t offset);
@@ -65,6 +69,7 @@ class JournalReader {
   Source source_;
   JournalHeader header_;
   std::vector<std::uint64_t> offsets_;
+  std::vector<std::string> made_folders_;
   std::vector<std::byte> buffer_;
 };
 

@@ -63,6 +63,20 @@ void JournalingDisk::remove(const std::string& path) {
   target_.remove(path);
 }
 
+void JournalingDisk::make_folder(const std::string& path) {
+  if (path_exists(path)) return;
+  add({.kind = Kind::no_folder}, path);
+  make_entries_durable();
+  target_.make_folder(path);
+}
+
+void JournalingDisk::remove_folder(const std::string& path) {
+  if (!path_exists(path)) return;
+  add({.kind = Kind::folder}, path);
+  make_entries_durable();
+  target_.remove_folder(path);
+}
+
 void JournalingDisk::preserve(const std::string& path) {
   save_whole(path);
   make_entries_durable();
@@ -139,6 +153,13 @@ void roll_back(JournalReader& journal, const std::string& root, Disk& disk,
     touched.insert(parent_path(path));
     if (entry.kind == Kind::absent) {
       disk.remove(path);
+    } else if (entry.kind == Kind::no_folder) {
+      // What someone else has put there since is not ours to remove.
+      if (list_directory(path).empty()) disk.remove_folder(path);
+    } else if (!path_exists(parent_path(path)) && journal.has_made_folder_of(entry.path)) {
+      continue;  // an earlier attempt has taken the folder away, and so all that was in it
+    } else if (entry.kind == Kind::folder) {
+      disk.make_folder(path);
     } else if (entry.kind == Kind::size) {
       disk.write_at(path, 0, {});  // creates the file, in case the run removed it
       disk.resize(path, entry.size);

@@ -29,6 +29,8 @@ class JournalingDisk final : public Disk {
   void punch(const std::string& path, std::span<const ByteRange> ranges) override;
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
+  void make_folder(const std::string& path) override;
+  void remove_folder(const std::string& path) override;
   void sync(std::span<const std::string> paths) override { target_.sync(paths); }
   bool saves_before_images() const override { return true; }
 

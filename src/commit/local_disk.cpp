@@ -160,6 +160,16 @@ void LocalDisk::remove_all(std::span<const std::string> paths) {
   Disk::remove_all(paths);
 }
 
+void LocalDisk::make_folder(const std::string& path) {
+  const unsigned search_where_readable = (file_mode_ & 0444) >> 2;
+  if (::mkdir(path.c_str(), file_mode_ | search_where_readable) != 0 && errno != EEXIST)
+    throw system_error("create", path, errno);
+}
+
+void LocalDisk::remove_folder(const std::string& path) {
+  if (::rmdir(path.c_str()) != 0 && errno != ENOENT) throw system_error("remove", path, errno);
+}
+
 void LocalDisk::sync(std::span<const std::string> paths) {
   if (!sync_) return;
   if (paths.size() < kManyFiles) return sync_each(paths);

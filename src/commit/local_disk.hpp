@@ -37,6 +37,8 @@ class LocalDisk final : public Disk {
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void remove_all(std::span<const std::string> paths) override;
+  void make_folder(const std::string& path) override;
+  void remove_folder(const std::string& path) override;
   void sync(std::span<const std::string> paths) override;
   void write_back(const std::string& path) override { filesystems_.write_back(path); }
 

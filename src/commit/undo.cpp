@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/byte_writer.hpp"
 #include "base/error.hpp"
 #include "base/problem.hpp"
 #include "commit/policy.hpp"
@@ -14,13 +15,21 @@
 namespace pgpvac::commit {
 namespace {
 
-// An undo file starts with the control file's size and then its contents.
-std::vector<std::byte> first_control_file(JournalReader& journal) {
-  if (journal.size() >= 2) {
-    const JournalEntry entry = journal.entry(1);
-    if (entry.path == ControlFile::kPath && entry.data.size() == ControlFile::kSize) {
-      return {entry.data.begin(), entry.data.end()};
+// An undo file starts with the control file's size and then its contents, which a repair may have
+// found damaged or missing.
+std::optional<std::vector<std::byte>> first_control_file(JournalReader& journal) {
+  using Kind = JournalEntry::Kind;
+  if (journal.size() >= 1 && journal.entry(0).path == ControlFile::kPath) {
+    if (journal.entry(0).kind == Kind::absent) return std::nullopt;
+    const std::uint64_t size = journal.entry(0).size;
+    std::vector<std::byte> bytes;
+    for (std::size_t i = 1; i < journal.size() && bytes.size() < size; ++i) {
+      const JournalEntry entry = journal.entry(i);
+      if (entry.path != ControlFile::kPath) break;
+      append_bytes(bytes, entry.data);
+      if (entry.kind == Kind::zeros) bytes.resize(bytes.size() + entry.size);
     }
+    if (bytes.size() == size) return bytes;
   }
   throw Damage(ProblemCode::state_file, "it holds no control file, so its run changed nothing");
 }
@@ -61,12 +70,12 @@ std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std
 }
 
 UndoFile::UndoFile(const datadir::DataDirectory& directory, const std::string& path,
-                   std::uint64_t run_id, Disk& disk)
+                   std::uint64_t run_id, Disk& disk, std::optional<std::uint64_t> system_identifier)
     : directory_(directory),
       path_(vet_new_undo_file(directory, path)),
       own_disk_(disk),
       journal_(disk, directory.root(), disk, path_,
-               {directory.control().system_identifier(), run_id}) {}
+               {system_identifier.value_or(directory.control().system_identifier()), run_id}) {}
 
 void UndoFile::begin() {
   File::open(path_, O_WRONLY | O_CREAT | O_EXCL);  // mode 0600, because it holds rows
@@ -95,14 +104,26 @@ Undo::Undo(const datadir::DataDirectory& directory, const std::string& path)
     throw Error(fmt::format("the undo file is damaged or is none: {}", damage.what()), path,
                 "Use an intact copy of it, or restore the data directory from a backup.");
   }
+  // Folders, and the files in those that come back, need next to no space.
+  std::erase_if(writes_, [&](const auto& entry) {
+    const std::string file = directory.path(entry.first);
+    return !path_exists(parent_path(file)) || path_exists(file + "/.");
+  });
   const ControlFile& control = directory.control();
+  const auto control_now = read_file(directory.path(ControlFile::kPath), JournalEntry::kMostBytes);
+  if (directory.control_is_guessed() &&
+      (control_now != original_control_ || control.system_identifier() == 0)) {
+    throw Error(
+        "pg_control is missing or damaged, so nothing shows that the undo file fits this directory",
+        directory.path(ControlFile::kPath),
+        "If this undo has been run before, it is complete. Otherwise run --check.");
+  }
   if (journal_->header().system_identifier != control.system_identifier()) {
     throw Error("the undo file belongs to another cluster", path,
                 "Give the data directory on which it was made.");
   }
   const std::optional<RunStamp> stamp = control.stamp();
-  if ((stamp && stamp->run_id == journal_->header().run_id) ||
-      std::ranges::equal(control.bytes(), original_control_)) {
+  if ((stamp && stamp->run_id == journal_->header().run_id) || control_now == original_control_) {
     return;
   }
   if (stamp) {
@@ -119,6 +140,7 @@ void Undo::apply(Disk& disk) {
   const std::string control_path = directory_.path(ControlFile::kPath);
   const auto write_control = [&](Bytes bytes) {
     disk.write_at(control_path, 0, bytes);
+    if (file_size(control_path) != bytes.size()) disk.resize(control_path, bytes.size());
     disk.sync_one(control_path);
   };
   ControlFile fenced = directory_.control();
@@ -130,7 +152,9 @@ void Undo::apply(Disk& disk) {
        {kUnloggedJournalName, kProgressName, kNextProgressName, kTidMapName, kMarkerName})
     disk.remove(directory_.path(name));
   disk.sync_one(directory_.root());
-  write_control(original_control_);
+  if (original_control_) return write_control(*original_control_);
+  disk.remove(control_path);
+  disk.sync_one(parent_path(control_path));
 }
 
 }  // namespace pgpvac::commit

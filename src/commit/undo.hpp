@@ -15,9 +15,10 @@ std::string vet_new_undo_file(const datadir::DataDirectory& directory, const std
 // A run's new undo file. Make it before forking.
 class UndoFile {
  public:
-  // Writes nothing. An Error as from vet_new_undo_file().
+  // Writes nothing. An Error as from vet_new_undo_file(). A system identifier is given by a run
+  // that makes pg_control anew.
   UndoFile(const datadir::DataDirectory& directory, const std::string& path, std::uint64_t run_id,
-           Disk& disk);
+           Disk& disk, std::optional<std::uint64_t> system_identifier = {});
 
   // Creates the file, and saves the control file in it.
   void begin();
@@ -56,7 +57,7 @@ class Undo {
   const datadir::DataDirectory& directory_;
   File file_;
   std::unique_ptr<JournalReader> journal_;
-  std::vector<std::byte> original_control_;
+  std::optional<std::vector<std::byte>> original_control_;  // nothing if it was missing
   std::map<std::string, Writes> writes_;
 };
 

@@ -7,26 +7,25 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "datadir/configuration.hpp"
+#include "datadir/remains.hpp"
 
 namespace pgpvac::datadir {
 namespace {
 
 const Version& read_version(const std::string& root) {
   const std::string path = root + "/PG_VERSION";
-  constexpr std::size_t kMostBytes = 64;
-  const std::vector<std::byte> bytes =
-      read_file(path, kMostBytes).value_or(std::vector<std::byte>{});
-  const std::string_view text = as_text(bytes).substr(0, as_text(bytes).find_first_of("\r\n"));
-  int major = 0;
-  std::from_chars(text.data(), text.data() + text.size(), major);
-  const Version* version = find_version(major);
+  const std::optional<std::string> text = read_version_file(path);
+  if (!text) {
+    throw Error("the data directory has no PG_VERSION, or one that holds no number", path,
+                "Run --check. --repair makes the file anew, and --export works without it.");
+  }
+  const Version* version = find_version(major_in(*text));
   if (version != nullptr) return *version;
-  throw Error(fmt::format("PostgreSQL version \"{}\" is not supported; {} to {} are", text,
+  throw Error(fmt::format("PostgreSQL version \"{}\" is not supported; {} to {} are", *text,
                           kOldestMajor, kNewestMajor),
               path, "Use VACUUM in the server, if need be in single-user mode.");
 }
@@ -36,7 +35,8 @@ ControlFile read_control(const std::string& root, const Version& version) {
   const auto bytes = read_file(path, ControlFile::kSize * 2);
   if (!bytes) {
     throw Error("pg_control is missing", path,
-                "Check that the copy is complete. After pg_upgrade --link, use the new cluster.");
+                "Check that the copy is complete. After pg_upgrade --link, use the new cluster. "
+                "Otherwise --repair makes the file anew, and --export works without it.");
   }
   return {*bytes, version, path};
 }
@@ -84,6 +84,7 @@ std::string locate(const std::string& given) {
                 fmt::format("Did you mean {}? Select a database with -d.", parent_path(base)));
   }
   if (path_exists(root + "/PG_VERSION")) return root;
+  if (path_exists(root + "/global") && path_exists(root + "/base")) return root;
   if (path_exists(root + "/postgresql.conf")) {
     const auto named = Configuration::load(root, root + "/postgresql.conf").text("data_directory");
     if (named && path_exists(*named + "/PG_VERSION")) return canonical_path(*named);
@@ -123,6 +124,20 @@ DataDirectory::DataDirectory(std::string root)
     : root_(std::move(root)),
       version_(&read_version(root_)),
       control_(read_control(root_, *version_)) {}
+
+DataDirectory::DataDirectory(std::string root, const ControlFile& control)
+    : root_(std::move(root)), version_(find_version(control.version().major)), control_(control) {}
+
+DataDirectory DataDirectory::open_what_remains(std::string root) {
+  const Version* guess = read_version_file(root + "/PG_VERSION") ? nullptr : guess_version(root);
+  const Version& version = guess != nullptr ? *guess : read_version(root);
+  const bool is_lost = control_file_damage(root, version).has_value();
+  const ControlFile control =
+      is_lost ? stand_in_control(root, version) : read_control(root, version);
+  DataDirectory directory(std::move(root), control);
+  directory.control_is_guessed_ = is_lost;
+  return directory;
+}
 
 std::string DataDirectory::path(std::string_view relative) const {
   return fmt::format("{}/{}", root_, relative);

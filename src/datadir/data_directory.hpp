@@ -21,11 +21,20 @@ class DataDirectory {
  public:
   // Reads PG_VERSION and pg_control.
   explicit DataDirectory(std::string root);
+  // As it would be with another pg_control.
+  DataDirectory(std::string root, const ControlFile& control);
+  // Goes on without PG_VERSION or pg_control where they are lost or damaged. It is still an Error
+  // if nothing tells the major, or if the cluster is of a kind that is not supported.
+  static DataDirectory open_what_remains(std::string root);
 
   const std::string& root() const { return root_; }
   const Version& version() const { return *version_; }
   // As it was when this object was made.
   const ControlFile& control() const { return control_; }
+  // If so, control() is a stand-in for a file that is lost or damaged. Its state is that of a
+  // crash, its checksums are guessed from a few pages, and its system identifier is the WAL's or
+  // zero. Its counters and LSNs mean nothing.
+  bool control_is_guessed() const { return control_is_guessed_; }
 
   std::string path(std::string_view relative) const;
   std::string database_path(Oid tablespace, Oid database) const;
@@ -36,6 +45,7 @@ class DataDirectory {
   std::string root_;
   const Version* version_;
   ControlFile control_;
+  bool control_is_guessed_ = false;
 };
 
 std::string fork_path(std::string main_path, Fork fork);

@@ -10,8 +10,8 @@ std::size_t checkpoint_layout(StructCodec codec, Checkpoint& checkpoint, const V
   codec.field(checkpoint.redo);
   codec.field(checkpoint.timeline);
   codec.field(checkpoint.previous_timeline);
-  codec.skip<bool>();                                                  // fullPageWrites
-  if (version.checkpoint_has_wal_level()) codec.skip<std::int32_t>();  // wal_level
+  codec.field(checkpoint.full_page_writes);
+  if (version.checkpoint_has_wal_level()) codec.field(checkpoint.wal_level);
   codec.field(checkpoint.next_xid);
   codec.field(checkpoint.next_oid);
   codec.field(checkpoint.next_multi);

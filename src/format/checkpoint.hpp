@@ -26,6 +26,8 @@ struct Checkpoint {
   Xid oldest_timestamped_xid;  // oldestCommitTsXid
   Xid newest_timestamped_xid;  // newestCommitTsXid
   Xid oldest_active_xid;
+  bool full_page_writes = false;
+  std::int32_t wal_level = 0;  // zero in a major that lacks it
 
   friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
 };
@@ -34,8 +36,7 @@ struct Checkpoint {
 std::size_t checkpoint_size(const Version& version);
 // Nothing unless there are exactly that many bytes.
 std::optional<Checkpoint> decode_checkpoint(Bytes bytes, const Version& version);
-// `onto` holds an earlier checkpoint of that major. The fields that Checkpoint lacks keep their
-// values.
+// The padding in `onto` keeps its bytes.
 void encode_checkpoint(Checkpoint checkpoint, MutableBytes onto, const Version& version);
 
 }  // namespace pgpvac

@@ -5,8 +5,6 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::size_t kNonceSize = 32;  // MOCK_AUTH_NONCE_LEN, pg_control.h
-
 // ControlFileData, pg_control.h. The checkpoint inside it has a codec of its own.
 ControlOffsets control_layout(StructCodec codec, ControlData& data, const Version& version) {
   ControlOffsets offsets;
@@ -17,12 +15,12 @@ ControlOffsets control_layout(StructCodec codec, ControlData& data, const Versio
   codec.field(data.time);
   codec.field(data.checkpoint_lsn);
   offsets.checkpoint = codec.skip<std::byte>(checkpoint_size(version));
-  codec.skip<Lsn>();  // unloggedLSN
-  codec.skip<Lsn>();  // minRecoveryPoint
+  codec.field(data.unlogged_lsn);
+  codec.field(data.min_recovery_point);
   codec.field(data.min_recovery_timeline);
-  codec.skip<Lsn>();   // backupStartPoint
-  codec.skip<Lsn>();   // backupEndPoint
-  codec.skip<bool>();  // backupEndRequired
+  codec.field(data.backup_start);
+  codec.field(data.backup_end);
+  codec.field(data.backup_end_required);
 
   codec.field(data.wal_level);
   codec.field(data.wal_log_hints);
@@ -34,7 +32,7 @@ ControlOffsets control_layout(StructCodec codec, ControlData& data, const Versio
   codec.field(data.track_commit_timestamp);
 
   codec.field(data.max_align);
-  codec.skip<double>();  // floatFormat
+  codec.field(data.float_format);
   codec.field(data.block_size);
   codec.field(data.blocks_per_segment);
   codec.field(data.wal_block_size);
@@ -42,11 +40,11 @@ ControlOffsets control_layout(StructCodec codec, ControlData& data, const Versio
   codec.field(data.name_length);
   codec.field(data.index_max_keys);
   codec.field(data.toast_chunk_bytes);
-  codec.skip<std::uint32_t>();  // loblksize
-  codec.skip<bool>();           // float8ByVal
+  codec.field(data.large_object_chunk_bytes);
+  codec.field(data.float8_by_value);
   codec.field(data.data_checksum_version);
-  if (version.control_has_char_signedness()) codec.skip<bool>();  // default_char_signedness
-  codec.skip<char>(kNonceSize);                                   // mock_authentication_nonce
+  if (version.control_has_char_signedness()) codec.field(data.char_is_signed);
+  codec.field(data.nonce);
   offsets.crc = codec.skip<std::uint32_t>();
   return offsets;
 }

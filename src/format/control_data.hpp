@@ -1,6 +1,8 @@
 // The contents of pg_control, and their codec. ControlFile adds the checks and the run's stamp.
 #pragma once
 
+#include <array>
+
 #include "format/checkpoint.hpp"
 
 namespace pgpvac {
@@ -21,16 +23,21 @@ enum class ClusterState : std::uint32_t {
 // WAL_LEVEL_MINIMAL, WAL_LEVEL_REPLICA and WAL_LEVEL_LOGICAL, xlog.h
 enum class WalLevel : std::uint32_t { minimal, replica, logical };
 
-// The fields of ControlFileData (pg_control.h) that this tool reads or changes, in any major.
+// ControlFileData (pg_control.h), in any major.
 struct ControlData {
   std::uint64_t system_identifier = 0;
   std::uint32_t control_version = 0;
   std::uint32_t catalog_version = 0;
   ClusterState state = ClusterState::starting;
-  std::int64_t time = 0;                    // of the last update, in seconds since 1970
-  Lsn checkpoint_lsn;                       // checkPoint
-  Checkpoint checkpoint;                    // checkPointCopy
+  std::int64_t time = 0;  // of the last update, in seconds since 1970
+  Lsn checkpoint_lsn;     // checkPoint
+  Checkpoint checkpoint;  // checkPointCopy
+  Lsn unlogged_lsn;       // the counter from which unlogged GiST indexes take their LSNs
+  Lsn min_recovery_point;
   std::uint32_t min_recovery_timeline = 0;  // minRecoveryPointTLI
+  Lsn backup_start;                         // backupStartPoint
+  Lsn backup_end;                           // backupEndPoint
+  bool backup_end_required = false;
 
   // The settings with which the server last ran.
   WalLevel wal_level = WalLevel::minimal;
@@ -44,14 +51,19 @@ struct ControlData {
 
   // What was chosen when the server was compiled, or by initdb.
   std::uint32_t max_align = 0;
+  std::uint64_t float_format = 0;        // the bits of a double
   std::uint32_t block_size = 0;          // blcksz
   std::uint32_t blocks_per_segment = 0;  // relseg_size
   std::uint32_t wal_block_size = 0;      // xlog_blcksz
   std::uint32_t wal_segment_bytes = 0;   // xlog_seg_size
   std::uint32_t name_length = 0;         // nameDataLen
   std::uint32_t index_max_keys = 0;
-  std::uint32_t toast_chunk_bytes = 0;  // toast_max_chunk_size
+  std::uint32_t toast_chunk_bytes = 0;         // toast_max_chunk_size
+  std::uint32_t large_object_chunk_bytes = 0;  // loblksize
+  bool float8_by_value = false;
   std::uint32_t data_checksum_version = 0;
+  bool char_is_signed = false;   // default_char_signedness; false in a major that lacks it
+  std::array<char, 32> nonce{};  // mock_authentication_nonce
 
   friend bool operator==(const ControlData&, const ControlData&) = default;
 };
@@ -64,7 +76,7 @@ ControlOffsets control_offsets(const Version& version);
 
 // Both take a whole control file, and neither looks at its CRC.
 ControlData decode_control_data(Bytes file, const Version& version);
-// The fields that ControlData lacks keep their values.
+// Padding keeps its bytes.
 void encode_control_data(ControlData data, MutableBytes onto, const Version& version);
 
 }  // namespace pgpvac

@@ -35,7 +35,7 @@ std::uint32_t crc_of(const StoredStamp& stamp) {
 
 Error damaged(const std::string& cause, const std::string& place) {
   return {"pg_control is damaged: " + cause, place,
-          "Restore the data directory from a backup; pg_resetwal is the last resort."};
+          "Run --check. --repair makes the file anew, and --export works without it."};
 }
 
 void require_release(const ControlData& data, const Version& version, const std::string& place) {
@@ -87,13 +87,68 @@ ControlFile::ControlFile(Bytes bytes, const Version& version, const std::string&
   require_release(data_, version, place);
   require_default_build(data_, place);
   const std::uint32_t segment = wal_segment_bytes();
-  if (!std::has_single_bit(segment) || segment < kSmallestWalSegment ||
-      segment > kLargestWalSegment) {
+  if (!is_possible_wal_segment(segment)) {
     throw damaged(fmt::format("a WAL segment cannot have {} bytes", segment), place);
   }
   if (!checkpoint().next_xid.xid().normal() || !checkpoint().oldest_xid.normal()) {
     throw damaged("its next or its oldest XID is not a normal one", place);
   }
+}
+
+ControlFile::ControlFile(const ControlData& data, const Version& version)
+    : version_(version), data_(data) {
+  encode_control_data(data_, bytes_, version_);
+  store(&bytes_[crc_offset(version_)], computed_crc());
+}
+
+ControlData ControlFile::default_data(const Version& version) {
+  return {.control_version = version.control_version,
+          .catalog_version = version.catalog_version,
+          .checkpoint = {.timeline = 1,
+                         .previous_timeline = 1,
+                         .next_xid = {Xid{}.or_first().value},
+                         .next_multi = MultiXactId{}.or_first(),
+                         .oldest_xid = Xid{}.or_first(),
+                         .oldest_multi = MultiXactId{}.or_first(),
+                         .full_page_writes = true},
+          .unlogged_lsn = {1000},  // FirstNormalUnloggedLSN, xlogdefs.h
+          .wal_level = WalLevel::replica,
+          .max_connections = 100,
+          .max_worker_processes = 8,
+          .max_wal_senders = 10,
+          .max_locks_per_transaction = 64,
+          .max_align = kMaxAlign,
+          .float_format = std::bit_cast<std::uint64_t>(1234567.0),  // FLOATFORMAT_VALUE
+          .block_size = kPageSize,
+          .blocks_per_segment = kBlocksPerSegment,
+          .wal_block_size = kPageSize,
+          .wal_segment_bytes = 16U << 20,  // DEFAULT_XLOG_SEG_SIZE, pg_config_manual.h
+          .name_length = kNameLength,
+          .index_max_keys = kIndexMaxKeys,
+          .toast_chunk_bytes = 1996,                  // TOAST_MAX_CHUNK_SIZE, heaptoast.h
+          .large_object_chunk_bytes = kPageSize / 4,  // LOBLKSIZE, large_object.h
+          .float8_by_value = true,
+          .char_is_signed = version.control_has_char_signedness()};
+}
+
+bool ControlFile::is_possible_wal_segment(std::uint64_t bytes) {
+  return std::has_single_bit(bytes) && bytes >= kSmallestWalSegment && bytes <= kLargestWalSegment;
+}
+
+std::optional<std::string> ControlFile::damage_of(Bytes bytes, const Version& version) {
+  if (bytes.size() != kSize)
+    return fmt::format("it has {} bytes instead of {}", bytes.size(), kSize);
+  if (all_zero(bytes)) return "it is all zero";
+  const ControlData data = decode_control_data(bytes, version);
+  // A catalog version is a date and one more digit.
+  const auto is_date = [](std::uint32_t number) { return number / 10'000'000 == 20; };
+  if ((data.catalog_version != version.catalog_version && is_date(data.catalog_version)) ||
+      is_date(__builtin_bswap32(data.catalog_version))) {
+    return std::nullopt;
+  }
+  const std::size_t end = crc_offset(version);
+  if (crc32c(bytes.first(end)) != load<std::uint32_t>(&bytes[end])) return "its checksum is wrong";
+  return std::nullopt;
 }
 
 std::uint32_t ControlFile::stored_crc() const {
@@ -136,9 +191,12 @@ void ControlFile::update(ClusterState state, const Checkpoint& checkpoint, RunSt
   data_.checkpoint_lsn = checkpoint.redo;
   data_.checkpoint = checkpoint;
   encode_control_data(data_, bytes_, version_);
-  const std::uint32_t crc = computed_crc();
-  store(&bytes_[crc_offset(version_)], crc);
-  StoredStamp stored{kStampMagic, kStampFormat, stamp.phase, stamp.run_id, crc, 0};
+  store(&bytes_[crc_offset(version_)], computed_crc());
+  set_stamp(stamp);
+}
+
+void ControlFile::set_stamp(RunStamp stamp) {
+  StoredStamp stored{kStampMagic, kStampFormat, stamp.phase, stamp.run_id, stored_crc(), 0};
   stored.crc = crc_of(stored);
   store(&bytes_[kStampOffset], stored);
 }

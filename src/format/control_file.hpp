@@ -41,14 +41,25 @@ class ControlFile {
   // Throws an Error that names `place`, unless the file is whole and comes from a build of that
   // major with the default options.
   ControlFile(Bytes bytes, const Version& version, const std::string& place);
+  // A new file, without a stamp.
+  ControlFile(const ControlData& data, const Version& version);
 
+  // What every cluster of that major has, and the defaults of the settings. There is no system
+  // identifier and no checkpoint yet.
+  static ControlData default_data(const Version& version);
+  static bool is_possible_wal_segment(std::uint64_t bytes);
+  // What is wrong with a file that the constructor would call damaged. Nothing for one that is
+  // whole, or that seems to come from another major or another kind of machine.
+  static std::optional<std::string> damage_of(Bytes bytes, const Version& version);
+
+  const ControlData& data() const { return data_; }
   const Version& version() const { return version_; }
   Bytes bytes() const { return bytes_; }
   std::uint64_t system_identifier() const { return data_.system_identifier; }
   ClusterState state() const { return data_.state; }
   Lsn checkpoint_lsn() const { return data_.checkpoint_lsn; }
   Checkpoint checkpoint() const { return data_.checkpoint; }
-  // The same checkpoint as the server stored it, with the fields that Checkpoint lacks.
+  // The same checkpoint as the server stored it.
   Bytes checkpoint_bytes() const;
   std::uint32_t min_recovery_timeline() const { return data_.min_recovery_timeline; }
   WalLevel wal_level() const { return data_.wal_level; }
@@ -65,6 +76,8 @@ class ControlFile {
 
   // `checkpoint` is a shutdown checkpoint, so its record lies at its own redo point.
   void update(ClusterState state, const Checkpoint& checkpoint, RunStamp stamp);
+  // Changes nothing that the server reads.
+  void set_stamp(RunStamp stamp);
 
  private:
   std::uint32_t stored_crc() const;

@@ -30,6 +30,10 @@ RelationMapper::RelationMapper(Bytes file, const Version& version) {
   }
 }
 
+RelationMapper::RelationMapper(std::span<const Oid> relations) {
+  for (const Oid relation : relations) mappings_.push_back({relation, relation});
+}
+
 std::vector<std::byte> RelationMapper::encode(const Version& version) const {
   std::vector<std::byte> file;
   append(file, kMapperMagic, static_cast<std::uint32_t>(mappings_.size()));

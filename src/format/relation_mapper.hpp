@@ -15,6 +15,8 @@ class RelationMapper {
 
   // Throws Damage unless the file is whole.
   RelationMapper(Bytes file, const Version& version);
+  // Each relation's file has its OID for a name, as after initdb.
+  explicit RelationMapper(std::span<const Oid> relations);
 
   // Throws Damage if the relation is not mapped.
   Oid file_number(Oid relation) const;

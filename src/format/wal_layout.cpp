@@ -91,6 +91,22 @@ bool WalLayout::is_header_of(const std::byte* header, Lsn page) const {
   return fields.magic == version_->wal_page_magic && fields.address == page;
 }
 
+std::optional<SegmentIdentity> WalLayout::identity_in(const std::byte* header) {
+  const auto page = load<PageHeader>(header);
+  const auto segment = load<SegmentHeader>(header + sizeof page);
+  if ((page.flags & kLongHeader) == 0 || segment.page_bytes != kPageSize ||
+      !ControlFile::is_possible_wal_segment(segment.segment_bytes)) {
+    return std::nullopt;
+  }
+  return SegmentIdentity{page.magic, segment.system_identifier, segment.segment_bytes};
+}
+
+bool WalLayout::begins_segment(const std::byte* header, std::uint64_t segment) const {
+  const std::optional<SegmentIdentity> identity = identity_in(header);
+  return identity && identity->system_identifier == system_identifier_ &&
+         identity->segment_bytes == segment_bytes_ && is_header_of(header, start_of(segment));
+}
+
 std::uint32_t WalLayout::continued_bytes(const std::byte* header) {
   const auto fields = load<PageHeader>(header);
   return (fields.flags & kContinuesRecord) != 0 ? fields.continued_bytes : 0;

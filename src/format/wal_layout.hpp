@@ -9,6 +9,13 @@
 
 namespace pgpvac {
 
+// What the first page of a segment says about the WAL that it belongs to.
+struct SegmentIdentity {
+  std::uint16_t magic = 0;  // tells the major
+  std::uint64_t system_identifier = 0;
+  std::uint32_t segment_bytes = 0;
+};
+
 class WalLayout {
  public:
   static constexpr std::size_t kShortHeaderSize = 24;  // SizeOfXLogShortPHD, xlog_internal.h
@@ -39,6 +46,10 @@ class WalLayout {
   void write_page_header(std::byte* into, Lsn page, std::uint32_t continued_bytes) const;
   // Whether the header is that of this page of this WAL, and not left from a segment's former use.
   bool is_header_of(const std::byte* header, Lsn page) const;
+  // `header` has kLongHeaderSize bytes. Nothing unless a segment can begin with them.
+  static std::optional<SegmentIdentity> identity_in(const std::byte* header);
+  // Whether the server would take that header for the first of this segment of this cluster.
+  bool begins_segment(const std::byte* header, std::uint64_t segment) const;
   // How much is still to come of a record that began on an earlier page.
   static std::uint32_t continued_bytes(const std::byte* header);
   // Whether a crash cut off the record that should go on here, so that a new one starts instead.

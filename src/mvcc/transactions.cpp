@@ -91,6 +91,26 @@ std::optional<Damage> Transactions::check_log_end() {
                   kCommitLog.segment_path(kCommitLog.segment_of(next.value)), next.value));
 }
 
+// TrimMultiXact, multixact.c. It does not read a page that has no entries yet.
+std::vector<Transactions::MissingPage> Transactions::check_multixact_ends(
+    const datadir::DataDirectory& directory) const {
+  std::vector<MissingPage> missing;
+  const auto require = [&](const SlruLayout& log, std::uint64_t next, const char* what) {
+    if (awaits_recovery_ || log.starts_page(next) ||
+        Slru(directory.root(), log, 1).page(log.page_of(next)) != nullptr) {
+      return;
+    }
+    missing.push_back({log,
+                       log.page_of(next),
+                       {ProblemCode::log_page_missing,
+                        fmt::format("{} is missing or short, and must hold the next {}, {}",
+                                    log.path_of_page(log.page_of(next)), what, next)}});
+  };
+  require(multixacts_.layout().offsets(), next_multi().value, "multixact");
+  require(multixacts_.layout().members(), checkpoint_.next_member.value, "member");
+  return missing;
+}
+
 bool Transactions::is_lost(Xid xid, Logged logged) {
   if (logged == Logged::missing || hinted_.is_lost(xid)) return true;
   return !awaits_recovery_ && search_.is_wiped(xid, *this);

@@ -78,6 +78,13 @@ class Transactions {
   Logged logged(Xid xid);
   // What is wrong if the commit log lacks the page that the server reads when it starts.
   std::optional<Damage> check_log_end();
+  // The pages of pg_multixact that the server reads when it starts, and that are missing.
+  struct MissingPage {
+    SlruLayout log;
+    std::uint64_t page;
+    Damage damage;
+  };
+  std::vector<MissingPage> check_multixact_ends(const datadir::DataDirectory& directory) const;
   bool is_prepared(Xid xid) const;
 
   // Nobody, now or later, can see a row version that was deleted before it.

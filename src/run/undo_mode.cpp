@@ -11,7 +11,8 @@
 namespace pgpvac {
 
 void run_undo(RunContext& context) {
-  const datadir::DataDirectory directory(context.root);
+  // The run that is undone may have been a repair, which found these two files missing.
+  const auto directory = datadir::DataDirectory::open_what_remains(context.root);
   context.ledger.major = directory.version().major;
   commit::Undo undo(directory, context.options.undo_file);
   require_right_to_write(context, directory,

@@ -27,8 +27,9 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
     throw system_error("draw a random number", "", errno);
   ::umask(0027);  // new files get the server's mode, whatever the caller's mask
   lock_.emplace(directory.root(), context.options.sync);
-  if (!std::ranges::equal(datadir::DataDirectory(directory.root()).control().bytes(),
-                          directory.control().bytes())) {
+  if (!std::ranges::equal(
+          datadir::DataDirectory::open_what_remains(directory.root()).control().bytes(),
+          directory.control().bytes())) {
     throw Error("a server ran on the data directory while it was being read", directory.root(),
                 "Keep whatever starts the server from doing so, and run again.");
   }
@@ -85,6 +86,22 @@ std::uint64_t WriteAccess::in_session(const datadir::DataDirectory& directory,
         "and remove WAL, and run again.");
   }
   return session.wal_bytes();
+}
+
+void WriteAccess::before_sessions(std::uint64_t system_identifier, const Mending& change) {
+  undo_.emplace(directory_, context_.options.undo_file, run_id_, disk(), system_identifier);
+  lock_->verify();
+  context_.ledger.has_written = true;
+  try {
+    undo_->begin();
+    change(undo_->disk(), {run_id_, RunPhase::finished});
+    undo_->disk().seal();
+  } catch (const std::exception& error) {
+    const Failure failure = describe(error);
+    throw Error(failure.cause, failure.place,
+                failure.next_step + " No row was touched. Run again with a new undo file.");
+  }
+  has_finished_a_session_ = true;
 }
 
 // Tries to leave the directory as the session found it, and returns whether it did. That takes

@@ -31,6 +31,11 @@ class WriteAccess {
   std::uint64_t in_session(const datadir::DataDirectory& directory, const commit::Policy& unguarded,
                            const Change& change);
 
+  // For changes that come before any session, because the cluster cannot take one yet. `change` is
+  // given the stamp for pg_control, which has that system identifier by the time it returns.
+  using Mending = std::function<void(commit::Disk&, RunStamp)>;
+  void before_sessions(std::uint64_t system_identifier, const Mending& change);
+
  private:
   bool restore(commit::Session& session, bool has_begun, const std::exception& error);
   std::string aftermath(const commit::Policy& policy, const std::exception& error);

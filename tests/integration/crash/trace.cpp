@@ -75,6 +75,9 @@ class RecordingDisk final : public commit::Disk {
   void remove(const std::string& path) override {
     perform({Kind::remove, path}, [&] { real_.remove(path); });
   }
+  // No run that is recorded makes or removes folders.
+  void make_folder(const std::string& path) override { real_.make_folder(path); }
+  void remove_folder(const std::string& path) override { real_.remove_folder(path); }
   void sync(std::span<const std::string> paths) override {
     for (const std::string& path : paths)
       perform({Kind::sync, path}, [&] { real_.sync_one(path); });

@@ -62,6 +62,8 @@ class NotingDisk final : public Disk {
     note("remove", path);
     real_.remove(path);
   }
+  void make_folder(const std::string& path) override { real_.make_folder(path); }
+  void remove_folder(const std::string& path) override { real_.remove_folder(path); }
   void sync(std::span<const std::string> paths) override {
     for (const std::string& path : paths) note("sync", path);
   }
