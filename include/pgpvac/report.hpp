@@ -168,7 +168,9 @@ struct Report {
   double seconds_delayed = 0;    // by --cost-delay
   std::vector<DiskSpace> disks;  // in a dry run; their needs add up to space_needed_bytes
   bool full = false;
-  std::vector<Orphan> orphans;  // from a check or a repair
+  std::vector<Orphan> orphans;   // from a check or a repair
+  std::string export_directory;  // absolute, once an export or a salvage has written its files
+  std::vector<std::string> export_scripts;  // the names of the SQL scripts in it
 };
 
 }  // namespace pgpvac
