@@ -7,8 +7,6 @@
 namespace pgpvac {
 namespace {
 
-constexpr std::size_t kMostDimensions = 6;  // MAXDIM, array.h
-
 Damage malformed() {
   return {ProblemCode::tuple_data, "the array is malformed"};
 }
@@ -30,15 +28,16 @@ ArrayCursor::ArrayCursor(Bytes payload, ColumnLayout element_layout) : layout_(e
 
 void ArrayCursor::read_dimensions(ByteReader& reader, std::size_t count) {
   if (count > kMostDimensions) throw malformed();
-  dimensions_.resize(count);
+  dimension_count_ = count;
+  const std::span<Dimension> dimensions(dimensions_.data(), count);
   count_ = count == 0 ? 0 : 1;
-  for (Dimension& dimension : dimensions_) {
+  for (Dimension& dimension : dimensions) {
     dimension.length = reader.read<std::int32_t>();
     count_ *= static_cast<std::size_t>(dimension.length);
     // Every element takes at least one bit, even a NULL, which bounds a damaged count.
     if (dimension.length < 0 || count_ / 8 > reader.remaining()) throw malformed();
   }
-  for (Dimension& dimension : dimensions_) {
+  for (Dimension& dimension : dimensions) {
     dimension.lower_bound = reader.read<std::int32_t>();
     if (dimension.lower_bound > std::numeric_limits<std::int32_t>::max() - dimension.length) {
       throw malformed();

@@ -5,8 +5,8 @@
 //   12 each dimension's length, then each lower bound, then any null bitmap, then the elements
 #pragma once
 
+#include <array>
 #include <optional>
-#include <vector>
 
 #include "base/byte_reader.hpp"
 #include "format/heap_tuple.hpp"
@@ -24,17 +24,20 @@ class ArrayCursor {
   ArrayCursor(Bytes payload, ColumnLayout element_layout);
 
   Oid element_type() const { return element_type_; }
-  const std::vector<Dimension>& dimensions() const { return dimensions_; }
+  std::span<const Dimension> dimensions() const { return {dimensions_.data(), dimension_count_}; }
   bool at_end() const { return index_ >= count_; }
   // Nothing for NULL, and past the end. A varlena comes with its header.
   std::optional<Bytes> next();
 
  private:
+  static constexpr std::size_t kMostDimensions = 6;  // MAXDIM, array.h
+
   void read_dimensions(ByteReader& reader, std::size_t count);
 
   ColumnLayout layout_;
   Oid element_type_;
-  std::vector<Dimension> dimensions_;
+  std::array<Dimension, kMostDimensions> dimensions_;
+  std::size_t dimension_count_ = 0;
   Bytes null_bitmap_;
   ByteReader elements_{{}, ProblemCode::tuple_data};
   std::size_t count_ = 0;

@@ -16,15 +16,19 @@ enum class CatalogType : std::uint8_t {
   character,
   int2,
   int4,
+  int8,
   float4,
   oid,
   regproc,
   xid,
+  timestamptz,
   name,
   text,
   pg_node_tree,
   int2vector,
   oidvector,
+  character_array,
+  oid_array,
   text_array,
   aclitem_array,
   anyarray,
@@ -48,6 +52,8 @@ constexpr TypeDefinition define(CatalogType type, int major) {
       return {"int2", {2, 2}};
     case int4:
       return {"int4", {4, 4}};
+    case int8:
+      return {"int8", {8, 8}};
     case float4:
       return {"float4", {4, 4}};
     case oid:
@@ -56,6 +62,8 @@ constexpr TypeDefinition define(CatalogType type, int major) {
       return {"regproc", {4, 4}};
     case xid:
       return {"xid", {4, 4}};
+    case timestamptz:
+      return {"timestamptz", {8, 8}};
     case name:
       return {"name", {kNameLength, 1}};
     case text:
@@ -66,6 +74,10 @@ constexpr TypeDefinition define(CatalogType type, int major) {
       return {"int2vector", {kVarlena, 4}};
     case oidvector:
       return {"oidvector", {kVarlena, 4}};
+    case character_array:
+      return {"_char", {kVarlena, 4}};
+    case oid_array:
+      return {"_oid", {kVarlena, 4}};
     case text_array:
       return {"_text", {kVarlena, 4}};
     // From 16, an aclitem holds its privileges in 64 bits (AclMode, parsenodes.h).

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "catalog/columns.hpp"
+#include "base/text.hpp"
 #include "catalog/selection.hpp"
-#include "modes/export/types.hpp"
+#include "modes/export/sql/script.hpp"
 #include "support/samples/heap_catalogs.hpp"
 #include "target.hpp"
 
@@ -42,16 +42,21 @@ inline void read_catalogs(Input& input) {
   catalog::Database& database = databases.front();
   catalog::read_relations(source, database);
 
-  const catalog::Columns columns(source, database);
-  const std::map<Oid, catalog::Type> types = catalog::read_types(source, database);
+  const row_export::Types types(source, database);
+  std::map<Oid, std::vector<row_export::Field>> fields;
+  std::vector<row_export::ScriptTable> tables;
   for (const auto& [oid, relation] : database.relations) {
-    for (const catalog::Column& column : columns.of(oid)) {
-      const row_export::Decoder decoder =
-          row_export::decoder_for(column.type, types, input.version());
+    fields[oid] = types.fields_of(relation);
+    for (const auto& [column, decoder] : fields[oid]) {
       ensure(decoder && column.layout.length != 0, "each column has a decoder and a size");
       if (column.missing_value) decoder(*column.missing_value);
     }
+    if (relation.has_rows())
+      tables.push_back({oid, relation.schema, relation.name, fields[oid], "t.copy"});
   }
+  const std::string script = row_export::make_script(types, tables).text;
+  ensure(std::ranges::none_of(script, [](char one) { return is_control(one) && one != '\n'; }),
+         "no control character of a name reaches the script");
   catalog::Scope scope;
   expect_sound_selection(databases, scope, source);
   scope.selection.tables = {"s.parent"};

@@ -7,6 +7,7 @@
 #include "modes/check/heap_page.hpp"
 #include "modes/check/maps.hpp"
 #include "modes/export/row.hpp"
+#include "modes/export/types.hpp"
 #include "modes/repair/page_mender.hpp"
 #include "target.hpp"
 
@@ -205,9 +206,8 @@ struct Sample {
 
 constexpr ColumnLayout kVarlena{ColumnLayout::kVarlena, 4};
 constexpr Oid kTextArray{1009};
-constexpr Oid kSquareArray{1007};
 
-// One of each type that has a decoder of its own.
+// The columns of a row.
 const std::vector<Sample> kSamples = {
     {{23}, {4, 4}, pack(7)},
     {{25}, kVarlena, pack('a', '\t')},
@@ -220,42 +220,7 @@ const std::vector<Sample> kSamples = {
     {kTextArray, kVarlena, text_array("a b")},
     {{1186}, {16, 8}, pack(std::int64_t{1'000'000}, 3, -14)},
     {{19}, {64, 1}, padded(pack('n'), 64)},
-    {kSquareArray, kVarlena, pack(2, 40, 23, 2, 2, 0, 5, 0b1101, 0, 1, 3, 4)},
-    {{16}, {}, pack(true)},
-    {{18}, {}, pack('c')},
-    {{700}, {}, pack(0.1F)},
-    {{701}, {}, pack(0.1)},
-    {{829}, {}, Item(6)},
-    {{869}, {}, pack('\2', '\40', 0x100007F)},
-    {{1082}, {}, pack(59)},
-    {{1083}, {}, pack(std::int64_t{500'000})},
-    {{1114}, {}, pack(std::int64_t{-1})},
-    {{1184}, {}, pack(std::int64_t{1})},
-    {{1266}, {}, pack(std::int64_t{500'000}, -19800)},
-    {{1562}, {}, pack(9, 'a', '\0')},
-    {{2950}, {}, Item(16)}};
-
-row_export::Decoder decoder_of(Oid type, const Version& version) {
-  if (type != kTextArray && type != kSquareArray)
-    return row_export::built_in_decoder(type, version);
-  const Sample& element = kSamples[type == kTextArray ? 1 : 0];
-  return row_export::array_decoder(element.type, element.layout,
-                                   row_export::built_in_decoder(element.type, version));
-}
-
-void decode_value(Input& input) {
-  const Sample& sample = kSamples[input.number<std::uint8_t>() % kSamples.size()];
-  const std::string text = decoder_of(sample.type, input.version())(input.rest());
-  ensure(text.find('\0') == std::string::npos, "no text has a zero byte, which COPY refuses");
-}
-
-Seeds values(const Version& /*version*/) {
-  Seeds seeds;
-  for (const Sample& sample : kSamples) {
-    seeds.push_back(pack(static_cast<std::uint8_t>(seeds.size()), sample.value));
-  }
-  return seeds;
-}
+};
 
 void expand(Input& input) {
   const Item payload = input.rest();
@@ -279,10 +244,11 @@ void export_rows(Input& input) {
 
   check::Table table = table_of(past);
   table.columns.emplace();
+  const row_export::Types types(input.version());
   std::vector<row_export::RowDecoder::Field> fields;
   for (const Sample& sample : std::span(kSamples).first(kColumns)) {
     table.columns->push_back({sample.layout});
-    fields.push_back({{.layout = sample.layout}, decoder_of(sample.type, input.version())});
+    fields.push_back({{.layout = sample.layout}, types.decoder_for(sample.type)});
   }
   check::HeapPageCheck examiner(cluster, table, &toast);
   const check::PageFindings& found = examiner.check({page.view(), {}, true});
@@ -329,7 +295,6 @@ std::vector<Parser> parsers() {
           {"repair", repair_page, heap_pages},
           {"map", read_maps, map_pages},
           {"row", export_rows, rows},
-          {"value", decode_value, values},
           {"compressed", expand, [](const Version&) {
              return Seeds{pglz_sample(), lz4_sample()};
            }}};

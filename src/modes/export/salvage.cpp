@@ -21,8 +21,7 @@ using catalog::TableRef;
 // What decoding needs from one database's catalogs.
 struct Schema {
   const catalog::Database* database;
-  catalog::Columns columns;
-  std::map<Oid, catalog::Type> types;
+  Types types;
 };
 
 // A copy made with LIKE has no generated columns, and so needs to be told what the file holds.
@@ -107,12 +106,12 @@ class Exporter {
   std::vector<RowDecoder::Field> fields_of(const catalog::Source& source, TableRef ref) {
     try {
       const Schema& schema = schema_of(source, *ref.database);
-      const std::vector<catalog::Column> columns = schema.columns.of(ref.table->oid);
+      const std::vector<catalog::Column> columns =
+          schema.types.catalog().columns_of(ref.table->oid);
       std::vector<RowDecoder::Field> fields;
       bool generated = false;
       for (const catalog::Column& column : columns) {
-        fields.push_back(
-            {column, decoder_for(column.type, schema.types, source.directory.version())});
+        fields.push_back({column, schema.types.decoder_for(column.type, column.modifier)});
         generated |= column.generated && !column.dropped;
       }
       if (generated) result_.notes.push_back(column_list_note(ref, columns));
@@ -126,7 +125,7 @@ class Exporter {
 
   const Schema& schema_of(const catalog::Source& source, const catalog::Database& database) {
     if (!schema_ || schema_->database != &database) {
-      schema_ = Schema{&database, {source, database}, catalog::read_types(source, database)};
+      schema_.emplace(Schema{&database, {source, database}});
     }
     return *schema_;
   }

@@ -1,7 +1,7 @@
-// The column lists in format/pg_catalog.hpp, against what the server says of its own catalogs.
+// The column lists in format/pg_catalog*.hpp, against what the server says of its own catalogs.
 #include <fmt/core.h>
 
-#include "format/pg_catalog.hpp"
+#include "format/pg_catalog_export.hpp"
 #include "support/integration.hpp"
 
 namespace pgpvac::test {
@@ -37,7 +37,9 @@ std::string server_columns(Cluster& cluster, Oid catalog) {
 TEST_CASE("each catalog has the columns that are listed for its major", "[short]") {
   Cluster cluster;
   const Running server(cluster);
-  for (const CatalogDefinition* catalog : pg_catalog::kAll) {
+  std::vector<const CatalogDefinition*> catalogs(pg_catalog::kAll.begin(), pg_catalog::kAll.end());
+  catalogs.insert(catalogs.end(), pg_catalog::kForExport.begin(), pg_catalog::kForExport.end());
+  for (const CatalogDefinition* catalog : catalogs) {
     const std::string name(catalog->name);
     CAPTURE(name);
     CHECK(cluster.number(fmt::format("select '{}'::regclass::oid", name)) == catalog->oid.value);

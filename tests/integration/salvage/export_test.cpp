@@ -66,9 +66,11 @@ TEST_CASE("the export holds the rows that the vacuum removes, each with its fate
 
 TEST_CASE("what cannot become text is NULL, kept raw and reported") {
   Cluster cluster = cluster_with(R"sql(
-    create table t(id int, "p""\" point, big text);
+    create table t(id int);
+    create extension cube;
+    alter table t add "p""\" cube, add big text;
     alter table t alter big set storage external;
-    insert into t values (1, point(1, 2), repeat('x', 9000)), (2, point(1, 2), null);
+    insert into t values (1, '(1, 2)', repeat('x', 9000)), (2, '(1, 2)', null);
     delete from t;
     begin; alter table t add later int; insert into t(id, later) values (3, 4); rollback;
     vacuum pg_toast.pg_toast_16384;)sql");
@@ -77,7 +79,7 @@ TEST_CASE("what cannot become text is NULL, kept raw and reported") {
   CHECK(problems.texts("code") == Words(3, "salvaged_raw"));
   CHECK(problems
             .find("message", R"(while salvaging: column p"\ is kept raw in 2 of 3 rows: )"
-                             "the type point is not covered")["offset"]
+                             "the type cube is not covered")["offset"]
             .number() == 1);
   CHECK(mentions(problems.dump(), "lacks chunk 0"));
   CHECK(content_of(out + "/" + kFilesOfT[0]) == "1\t\\N\t\\N\n2\t\\N\t\\N\n3\t\\N\t\\N\n");
@@ -87,10 +89,10 @@ TEST_CASE("what cannot become text is NULL, kept raw and reported") {
   load_side_file(session, out + "/" + kFilesOfT[1]);
   CHECK(session.lines("select place, v->>'column', v->>'form', length(v->>'hex') / 2 "
                       "from side, jsonb_array_elements(raw) v") ==
-        Words{R"((0,1)|p"\|plain|16)", "(0,1)|big|stored|18", R"((0,2)|p"\|plain|16)",
+        Words{R"((0,1)|p"\|plain|20)", "(0,1)|big|stored|18", R"((0,2)|p"\|plain|20)",
               "(0,3)||tuple|32"});
   CHECK(session.sql("select raw->0->>'hex' from side limit 1") ==
-        "000000000000f03f0000000000000040");
+        "02000080000000000000f03f0000000000000040");
 }
 
 TEST_CASE("names stay data, and no two tables share a file") {

@@ -1,10 +1,10 @@
-#include "modes/export/decode/decoder.hpp"
-
 #include <limits>
 #include <random>
 #include <vector>
 
+#include "modes/export/decode/base_types.hpp"
 #include "modes/export/escape.hpp"
+#include "modes/export/types.hpp"
 #include "support/catch.hpp"
 
 namespace pgpvac::row_export {
@@ -29,7 +29,7 @@ Buffer datum_of(const Parts&... parts) {
 }
 
 Decoder decoder_of(Oid type, int major = 18) {
-  return built_in_decoder(type, *find_version(major));
+  return Types(*find_version(major)).decoder_for(type);
 }
 
 template <typename... Parts>
@@ -43,7 +43,7 @@ std::string numeric(Words... words) {
 }
 
 Decoder int_array() {
-  return array_decoder(kInt4, {4, 4}, decoder_of(kInt4));
+  return decoder_of(Oid{1007});
 }
 
 // [0:1][5:6]={{1,NULL},{3,4}}
@@ -107,10 +107,11 @@ TEST_CASE("what the server would refuse is damage") {
   CHECK_THROWS_AS(text(kText, 'a', '\0'), Damage);
   CHECK_THROWS_AS(text(kVarbit, 9, 'a'), Damage);
   CHECK_THROWS_AS(text(kInet, '\2', '\41', 0), Damage);
-  CHECK_THROWS_AS(enum_decoder({{Oid{7}, "seven"}})(datum_of(8)), Damage);
+  const std::vector<catalog::Type::Label> labels = {{Oid{7}, 1, "seven"}};
+  CHECK_THROWS_AS(enum_decoder(labels, catalog::Encoding(0))(datum_of(8)), Damage);
   CHECK_THROWS_AS(text(kJsonb, 0x50000001, 0x10000006, 6 << 2, uint16_t{0xC000}), Damage);
   CHECK_THROWS_AS(text(kJsonb, 0x20000001, 0x40000000, 0x40000000), Damage);
-  CHECK_FALSE(decoder_of(Oid{600}));
+  CHECK_THROWS_WITH(text(Oid{16384}, 1), "the type with OID 16384 has no row in pg_type");
 }
 
 TEST_CASE("arrays keep their shape, bounds and NULLs") {
@@ -155,6 +156,11 @@ TEST_CASE("a cut value is damage, and a garbled one is damage or text") {
     }
     CHECK(refused > 0);
   }
+}
+
+std::string array_element(std::string text) {
+  Quoting::of_array(',').apply(text, 0);
+  return text;
 }
 
 TEST_CASE("values stay data in COPY fields, arrays and JSON") {

@@ -1,12 +1,11 @@
 // A date counts days, and a timestamp microseconds, from 2000-01-01 in the Gregorian calendar. The
 // least and the greatest value of the integer stand for -infinity and infinity. The server's names
 // beside the definitions are from datatype/timestamp.h, unless another header is given.
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <chrono>
 #include <limits>
 
-#include "modes/export/decode/decoder.hpp"
+#include "modes/export/decode/digits.hpp"
 #include "modes/export/decode/scalars.hpp"
 
 namespace pgpvac::row_export {
@@ -49,100 +48,145 @@ bool is_greatest(T value) {
 }
 
 void require_within(std::int64_t value, std::int64_t least, std::int64_t most) {
-  if (value < least || value > most) throw bad_value("the date or time is out of range");
+  if (value < least || value > most) refuse_value("the date or time is out of range");
+}
+
+// The functions named put_* write into this, and return the end of what they wrote.
+using TimeText = std::array<char, 48>;
+
+char* put_text(char* to, std::string_view text) {
+  return std::copy(text.begin(), text.end(), to);
 }
 
 // Hours, minutes and seconds, with only as many decimals as are needed. `time` must not be
 // negative.
-std::string clock_text(std::int64_t time) {
-  std::string text = fmt::format("{:02}:{:02}:{:02}.{:06}", time / kHour, time % kHour / kMinute,
-                                 time % kMinute / kSecond, time % kSecond);
-  text.erase(text.find_last_not_of('0') + 1);
-  if (text.back() == '.') text.pop_back();
-  return text;
+char* put_clock(char* to, std::uint64_t time) {
+  constexpr int kMostHourDigits = 10;
+  const std::uint64_t hours = time / kHour;
+  const auto within_hour = static_cast<std::uint32_t>(time % kHour);
+  const auto seconds = static_cast<std::uint32_t>(within_hour / kSecond);
+  const auto fraction = static_cast<std::uint32_t>(within_hour % kSecond);
+  to = hours < 100 ? put_two_digits(to, static_cast<std::uint32_t>(hours)) : std::to_chars(to, to + kMostHourDigits, hours).ptr;
+  *to++ = ':';
+  to = put_two_digits(to, seconds / 60);
+  *to++ = ':';
+  to = put_two_digits(to, seconds % 60);
+  if (fraction == 0) return to;
+  *to++ = '.';
+  to = put_four_digits(put_two_digits(to, fraction / 10'000), fraction % 10'000);
+  while (to[-1] == '0') --to;
+  return to;
 }
 
-// The date with `time_of_day` after it. That is a parameter because "BC" has to follow the time.
-std::string calendar_text(std::int64_t day, std::string_view time_of_day) {
+void append_clock(std::string& out, std::int64_t time) {
+  TimeText text;
+  out.append(text.data(), put_clock(text.data(), time) - text.data());
+}
+
+// The date without "BC", which has to follow the time of day.
+char* put_calendar(char* to, std::int64_t day) {
   // The years of std::chrono end at 32767, and PostgreSQL's go much further. The calendar repeats
   // every 400 years, so whole cycles are taken off the day and added to the year.
   constexpr std::int64_t kDaysPerCycle = 146'097;
+  constexpr int kMostYearDigits = 7;
   constexpr std::chrono::sys_days kEpoch = std::chrono::year{2000} / 1 / 1;
   const std::chrono::year_month_day date(kEpoch + std::chrono::days(day % kDaysPerCycle));
   const std::int64_t year = static_cast<int>(date.year()) + day / kDaysPerCycle * 400;
-  return fmt::format("{:04}-{:02}-{:02}{}{}", year > 0 ? year : 1 - year,
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     time_of_day, year > 0 ? "" : " BC");
+  const auto shown = static_cast<std::uint32_t>(year > 0 ? year : 1 - year);
+  to = shown < 10'000 ? put_four_digits(to, shown) : std::to_chars(to, to + kMostYearDigits, shown).ptr;
+  *to++ = '-';
+  to = put_two_digits(to, static_cast<unsigned>(date.month()));
+  *to++ = '-';
+  return put_two_digits(to, static_cast<unsigned>(date.day()));
 }
 
-std::string instant_text(Bytes bytes, std::string_view zone) {
+char* put_era(char* to, std::int64_t day) {
+  constexpr std::int64_t kFirstDayAd = -730'119;  // 0001-01-01
+  return day < kFirstDayAd ? put_text(to, " BC") : to;
+}
+
+template <typename T>
+bool append_if_infinite(T value, std::string& out) {
+  if (!is_least(value) && !is_greatest(value)) return false;
+  out += value < 0 ? "-infinity" : "infinity";
+  return true;
+}
+
+void append_instant(Bytes bytes, std::string_view zone, std::string& out) {
   const auto instant = load_exactly<std::int64_t>(bytes);
-  if (is_least(instant)) return "-infinity";
-  if (is_greatest(instant)) return "infinity";
+  if (append_if_infinite(instant, out)) return;
   const std::int64_t day = instant / kDay - (instant % kDay < 0 ? 1 : 0);
   require_within(day, kFirstDay, kLastTimestampDay);
-  return calendar_text(day, fmt::format(" {}{}", clock_text(instant - day * kDay), zone));
+  TimeText text;
+  char* to = put_calendar(text.data(), day);
+  *to++ = ' ';
+  to = put_era(put_text(put_clock(to, instant - day * kDay), zone), day);
+  out.append(text.data(), to - text.data());
 }
 
-std::string finite_interval_text(const Interval& interval) {
+void append_finite_interval(const Interval& interval, std::string& out) {
   // With IntervalStyle sql_standard, the server applies a leading minus to every later field that
   // has no sign of its own. So after a negative field, the positive ones get a plus.
-  const char* plus = interval.months < 0 || interval.days < 0 ? "+" : "";
-  std::string text;
-  const auto add = [&](std::int32_t count, std::string_view unit) {
-    if (count != 0) text += fmt::format("{}{} {} ", count < 0 ? "" : plus, count, unit);
+  const bool needs_plus = interval.months < 0 || interval.days < 0;
+  const auto add = [&](std::int64_t count, std::string_view unit) {
+    if (count == 0) return;
+    if (count > 0 && needs_plus) out += '+';
+    append_integer(out, count);
+    out += unit;
   };
-  add(interval.months / kMonthsPerYear, "years");
-  add(interval.months % kMonthsPerYear, "mons");
-  add(interval.days, "days");
+  add(interval.months / kMonthsPerYear, " years ");
+  add(interval.months % kMonthsPerYear, " mons ");
+  add(interval.days, " days ");
   // The server parses hh:mm:ss as a positive number and then negates it. That overflows for the
   // least value, which is therefore written in microseconds.
-  if (is_least(interval.time)) return fmt::format("{}{} microseconds", text, interval.time);
-  return text + (interval.time < 0 ? "-" : plus) + clock_text(std::abs(interval.time));
+  if (is_least(interval.time)) return add(interval.time, " microseconds");
+  if (interval.time < 0 || needs_plus) out += interval.time < 0 ? '-' : '+';
+  append_clock(out, std::abs(interval.time));
 }
 
 }  // namespace
 
-std::string date_text(Bytes bytes) {
+void append_date(Bytes bytes, std::string& out) {
   const auto day = load_exactly<std::int32_t>(bytes);
-  if (is_least(day)) return "-infinity";
-  if (is_greatest(day)) return "infinity";
+  if (append_if_infinite(day, out)) return;
   require_within(day, kFirstDay, kLastDate);
-  return calendar_text(day, "");
+  TimeText text;
+  out.append(text.data(), put_era(put_calendar(text.data(), day), day) - text.data());
 }
 
-std::string time_text(Bytes bytes) {
+void append_time(Bytes bytes, std::string& out) {
   const auto time = load_exactly<std::int64_t>(bytes);
   require_within(time, 0, kDay);
-  return clock_text(time);
+  append_clock(out, time);
 }
 
-std::string timetz_text(Bytes bytes) {
+void append_timetz(Bytes bytes, std::string& out) {
   const auto value = load_exactly<std::array<std::byte, kTimeTzSize>>(bytes);
   const std::int64_t west = load<std::int32_t>(value.data() + kZoneAt) * kSecond;
   require_within(std::abs(west), 0, kZoneLimit - 1);
-  return time_text(bytes.first(kZoneAt)) + (west > 0 ? '-' : '+') + clock_text(std::abs(west));
+  append_time(bytes.first(kZoneAt), out);
+  out += west > 0 ? '-' : '+';
+  append_clock(out, std::abs(west));
 }
 
-std::string timestamp_text(Bytes bytes) {
-  return instant_text(bytes, "");
+void append_timestamp(Bytes bytes, std::string& out) {
+  append_instant(bytes, "", out);
 }
 
-std::string timestamptz_text(Bytes bytes) {
-  return instant_text(bytes, "+00");
+void append_timestamptz(Bytes bytes, std::string& out) {
+  append_instant(bytes, "+00", out);
 }
 
-std::string interval_text(Bytes bytes, const Version& version) {
+void append_interval(Bytes bytes, std::string& out, const Version& version) {
   const auto interval = load_exactly<Interval>(bytes);
   const auto [time, days, months] = interval;
-  if (version.has_infinite_intervals()) {
-    if (is_least(time) && is_least(days) && is_least(months)) return "-infinity";
-    if (is_greatest(time) && is_greatest(days) && is_greatest(months)) return "infinity";
-  }
+  const bool at_limit = (is_least(time) && is_least(days) && is_least(months)) ||
+                        (is_greatest(time) && is_greatest(days) && is_greatest(months));
+  if (at_limit && version.has_infinite_intervals() && append_if_infinite(time, out)) return;
   if (!version.reads_64_bit_interval_hours()) {
     require_within(std::abs(time / kHour), 0, std::numeric_limits<std::int32_t>::max());
   }
-  return finite_interval_text(interval);
+  append_finite_interval(interval, out);
 }
 
 }  // namespace pgpvac::row_export

@@ -5,9 +5,7 @@
 // digits than any machine type, and its strings are in the database's encoding.
 #include <vector>
 
-#include "base/byte_reader.hpp"
 #include "format/varlena.hpp"
-#include "modes/export/decode/decoder.hpp"
 #include "modes/export/decode/scalars.hpp"
 #include "modes/export/escape.hpp"
 
@@ -38,115 +36,123 @@ enum class Kind : std::uint8_t {
 };
 constexpr std::size_t kIntAlignment = 4;  // ALIGNOF_INT
 
+constexpr const char* kMalformedJsonb = "the jsonb value is malformed";
+
 struct Child {
   Kind kind;
   Bytes bytes;
 };
 
-Damage malformed() {
-  return bad_value("the jsonb value is malformed");
-}
+// Steps through consecutive children of a container. They never overlap, so no byte is decoded
+// twice.
+struct ChildCursor {
+  const std::byte* entry = nullptr;
+  Bytes data;  // of all children
+  std::size_t position = 0;
 
-// Children never overlap, so no byte is decoded twice.
-std::vector<Child> read_children(ByteReader& reader, std::size_t count) {
-  ByteReader entries(reader.take(count * sizeof(std::uint32_t)), ProblemCode::tuple_data);
-  ByteReader data(reader.rest(), ProblemCode::tuple_data);
-  std::vector<Child> children;
-  children.reserve(count);
-  while (entries.remaining() > 0) {
-    const auto entry = entries.read<std::uint32_t>();
-    const auto kind = static_cast<Kind>((entry & kKindMask) >> kKindShift);
-    const std::size_t end =
-        (entry & kLengthMask) + ((entry & kHasOffset) != 0 ? 0 : data.position());
-    if (kind == Kind::number || kind == Kind::container) data.align(kIntAlignment);
-    if (end < data.position()) throw malformed();
-    children.push_back({kind, data.take(end - data.position())});
+  Child next() {
+    const auto bits = load<std::uint32_t>(entry);
+    entry += sizeof bits;
+    const auto kind = static_cast<Kind>((bits & kKindMask) >> kKindShift);
+    const bool aligned = kind == Kind::number || kind == Kind::container;
+    const std::size_t start = aligned ? align_up(position, kIntAlignment) : position;
+    position = (bits & kLengthMask) + ((bits & kHasOffset) != 0 ? 0 : position);
+    if (position < start || position > data.size()) refuse_value(kMalformedJsonb);
+    return {kind, data.subspan(start, position - start)};
   }
-  return children;
-}
+};
+
+struct OpenContainer {
+  Shape shape;
+  std::size_t count;
+  std::size_t written = 0;
+  ChildCursor keys;
+  ChildCursor values;
+};
 
 // It does not recurse, so that no depth of nesting can overflow the call stack.
-class JsonbDecoder {
+class JsonbWriter {
  public:
-  std::string decode(Bytes root) && {
+  JsonbWriter(std::vector<OpenContainer>& stack, std::string& out) : open_(stack), out_(out) {}
+
+  void write(Bytes root) {
+    const std::size_t start = out_.size();
+    open_.clear();
     open(root);
-    while (!open_.empty()) step(open_.back());
-    return std::move(text_);
+    while (!open_.empty()) {
+      step(open_.back());
+      require_loadable_length(out_.size() - start);
+    }
   }
 
  private:
-  struct Container {
-    Shape shape;
-    std::size_t count;
-    std::vector<Child> children;
-    std::size_t written = 0;
-  };
-
   void open(Bytes bytes) {
-    ByteReader reader(bytes, ProblemCode::tuple_data);
+    ByteReader reader = value_reader(bytes);
     const auto header = reader.read<std::uint32_t>();
     const auto shape = static_cast<Shape>(header >> kShapeShift);
     const std::size_t count = header & kCountMask;
-    if (shape == Shape::object) {
-      text_ += '{';
-    } else if (shape == Shape::array) {
-      text_ += '[';
+    const std::size_t key_count = shape == Shape::object ? count : 0;
+    if (shape == Shape::object || shape == Shape::array) {
+      out_ += shape == Shape::object ? '{' : '[';
     } else if (shape != Shape::scalar || count != 1) {
-      throw malformed();
+      refuse_value(kMalformedJsonb);
     }
-    open_.push_back(
-        {shape, count, read_children(reader, count * (shape == Shape::object ? 2 : 1))});
+    const Bytes entries = reader.take((key_count + count) * sizeof(std::uint32_t));
+    const ChildCursor keys{entries.data(), reader.rest()};
+    ChildCursor values = keys;
+    for (std::size_t i = 0; i < key_count; ++i) {
+      if (values.next().kind != Kind::string) refuse_value(kMalformedJsonb);
+    }
+    open_.push_back({shape, count, 0, keys, values});
   }
 
-  void step(Container& container) {
+  void step(OpenContainer& container) {
     if (container.written == container.count) {
-      if (container.shape != Shape::scalar) text_ += container.shape == Shape::object ? '}' : ']';
+      if (container.shape != Shape::scalar) out_ += container.shape == Shape::object ? '}' : ']';
       open_.pop_back();
       return;
     }
-    std::size_t index = container.written++;
-    if (index > 0) text_ += ", ";
+    if (container.written++ > 0) add_punctuation(',');
     if (container.shape == Shape::object) {
-      if (container.children[index].kind != Kind::string) throw malformed();
-      add(container.children[index]);
-      text_ += ": ";
-      index += container.count;
+      append_jsonb_string(out_, as_text(container.keys.next().bytes));
+      add_punctuation(':');
     }
-    add(container.children[index]);
+    add(container.values.next());
+  }
+
+  void add_punctuation(char mark) {
+    out_ += mark;
+    out_ += ' ';
   }
 
   void add(Child child) {
     switch (child.kind) {
       case Kind::string:
-        text_ += json_string(string_text(child.bytes));
-        return;
+        return append_jsonb_string(out_, as_text(child.bytes));
       case Kind::number:
-        text_ += numeric_text(Varlena(child.bytes).payload());
-        // NaN and Infinity end in a letter. JSON has neither.
-        if (text_.back() > '9') throw malformed();
-        return;
+        return append_finite_numeric(Varlena(child.bytes).payload(), out_);
       case Kind::is_false:
       case Kind::is_true:
-        text_ += child.kind == Kind::is_true ? "true" : "false";
+        out_ += child.kind == Kind::is_true ? "true" : "false";
         return;
       case Kind::null:
-        text_ += "null";
+        out_ += "null";
         return;
       case Kind::container:
-        open(child.bytes);
-        return;
+        return open(child.bytes);
     }
-    throw malformed();
+    refuse_value(kMalformedJsonb);
   }
 
-  std::vector<Container> open_;
-  std::string text_;
+  std::vector<OpenContainer>& open_;
+  std::string& out_;
 };
 
 }  // namespace
 
-std::string jsonb_text(Bytes bytes) {
-  return JsonbDecoder().decode(bytes);
+void append_jsonb(Bytes bytes, std::string& out) {
+  thread_local std::vector<OpenContainer> stack;  // kept, so that a value allocates nothing
+  JsonbWriter(stack, out).write(bytes);
 }
 
 }  // namespace pgpvac::row_export
