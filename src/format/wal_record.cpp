@@ -4,35 +4,23 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/byte_reader.hpp"
+#include "base/problem.hpp"
 #include "format/checksum.hpp"
+#include "format/wal_blocks.hpp"
 
 namespace pgpvac {
 namespace {
 
-// XLogRecord, xlogrecord.h
-struct RecordHeader {
-  std::uint32_t length;     // xl_tot_len
-  Xid xid;                  // xl_xid
-  Lsn previous;             // xl_prev
-  std::uint8_t info;        // xl_info
-  ResourceManager manager;  // xl_rmid
-  std::uint16_t padding;
-  std::uint32_t crc;  // xl_crc, which covers the rest of the record and then the fields above
-};
+using xlog_record::kHasHole;
+using xlog_record::kHasImage;
+using xlog_record::kLongMainData;
+using xlog_record::kOrigin;
+using xlog_record::kShortMainData;
+using xlog_record::kTopLevelXid;
+
+using RecordHeader = xlog_record::Header;
 static_assert(sizeof(RecordHeader) == kRecordHeaderSize);
 constexpr std::size_t kCrcOffset = offsetof(RecordHeader, crc);
-
-constexpr std::uint8_t kHasImage = 0x10;  // BKPBLOCK_HAS_IMAGE
-constexpr std::uint8_t kForkBits = 0x03;  // the bits of BKPBLOCK_FORK_MASK that the four forks use
-constexpr std::uint8_t kHasHole = 0x01;   // BKPIMAGE_HAS_HOLE
-constexpr std::uint8_t kLz4 = 0x08;       // BKPIMAGE_COMPRESS_LZ4
-constexpr std::uint8_t kZstd = 0x10;      // BKPIMAGE_COMPRESS_ZSTD
-
-constexpr std::uint8_t kShortMainData = 255;  // XLR_BLOCK_ID_DATA_SHORT
-constexpr std::uint8_t kLongMainData = 254;   // XLR_BLOCK_ID_DATA_LONG
-constexpr std::uint8_t kOrigin = 253;         // XLR_BLOCK_ID_ORIGIN
-constexpr std::uint8_t kTopLevelXid = 252;    // XLR_BLOCK_ID_TOPLEVEL_XID
 
 // SizeOfXLogRecordBlockHeader, SizeOfXLogRecordBlockImageHeader, and the block's address.
 constexpr std::size_t kBlockHeaderSize = 4 + 5 + sizeof(RelFileLocator) + sizeof(BlockNumber);
@@ -45,15 +33,9 @@ constexpr std::array<std::byte, kPageSize + kLeastFiller> kZeros{};
 std::uint8_t flag_of(Compression compression, const Version& version) {
   if (compression > Compression::pglz && !version.has_lz4_and_zstd_images())
     throw std::logic_error("an image is compressed by a method that its major lacks");
-  const std::array<std::uint8_t, 4> flags{0, version.image_pglz_flag(), kLz4, kZstd};
+  const std::array<std::uint8_t, 4> flags{0, version.image_pglz_flag(), xlog_record::kLz4,
+                                          xlog_record::kZstd};
   return flags.at(static_cast<std::size_t>(compression));
-}
-
-Compression compression_of(std::uint8_t image_flags, const Version& version) {
-  if ((image_flags & version.image_pglz_flag()) != 0) return Compression::pglz;
-  if (!version.has_lz4_and_zstd_images()) return Compression::none;
-  if ((image_flags & kLz4) != 0) return Compression::lz4;
-  return (image_flags & kZstd) != 0 ? Compression::zstd : Compression::none;
 }
 
 bool states_hole_length(const Image& image) {
@@ -92,52 +74,8 @@ class Headers {
   std::size_t size_ = 0;
 };
 
-struct StoredImage {
-  BlockAddress address;
-  std::size_t length = 0;
-  std::size_t hole_offset = 0;
-  std::size_t hole_length = 0;
-  Compression compression = Compression::none;
-};
-
 Damage foreign_record() {
   return {ProblemCode::state_file, "a WAL record is not of a kind that this tool writes"};
-}
-
-StoredImage read_block_header(ByteReader& reader, const Version& version) {
-  const auto flags = reader.read<std::uint8_t>();
-  if ((flags & ~kForkBits) != kHasImage || reader.read<std::uint16_t>() != 0)
-    throw foreign_record();
-  StoredImage image;
-  image.length = reader.read<std::uint16_t>();
-  image.hole_offset = reader.read<std::uint16_t>();
-  const auto image_flags = reader.read<std::uint8_t>();
-  image.compression = compression_of(image_flags, version);
-  const bool compressed = image.compression != Compression::none;
-  if ((image_flags & kHasHole) != 0) {
-    image.hole_length = compressed ? reader.read<std::uint16_t>() : kPageSize - image.length;
-  }
-  image.address.relation = reader.read<RelFileLocator>();
-  image.address.fork = static_cast<Fork>(flags & kForkBits);
-  image.address.block = reader.read<BlockNumber>();
-  if (image.length > kPageSize || image.hole_offset + image.hole_length > kPageSize ||
-      (!compressed && image.length + image.hole_length != kPageSize)) {
-    throw foreign_record();
-  }
-  return image;
-}
-
-void restore(const StoredImage& image, Bytes stored, Page& page) {
-  Page space;
-  if (image.compression != Compression::none) {
-    const MutableBytes expanded = MutableBytes(space.bytes).first(kPageSize - image.hole_length);
-    if (!expand_image(image.compression, stored, expanded)) throw foreign_record();
-    stored = expanded;
-  }
-  const Bytes after_hole = stored.subspan(image.hole_offset);
-  std::byte* hole = std::copy_n(stored.begin(), image.hole_offset, page.data());
-  std::copy(after_hole.begin(), after_hole.end(),
-            std::fill_n(hole, image.hole_length, std::byte{0}));
 }
 
 }  // namespace
@@ -286,29 +224,17 @@ Bytes main_data_without_blocks(Bytes record) {
 }
 
 DecodedRecord decode_record(Bytes record, const Version& version) {
-  ByteReader reader(record, ProblemCode::state_file);
-  const auto header = reader.read<RecordHeader>();
-  DecodedRecord decoded{.type = {header.manager, header.info}, .xid = header.xid};
-  std::vector<StoredImage> images;
-  std::size_t announced = 0;
-  std::size_t main_length = 0;
-  while (reader.remaining() > announced) {
-    const auto id = reader.read<std::uint8_t>();
-    if (id == kShortMainData || id == kLongMainData) {
-      main_length =
-          id == kShortMainData ? reader.read<std::uint8_t>() : reader.read<std::uint32_t>();
-      break;
-    }
-    if (id > kMaxImagesPerRecord || images.size() == kMaxImagesPerRecord) throw foreign_record();
-    announced += images.emplace_back(read_block_header(reader, version)).length;
+  ParsedRecord parsed;
+  parse_record(record, version, parsed);
+  if (parsed.blocks.size() > kMaxImagesPerRecord) throw foreign_record();
+  DecodedRecord decoded{.type = parsed.type, .xid = parsed.xid, .main_data = parsed.main_data};
+  decoded.images.reserve(parsed.blocks.size());
+  for (const BlockReference& block : parsed.blocks) {
+    if (!block.image || !block.data.empty() || block.initialises) throw foreign_record();
+    DecodedImage& image = decoded.images.emplace_back();
+    image.address = block.address;
+    block.image->restore(image.page);
   }
-  decoded.images.resize(images.size());
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    decoded.images[i].address = images[i].address;
-    restore(images[i], reader.take(images[i].length), decoded.images[i].page);
-  }
-  decoded.main_data = reader.take(main_length);
-  if (reader.remaining() != 0) throw foreign_record();
   return decoded;
 }
 
