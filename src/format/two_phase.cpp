@@ -91,9 +91,9 @@ PreparedTransaction parse_prepared_transaction(Bytes file, const Version& versio
   reader.skip(sizeof(std::int64_t) + sizeof(Oid));  // prepared_at, owner
   const std::size_t subtransactions = read_count();
   const std::size_t statistics = version.two_phase_statistics_bytes();
-  const std::array<std::size_t, 5> ignored_arrays = {
-      read_count() * sizeof(RelFileLocator),            // ncommitrels
-      read_count() * sizeof(RelFileLocator),            // nabortrels
+  const std::array<std::size_t, 2> file_counts = {read_count(),   // ncommitrels
+                                                  read_count()};  // nabortrels
+  const std::array<std::size_t, 3> ignored_arrays = {
       statistics != 0 ? read_count() * statistics : 0,  // ncommitstats
       statistics != 0 ? read_count() * statistics : 0,  // nabortstats
       read_count() * kInvalidationMessageSize};         // ninvalmsgs
@@ -106,6 +106,11 @@ PreparedTransaction parse_prepared_transaction(Bytes file, const Version& versio
   const Bytes xids = take_padded(reader, subtransactions * sizeof(Xid));
   for (std::size_t at = 0; at < xids.size(); at += sizeof(Xid)) {
     transaction.subtransactions.push_back(load<Xid>(&xids[at]));
+  }
+  for (const std::size_t count : file_counts) {
+    const Bytes files = take_padded(reader, count * sizeof(RelFileLocator));
+    for (std::size_t at = 0; at < files.size(); at += sizeof(RelFileLocator))
+      transaction.files.push_back(load<RelFileLocator>(&files[at]));
   }
   for (const std::size_t size : ignored_arrays) take_padded(reader, size);
   read_records(reader, transaction);

@@ -1,6 +1,6 @@
 // A prepared transaction's file in pg_twophase. It holds a header, the transaction's name, its
-// subtransactions, some arrays that do not matter here, a list of records, and a CRC. Each part is
-// padded to 8 bytes.
+// subtransactions, its files, some arrays that do not matter here, a list of records, and a CRC.
+// Each part is padded to 8 bytes.
 #pragma once
 
 #include <string>
@@ -35,6 +35,8 @@ struct PreparedTransaction {
   std::vector<RelationLock> locks;
   std::vector<Oid> predicate_locked;  // the relations that it has read, if it is serializable
   MultiXactId oldest_multi;           // the oldest that it may be a member of, or invalid
+  std::vector<RelFileLocator>
+      files;  // those that its commit drops, and those that its rollback does
 };
 
 // Whether the server takes a file of this name in pg_twophase for a transaction.

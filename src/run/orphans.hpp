@@ -1,8 +1,8 @@
 // What a check and a repair do about files that belong to no relation.
 #pragma once
 
-#include "commit/disk.hpp"
 #include "commit/footprint.hpp"
+#include "commit/session.hpp"
 #include "modes/check/orphans.hpp"
 #include "run/context.hpp"
 
@@ -16,8 +16,8 @@ check::Orphans list_orphans(RunContext& context, const cluster::Cluster& cluster
 // What their removal needs of permissions and of the undo file.
 void add_removal(const check::Orphans& orphans, commit::Footprint& footprint);
 
-// Removes them durably, and marks them in the ledger. `disk` is the session's, which the undo file
-// covers. A dry run changes no file.
-void remove_orphans(RunContext& context, const check::Orphans& orphans, commit::Disk& disk);
+// Removes them durably, through the undo file, and marks them in the ledger. A dry run changes no
+// file.
+void remove_orphans(RunContext& context, const check::Orphans& orphans, commit::Session& session);
 
 }  // namespace pgpvac

@@ -1,0 +1,167 @@
+// Files that belong to no relation, and files that only seem so.
+#include <filesystem>
+
+#include "following.hpp"
+
+namespace pgpvac::test {
+namespace {
+
+constexpr const char* kSomeRows =
+    "create table t as select generate_series(1, 5000) a; create index t_a on t(a);";
+
+// Runs `sql` in a transaction that a crash ends, and has the server recover.
+void crash_during(Cluster& cluster, const std::string& sql) {
+  cluster.start();
+  const Session session = cluster.connect();
+  session.sql("begin; " + sql + "; checkpoint");
+  cluster.stop(Shutdown::immediate);
+  cluster.tool({"--recover-only", "--pg-bindir", server_bindir()});
+}
+
+Json remove_orphans(const Cluster& cluster, const Words& flags = {}, int expected_exit = 0) {
+  const Folder folder;
+  return cluster.report(
+      Words{"--repair", "--remove-orphans", "--undo-file", folder / "undo"} + flags, expected_exit);
+}
+
+}  // namespace
+
+TEST_CASE("what a crash has left is listed, removed by its note's command, and brought back",
+          "[short]") {
+  Cluster cluster;
+  cluster.sql(
+      fmt::format("create tablespace far location '{}'; {}", cluster.folder("far"), kSomeRows));
+  crash_during(cluster, R"(
+      cluster t using t_a; create unlogged table never(a int primary key, b text) tablespace far;
+      create table never_either tablespace far as table t)");
+  const std::string before = rows_of_copy(cluster);
+  const std::string folder = parent_path(cluster.file_of("t"));
+  const std::string page = page_of(cluster.file_of("t"), 0);
+  for (const char* name : {"t3_99000", "99001", "99001.1", "99001_vm"})
+    write_file(folder + "/" + name, page);
+  write_file(cluster.path("global/99002"), "");
+  copy_folder(cluster.path("base/1"), cluster.path("base/99003"));
+  const Fingerprint with_orphans = cluster.fingerprint();
+
+  const Json report = cluster.report({"--check"});
+  CHECK(report["problems"].size() == 0);
+  CHECK(report["orphans"].size() == 11);
+  const Json segmented =
+      report["orphans"].find("path", folder.substr(cluster.data().size() + 1) + "/99001");
+  CHECK(segmented["bytes"].number() == 3 * 8192);
+  CHECK(segmented["database"].text() == "postgres");
+  CHECK(!segmented["removed"].flag());
+  CHECK(cluster.report({"--check", "-d", "template1"})["orphans"].size() == 0);
+  CHECK(cluster.report({"--check", "-d", "postgres"})["orphans"].size() == 9);
+  CHECK(cluster.report({"--repair", "--remove-orphans", "--dry-run"})["orphans"].size() == 11);
+  CHECK(differences(with_orphans, cluster.fingerprint()).empty());
+
+  for (const Json& note : report["notes"].items()) {
+    if (mentions(note.text(), "--remove-orphans")) follow(cluster, note.text());
+  }
+  CHECK(cluster.report({"--check"})["orphans"].size() == 0);
+  cluster.tool({"--undo", cluster.data() + ".undo"});
+  CHECK(differences(with_orphans, cluster.fingerprint()).empty());
+
+  CHECK(remove_orphans(cluster)["orphans"][0]["removed"].flag());
+  has_no_stray_files(cluster);
+  intact(cluster, before);
+}
+
+TEST_CASE("the files of prepared transactions and of extensions are no orphans", "[short]") {
+  Cluster cluster;
+  cluster.sql(std::string(kSomeRows) + R"(
+      create table doomed as table t; create table emptied as table t;
+      vacuum full pg_class; vacuum full pg_database;
+      begin; create table fresh as table t; cluster t using t_a; cluster t; drop table doomed;
+      prepare transaction 'commits';
+      begin; truncate emptied; prepare transaction 'rolls back')");
+  const std::string folder = parent_path(cluster.file_of("pg_class"));
+  const std::string page = page_of(cluster.file_of("pg_class"), 0);
+  for (const char* name :
+       {"99000_tde", "99001", "99001.cfm", "099002", "99003.0", "99004.", "t_99005", "4294967296"})
+    write_file(folder + "/" + name, page);
+  write_file(folder + "/99006", "an extension's file, which starts with no page");
+  std::filesystem::create_symlink("PG_VERSION", folder + "/99008");
+  copy_folder(cluster.folder("empty"), folder + "/99009");
+
+  const Fingerprint before = cluster.fingerprint();
+  CHECK(remove_orphans(cluster)["orphans"].size() == 0);
+  CHECK(differences(before, cluster.fingerprint()).empty());
+  CHECK(cluster.sql(R"(commit prepared 'commits'; rollback prepared 'rolls back';
+      select count(*) from (table t union all table fresh union all table emptied) all_three)") ==
+        "15000");
+}
+
+TEST_CASE("no file is removed while something else could explain it") {
+  Cluster cluster({.checksums = false});
+  cluster.start();
+  cluster.sql(fmt::format("create tablespace far location '{}'; vacuum full pg_class",
+                          cluster.folder("far")));
+  cluster.stop();
+  const Cluster earlier = cluster.clone();
+  cluster.sql(
+      "create table t tablespace far as select generate_series(1, 500) a; create database young");
+  const std::string file = cluster.file_of("t");
+  const auto put_back = [&](const std::string& query) {
+    for (const std::string& path : [&] {
+           const Running server(cluster);
+           return cluster.connect().lines(query);
+         }())
+      write_file(cluster.path(path), content_of(earlier.path(path)));
+  };
+  const auto with_indexes = [](const char* catalog) {
+    return fmt::format(
+        "select pg_relation_filepath(oid) from pg_class where relname ~ '^{}(_.*index)?$'",
+        catalog);
+  };
+  std::string reason;
+  SECTION("pg_class has lost the table") {
+    put_back(with_indexes("pg_class"));
+    reason = "pg_attribute knows relation";
+  }
+  SECTION("pg_class and pg_attribute have") {
+    put_back(with_indexes("pg_(class|attribute)"));
+    reason = "pg_depend knows relation";
+  }
+  SECTION("pg_database has lost the database") {
+    cluster.sql("create role someone; create table owned(); alter table owned owner to someone",
+                "young");
+    put_back(with_indexes("pg_database"));
+    reason = "pg_database does not";
+  }
+  SECTION("the file may be a relation's that has none") {
+    std::filesystem::rename(file, parent_path(file) + "/16000");
+    reason = "file_missing";
+  }
+  SECTION("another cluster shares the tablespace") {
+    write_file(parent_path(file) + "/16000", "");
+    write_file(parent_path(file) + "/99000", content_of(file));
+    reason = "another cluster";
+  }
+  SECTION("--full was interrupted") {
+    write_file(parent_path(file) + "/16000", content_of(file));
+    write_file(cluster.path("pgpvac-offline.rewrite"), "");
+    reason = "--full";
+  }
+  const Folder folder;
+  const Fingerprint before = cluster.fingerprint();
+  const Json report = Json::parse(attempt({{tool_path(), cluster.data(), "--json", "--repair",
+                                            "--remove-orphans", "--undo-file", folder / "undo"}})
+                                      .out);
+  CAPTURE(report["notes"].dump(), report["problems"].dump());
+  CHECK(report["orphans"].size() == 0);
+  CHECK(mentions(report["notes"].dump(), reason));
+  CHECK(differences(before, cluster.fingerprint()).empty());
+}
+
+TEST_CASE("a crashed copy has no orphans until it is recovered") {
+  Cluster cluster;
+  cluster.start();
+  cluster.sql(kSomeRows);
+  cluster.stop(Shutdown::immediate);
+  CHECK(cluster.report({"--check"})["orphans"].size() == 0);
+  refused(cluster, "not shut down cleanly", {"--repair", "--remove-orphans", "--dry-run"});
+}
+
+}  // namespace pgpvac::test
