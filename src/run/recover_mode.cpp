@@ -1,9 +1,16 @@
+#include "run/admission.hpp"
 #include "run/modes.hpp"
 
 namespace pgpvac {
 
-void run_recover(RunContext& /*context*/) {
-  throw Error("this build cannot recover without vacuuming yet", "", "Use --recover.");
+// Admission does all that stands between a directory and a clean shutdown, and notes each step.
+void run_recover(RunContext& context) {
+  const auto configuration =
+      datadir::Configuration::load(context.root, context.options.config_file);
+  const datadir::DataDirectory directory = admit(context, configuration);
+  if (is_in_low_space(directory)) throw low_space_refusal(directory);
+  if (!context.ledger.has_written)
+    context.note("There was nothing to recover: the server had been shut down cleanly.");
 }
 
 }  // namespace pgpvac
