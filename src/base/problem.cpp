@@ -12,7 +12,9 @@ using enum ProblemCode;
 
 constexpr std::string_view kRestoreOrDiscard =
     "Restore from a backup, or give the rows up with --repair --discard-damaged.";
-constexpr std::string_view kReindex = "Start the server and rebuild the index with REINDEX.";
+constexpr std::string_view kReindex =
+    "Rebuild the index with REINDEX. --check gives the command, which for a system catalog's index "
+    "uses ignore_system_indexes.";
 
 constexpr auto kKinds = std::to_array<ProblemKind>({
     {page_checksum, "page_checksum", "A page does not match its checksum.",
@@ -28,8 +30,8 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {hot_chain, "hot_chain", "A chain of row versions inside a page is broken or circular.",
      kRestoreOrDiscard},
     {xid_in_future, "xid_in_future", "A tuple names a transaction that has not started yet.",
-     "If pg_resetwal set the next XID too low, raise it with pg_resetwal -x. Otherwise restore "
-     "from a backup, or give the rows up with --repair --discard-damaged."},
+     "If --check of the whole cluster reports counter_behind, --repair mends this without losing a "
+     "row. Otherwise restore from a backup, or give the rows up with --repair --discard-damaged."},
     {xid_before_relfrozenxid, "xid_before_relfrozenxid",
      "A tuple is not frozen although it is older than the table's relfrozenxid.",
      kRepairLosesNothing},
@@ -58,12 +60,11 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "The oldest XID or multixact on record for a table or a database is impossible.",
      kRepairLosesNothing},
     {file_missing, "file_missing", "A relation has no file.",
-     "Mount its tablespace, or restore the file from a backup. Rebuild an index with REINDEX. To "
-     "give a table's rows up, run TRUNCATE on it."},
+     "Mount its tablespace, or restore the file from a backup. --check gives the command that does "
+     "without it, which depends on the kind of relation."},
     {segment_size, "segment_size", "A relation's segment file is missing or has a wrong size.",
-     "Restore the file from a backup; the server does not see the rows behind it. Or give its lost "
-     "rows up: pad it with zeros, to 1 GB or, if it is the last, to a whole page, and run "
-     "--repair --discard-damaged."},
+     "Restore the file from a backup; the server does not see the rows behind it. Or pad it with "
+     "zeros and give its lost rows up, for which --check gives the commands."},
     {visibility_map, "visibility_map",
      "The visibility map is unreadable, or contradicts the table.", kRepairLosesNothing},
     {free_space_map, "free_space_map", "The free space map is unreadable.", kRepairLosesNothing},
@@ -77,16 +78,17 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "An index belongs to an extension, so its table is frozen but has kept dead pointers.",
      "Run VACUUM on the table in the server to free them."},
     {toast_value, "toast_value", "A compressed or out-of-line value cannot be read.",
-     "Restore from a backup, set the value anew with UPDATE, or give the rows up with --repair "
-     "--discard-damaged."},
+     "Restore from a backup, set the value anew with the UPDATE that --check gives, or give the "
+     "rows up with --repair --discard-damaged."},
     {salvaged_raw, "salvaged_raw", "A salvaged value could not be turned into text, and is NULL.",
      "Its bytes are in the export's .meta file."},
     {catalog, "catalog",
      "A system catalog cannot be read or is not to be believed, so what it describes is left "
      "alone.",
-     "Restore from a backup. --check shows how far the damage goes."},
+     "Restore from a backup. --check shows how far the damage goes, and --export gets the rows out "
+     "with what remains of the catalogs."},
     {state_file, "state_file", "A slot's, a prepared transaction's or a mapper's file is damaged.",
-     "Restore the file from a backup."},
+     "Restore the file from a backup. --check says whether --repair can do without it."},
     {table_locked, "table_locked", "A prepared transaction holds a lock that keeps VACUUM out.",
      "Finish it with COMMIT PREPARED or ROLLBACK PREPARED, and run again."},
     {pages_lost, "pages_lost",
@@ -95,9 +97,9 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "Restore the table's files from a backup, or give the rows up with --repair "
      "--discard-damaged."},
     {page_lsn, "page_lsn",
-     "A table's page claims a change that the WAL does not have, so the server cannot write it.",
+     "A page claims a change that the WAL does not have, so the server cannot write it.",
      "If pg_control or pg_wal is older than the data, put the right ones back. Otherwise --repair "
-     "mends this without losing a row."},
+     "mends a table's page without losing a row, and REINDEX an index's."},
     {index_entry_missing, "index_entry_missing",
      "A repair has kept a row, but could not tell which index entries are the row's.",
      "Start the server and rebuild the table's indexes with REINDEX. --check does not find this "
@@ -121,9 +123,11 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
     {folder_missing, "folder_missing", "A folder that the server needs is missing.",
      kRepairLosesNothing},
     {log_page_missing, "log_page_missing",
-     "The current page of the multixact log or of the commit timestamps is missing, so the server "
-     "does not start or cannot use it.",
-     "Restore the file from a backup. Otherwise --repair makes the page anew."},
+     "The current page of the multixact log is missing, so the server does not start or cannot use "
+     "it.",
+     "Restore the file from a backup. --repair of the whole cluster makes the page anew once no "
+     "row "
+     "depends on it."},
     {counter_behind, "counter_behind",
      "The data holds XIDs, multixacts, OIDs or LSNs that pg_control has not handed out yet.",
      "If pg_control is older than the data, put the right one back. Otherwise --repair raises its "

@@ -38,7 +38,9 @@ void ProblemLog::add(std::string_view database, std::string_view relation, const
     entry.offset = damage.offset();
     entry.rank = known ? latest->rank + 1 : 1;
     entry.count = count;
-    entry.advice = advice.empty() ? problem_kind(damage.code()).advice : advice;
+    // Advice is never cut short: an UPDATE would lose its WHERE.
+    const bool fits = !advice.empty() && advice.size() <= kLongestAdvice;
+    entry.advice = fits ? advice : problem_kind(damage.code()).advice;
   }
 }
 

@@ -41,13 +41,14 @@ class ProblemLog {
 
  private:
   static constexpr std::size_t kCapacity = 16384;
+  static constexpr std::size_t kLongestAdvice = 2048;
 
   struct Entry {
     std::size_t names_hash;
     FixedText<64> database;
     FixedText<384> relation;
     FixedText<400> message;
-    FixedText<1280> advice;  // three names, each full of escapes, still fit
+    FixedText<kLongestAdvice> advice;
     ProblemCode code;
     bool repaired;
     std::optional<std::uint32_t> block;

@@ -4,8 +4,7 @@
 
 #include <set>
 
-#include "base/text.hpp"
-#include "catalog/encoding.hpp"
+#include "modes/check/advice.hpp"
 
 namespace pgpvac::check {
 
@@ -13,26 +12,8 @@ using catalog::Relation;
 
 void report(workers::ProblemLog& problems, const Part& part, const Damage& damage, bool repaired,
             std::uint64_t count) {
-  const Relation& relation = *part.relation;
-  const auto reindex = [&](const char* kind) {
-    const catalog::Encoding encoding(part.database->encoding);
-    return fmt::format("Start the server, and in database {} run: REINDEX {} {}.{};",
-                       sql_identifier(part.database->name), kind,
-                       encoding.sql_identifier(relation.schema),
-                       encoding.sql_identifier(relation.name));
-  };
-  std::string advice;
-  if (relation.kind == catalog::Kind::index && part.fork != Fork::free_space_map) {
-    advice = reindex("INDEX");
-    if (damage.code() == ProblemCode::index_entry_dangling) {
-      advice =
-          fmt::format("{} Or rebuild the index. {}", problem_kind(damage.code()).advice, advice);
-    }
-  }
-  if (damage.code() == ProblemCode::index_entry_missing) {
-    advice = "--check will not find this again. " + reindex("TABLE");
-  }
-  problems.add(part.database->name, relation.qualified_name(), damage, repaired, count, advice);
+  problems.add(part.database->name, part.relation->qualified_name(), damage, repaired, count,
+               repaired ? "" : part.advisor->on(part, damage));
 }
 
 void suspect_descriptions(const Plan& plan, workers::ProblemLog& problems) {

@@ -5,7 +5,7 @@
 
 namespace pgpvac::check {
 
-// For a broken index, the advice is the command that rebuilds it.
+// With the advice that fits that part.
 void report(workers::ProblemLog& problems, const Part& part, const Damage& damage,
             bool repaired = false, std::uint64_t count = 1);
 

@@ -1,5 +1,7 @@
 #include "modes/check/part_check.hpp"
 
+#include "modes/check/advice.hpp"
+#include "modes/check/advice_rows.hpp"
 #include "modes/check/findings.hpp"
 #include "modes/check/lost_pages.hpp"
 #include "storage/block_scan.hpp"
@@ -23,11 +25,14 @@ void PartCheck::report_mendable(const Part& part, const Damage& damage, std::uin
   report(mendable_, part, damage, false, count);
 }
 
-void PartCheck::report_flaw(const Part& heap, BlockNumber block, const Flaw& flaw) const {
+void PartCheck::report_flaw(const Part& heap, BlockNumber block, const Flaw& flaw,
+                            std::string advice) const {
   plan_.tally(heap).mendable = true;
   if (flaw.remedy != Remedy::discard) plan_.tally(heap).without_loss = true;
+  if (advice.empty()) advice = flaw.advice();
+  if (advice.empty()) advice = heap.advisor->on(heap, flaw.damage);
   mendable_.add(heap.database->name, heap.relation->qualified_name(),
-                flaw.damage.in_block(block.value), false, flaw.count(), flaw.advice());
+                flaw.damage.in_block(block.value), false, flaw.count(), advice);
 }
 
 template <typename Visit>
@@ -72,9 +77,12 @@ bool PartCheck::check_other_blocks(const Task& task, BlockRange& range,
     if (!dangling_ || &dangling_->index() != &part) dangling_.emplace(cluster_, part, *task.heap);
     dangling = &*dangling_;
   }
+  // The server waits for the WAL of a permanent relation's pages only.
+  const bool has_logged_pages = part.logged() && !cluster_.unreplayed_from;
   return for_each_page(part, range, pacer, [&](const storage::PageOrDamage& read) {
     try {
       const PageView page = read.page();
+      if (has_logged_pages) verify_lsn(page, cluster_.control().checkpoint_lsn());
       if (dangling == nullptr) return;
       const DanglingOnPage& found = dangling->on_page(read.block(), page);
       if (cluster_.is_recent(page)) {
@@ -145,6 +153,7 @@ void PartCheck::check_toast(const Task& task, const workers::Pacer& pacer) const
   if (!toast) return;
   HeapPageCheck pages(cluster_, *task.table, &*toast);
   storage::PageReader file = task.part->open(cluster_.checksums());
+  std::optional<LostValues> lost;
   Page page;
   for (BlockNumber block; block < file.end() && !pacer.poll(); ++block) {
     BlockNote& note = task.heap->notes[block.value];
@@ -153,7 +162,15 @@ void PartCheck::check_toast(const Task& task, const workers::Pacer& pacer) const
       if (flaw.damage.code() != ProblemCode::toast_value) continue;
       note |= block_note::kFlawed | block_note::kUndecided;
       plan_.tally(*task.part).rows_without_chunks += flaw.count();
-      report_flaw(*task.part, block, flaw);
+      if (!lost) lost.emplace(cluster_, *task.table, *toast);
+      flaw.pointers.for_each([&](OffsetNumber offset) {
+        const LostValues::Row row = lost->describe({block, offset}, HeapTuple(page.view(), offset));
+        Flaw named{{flaw.damage.code(), row.place + flaw.damage.what(), offset}, flaw.remedy};
+        named.pointers.insert(offset);
+        report_flaw(
+            *task.part, block, named,
+            row.update.empty() ? "" : task.part->advisor->on_lost_value(*task.part, row.update));
+      });
     }
   }
 }

@@ -41,7 +41,9 @@ class PartCheck {
  private:
   void report_lasting(const Part& part, const Damage& damage) const;
   void report_mendable(const Part& part, const Damage& damage, std::uint64_t count = 1) const;
-  void report_flaw(const Part& heap, BlockNumber block, const Flaw& flaw) const;
+  // `advice` replaces what the flaw and the table call for.
+  void report_flaw(const Part& heap, BlockNumber block, const Flaw& flaw,
+                   std::string advice = {}) const;
 
   template <typename Visit>
   bool for_each_page(const Part& part, BlockRange& range, const workers::Pacer& pacer,

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "modes/check/advice.hpp"
 #include "modes/check/findings.hpp"
 #include "modes/check/horizons.hpp"
 #include "storage/fork_size.hpp"
@@ -28,7 +29,7 @@ std::optional<Damage> check_last_page(const Part& part) {
 class Planner {
  public:
   Planner(const cluster::Cluster& cluster, workers::ProblemLog& problems)
-      : cluster_(cluster), problems_(problems) {}
+      : cluster_(cluster), problems_(problems), advisor_(std::make_shared<Advisor>(cluster)) {}
 
   void add_table(const Database& database, const Relation& relation) {
     Table& table = tables_.emplace_back();
@@ -54,12 +55,14 @@ class Planner {
 
   void add_sequence(const Database& database, const Relation& relation) {
     Table& table = tables_.emplace_back();
-    table.heap =
-        table.visibility = {.database = &database, .relation = &relation, .number = parts_++};
+    table.heap = table.visibility = {.database = &database,
+                                     .relation = &relation,
+                                     .number = parts_++,
+                                     .advisor = advisor_.get()};
     table.others.push_back(measure(database, relation, Fork::main));
   }
 
-  Plan take() { return {std::move(tables_), workers::SharedArray<PartTally>(parts_)}; }
+  Plan take() { return {std::move(tables_), workers::SharedArray<PartTally>(parts_), advisor_}; }
 
  private:
   const Descriptions& descriptions_of(const Database& database) {
@@ -105,7 +108,8 @@ class Planner {
               .relation = &relation,
               .fork = fork,
               .path = cluster_.directory.fork_path(relation.locator, fork),
-              .number = parts_++};
+              .number = parts_++,
+              .advisor = advisor_.get()};
     if (part.is_index()) part.method = index::find_access_method(relation.handler);
     // Recovery makes an unlogged relation anew from its init fork.
     if (cluster_.unreplayed_from && relation.persistence == catalog::Persistence::unlogged &&
@@ -135,6 +139,7 @@ class Planner {
 
   const cluster::Cluster& cluster_;
   workers::ProblemLog& problems_;
+  std::shared_ptr<const Advisor> advisor_;
   std::map<Oid, Descriptions> descriptions_;
   std::vector<Table> tables_;
   std::size_t parts_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include "catalog/selection.hpp"
 #include "index/access_method.hpp"
@@ -10,6 +11,8 @@
 #include "workers/problem_log.hpp"
 
 namespace pgpvac::check {
+
+class Advisor;
 
 // One fork of a relation.
 struct Part {
@@ -24,6 +27,7 @@ struct Part {
   std::size_t number = 0;      // among all parts of the plan
   // Null unless this is the main fork of an index of a kind that this tool knows.
   const index::AccessMethod* method = nullptr;
+  const Advisor* advisor = nullptr;  // the plan's
 
   bool is_index() const { return relation->kind == catalog::Kind::index && fork == Fork::main; }
   bool holds_tids() const { return method != nullptr && method->vacuumer != nullptr; }
@@ -72,6 +76,7 @@ struct PartTally {
 struct Plan {
   std::vector<Table> tables;
   workers::SharedArray<PartTally> tallies;
+  std::shared_ptr<const Advisor> advisor;
 
   PartTally& tally(const Part& part) const { return tallies[part.number]; }
 };
