@@ -84,8 +84,7 @@ Advisor::Advisor(const cluster::Cluster& cluster)
     : cluster_(cluster),
       commands_(cluster),
       is_standby_(path_exists(cluster.directory.path("standby.signal"))),
-      undo_file_(commands_.new_path("undo")),
-      salvage_folder_(commands_.new_path("salvage")),
+
       export_folder_(commands_.new_path("export")) {}
 
 // Neither a repair nor SQL can change a standby, and recovery may overwrite what looks damaged.
@@ -135,7 +134,12 @@ std::string Advisor::on(const Part& part, const Damage& damage) const {
 }
 
 std::string Advisor::on_index(const Part& part, const Damage& damage) const {
-  const std::string sql = fmt::format("REINDEX INDEX {};", name_in_sql(part, *part.relation));
+  // From 17, REINDEX looks for event triggers, and reads this index for that whatever the settings.
+  constexpr Oid kPgEventTrigger{3466};  // EventTriggerRelationId, pg_event_trigger_d.h
+  const Relation& owner = owner_of(part);
+  const std::string sql = owner.oid == kPgEventTrigger
+                              ? fmt::format("VACUUM (FULL) {};", name_in_sql(part, owner))
+                              : fmt::format("REINDEX INDEX {};", name_in_sql(part, *part.relation));
   std::string advice =
       damage.code() == ProblemCode::index_entry_dangling
           ? fmt::format("{} Or rebuild the index. ", problem_kind(damage.code()).advice)
@@ -146,7 +150,8 @@ std::string Advisor::on_index(const Part& part, const Damage& damage) const {
   advice +=
       "A server that uses this index may refuse every connection, so rebuild it in single-user "
       "mode";
-  if (owner_of(part).oid != catalog::kPgClass) advice += ", after any broken index of pg_class";
+  if (owner.oid != catalog::kPgClass && owner.oid != kPgEventTrigger)
+    advice += ", after any broken index of pg_class or pg_event_trigger";
   return advice + ". With the server stopped and " +
          Commands::run_shell(commands_.single_user(*part.database, sql));
 }
@@ -197,6 +202,12 @@ std::string Advisor::on_rows(const Part& part, const Damage& damage) const {
   }
   if (damage.code() == ProblemCode::file_missing || damage.code() == ProblemCode::segment_size)
     return on_segments(part);
+  if (part.relation->kind == Kind::toast) {
+    return fmt::format(
+        "Restore {} from a backup. Or give up these parts of values and keep the rows "
+        "of {}; --check then names each row that has lost a value. For that, run: {}",
+        part.path, owner.qualified_name(), give_rows_up(part));
+  }
   return fmt::format("{} To give them up, and keep what can be read of them in a folder, run: {}",
                      problem_kind(damage.code()).advice, give_rows_up(part));
 }
@@ -267,17 +278,27 @@ std::string Advisor::on_segments(const Part& part) const {
              padding + (padded <= kMostPadded ? give_rows_up(part) : commands_.tool("--check")));
 }
 
-std::string Advisor::give_rows_up(const Part& part) const {
-  return commands_.tool(fmt::format("-d {} --repair --discard-damaged --undo-file {} --salvage {}",
-                                    for_shell(part.database->name), undo_file_, salvage_folder_));
+// It names the relation, so that it gives up nothing but what the advice is about. For a TOAST
+// table that keeps the rows whose values are lost.
+const std::string& Advisor::give_rows_up(const Part& part) const {
+  std::string& command = repairs_[part.relation];
+  if (!command.empty()) return command;
+  const std::uint32_t oid = part.relation->oid.value;
+  command = commands_.tool(fmt::format("-d {} --rel {} --repair --discard-damaged --undo-file {}",
+                                       for_shell(part.database->name), oid,
+                                       commands_.new_path(fmt::format("{}.undo", oid))));
+  if (part.relation->kind != Kind::toast)
+    command += " --salvage " + commands_.new_path(fmt::format("{}.salvage", oid));
+  return command;
 }
 
 std::string Advisor::on_lost_value(const Part& heap, const std::string& update) const {
   if (before_recovery() || is_system_catalog(heap) || heap.relation->kind != Kind::table)
     return on(heap, {ProblemCode::toast_value, ""});
   return "Restore the TOAST table's files from a backup, or give the whole row up with --repair "
-         "--discard-damaged. Or keep the row and set the value anew, to the right one if you know "
-         "it: " +
+         "--discard-damaged. Or keep the row: mend any damage in the TOAST table by its own "
+         "advice, "
+         "and set the value anew, to the right one if you know it. For that, " +
          commands_.run_sql(*heap.database, update);
 }
 

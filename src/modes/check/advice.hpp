@@ -27,14 +27,14 @@ class Advisor {
   std::string on_rows(const Part& part, const Damage& damage) const;
   std::string on_missing_table(const Part& part) const;
   std::string on_segments(const Part& part) const;
-  std::string give_rows_up(const Part& part) const;
+  const std::string& give_rows_up(const Part& part) const;
 
   const cluster::Cluster& cluster_;
   Commands commands_;
   bool is_standby_;
-  std::string undo_file_;
-  std::string salvage_folder_;
   std::string export_folder_;
+  mutable std::map<const catalog::Relation*, std::string>
+      repairs_;  // kept, as damage comes in floods
 };
 
 // Gives the findings about catalogs that still have their general advice the command that gets the

@@ -25,12 +25,17 @@ std::string server_command(const datadir::DataDirectory& directory) {
   } catch (const Error&) {
     // The server never reads that file, and the command works without it on most machines.
   }
-  const std::string root = for_shell(directory.root());
-  const bool knows_program = last.binary.starts_with('/') && last.binary.ends_with("/postgres") &&
-                             ::access(last.binary.c_str(), X_OK) == 0;
+  // The first postgres on the PATH may be of another major, so that is the last choice.
+  std::string program = "postgres";
+  for (const std::string& path :
+       {fmt::format("/usr/lib/postgresql/{}/bin/postgres", directory.version().major),
+        last.binary}) {
+    if (path.starts_with('/') && path.ends_with("/postgres") && ::access(path.c_str(), X_OK) == 0)
+      program = path;
+  }
   std::string command = fmt::format(
-      "{} --single -D {} -c data_directory={} -c ignore_system_indexes=on -c exit_on_error=on",
-      knows_program ? for_shell(last.binary) : "postgres", root, root);
+      "{0} --single -D {1} -c data_directory={1} -c ignore_system_indexes=on -c exit_on_error=on",
+      for_shell(program), for_shell(directory.root()));
   if (const std::string file = last.setting("config_file");
       file.starts_with('/') && ::access(file.c_str(), R_OK) == 0)
     command += " -c config_file=" + for_shell(file);

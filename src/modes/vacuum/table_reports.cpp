@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "catalog/encoding.hpp"
+
 namespace pgpvac::vacuum {
 namespace {
 
@@ -87,11 +90,17 @@ void report_foreign_indexes(const Plan& plan, const Tallies& tallies,
     if (kept == 0 || job.settings.index_cleanup == IndexCleanup::off) continue;
     for (const IndexJob& index : job.indexes) {
       if (!index.foreign) continue;
+      const catalog::Encoding encoding(job.database->encoding);
       problems.add(
           job.database->name, index.relation->qualified_name(),
           {ProblemCode::index_method_unsupported,
            fmt::format("its method, {}, is not built in, so {} keeps its dead line pointers",
-                       index.relation->method_name, job.relation->qualified_name())});
+                       index.relation->method_name, job.relation->qualified_name())},
+          false, 1,
+          fmt::format("To free them, start the server, and in database {} run: VACUUM {}.{};",
+                      sql_identifier(job.database->name),
+                      encoding.sql_identifier(job.relation->schema),
+                      encoding.sql_identifier(job.relation->name)));
     }
   }
 }

@@ -34,7 +34,7 @@ TEST_CASE("every index of the catalogs is rebuilt by its advice, although nobody
   const Words indexes =
       cluster.connect().lines(fmt::format(R"(
       select n.nspname || '.' || relname from pg_class join pg_namespace n on n.oid = relnamespace
-      where relkind = 'i' and ({} or relname in ('pg_class_oid_index', 'pg_authid_rolname_index',
+      where relkind = 'i' and relname <> 'pg_event_trigger_evtname_index' and ({} or relname in ('pg_class_oid_index', 'pg_authid_rolname_index',
         'pg_database_oid_index', 'pg_attribute_relid_attnum_index', 'pg_opclass_oid_index', 'pg_toast_2618_index'))
       order by relname not like 'pg\_class\_%', 1)",
                                           std::getenv("PGPVAC_EXHAUSTIVE") != nullptr));
@@ -50,6 +50,14 @@ TEST_CASE("every index of the catalogs is rebuilt by its advice, although nobody
   is_sound_again(cluster);
 }
 
+TEST_CASE("the index that REINDEX itself reads is rebuilt another way") {
+  Cluster cluster;
+  fill_with_zeros(cluster.file_of("pg_event_trigger_evtname_index"));
+  follow(cluster,
+         advice_on(cluster.report({"--check"}, 3), "pg_catalog.pg_event_trigger_evtname_index"));
+  is_sound_again(cluster);
+}
+
 TEST_CASE("advice reaches a database that takes no connections, whatever its names") {
   Cluster cluster;
   cluster.start();
@@ -58,7 +66,7 @@ TEST_CASE("advice reaches a database that takes no connections, whatever its nam
   cluster.sql(
       R"(create schema "a'b\n"; create table "a'b\n"."$HOME;"(a int constraint "k `x`" primary key))",
       database);
-  const std::string index = cluster.file_of(R"("a''b\n"."k `x`")", database);
+  const std::string index = cluster.file_of(R"("a'b\n"."k `x`")", database);
   cluster.sql(fmt::format(R"(alter database "{}" allow_connections false)", database));
   const std::string template0 =
       cluster.sql("select oid from pg_database where datname = 'template0'");
@@ -143,6 +151,21 @@ TEST_CASE("a lost value is named by its column and its row's key, and set anew",
         "3|3|short");
   cluster.stop();
   is_sound_again(cluster);
+}
+
+TEST_CASE("a damaged page of a TOAST table costs a value, and not its row") {
+  Cluster cluster;
+  cluster.sql(
+      fmt::format("create table t(id int primary key, body text); insert into t select i, {} "
+                  "from generate_series(1, 10) i",
+                  kLongText));
+  const std::string toast = toast_table_of(cluster, "t");
+  overwrite(cluster.file_of(toast), 8192 + 5000, "damage");
+  const Json report = cluster.report({"--check"}, 3);
+  follow(cluster, advice_on(report, toast));
+  follow(cluster, advice_on(report, "public.t"));
+  is_sound_again(cluster);
+  CHECK(cluster.sql("select count(*), sum(length(body)) from t") == "10|57600");
 }
 
 TEST_CASE("a damaged table's advice gives up only the lost rows") {

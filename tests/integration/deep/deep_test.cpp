@@ -64,7 +64,9 @@ struct Searched {
 const std::vector<ColumnLayout> kLayouts{{4, 4}, {8, 8}, {4, 4}, {ColumnLayout::kVarlena, 4}};
 
 // Fails on a row that comes twice, that still has a line pointer, or that has wrong bytes.
-Searched search(const Cluster& server, const std::string& table) {
+Searched search(
+    const Cluster& server, const std::string& table,
+    const std::function<void()>& after_catalogs = [] {}) {
   cluster::Cluster cluster(datadir::DataDirectory(server.data()), [](const Damage&) {});
   workers::ProblemLog problems;
   read_what_remains_of_catalogs(cluster, {.databases{"postgres"}}, problems);
@@ -92,8 +94,11 @@ Searched search(const Cluster& server, const std::string& table) {
     }
   });
 
+  after_catalogs();
+  const auto directory = datadir::DataDirectory::open_what_remains(server.data());
+  mvcc::Transactions transactions(directory);
   Searched result;
-  row_export::deep::Search deep(cluster.lenient_source(),
+  row_export::deep::Search deep({directory, transactions},
                                 {{heap.locator, database.at(heap.toast).locator, kLayouts}},
                                 scratch_root(), [] {});
   deep.for_each_row(0, [&](const row_export::deep::FoundRow& row) {
@@ -219,6 +224,28 @@ TEST_CASE("images survive in recycled segments, beside gaps and damage", "[short
   CHECK(std::ranges::all_of(searched.found, [](const auto& row) {
     return row.second.origin == Origin::page_image && row.second.has_body;
   }));
+}
+
+TEST_CASE("the search needs no pg_control or commit log, and goes on behind damage") {
+  Cluster cluster(kKeepsWal);
+  cluster.start();
+  cluster.sql(table_of_versions("t") + "select pg_switch_wal()");
+  const std::string segment = cluster.sql(R"(
+      insert into t select i, 0, 0, '' from generate_series(20, 20000, 20) i;
+      delete from t where id > 2000; vacuum t; select pg_walfile_name(pg_current_wal_lsn()))");
+  cluster.stop();
+  // Within the inserts, whose records have 80 bytes: first a few bytes, and then a page's header.
+  overwrite(cluster.path("pg_wal/" + segment), 2 * kPageSize + 4000, std::string(100, 'x'));
+  overwrite(cluster.path("pg_wal/" + segment), 3 * kPageSize, "xx");
+  const Searched searched = search(cluster, "t", [&] {
+    remove_path(cluster.path("global/pg_control"));
+    remove_path(cluster.path("pg_xact"));
+  });
+  // The deletes name rows by their offsets, which mean nothing across a gap. So the rows that were
+  // inserted before the last gap have no known fate.
+  CHECK(std::ranges::includes(searched.with(Fate::deleted), versions(9000, 20000, 20)));
+  CHECK(searched.found.begin()->first == RowVersion{2020, 0});
+  CHECK(searched.found.size() >= 900 - 3 - kPageSize / 80 - 2);
 }
 
 TEST_CASE("a row that is missing from its page may be live, and is left out") {

@@ -21,7 +21,9 @@ class Remains {
     std::vector<Remnant> carved;
     for (Trace& trace : carve(current.page, current.block, shape)) {
       const Death death = fates.of(trace, current.block);
-      carved.push_back({std::move(trace), death});
+      // Only a committed update explains a t_ctid that leads to another page.
+      if (death.deleter.valid() || trace.ctid().block == current.block)
+        carved.push_back({std::move(trace), death});
     }
     if (carved.empty()) return;
     // Of two copies, the one that shows the row's end is kept.
