@@ -254,6 +254,7 @@ TEST_CASE("a row that is missing from its page may be live, and is left out") {
   cluster.sql(table_of_versions("t") + "insert into t " + new_rows(1, 300) + "; checkpoint");
   const std::string file = cluster.file_of("t");
   cluster.sql("insert into t " + new_rows(301, 900) + "; delete from t where id > 800");
+  cluster.sql("create extension pg_visibility; select pg_truncate_visibility_map('t')");
   cluster.connect().sql("begin; delete from t where id > 700; prepare transaction 'open'");
 
   SECTION("before recovery") {

@@ -106,7 +106,9 @@ void BlockSearch::for_each_absentee(const CurrentPage& current,
     const Death death = fates.of(trace, current.block);
     remains.strike_copies_of(trace, death);
     const bool was_pruned = current.sound && current.page.lsn() > trace.first_seen;
-    visit({trace, death, was_pruned || death.fate != Fate::unknown});
+    visit({trace, death,
+           was_pruned || death.fate != Fate::unknown ||
+               wal.was_cut_off(relation, current.block, trace.first_seen)});
   });
   wal.for_each_record(
       relation, current.block,

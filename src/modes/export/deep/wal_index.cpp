@@ -4,6 +4,7 @@
 
 #include "base/problem.hpp"
 #include "format/heap_records.hpp"
+#include "format/wal_record_spec.hpp"
 
 namespace pgpvac::row_export::deep {
 
@@ -27,6 +28,7 @@ void WalIndex::add(const FoundRecord& record) {
   oldest_ = std::min(record.lsn, oldest_.value_or(record.lsn));
   parse_record(record.bytes, version_, parsed_);
   add_outcome();
+  add_truncation(record.lsn);
   std::optional<std::uint64_t> position;
   for (const BlockReference& block : parsed_.blocks) {
     const auto relation = last_links_.find(block.address.relation);
@@ -51,6 +53,24 @@ void WalIndex::add_outcome() {
     store_xid_status(page.data(), xid,
                      outcome->committed ? XidStatus::committed : XidStatus::aborted);
   }
+}
+
+// xl_smgr_truncate, storage_xlog.h, ends with flags. pg_truncate_visibility_map() logs one too.
+void WalIndex::add_truncation(Lsn lsn) {
+  constexpr std::uint32_t kCutsHeap = 0x0001;  // SMGR_TRUNCATE_HEAP
+  if (parsed_.type.operation() != record_type::kTruncate.operation()) return;
+  const auto [relation, new_end] = parse_truncation(parsed_.main_data);
+  const auto flags = load<std::uint32_t>(parsed_.main_data.last(sizeof(std::uint32_t)).data());
+  if ((flags & kCutsHeap) == 0 || !last_links_.contains(relation)) return;
+  Lsn& last = truncations_[relation][new_end];
+  last = std::max(last, lsn);
+}
+
+bool WalIndex::was_cut_off(RelFileLocator relation, BlockNumber block, Lsn lsn) const {
+  const auto found = truncations_.find(relation);
+  return found != truncations_.end() &&
+         std::any_of(found->second.begin(), found->second.upper_bound(block),
+                     [&](const auto& truncation) { return truncation.second > lsn; });
 }
 
 XidStatus WalIndex::status(Xid xid) const {

@@ -26,6 +26,9 @@ class WalIndex {
       std::function<void(const FoundRecord&, const ParsedRecord&, const BlockReference&)>;
   void for_each_record(RelFileLocator relation, BlockNumber block, const Visitor& visit) const;
 
+  // Whether the relation was truncated to before that block, at some time after `lsn`.
+  bool was_cut_off(RelFileLocator relation, BlockNumber block, Lsn lsn) const;
+
   // XidStatus::in_progress if the WAL does not tell.
   XidStatus status(Xid xid) const;
 
@@ -47,12 +50,14 @@ class WalIndex {
 
   void add(const FoundRecord& record);
   void add_outcome();
+  void add_truncation(Lsn lsn);
 
   const Version& version_;
   Spool spool_;
   ParsedRecord parsed_;
   std::map<RelFileLocator, std::map<BlockNumber, std::uint64_t>> last_links_;
-  std::map<std::uint64_t, std::vector<std::byte>> statuses_;  // as pages of the commit log
+  std::map<std::uint64_t, std::vector<std::byte>> statuses_;          // as pages of the commit log
+  std::map<RelFileLocator, std::map<BlockNumber, Lsn>> truncations_;  // the last to each length
   WalFiles files_;
   std::optional<Lsn> oldest_;
 };
