@@ -44,7 +44,11 @@ void add_rows_and_space(View& view) {
   view.sheet.fact(dry_run ? "To remove" : "Removed", removed);
   view.sheet.fact(dry_run ? "To freeze" : "Frozen", counted(heap.tuples_frozen, "row"));
   add_space(view);
-  if (heap.tuples_salvaged > 0) view.sheet.fact("Salvaged", counted(heap.tuples_salvaged, "row"));
+  if (heap.tuples_salvaged == 0) return;
+  std::string salvaged = counted(heap.tuples_salvaged, "row");
+  if (heap.tuples_recovered > 0)
+    salvaged += fmt::format(", {} of them by --deep", grouped(heap.tuples_recovered));
+  view.sheet.fact("Salvaged", salvaged);
 }
 
 void add_what_stays(View& view) {

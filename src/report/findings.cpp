@@ -22,6 +22,15 @@ void add_heading(Sheet& sheet, std::string_view heading, Tone tone) {
   sheet.paragraph(heading, 0, tone);
 }
 
+// All that follows the first "run: " is a command, which must not be wrapped if it is to be pasted.
+void add_advice(Sheet& sheet, std::string_view words, std::size_t indent, Tone tone) {
+  constexpr std::string_view kBeforeCommand = "run: ";
+  const std::size_t found = words.find(kBeforeCommand);
+  if (found == std::string_view::npos) return sheet.paragraph(words, indent, tone);
+  sheet.paragraph(words.substr(0, found + kBeforeCommand.size() - 1), indent, tone);
+  sheet.command(words.substr(found + kBeforeCommand.size()), indent + 2);
+}
+
 std::string describe(const Blocker& blocker) {
   std::string words = blocker.kind;
   std::replace(words.begin(), words.end(), '_', ' ');
@@ -106,7 +115,7 @@ void add_problems(View& view) {
     }
     view.sheet.more(group.size() - shown, "place", 2);
     if (!repaired && !group[0]->advice.empty())
-      view.sheet.paragraph(group[0]->advice, 2, Tone::strong);
+      add_advice(view.sheet, group[0]->advice, 2, Tone::strong);
   }
 }
 
@@ -116,7 +125,7 @@ void add_notes(View& view) {
   view.sheet.gap();
   const std::size_t shown = view.shown(notes.size(), kMostNotes);
   for (const std::string& note : std::span(notes).first(shown)) {
-    view.sheet.paragraph("Note: " + note);
+    add_advice(view.sheet, "Note: " + note, 0, Tone::plain);
   }
   view.sheet.more(notes.size() - shown, "note", 0);
 }

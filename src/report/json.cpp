@@ -204,6 +204,8 @@ void fill(Json& json, const Report& report) {
   fill(member("seconds_finishing"), report.seconds_finishing);
   fill(member("seconds_delayed"), report.seconds_delayed);
   fill(member("disks"), report.disks);
+  fill(member("export_directory"), report.export_directory);
+  fill(member("export_scripts"), report.export_scripts);
   fill(member("notes"), report.notes);
 }
 

@@ -15,6 +15,10 @@ constexpr std::size_t kMostTables = 8;
 constexpr std::size_t kLeastTables = 3;
 
 std::string lay_out(View view, std::size_t most_tables) {
+  if (is_only_export(view.report)) {
+    add_export(view, most_tables);
+    return view.sheet.text();
+  }
   if (view.verbose) add_table_details(view);
   view.sheet.gap();
   add_headline(view);

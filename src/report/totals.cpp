@@ -1,9 +1,13 @@
 #include "report/totals.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <string_view>
 #include <tuple>
+
+#include "report/words.hpp"
 
 namespace pgpvac::report {
 namespace {
@@ -15,7 +19,9 @@ void add(TableReport& sum, const TableReport& table) {
         &TableReport::tuples_removed, &TableReport::tuples_frozen,
         &TableReport::tuples_not_removable, &TableReport::tuples_salvaged,
         &TableReport::dead_pointers_kept, &TableReport::bytes_freed,
-        &TableReport::bytes_reclaimable, &TableReport::bytes_returned}) {
+        &TableReport::bytes_reclaimable, &TableReport::bytes_returned,
+        &TableReport::tuples_exported, &TableReport::tuples_guessed, &TableReport::tuples_lost,
+        &TableReport::pages_lost, &TableReport::tuples_recovered, &TableReport::bytes_exported}) {
     sum.*counter += table.*counter;
   }
 }
@@ -72,6 +78,15 @@ Totals::Totals(const Report& report) {
 
 std::string Totals::name_of(const TableReport& table) const {
   return (databases > 1 ? table.database + '.' : "") + table.schema + '.' + table.name;
+}
+
+std::string tables_covered(const Totals& totals) {
+  std::string words = counted(totals.tables, "table");
+  if (totals.tables_finished < totals.tables) {
+    words = fmt::format("{} of {}", grouped(totals.tables_finished), words);
+  }
+  if (totals.databases > 1) words += fmt::format(" of {} databases", grouped(totals.databases));
+  return words;
 }
 
 std::vector<const TableReport*> worst_first(const Report& report) {

@@ -35,6 +35,9 @@ struct Totals {
   std::string name_of(const TableReport& table) const;
 };
 
+// "3 of 5 tables of 2 databases"
+std::string tables_covered(const Totals& totals);
+
 // Those near wraparound first, by age; then by the space to give back or to free; then by rows to
 // freeze.
 std::vector<const TableReport*> worst_first(const Report& report);

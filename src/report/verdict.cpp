@@ -9,15 +9,6 @@
 namespace pgpvac::report {
 namespace {
 
-std::string tables_covered(const Totals& totals) {
-  std::string words = counted(totals.tables, "table");
-  if (totals.tables_finished < totals.tables) {
-    words = fmt::format("{} of {}", grouped(totals.tables_finished), words);
-  }
-  if (totals.databases > 1) words += fmt::format(" of {} databases", grouped(totals.databases));
-  return words;
-}
-
 std::string what_full_did(const Totals& totals) {
   if (totals.tables_rewritten == 0 && totals.indexes_rewritten > 0) {
     return fmt::format("Rebuilt {} of {}", counted(totals.indexes_rewritten, "index", "indexes"),

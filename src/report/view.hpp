@@ -23,6 +23,10 @@ struct View {
 void add_headline(View& view);
 void add_next_step(View& view);
 
+// export_view.cpp
+bool is_only_export(const Report& report);
+void add_export(View& view, std::size_t most_tables);
+
 // facts.cpp
 void add_vacuum_facts(View& view);
 void add_needs(View& view);

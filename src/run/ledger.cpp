@@ -47,9 +47,28 @@ void add_vacuum_and_rewrite(Ledger& ledger, Report& report) {
     report.seconds_finishing += result.seconds_finishing;
   }
   if (ledger.blockers) report.blockers = std::move(*ledger.blockers);
+}
+
+// A salvage adds its counts to the tables of the vacuum or the repair that follows it.
+void add_export(row_export::Result& result, bool is_all, Report& report) {
+  report.export_directory = std::move(result.folder);
+  report.export_scripts = std::move(result.scripts);
+  if (is_all) {
+    report.tables = std::move(result.tables);
+    report.dry_run |= report.mode == Mode::vacuum;  // the salvage of a lone file needs no such flag
+    return;
+  }
+  std::map<TableKey, const TableReport*> salvaged;
+  for (const TableReport& table : result.tables) salvaged[{table.database, table.oid}] = &table;
   for (TableReport& table : report.tables) {
-    const auto salvaged = ledger.salvaged_rows.find({table.database, table.oid});
-    if (salvaged != ledger.salvaged_rows.end()) table.tuples_salvaged = salvaged->second;
+    const auto found = salvaged.find({table.database, table.oid});
+    if (found == salvaged.end()) continue;
+    for (const auto counter :
+         {&TableReport::tuples_salvaged, &TableReport::tuples_guessed, &TableReport::tuples_lost,
+          &TableReport::pages_lost, &TableReport::tuples_pruned, &TableReport::tuples_recovered,
+          &TableReport::bytes_exported}) {
+      table.*counter = found->second->*counter;
+    }
   }
 }
 
@@ -88,6 +107,7 @@ Report build_report(const Options& options, Ledger ledger) {
     add_problems(ledger.repair ? ledger.repair->losses : ledger.check->mendable, ledger.taken_back,
                  report);
   }
+  if (ledger.exported) add_export(*ledger.exported, ledger.only_exported, report);
   add_problems(ledger.logged, ledger.taken_back, report);
   for (Orphan& orphan : report.orphans) orphan.removed &= !ledger.taken_back;
   if (ledger.taken_back) report.tables.clear();  // their counts no longer hold

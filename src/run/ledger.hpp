@@ -5,6 +5,7 @@
 #include <map>
 
 #include "modes/check/result.hpp"
+#include "modes/export/request.hpp"
 #include "modes/repair/result.hpp"
 #include "modes/rewrite/result.hpp"
 #include "modes/vacuum/result.hpp"
@@ -34,7 +35,8 @@ struct Ledger {
   std::optional<repair::Result> repair;
   std::vector<workers::Finding> logged;     // the problems that are in none of those
   std::vector<TableReport> finished_first;  // the table of an interrupted --low-space
-  std::map<TableKey, std::uint64_t> salvaged_rows;
+  std::optional<row_export::Result> exported;
+  bool only_exported = false;  // so the tables of that result are those of the report
   std::vector<Orphan> orphans;
   // Set by --full, for all of its stages together.
   std::optional<ClusterAges> ages;

@@ -26,8 +26,9 @@ constexpr unsigned kLeastOpenFiles = 3;
 
 // The leader holds a pipe for each worker.
 void fit_into_descriptors(RunContext& context) {
-  const bool writes =
-      context.options.mode != Mode::check && context.options.mode != Mode::export_rows;
+  const bool writes = context.options.mode != Mode::check &&
+                      context.options.mode != Mode::export_rows &&
+                      context.options.heap_file.empty();
   const unsigned beside_pipes =
       kReadingDescriptors + (writes ? kGuardingDescriptors + kLeastOpenFiles : 0);
   const unsigned ample =

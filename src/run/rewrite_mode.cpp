@@ -16,6 +16,7 @@
 #include "run/forecast.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
+#include "run/salvage.hpp"
 #include "run/opening.hpp"
 #include "run/permissions.hpp"
 #include "run/protection.hpp"

@@ -11,6 +11,7 @@
 #include "run/context.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
+#include "run/salvage.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac {
@@ -41,6 +42,9 @@ void dispatch(RunContext& context, Options& options) {
   fit_into_limits(context);
   switch (options.mode) {
     case Mode::vacuum:
+      if (options.dry_run && !options.salvage_directory.empty() &&
+          salvage_if_unfit_for_vacuum(context))
+        return;
       return options.full ? run_full(context) : run_vacuum(context);
     case Mode::undo:
       return run_undo(context);

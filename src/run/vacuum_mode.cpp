@@ -4,6 +4,7 @@
 #include "modes/rewrite/schedule.hpp"
 #include "run/forecast.hpp"
 #include "run/modes.hpp"
+#include "run/salvage.hpp"
 #include "run/protection.hpp"
 #include "run/unfinished_rewrite.hpp"
 #include "run/vacuum_stage.hpp"

@@ -4,7 +4,6 @@
 
 #include "catalog_writer/in_place.hpp"
 #include "cluster/catalogs.hpp"
-#include "modes/export/salvage.hpp"
 #include "modes/vacuum/footprint.hpp"
 #include "modes/vacuum/vacuum.hpp"
 #include "run/limits.hpp"
@@ -62,25 +61,6 @@ std::vector<catalog::TableRef> read_selection(RunContext& context, cluster::Clus
   read_catalogs(cluster, scope.selection, context.problems);
   note_selection(context, cluster);
   return catalog::select_tables(cluster.databases, scope, cluster.transactions);
-}
-
-void salvage(RunContext& context, const cluster::Cluster& cluster,
-             std::span<const catalog::TableRef> tables) {
-  const Options& options = context.options;
-  // A refusal after the export would leave files in the way of the next try.
-  if (!options.undo_file.empty() && !options.dry_run)
-    commit::vet_new_undo_file(cluster.directory, options.undo_file);
-  try {
-    const row_export::Result result = row_export::export_dead_rows(
-        cluster, row_export::tables_at_risk(tables, context.settings.scope.selection),
-        options.salvage_directory, context.runtime, context.problems);
-    context.note(result.notes);
-    for (const auto& [database, table] : tables)
-      context.ledger.salvaged_rows[{database->name, table->oid.value}] = result.rows_of(*table);
-  } catch (const workers::Stopped&) {
-    context.note("The export was not complete, so it was removed. Nothing changed.");
-    throw;
-  }
 }
 
 }  // namespace pgpvac

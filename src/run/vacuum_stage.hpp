@@ -36,8 +36,4 @@ class VacuumStage {
 // Reads the catalogs, and returns the tables that the user has selected.
 std::vector<catalog::TableRef> read_selection(RunContext& context, cluster::Cluster& cluster);
 
-// --salvage: exports the dead rows of these tables before they are removed.
-void salvage(RunContext& context, const cluster::Cluster& cluster,
-             std::span<const catalog::TableRef> tables);
-
 }  // namespace pgpvac

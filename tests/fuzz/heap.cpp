@@ -1,11 +1,13 @@
 // Heap pages, their maps and their values, as vacuum, check and salvage read them.
 #include "support/samples/heap.hpp"
 
+#include "base/byte_reader.hpp"
 #include "base/text.hpp"
 #include "format/maps.hpp"
 #include "heap/rewrite.hpp"
 #include "modes/check/heap_page.hpp"
 #include "modes/check/maps.hpp"
+#include "modes/export/long_value.hpp"
 #include "modes/export/row.hpp"
 #include "modes/export/types.hpp"
 #include "modes/repair/page_mender.hpp"
@@ -231,6 +233,67 @@ void expand(Input& input) {
 
 constexpr std::size_t kColumns = 8;  // the first samples
 
+std::vector<ColumnLayout> sample_layouts() {
+  std::vector<ColumnLayout> layouts;
+  for (const Sample& sample : std::span(kSamples).first(kColumns)) layouts.push_back(sample.layout);
+  return layouts;
+}
+
+// The input is the set of unreadable sectors, then a page.
+void gather_tuples(Input& input) {
+  const auto unreadable = input.number<storage::SectorSet>();
+  const Page page = input.raw_page();
+  Page mended;
+  must_accept([&] {
+    const storage::PageRemains remains =
+        storage::gather_remains(page.view(), {}, unreadable, sample_layouts(), mended);
+    verify_page(mended.view(), {}, false);
+    verify_heap_page(mended.view());
+    unsigned tuples = 0;
+    for (OffsetNumber offset = 1; offset <= mended.view().last_offset(); ++offset) {
+      if (mended.view().line_pointer(offset).state() != LineState::normal) continue;
+      const ValueCursor cursor(HeapTuple(mended.view(), offset));
+      ++tuples;
+    }
+    ensure(tuples == remains.kept, "each tuple that was kept can be read");
+  });
+}
+
+Seeds pages_with_bad_sectors(const Version& version) {
+  const Page rows = heap_page({heap_tuple({{2}, {}, 1, kXminFrozen}, pack(1), 1),
+                               heap_tuple({{2}, {}, 2, kXminFrozen}, pack(2, '\5', 'b'), 2)});
+  Seeds seeds{pack(storage::SectorSet{1}, spelled(rows))};
+  for (const Item& page : heap_pages(version)) seeds.push_back(pack(storage::SectorSet{}, page));
+  return seeds;
+}
+
+// The input is a compressed value, which comes in chunks of five bytes.
+void expand_piecewise(Input& input) {
+  const Item payload = input.rest();
+  const auto size = ByteReader(payload, ProblemCode::toast_value).read<std::uint32_t>();
+  const ToastPointer pointer{(size & kVarlenaSizeMask) + kVarlenaHeaderSize,
+                             static_cast<std::uint32_t>(payload.size())};
+  Bytes rest = payload;
+  Item plain;
+  row_export::expand_in_pieces(
+      pointer,
+      [&] {
+        const Bytes chunk = rest.first(std::min<std::size_t>(rest.size(), 5));
+        rest = rest.subspan(chunk.size());
+        return chunk;
+      },
+      [&](Bytes piece, bool /*is_last*/) {
+        plain.insert(plain.end(), piece.begin(), piece.end());
+        return piece.size();
+      });
+  ensure(plain == (pointer.compressed() ? decompress(payload) : payload),
+         "a value expands to the same bytes in pieces as at once");
+}
+
+Seeds compressed_values(const Version& /*version*/) {
+  return {pglz_sample(), lz4_sample()};
+}
+
 // The input is a page of a table, then one of its TOAST table.
 void export_rows(Input& input) {
   History& past = history(input.version());
@@ -245,7 +308,7 @@ void export_rows(Input& input) {
   check::Table table = table_of(past);
   table.columns.emplace();
   const row_export::Types types(input.version());
-  std::vector<row_export::RowDecoder::Field> fields;
+  std::vector<row_export::Field> fields;
   for (const Sample& sample : std::span(kSamples).first(kColumns)) {
     table.columns->push_back({sample.layout});
     fields.push_back({{.layout = sample.layout}, types.decoder_for(sample.type)});
@@ -253,16 +316,29 @@ void export_rows(Input& input) {
   check::HeapPageCheck examiner(cluster, table, &toast);
   const check::PageFindings& found = examiner.check({page.view(), {}, true});
 
-  const row_export::RowDecoder decoder(
-      fields, [&](const ToastPointer& pointer) { return toast.fetch(pointer); });
+  // An export reads the same pages whatever the check has found.
+  past.folder.write("base/5/16399", page.bytes);
+  storage::ForkFinder finder;
+  const storage::SurvivingFork heap = finder.find(past.folder.path("base/5/16399"), false);
+  const storage::SurvivingFork chunks = finder.find(past.folder.path("base/5/16400"), false);
+  const workers::Requests requests({});
+  row_export::ChunkIndex index(chunks);
+  index.complete(requests, [](const Damage&) {});
+  row_export::ToastReader values(index, kToastTable);
+  row_export::RowWriter writer(
+      fields, row_export::has_values,
+      {.reader = [&]() -> row_export::ToastReader& { return values; }, .spill = [] {}});
+  storage::SurvivingReader reader(heap, sample_layouts());
   bool all_text = true;
-  found.visible.for_each([&](OffsetNumber offset) {
-    must_accept([&] {
-      const row_export::Row row = decoder.decode(HeapTuple(page.view(), offset));
-      ensure(std::ranges::count(row.line, '\t') == kColumns - 1 && row.line.back() == '\n' &&
-                 std::ranges::count_if(row.line, is_control) == kColumns,
+  must_accept([&] {
+    reader.read({}).for_each_tuple([&](OffsetNumber, const HeapTuple& tuple) {
+      std::string line;
+      row_export::Remarks remarks;
+      writer.write(tuple, line, remarks);
+      ensure(std::ranges::count(line, '\t') == kColumns - 1 && line.back() == '\n' &&
+                 std::ranges::count_if(line, is_control) == kColumns,
              "a row is one line, with every field");
-      all_text &= row.raw_values.empty();
+      all_text &= remarks.raw_values.empty();
     });
   });
   if (!found.flaws.empty()) throw Damage(found.flaws.front().damage);
@@ -295,9 +371,9 @@ std::vector<Parser> parsers() {
           {"repair", repair_page, heap_pages},
           {"map", read_maps, map_pages},
           {"row", export_rows, rows},
-          {"compressed", expand, [](const Version&) {
-             return Seeds{pglz_sample(), lz4_sample()};
-           }}};
+          {"remains", gather_tuples, pages_with_bad_sectors},
+          {"compressed", expand, compressed_values},
+          {"long", expand_piecewise, compressed_values}};
 }
 
 }  // namespace pgpvac::fuzz

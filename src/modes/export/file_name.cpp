@@ -43,4 +43,13 @@ std::string file_stem(catalog::TableRef ref) {
                      ref.table->oid.value);
 }
 
+// A name has at most 63 bytes, so even with each of them encoded it is short enough.
+std::string script_name(const catalog::Database& database) {
+  return percent_encoded(database.name) + ".sql";
+}
+
+std::string lone_file_stem(const std::string& path) {
+  return path.substr(path.rfind('/') + 1, kLongestStem);
+}
+
 }  // namespace pgpvac::row_export

@@ -1,65 +1,168 @@
 #include "modes/export/row.hpp"
 
+#include <fmt/core.h>
+
+#include "base/error.hpp"
 #include "modes/export/escape.hpp"
+#include "modes/export/long_value.hpp"
 
 namespace pgpvac::row_export {
+namespace {
 
-Row RowDecoder::decode(const HeapTuple& tuple) const {
-  Row row;
-  const std::vector<std::optional<Bytes>> values = split(tuple, row);
-  std::string_view separator;
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    if (!is_exported(fields_[i].column)) continue;
-    row.line += separator;
-    separator = "\t";
-    if (const std::optional<Bytes>& stored = values[i]) {
-      append(fields_[i], *stored, row);
-    } else {
-      row.line += kCopyNull;
+constexpr std::uint32_t kLongValueBytes = 2 << 20;
+
+constexpr Oid kByteaColumn{17};      // BYTEAOID, pg_type_d.h
+constexpr Oid kTextColumn{25};       // TEXTOID
+constexpr Oid kVarcharColumn{1043};  // VARCHAROID
+
+// Whether the text of a value is that of its pieces, one after the other.
+bool comes_in_pieces(const catalog::Column& column) {
+  return column.type == kByteaColumn || column.type == kTextColumn ||
+         (column.type == kVarcharColumn && column.modifier == catalog::kNoModifier);
+}
+
+// Returns how many bytes it has used. The decoder refuses text that ends within a character.
+std::size_t append_piece(const Field& field, Bytes piece, bool is_last, std::string& out) {
+  if (field.column.type == kByteaColumn) {
+    out += hex_text(piece);
+    return piece.size();
+  }
+  constexpr std::size_t kLongestCharacter = 4;
+  const std::size_t start = out.size();
+  for (std::size_t left = 0;; ++left) {
+    try {
+      field.decoder.append_field(piece.first(piece.size() - left), out);
+      return piece.size() - left;
+    } catch (const Damage&) {
+      if (is_last || left + 1 == kLongestCharacter) throw;
+      out.resize(start);
     }
   }
-  row.line += '\n';
-  return row;
+}
+
+}  // namespace
+
+RowWriter::RowWriter(std::span<const Field> fields, IsWritten is_written, OutOfLine out_of_line)
+    : out_of_line_(std::move(out_of_line)) {
+  for (const Field& field : fields) {
+    slots_.push_back({&field, field.column.layout, is_written(field.column)});
+    writes_any_ |= slots_.back().is_written;
+  }
 }
 
 // Each value's position depends on the one before it. So after a value that does not fit, the rest
-// stay NULL, and the whole tuple is kept raw.
-std::vector<std::optional<Bytes>> RowDecoder::split(const HeapTuple& tuple, Row& row) const {
-  std::vector<std::optional<Bytes>> values(fields_.size());
+// are NULL, and the whole tuple is kept raw.
+void RowWriter::write(const HeapTuple& tuple, std::string& out, Remarks& remarks) {
+  auto slot = slots_.begin();
   try {
     ValueCursor cursor(tuple);
-    for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const catalog::Column& column = fields_[i].column;
+    for (; slot != slots_.end(); ++slot) {
+      std::optional<Bytes> stored;
       if (!cursor.at_end()) {
-        values[i] = cursor.next(column.layout);
-      } else if (column.missing_value) {
-        values[i] = *column.missing_value;
+        stored = cursor.next(slot->layout);
+      } else if (slot->field->column.missing_value) {
+        stored = *slot->field->column.missing_value;
       }
+      if (!slot->is_written) continue;
+      if (stored) {
+        append(*slot->field, *stored, out, remarks);
+      } else {
+        out += kCopyNull;
+      }
+      out += '\t';
     }
     if (!cursor.at_end()) throw bad_value("the tuple has more columns than its table");
+    if (cursor.position() != tuple.values().size())
+      throw bad_value("the tuple is longer than its columns");
   } catch (const Damage& damage) {
-    row.raw_values.push_back({"", "tuple", damage.what(), hex_text(tuple.bytes())});
+    remarks.raw_values.push_back({"", "tuple", damage.what(), hex_text(tuple.bytes())});
+    for (; slot != slots_.end(); ++slot) {
+      if (slot->is_written) (out += kCopyNull) += '\t';
+    }
   }
-  return values;
+  if (writes_any_) {
+    out.back() = '\n';
+  } else {
+    out += '\n';
+  }
 }
 
-void RowDecoder::append(const Field& field, Bytes stored, Row& row) const {
-  std::vector<std::byte> expanded;
+void RowWriter::append(const Field& field, Bytes stored, std::string& out, Remarks& remarks) {
+  std::size_t start = out.size();
   Bytes bytes = stored;
-  std::string_view form = "stored";
+  bool is_plain = false;
   try {
-    if (field.column.layout.length == ColumnLayout::kVarlena) {
-      const Varlena value(stored);
-      const bool external = value.form() == Varlena::Form::external;
-      expanded = external ? fetch_(value.toast_pointer()) : value.inline_value();
-      bytes = expanded;
+    if (field.column.layout.length != ColumnLayout::kVarlena) {
+      // It is used as it is stored.
+    } else if (short_varlena_size(stored.front()) != 0) {
+      bytes = stored.subspan(1);
+    } else if (const Varlena value(stored); value.form() == Varlena::Form::plain) {
+      bytes = value.payload();
+    } else if (value.form() == Varlena::Form::compressed) {
+      bytes = expanded_ = decompress(value.payload());
+    } else {
+      out_of_line_.spill();
+      start = out.size();
+      const std::optional<Bytes> fetched = detoast(field, value.toast_pointer(), out, remarks);
+      if (!fetched) return;
+      bytes = *fetched;
     }
-    form = "plain";
-    append_copy_field(row.line, field.decoder(bytes));
+    is_plain = true;
+    field.decoder.append_field(bytes, out);
   } catch (const Damage& damage) {
-    row.line += kCopyNull;
-    row.raw_values.push_back({field.column.name, form, damage.what(), hex_text(bytes)});
+    out.resize(start);
+    out += kCopyNull;
+    remarks.raw_values.push_back(
+        {field.column.name, is_plain ? "plain" : "stored", damage.what(), hex_text(bytes)});
   }
+}
+
+std::optional<Bytes> RowWriter::detoast(const Field& field, const ToastPointer& pointer,
+                                        std::string& out, Remarks& remarks) {
+  try {
+    ToastReader& reader = out_of_line_.reader();
+    reader.open(pointer);
+    if (reader.is_doubtful()) remarks.add(Mark::damaged, "a value comes from a damaged TOAST page");
+    if (pointer.raw_size > kLongValueBytes && comes_in_pieces(field.column)) {
+      if (append_long(field, pointer, out)) return std::nullopt;
+      reader.open(pointer);
+    }
+    return reader.whole_value();
+  } catch (const Damage&) {
+    if (!out_of_line_.search) throw;
+    expanded_ = out_of_line_.search(pointer);
+    remarks.add(Mark::deep, "a value's TOAST chunks were pruned");
+    return expanded_;
+  }
+}
+
+// What has been spilled cannot be taken back. So a first pass makes sure that all of the value is
+// sound, and this returns false if it is not.
+bool RowWriter::append_long(const Field& field, const ToastPointer& pointer, std::string& out) {
+  ToastReader& reader = out_of_line_.reader();
+  const auto next_chunk = [&] { return reader.next_chunk(); };
+  try {
+    std::string trial;
+    expand_in_pieces(pointer, next_chunk, [&](Bytes piece, bool is_last) {
+      trial.clear();
+      return field.column.type == kByteaColumn ? piece.size()
+                                               : append_piece(field, piece, is_last, trial);
+    });
+  } catch (const Damage&) {
+    return false;
+  }
+  try {
+    reader.open(pointer);
+    if (field.column.type == kByteaColumn) out += "\\\\x";
+    expand_in_pieces(pointer, next_chunk, [&](Bytes piece, bool is_last) {
+      out_of_line_.spill();
+      return append_piece(field, piece, is_last, out);
+    });
+  } catch (const Damage& damage) {
+    throw Error(fmt::format("a long value could be read only once: {}", damage.what()), "",
+                "The storage is failing. Copy it with ddrescue, and export from the copy.");
+  }
+  return true;
 }
 
 }  // namespace pgpvac::row_export

@@ -2,55 +2,59 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "catalog/columns.hpp"
-#include "format/varlena.hpp"
-#include "modes/export/decode/decoder.hpp"
+#include "modes/export/side_file.hpp"
+#include "modes/export/toast_values.hpp"
+#include "modes/export/types.hpp"
 
 namespace pgpvac::row_export {
 
-// Bytes that did not become text. Their field is NULL.
-struct RawValue {
-  std::string column;     // empty for the whole tuple
-  std::string_view form;  // "plain", "stored" or "tuple"; see docs/salvage.md
-  std::string reason;
-  std::string hex;
-};
-
-struct Row {
-  std::string line;  // with its newline
-  std::vector<RawValue> raw_values;
-};
-
-// The columns that COPY reads when it is given no list of them.
+// The columns that COPY reads when it is given no list of them. A salvage writes these.
 inline bool is_exported(const catalog::Column& column) {
   return !column.dropped && !column.generated;
 }
 
-class RowDecoder {
+// Where out-of-line values come from, and how their text is kept from piling up.
+struct OutOfLine {
+  // Throws Damage if the table has no TOAST table.
+  std::function<ToastReader&()> reader;
+  // For a value that the TOAST table has lost. It may be empty, and throws Damage.
+  std::function<std::vector<std::byte>(const ToastPointer&)> search;
+  // Called in the middle of a line. It may write the buffer out and empty it.
+  std::function<void()> spill;
+};
+
+class RowWriter {
  public:
-  // Returns the detoasted value, or throws Damage.
-  using ToastFetcher = std::function<std::vector<std::byte>(const ToastPointer&)>;
+  using IsWritten = bool (*)(const catalog::Column&);
 
-  struct Field {
-    catalog::Column column;
-    Decoder decoder;
-  };
+  // `fields` must outlive it.
+  RowWriter(std::span<const Field> fields, IsWritten is_written, OutOfLine out_of_line);
 
-  RowDecoder(std::vector<Field> fields, ToastFetcher fetch)
-      : fields_(std::move(fields)), fetch_(std::move(fetch)) {}
-
-  // Whatever the tuple holds, the line has every field.
-  Row decode(const HeapTuple& tuple) const;
+  // Whatever the tuple holds, the line has every field. What the side file must say of it is added
+  // to `remarks`.
+  void write(const HeapTuple& tuple, std::string& out, Remarks& remarks);
 
  private:
-  std::vector<std::optional<Bytes>> split(const HeapTuple& tuple, Row& row) const;
-  void append(const Field& field, Bytes stored, Row& row) const;
+  struct Slot {
+    const Field* field;
+    ColumnLayout layout;
+    bool is_written;
+  };
 
-  std::vector<Field> fields_;
-  ToastFetcher fetch_;
+  void append(const Field& field, Bytes stored, std::string& out, Remarks& remarks);
+  // Nothing if it has appended the value itself.
+  std::optional<Bytes> detoast(const Field& field, const ToastPointer& pointer, std::string& out,
+                               Remarks& remarks);
+  bool append_long(const Field& field, const ToastPointer& pointer, std::string& out);
+
+  std::vector<Slot> slots_;
+  bool writes_any_ = false;
+  OutOfLine out_of_line_;
+  std::vector<std::byte> expanded_;
 };
 
 }  // namespace pgpvac::row_export

@@ -1,0 +1,52 @@
+#include "datadir/wal_segments.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <sstream>
+
+namespace pgpvac::datadir {
+
+std::string history_path(const DataDirectory& directory, std::uint32_t timeline) {
+  return directory.path(fmt::format("pg_wal/{:08X}.history", timeline));
+}
+
+// Each line of a history file starts with one of the timeline's ancestors.
+WalSegments::WalSegments(const DataDirectory& directory, std::uint32_t timeline)
+    : folder_(directory.path("pg_wal/")),
+      layout_(directory.version(), directory.control()),
+      timelines_{timeline} {
+  const auto bytes = read_file(history_path(directory, timeline), std::size_t{16} << 20);
+  std::istringstream history(bytes ? std::string(as_text(*bytes)) : "");
+  for (std::string line; std::getline(history, line);) {
+    const auto parent = static_cast<std::uint32_t>(std::strtoul(line.c_str(), nullptr, 10));
+    if (parent != 0 && parent < timeline) timelines_.insert(parent);
+  }
+}
+
+bool WalSegments::read(Lsn page_start, Page& page) {
+  if (const std::uint64_t segment = layout_.segment_of(page_start); segment != segment_)
+    open(segment);
+  return file_ &&
+         file_->read_some(page_start.value % layout_.segment_bytes(), page.bytes) == kPageSize;
+}
+
+WalReader WalSegments::read_from(Lsn first_record) {
+  return {layout_, [this](Lsn lsn, Page& page) { return read(lsn, page); }, first_record};
+}
+
+void WalSegments::open(std::uint64_t segment) {
+  segment_ = segment;
+  for (const std::uint32_t timeline : timelines_) {
+    file_ = File::open_if_exists(folder_ + layout_.segment_name(segment, timeline),
+                                 O_RDONLY | O_NONBLOCK);
+    if (!file_) continue;
+    std::array<std::byte, WalLayout::kLongHeaderSize> header{};
+    file_->read_some(0, header);
+    if (!layout_.begins_segment(header.data(), segment)) file_.reset();
+    return;
+  }
+}
+
+}  // namespace pgpvac::datadir

@@ -1,0 +1,72 @@
+#include "modes/export/unreplayed.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "datadir/wal_segments.hpp"
+#include "format/heap_records.hpp"
+#include "storage/surviving_reader.hpp"
+
+namespace pgpvac::row_export {
+
+Unreplayed::Unreplayed(const cluster::Cluster& cluster, const workers::Requests& requests) {
+  if (!cluster.unreplayed_from || cluster.directory.control_is_guessed()) return;
+  const ControlFile& control = cluster.control();
+  try {
+    datadir::WalSegments segments(cluster.directory, std::max(control.checkpoint().timeline,
+                                                              control.min_recovery_timeline()));
+    bool lacks_segment = false;
+    const auto read_page = [&](Lsn start, Page& page) {
+      requests.throw_if_stopping();
+      lacks_segment = !segments.read(start, page);
+      return !lacks_segment;
+    };
+    WalReader reader(segments.layout(), read_page, *cluster.unreplayed_from);
+    ParsedRecord record;
+    while (const std::optional<Bytes> bytes = reader.next()) {
+      parse_record(*bytes, cluster.version(), record);
+      take(record, reader.tail().last_record, cluster.version());
+    }
+    end_ = reader.tail().end;
+    // The WAL of a base backup ends with its segment. A crash leaves it inside of one.
+    const bool ends_backup = record.type.operation() == record_type::kSwitch &&
+                             path_exists(cluster.directory.path("backup_label"));
+    is_whole_ =
+        reader.tail().last_record >= control.checkpoint_lsn() && (!lacks_segment || ends_backup);
+  } catch (const Damage&) {
+    // The commits so far still count.
+  } catch (const Error& error) {
+    if (is_resource_error(error.error_number())) throw;
+  }
+}
+
+void Unreplayed::take(const ParsedRecord& record, Lsn start, const Version& version) {
+  if (const auto outcome = transaction_outcome(record, version); outcome && outcome->committed) {
+    for (const Xid xid : outcome->xids)
+      commits_[kCommitLog.page_of(xid.value)].set(kCommitLog.index_in_page(xid.value));
+  }
+  // Images alone are how a table is logged that VACUUM FULL or a bulk load has written.
+  if (!changes_rows(record.type) && record.type.operation() != record_type::kFullPageImages) return;
+  for (const BlockReference& block : record.blocks) {
+    if (block.address.fork == Fork::main)
+      changes_[block.address.relation][block.address.block] = start;
+  }
+}
+
+const Unreplayed::Changes* Unreplayed::changes_to(RelFileLocator table) const {
+  const auto found = changes_.find(table);
+  return found != changes_.end() ? &found->second : nullptr;
+}
+
+// A page's LSN is the end of its latest record.
+std::uint64_t Unreplayed::count_outdated_pages(RelFileLocator table,
+                                               const storage::SurvivingFork& fork) const {
+  const Changes* changes = changes_to(table);
+  if (changes == nullptr) return 0;
+  storage::SurvivingReader reader(fork);
+  return std::ranges::count_if(*changes, [&](const auto& change) {
+    return reader.read(change.first).page.lsn() <= change.second;
+  });
+}
+
+}  // namespace pgpvac::row_export
