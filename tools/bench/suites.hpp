@@ -20,6 +20,9 @@ void measure_tree_memory(Lab& lab);
 // full_suite.cpp
 void measure_full(Lab& lab);
 
+// export_suite.cpp
+void measure_export(Lab& lab);
+
 // tree_speed.cpp
 void measure_tree_speed(Lab& lab);
 
