@@ -135,9 +135,9 @@ std::string Advisor::on(const Part& part, const Damage& damage) const {
 
 std::string Advisor::on_index(const Part& part, const Damage& damage) const {
   // From 17, REINDEX looks for event triggers, and reads this index for that whatever the settings.
-  constexpr Oid kPgEventTrigger{3466};  // EventTriggerRelationId, pg_event_trigger_d.h
+  constexpr Oid kEventTriggerNames{3467};  // EventTriggerNameIndexId, pg_event_trigger_d.h
   const Relation& owner = owner_of(part);
-  const std::string sql = owner.oid == kPgEventTrigger
+  const std::string sql = part.relation->oid == kEventTriggerNames
                               ? fmt::format("VACUUM (FULL) {};", name_in_sql(part, owner))
                               : fmt::format("REINDEX INDEX {};", name_in_sql(part, *part.relation));
   std::string advice =
@@ -150,8 +150,7 @@ std::string Advisor::on_index(const Part& part, const Damage& damage) const {
   advice +=
       "A server that uses this index may refuse every connection, so rebuild it in single-user "
       "mode";
-  if (owner.oid != catalog::kPgClass && owner.oid != kPgEventTrigger)
-    advice += ", after any broken index of pg_class or pg_event_trigger";
+  if (owner.oid != catalog::kPgClass) advice += ", after any broken index of pg_class";
   return advice + ". With the server stopped and " +
          Commands::run_shell(commands_.single_user(*part.database, sql));
 }

@@ -112,7 +112,7 @@ Searched search(
     } catch (const Damage&) {
       // Whether its chunks must have survived is for each test to say.
     }
-    REQUIRE((!value || as_text(*value) == body_of(version.first)));
+    if (value) CHECK(std::string(as_text(*value)) == body_of(version.first));
     REQUIRE(!present.contains(version));
     REQUIRE(
         result.found.insert({version, {row.origin, row.fate, row.deleter.value, value.has_value()}})
@@ -295,13 +295,14 @@ TEST_CASE("free space yields dead rows that are whole, and no copy of a live one
               "; delete from once where id > 1000 or id % 2 = 0;" +
               "vacuum (truncate off) once; select setseed(0.5)");
   // Pages shrink and grow many times, so that remains lie across each other.
+  const int rows = std::getenv("PGPVAC_EXHAUSTIVE") != nullptr ? 30000 : 2000;
   for (int round = 0; round < 30; ++round) {
     session.sql(fmt::format(R"(
         insert into churned {};
         update churned set generation = generation + 1 where random() < 0.2;
         begin; delete from churned where random() < 0.2; rollback;
         delete from churned where random() < {}; vacuum (freeze {}, truncate off) churned)",
-                            new_rows(round * 2000 + 1, round * 2000 + 2000),
+                            new_rows(round * rows + 1, round * rows + rows),
                             round % 3 == 2 ? 0.7 : 0.2, round % 2));
   }
   cluster.stop();

@@ -30,6 +30,31 @@ class Carver {
     return !shape_.next_xid || !xid.normal() || xid.precedes(*shape_.next_xid);
   }
 
+  // Whether it lies among the XIDs of the page's headers, or just beside them.
+  bool is_of_page_age(Xid xid) const {
+    constexpr std::uint32_t kMargin = 64;
+    if (!xids_) {
+      const auto [oldest, newest] = range_of_xids();
+      xids_.emplace(oldest.minus(kMargin), Xid{newest.value + kMargin}.or_first());
+    }
+    return xid.normal() && !xid.precedes(xids_->first) && !xids_->second.precedes(xid);
+  }
+
+  std::pair<Xid, Xid> range_of_xids() const {
+    std::optional<std::pair<Xid, Xid>> range;
+    for (std::size_t at = align_up(page_.lower(), kMaxAlign); at < kPageSize; at += kMaxAlign) {
+      if (!has_header_at(at)) continue;
+      const TupleHeader header = TupleHeader::read(page_.data() + at);
+      for (const Xid xid :
+           {header.xmin, header.has(infomask::kXmaxIsMulti) ? Xid{} : header.xmax}) {
+        if (!xid.normal() || !is_past(xid)) continue;
+        range = range ? std::pair(older(range->first, xid), newer(range->second, xid))
+                      : std::pair(xid, xid);
+      }
+    }
+    return range.value_or(std::pair<Xid, Xid>());
+  }
+
   bool has_header_at(std::size_t position) const {
     constexpr std::uint16_t kUnusedBits = 0x1800;      // of t_infomask2, htup_details.h
     constexpr OffsetNumber kMovedPartitions = 0xFFFD;  // MovedPartitionsOffsetNumber, itemptr.h
@@ -64,7 +89,29 @@ class Carver {
     for (std::size_t inside = position + kMaxAlign; inside < end; inside += kMaxAlign) {
       if (has_header_at(inside)) return {};
     }
-    return end + kMinTupleSize > upper_ || has_header_at(end) ? rest.first(length) : Bytes();
+    if (end + kMinTupleSize <= upper_ && !has_header_at(end)) return {};
+    return may_end_in_header(position, end) ? Bytes() : rest.first(length);
+  }
+
+  // A header in a tuple's last 16 bytes may have lost its own end to a still later write, so that
+  // only its XIDs are left. That cannot be if the tuple still lies beside the one that was inserted
+  // before it.
+  bool may_end_in_header(std::size_t position, std::size_t end) const {
+    if (end + kMinTupleSize > kPageSize) return false;
+    const auto header_at = [&](std::size_t at) { return TupleHeader::read(page_.data() + at); };
+    const auto ctid_at = [&](std::size_t at) {
+      return load_tid(page_.data() + at + tuple_field::kCtid);
+    };
+    if (header_at(end).xmin == header_at(position).xmin && ctid_at(end).block == block_ &&
+        ctid_at(position) == Tid{block_, static_cast<OffsetNumber>(ctid_at(end).offset + 1)})
+      return false;
+    for (const std::size_t at : {end - 2 * kMaxAlign, end - kMaxAlign}) {
+      const TupleHeader header = header_at(at);
+      if (at >= position + kMinTupleSize && is_of_page_age(header.xmin) &&
+          (!header.xmax.valid() || is_of_page_age(header.xmax)))
+        return true;
+    }
+    return false;
   }
 
   // Steps through the values. Zero unless they agree with the header's flags, and all padding is
@@ -111,6 +158,7 @@ class Carver {
   BlockNumber block_;
   const TupleShape& shape_;
   std::size_t upper_;
+  mutable std::optional<std::pair<Xid, Xid>> xids_;  // found when they are first needed
 };
 
 }  // namespace
