@@ -77,9 +77,20 @@ WalReader WalFolder::read_from_checkpoint() const {
         fmt::format("the shutdown checkpoint that pg_control names, at {}, is not in the WAL",
                     to_string(checkpoint)),
         segment_path(layout_.segment_of(checkpoint)),
-        "Check that pg_wal is mounted and belongs to this cluster. --check works without it.");
+        "Check that pg_wal is mounted and belongs to this cluster. If it is lost, --check says "
+        "what --repair can do.");
   }
   return reader;
+}
+
+bool WalFolder::has_checkpoint() const {
+  try {
+    read_from_checkpoint();
+    return true;
+  } catch (const Error& error) {
+    if (error.error_number() != 0) throw;
+    return false;
+  }
 }
 
 WalTail WalFolder::tail_at_shutdown() const {
@@ -109,6 +120,18 @@ void WalFolder::create_segment(Disk& disk, std::uint64_t segment) const {
   disk.allocate(temporary, layout_.segment_bytes());
   disk.sync_one(temporary);
   disk.rename(temporary, segment_path(segment));
+}
+
+void WalFolder::start_anew(Disk& disk) const {
+  const ControlFile& control = directory_.control();
+  const std::uint64_t segment = layout_.segment_of(control.checkpoint_lsn());
+  WalEncoder encoder(layout_);
+  encoder.start(layout_.start_of(segment), Lsn{}, kPageSize);
+  encoder.append(shutdown_checkpoint_record(control, control.checkpoint()), {});
+  encoder.append_zeros();
+  create_segment(disk, segment);
+  disk.write_pieces(segment_path(segment), 0, encoder.pieces());
+  disk.sync(std::array{segment_path(segment), path_});
 }
 
 // The status file needs no sync. If it is lost, the server creates it before it would remove the

@@ -24,6 +24,7 @@ class WalFolder {
 
   // A reader that has just read the checkpoint that pg_control names. An Error if that is missing.
   WalReader read_from_checkpoint() const;
+  bool has_checkpoint() const;
   // The end of a cleanly shut down cluster's WAL. An Error unless that checkpoint is the last
   // record.
   WalTail tail_at_shutdown() const;
@@ -33,6 +34,9 @@ class WalFolder {
 
   // A new segment appears at full size or not at all. Its name is not synced.
   void create_segment(Disk& disk, std::uint64_t segment) const;
+  // Makes a segment that holds only the control file's checkpoint, durably. That is a shutdown
+  // checkpoint at the very start of a segment which does not exist yet.
+  void start_anew(Disk& disk) const;
   // Asks the server's archiver for a segment that is complete and durable.
   void mark_ready(Disk& disk, std::uint64_t segment) const;
   // The segments before `redo` that nobody needs.

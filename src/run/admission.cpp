@@ -93,6 +93,11 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
 
 }  // namespace
 
+bool is_clean_primary(const DataDirectory& directory) {
+  return !is_standby(directory) && !path_exists(directory.path("backup_label")) &&
+         directory.control().state() == ClusterState::shut_down;
+}
+
 bool is_in_low_space(const DataDirectory& directory) {
   if (directory.control().state() != ClusterState::fenced) return false;
   const std::optional<RunStamp> stamp = directory.control().stamp();
@@ -137,7 +142,10 @@ void require_right_to_write(RunContext& context, const DataDirectory& directory,
   if (context.options.mode != Mode::undo) names.insert(names.end(), {"pg_wal", "pg_xact"});
   for (const char* name : names) {
     const std::string path = directory.path(name);
-    if (::access(path.c_str(), R_OK | W_OK) != 0)
+    if (::access(path.c_str(), R_OK | W_OK) == 0) continue;
+    // A repair makes what is missing, and an undo may have removed it again.
+    if (errno != ENOENT ||
+        (context.options.mode != Mode::repair && context.options.mode != Mode::undo))
       context.refuse(system_error("write", path, errno));
   }
 }

@@ -12,6 +12,7 @@ namespace pgpvac {
 // a vacuum gets past it, to finish that table.
 datadir::DataDirectory admit(RunContext& context, const datadir::Configuration& configuration);
 
+bool is_clean_primary(const datadir::DataDirectory& directory);
 bool is_in_low_space(const datadir::DataDirectory& directory);
 Error low_space_refusal(const datadir::DataDirectory& directory);
 

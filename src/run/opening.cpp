@@ -24,20 +24,29 @@ std::unique_ptr<Cluster> open_strictly(RunContext& context) {
 }
 
 std::unique_ptr<Cluster> open_again(const RunContext& context, const Cluster& earlier) {
+  return open_again(context, earlier.configuration);
+}
+
+std::unique_ptr<Cluster> open_again(const RunContext& context,
+                                    datadir::Configuration configuration) {
   return made_stoppable(
-      std::make_unique<Cluster>(datadir::DataDirectory(context.root), earlier.configuration),
+      std::make_unique<Cluster>(datadir::DataDirectory(context.root), std::move(configuration)),
       context.runtime.requests);
 }
 
-std::unique_ptr<Cluster> open_leniently(RunContext& context) {
-  datadir::DataDirectory directory(context.root);
-  context.ledger.major = directory.version().major;
-  if (is_in_low_space(directory)) throw low_space_refusal(directory);  // it would all look damaged
-  const catalog::DamageHandler report = [&](const Damage& damage) {
-    context.problems.add("", "", damage);
-  };
-  return made_stoppable(std::make_unique<Cluster>(std::move(directory), report),
+std::unique_ptr<Cluster> open_leniently(RunContext& context, datadir::DataDirectory directory,
+                                        const catalog::DamageHandler& on_damage) {
+  return made_stoppable(std::make_unique<Cluster>(std::move(directory), on_damage),
                         context.runtime.requests);
+}
+
+datadir::Configuration readable_configuration(const RunContext& context) {
+  try {
+    return datadir::Configuration::load(context.root, context.options.config_file);
+  } catch (const Error&) {
+    if (!context.options.config_file.empty()) throw;
+    return {};
+  }
 }
 
 void note_selection(const RunContext& context, const Cluster& cluster) {

@@ -4,6 +4,7 @@
 #include "run/forecast.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
+#include "run/opening.hpp"
 #include "run/permissions.hpp"
 #include "run/space.hpp"
 #include "run/write_access.hpp"
@@ -15,8 +16,7 @@ void run_undo(RunContext& context) {
   const auto directory = datadir::DataDirectory::open_what_remains(context.root);
   context.ledger.major = directory.version().major;
   commit::Undo undo(directory, context.options.undo_file);
-  require_right_to_write(context, directory,
-                         datadir::Configuration::load(context.root, context.options.config_file));
+  require_right_to_write(context, directory, readable_configuration(context));
   // An undo that fails halfway leaves the server fenced out.
   require_permissions(context, directory, undo);
   const std::vector<DiskNeed> needs = disk_needs(directory, undo);

@@ -26,6 +26,8 @@ Search search(cluster::Cluster& cluster, const catalog::Scope& scope,
   Search found;
   found.met_log_gap = read_what_remains_of_catalogs(cluster, scope.selection, found.lasting);
   if (const auto damage = cluster.transactions.check_log_end()) found.mendable.add("", "", *damage);
+  for (const auto& missing : cluster.transactions.check_multixact_ends(cluster.directory))
+    found.mendable.add("", "", missing.damage);
   for (const catalog::Database& database : cluster.databases) {
     if (const auto damage = check_database_horizons(cluster, database))
       found.mendable.add(database.name, "", *damage);

@@ -58,7 +58,7 @@ class Repair {
     if (session_.has_unsynced_unlogged_pages()) session_.checkpoint();
     lower_horizons(bench_, ceilings_);
     batcher_.flush();
-    if (!result_.stopped) mend_log_end();
+    if (!result_.stopped) mend_log_ends();
   }
 
  private:
@@ -151,14 +151,23 @@ class Repair {
     });
   }
 
-  void mend_log_end() {
-    const std::optional<Damage> damage = cluster_.transactions.check_log_end();
-    if (!damage) return;
+  // A page of zeros would hide from the server that something is lost, so it is written only when
+  // no row depends on it.
+  void mend_log_ends() {
     const bool mendable = !damage_left_ && saw_every_row();
-    bench_.problems.add("", "", *damage, mendable);
-    if (!mendable) return;
-    session_.checkpoint();
-    restore_log_end(cluster_, session_);
+    if (const std::optional<Damage> damage = cluster_.transactions.check_log_end()) {
+      bench_.problems.add("", "", *damage, mendable);
+      if (mendable) {
+        session_.checkpoint();
+        restore_log_end(cluster_, session_);
+      }
+    }
+    for (const auto& missing : cluster_.transactions.check_multixact_ends(cluster_.directory)) {
+      bench_.problems.add("", "", missing.damage, mendable);
+      if (!mendable) continue;
+      session_.checkpoint();
+      extend_log(missing.log, missing.page, session_);
+    }
   }
 
   bool saw_every_row() const {

@@ -1,0 +1,87 @@
+#include "modes/startup/lost_control.hpp"
+
+#include <sys/random.h>
+
+#include <cerrno>
+#include <ctime>
+
+#include "base/error.hpp"
+#include "commit/policy.hpp"
+#include "datadir/lock_file.hpp"
+
+namespace pgpvac::startup {
+namespace {
+
+template <typename T>
+T random_value() {
+  T value{};
+  if (::getrandom(&value, sizeof value, 0) != sizeof value)
+    throw system_error("draw a random number", "", errno);
+  return value;
+}
+
+void take_settings(const LoggedSettings& logged, ControlData& data) {
+  data.max_connections = logged.max_connections;
+  data.max_worker_processes = logged.max_worker_processes;
+  data.max_wal_senders = logged.max_wal_senders;
+  data.max_prepared_transactions = logged.max_prepared_transactions;
+  data.max_locks_per_transaction = logged.max_locks_per_transaction;
+  data.wal_level = logged.wal_level;
+  data.wal_log_hints = logged.wal_log_hints != 0;
+}
+
+}  // namespace
+
+ControlData reconstruct_control(Examination& exam) {
+  ControlData data = exam.directory.control().data();
+  const WalRemains& wal = exam.wal_remains();
+  data.time = std::time(nullptr);
+  data.nonce = random_value<decltype(data.nonce)>();
+  // As with initdb, the high half is the time.
+  if (data.system_identifier == 0)
+    data.system_identifier =
+        static_cast<std::uint64_t>(data.time) << 32 | random_value<std::uint32_t>();
+  // The server compares these with its configuration at each start, and corrects them.
+  if (wal.settings) take_settings(*wal.settings, data);
+
+  bool is_clean = shows_clean_shutdown(exam);
+  if (wal.checkpoint) {
+    data.checkpoint_lsn = wal.checkpoint->lsn;
+    data.checkpoint = wal.checkpoint->contents;
+    data.track_commit_timestamp = data.checkpoint.oldest_timestamped_xid.valid();
+    // After a promotion, the new timeline may have no checkpoint yet.
+    if (wal.timeline > data.checkpoint.timeline) data.min_recovery_timeline = wal.timeline;
+    is_clean = wal.checkpoint->is_shutdown && wal.checkpoint->lsn == wal.last_record &&
+               wal.timeline == data.checkpoint.timeline && !shows_crash(exam);
+  }
+  data.state = is_clean ? ClusterState::shut_down : ClusterState::in_production;
+  return data;
+}
+
+std::optional<std::string> why_not_rebuild_control(Examination& exam) {
+  if (exam.exists("global/pg_control.old"))
+    return "pg_upgrade --link has disabled this cluster. Use the new one. Only if that has never "
+           "been started, rename global/pg_control.old back.";
+  if (exam.is_follower() || exam.exists("backup_label"))
+    return "Only that file knew how far this standby or backup had come. Make it anew from its "
+           "primary. If that is gone, --export gets the rows out.";
+  if (exam.exists(commit::kProgressName))
+    return "A rewrite with --full was interrupted here, and only that file knew how far it had "
+           "come. Restore the cluster from a backup, or get the rows out with --export.";
+  if (!exam.catalogs().oldest())
+    return "It cannot be made anew, because pg_database cannot be read either. Restore the cluster "
+           "from a backup, or get the rows out with --export.";
+  return std::nullopt;
+}
+
+// From 15 on, only a clean shutdown writes this file, and each start removes it.
+bool shows_clean_shutdown(const Examination& exam) {
+  return exam.exists("pg_stat/pgstat.stat") && !shows_crash(exam);
+}
+
+bool shows_crash(const Examination& exam) {
+  const auto lock = datadir::LockFile::load(exam.directory.root());
+  return (lock && lock->is_from_server()) || exam.exists(commit::kMarkerName);
+}
+
+}  // namespace pgpvac::startup
