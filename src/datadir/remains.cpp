@@ -39,24 +39,45 @@ std::optional<SegmentIdentity> identity_of_wal(const std::string& root) {
   return std::nullopt;
 }
 
-// A vote among the first pages of the shared catalogs, or else of a database's relations.
+// A vote among the first pages of some relations. Pages keep their checksums when those are turned
+// off, so the few that were written last must agree.
 bool seems_to_have_checksums(const std::string& root) {
-  constexpr std::size_t kMostFiles = 200;
+  constexpr std::size_t kMostFolders = 8;
+  constexpr std::size_t kMostFiles = 500;
+  constexpr std::size_t kNewestPages = 5;
   std::vector<std::string> folders = paths_in(root + "/base");
   folders.insert(folders.begin(), root + "/global");
+  folders.resize(std::min(folders.size(), kMostFolders));
+  std::vector<std::pair<Lsn, bool>> pages;
   for (const std::string& folder : folders) {
-    int votes = 0;
     std::vector<std::string> paths = paths_in(folder);
     paths.resize(std::min(paths.size(), kMostFiles));
     for (const std::string& path : paths) {
       if (path.find('.', folder.size()) != std::string::npos) continue;
       const Page page = first_page_of(path);
-      if (page.view().size_and_version() != kPageSizeAndVersion) continue;
-      votes += page_checksum(page.view(), {}) == page.view().checksum() ? 1 : -1;
+      if (page.view().size_and_version() == kPageSizeAndVersion)
+        pages.emplace_back(page.view().lsn(),
+                           page_checksum(page.view(), {}) == page.view().checksum());
     }
-    if (votes != 0) return votes > 0;
   }
-  return false;
+  std::ranges::sort(pages, std::greater());
+  const auto most_have_one = [&](std::size_t count) {
+    const std::span voters = std::span(pages).first(std::min(count, pages.size()));
+    return static_cast<std::size_t>(
+               std::ranges::count(voters, true, &std::pair<Lsn, bool>::second)) *
+               2 >
+           voters.size();
+  };
+  return most_have_one(pages.size()) && most_have_one(kNewestPages);
+}
+
+// For segments that have lost their headers.
+std::optional<std::uint32_t> size_of_wal_files(const std::string& root) {
+  for (const std::string& path : paths_in(root + "/pg_wal")) {
+    const std::uint64_t size = file_size(path).value_or(0);
+    if (ControlFile::is_possible_wal_segment(size)) return static_cast<std::uint32_t>(size);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -106,6 +127,8 @@ ControlFile stand_in_control(const std::string& root, const Version& version) {
   if (const auto wal = identity_of_wal(root); wal && wal->magic == version.wal_page_magic) {
     data.system_identifier = wal->system_identifier;
     data.wal_segment_bytes = wal->segment_bytes;
+  } else {
+    data.wal_segment_bytes = size_of_wal_files(root).value_or(data.wal_segment_bytes);
   }
   return {data, version};
 }

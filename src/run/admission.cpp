@@ -28,7 +28,7 @@ bool is_standby(const DataDirectory& directory) {
 bool may_recover(const Options& options, const DataDirectory& directory) {
   if (options.dry_run) return false;
   if (is_standby(directory)) return options.promote;
-  return (options.recover || options.promote) &&
+  return (options.recover || options.promote || options.mode == Mode::recover) &&
          (directory.control().state() != ClusterState::shut_down ||
           path_exists(directory.path("backup_label")));
 }

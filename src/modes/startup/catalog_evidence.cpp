@@ -61,6 +61,8 @@ datadir::DataDirectory as_of(const datadir::DataDirectory& directory,
                              const std::optional<OldestHorizons>& oldest) {
   ControlData data = directory.control().data();
   data.state = ClusterState::in_production;
+  // That guess is only settled once all pages are read.
+  if (directory.control_is_guessed()) data.data_checksum_version = 0;
   if (oldest) {
     Checkpoint& checkpoint = data.checkpoint;
     checkpoint.oldest_xid = oldest->horizons.xid;
@@ -91,7 +93,7 @@ bool starts_rows_with_oid(const catalog::Relation& relation) {
 }  // namespace
 
 CatalogReader::CatalogReader(const datadir::DataDirectory& directory)
-    : databases_(databases_by_hints(directory)),
+    : databases_(databases_by_hints(as_of(directory, {}))),
       oldest_(oldest_of(databases_)),
       directory_(as_of(directory, oldest_)),
       transactions_(directory_, 0, ignore) {

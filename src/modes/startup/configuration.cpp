@@ -146,6 +146,7 @@ class SettingsCheck {
     if (number(origins, 10) > 0)
       require_at_least(origins, 10, exam_.state.origins, "there are that many replication origins");
     check_wal_level();
+    check_wal_sizes();
     check_recovery();
     check_certificate();
   }
@@ -188,6 +189,18 @@ class SettingsCheck {
                                                              : nullptr;
     if (needer != nullptr)
       advise(fmt::format("wal_level is minimal, but {} needs more", needer), "wal_level = replica");
+  }
+
+  // ReadControlFile, xlog.c
+  void check_wal_sizes() const {
+    if (exam_.directory.control_is_guessed()) return;
+    const std::int64_t least =
+        std::int64_t{exam_.directory.control().wal_segment_bytes() >> 20} * 2;
+    for (const auto& [name, fallback] : {std::pair{"min_wal_size", 80}, {"max_wal_size", 1024}}) {
+      if (settings_.integer(name, 0, INT_MAX, datadir::Unit::megabytes).value_or(fallback) < least)
+        advise(fmt::format("{} must be at least two WAL segments", name),
+               fmt::format("{} = {}MB", name, least));
+    }
   }
 
   // readRecoverySignalFile and validateRecoveryParameters, xlogrecovery.c, and

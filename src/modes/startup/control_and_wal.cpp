@@ -391,8 +391,8 @@ class ControlCheck {
   Examination& exam_;
   const datadir::DataDirectory& directory_;
   const bool is_lost_;
-  const WalLayout layout_{directory_.version(), directory_.control()};
   ControlData data_;  // becomes what it ought to be
+  const WalLayout layout_{directory_.version(), ControlFile(data_, directory_.version())};
   Replayable wal_;
   std::optional<DataEvidence> pages_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <utility>
 
 #include "format/multixact.hpp"
 
@@ -108,15 +107,36 @@ DataEvidence::DataEvidence(Examination& exam, const Checkpoint& known)
     questions_.xids = {oldest->horizons.xid.value + kHalfAge};
     questions_.multis = {oldest->horizons.multi.value + kHalfAge};
   }
-  const CommitLogEnd log = find_commit_log_end(exam.directory, questions_.xids);
-  questions_.log_end =
-      std::max(log.entries, knows_counters_ ? questions_.xids.rank(known.next_xid.xid().value) : 0);
-  questions_.log_files_end = log.files;
+  // The first reading may show that it has asked the wrong questions.
+  locate_log_end();
   segments_ = read_page_evidence(exam.directory, questions_, exam.runtime);
-  checksums_ =
-      exam.directory.control_is_guessed() ? shows_checksums(segments_) : questions_.checksums;
-  if (std::exchange(questions_.checksums, checksums_) != checksums_)
+  const PageQuestions asked = questions_;
+  if (exam.directory.control_is_guessed()) questions_.checksums = shows_checksums(segments_);
+  locate_log_end();
+  if (questions_.checksums != asked.checksums || questions_.log_end != asked.log_end)
     segments_ = read_page_evidence(exam.directory, questions_, exam.runtime);
+}
+
+std::uint64_t DataEvidence::least_next(Scale scale, std::uint32_t known,
+                                       std::uint32_t oldest) const {
+  return scale.rank(knows_counters_ || oldest == 0 ? known : oldest);
+}
+
+void DataEvidence::locate_log_end() {
+  const Scale scale = questions_.xids;
+  const std::uint64_t least =
+      least_next(scale, known_.next_xid.xid().value, oldest_horizons().xid.value);
+  Ranks in_pages;
+  for (const SegmentEvidence& segment : segments_)
+    std::ranges::copy(segment.facts.xid.values, std::back_inserter(in_pages));
+  const CommitLogEnd log = find_commit_log_end(exam_.directory, scale,
+                                               highest_witnessed(in_pages, least, kCounterReach));
+  questions_.log_end = std::max(log.entries, least);
+  questions_.log_files_end = log.files;
+}
+
+mvcc::Horizons DataEvidence::oldest_horizons() const {
+  return exam_.catalogs().oldest().value_or(OldestHorizons{}).horizons;
 }
 
 Lsn DataEvidence::highest_lsn(Lsn floor) const {
@@ -176,8 +196,6 @@ void DataEvidence::raise_next_xid(bool is_outdated, RaisedCounters& raised) cons
         return horizons.xid.normal() ? scale.rank(horizons.xid.value) : 0;
       });
   std::uint64_t floor = questions_.log_end;
-  if (const auto& oldest = exam_.catalogs().oldest(); oldest && !knows_counters_)
-    floor = std::max(floor, scale.rank(oldest->horizons.xid.value));
   // The server would remove the file of a prepared transaction that lies in the future.
   for (const PreparedTransaction& prepared : exam_.catalogs().source().transactions.prepared()) {
     floor = std::max(floor, scale.rank(prepared.xid.value) + 1);
@@ -218,11 +236,12 @@ void DataEvidence::raise_next_multi(bool is_outdated, RaisedCounters& raised) co
       sightings_of(segments_, relations_, &SegmentFacts::multi, next, [&](mvcc::Horizons horizons) {
         return horizons.multi.valid() ? scale.rank(horizons.multi.value) : 0;
       });
-  const std::optional<MultiXactLogEnd> log = find_multixact_log_end(exam_.directory, scale);
+  const std::uint64_t reached =
+      least_next(scale, known_.next_multi.or_first().value, oldest_horizons().multi.value);
+  const std::optional<MultiXactLogEnd> log =
+      find_multixact_log_end(exam_.directory, scale, seen.highest(reached));
   const std::uint64_t log_end = log ? scale.rank(log->next_multi.value) : 0;
-  std::uint64_t floor = std::max(next, log_end);
-  if (const auto& oldest = exam_.catalogs().oldest(); oldest && !knows_counters_)
-    floor = std::max(floor, scale.rank(oldest->horizons.multi.value));
+  const std::uint64_t floor = std::max(reached, log_end);
 
   Checkpoint& checkpoint = raised.checkpoint;
   const std::uint64_t least = seen.highest(floor);

@@ -31,7 +31,7 @@ class DataEvidence {
   // Reads every page. `known` is the last checkpoint, or the defaults if there is none.
   DataEvidence(Examination& exam, const Checkpoint& known);
 
-  bool has_checksums() const { return checksums_; }
+  bool has_checksums() const { return questions_.checksums; }
   // What the WAL and the counter of unlogged LSNs must have passed.
   Lsn highest_lsn(Lsn floor) const;
   Lsn highest_unlogged_lsn() const;
@@ -45,6 +45,10 @@ class DataEvidence {
   RaisedCounters raise_counters(bool is_outdated) const;
 
  private:
+  // The rank that a counter has reached for sure. `oldest` is its horizon, or zero.
+  std::uint64_t least_next(Scale scale, std::uint32_t known, std::uint32_t oldest) const;
+  mvcc::Horizons oldest_horizons() const;
+  void locate_log_end();
   void raise_next_xid(bool is_outdated, RaisedCounters& raised) const;
   void raise_next_multi(bool is_outdated, RaisedCounters& raised) const;
   void raise_next_oid(bool is_outdated, RaisedCounters& raised) const;
@@ -56,7 +60,6 @@ class DataEvidence {
   KnownRelations relations_;
   PageQuestions questions_;
   std::vector<SegmentEvidence> segments_;
-  bool checksums_ = false;
 };
 
 }  // namespace pgpvac::startup

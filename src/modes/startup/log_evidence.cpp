@@ -13,7 +13,8 @@ namespace {
 // The last entry on a page that exists, for which `is_set(page, entry)` holds.
 template <typename IsSet>
 std::optional<std::uint32_t> last_entry(const datadir::DataDirectory& directory,
-                                        const SlruLayout& log, Scale scale, IsSet is_set) {
+                                        const SlruLayout& log, Scale scale, std::uint64_t reached,
+                                        IsSet is_set) {
   const std::uint64_t per_segment =
       std::uint64_t{log.entries_per_page} * SlruLayout::kPagesPerSegment;
   std::map<std::uint64_t, std::uint64_t, std::greater<>> segments;  // their first entries, by rank
@@ -24,6 +25,13 @@ std::optional<std::uint32_t> last_entry(const datadir::DataDirectory& directory,
     if (error == std::errc{} && end == name.data() + name.size() && first <= UINT32_MAX)
       segments[scale.rank(static_cast<std::uint32_t>(first))] = first;
   }
+  constexpr std::uint64_t kWidestGap = 16;
+  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+    if (segment->first <= reached + kWidestGap * per_segment)
+      reached = std::max(reached, segment->first);
+  }
+  std::erase_if(segments, [&](const auto& segment) { return segment.first > reached; });
+
   mvcc::Slru pages(directory.root(), log, 1);
   for (const auto& [rank, first] : segments) {
     for (std::uint64_t entry = std::min(first + per_segment, std::uint64_t{1} << 32);
@@ -38,9 +46,11 @@ std::optional<std::uint32_t> last_entry(const datadir::DataDirectory& directory,
 
 }  // namespace
 
-CommitLogEnd find_commit_log_end(const datadir::DataDirectory& directory, Scale xids) {
+CommitLogEnd find_commit_log_end(const datadir::DataDirectory& directory, Scale xids,
+                                 std::uint64_t reached) {
   const auto end_of = [&](auto is_set) -> std::uint64_t {
-    const std::optional<std::uint32_t> last = last_entry(directory, kCommitLog, xids, is_set);
+    const std::optional<std::uint32_t> last =
+        last_entry(directory, kCommitLog, xids, reached, is_set);
     return last ? xids.rank(*last) + 1 : 0;
   };
   return {end_of([](const std::byte* page, std::uint32_t xid) {
@@ -50,17 +60,17 @@ CommitLogEnd find_commit_log_end(const datadir::DataDirectory& directory, Scale 
 }
 
 std::optional<MultiXactLogEnd> find_multixact_log_end(const datadir::DataDirectory& directory,
-                                                      Scale multis) {
+                                                      Scale multis, std::uint64_t reached) {
   const MultiXactLayout layout(directory.version());
   MultiXactOffset start;
-  const auto multi = last_entry(directory, layout.offsets(), multis,
+  const auto multi = last_entry(directory, layout.offsets(), multis, reached,
                                 [&](const std::byte* page, std::uint32_t entry) {
                                   start = layout.load_offset(page, {entry});
                                   return start.valid();
                                 });
   if (!multi) return std::nullopt;
   const Scale members{static_cast<std::uint32_t>(start.value)};
-  const auto member = last_entry(directory, layout.members(), members,
+  const auto member = last_entry(directory, layout.members(), members, members.rank(members.origin),
                                  [&](const std::byte* page, std::uint32_t entry) {
                                    return layout.load_member(page, {entry}).xid.valid();
                                  });

@@ -2,7 +2,9 @@
 
 #include <sys/random.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <ctime>
 
 #include "base/error.hpp"
@@ -30,6 +32,42 @@ void take_settings(const LoggedSettings& logged, ControlData& data) {
   data.wal_log_hints = logged.wal_log_hints != 0;
 }
 
+// The configuration has been checked, and whatever is wrong with it reported.
+std::optional<std::int64_t> setting(const Examination& exam, const char* name,
+                                    datadir::Unit unit = datadir::Unit::none) {
+  try {
+    return exam.configuration.integer(name, 0, INT_MAX, unit);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void take_configuration(const Examination& exam, ControlData& data) {
+  for (const auto& [name, value] :
+       {std::pair{"max_connections", &data.max_connections},
+        {"max_worker_processes", &data.max_worker_processes},
+        {"max_wal_senders", &data.max_wal_senders},
+        {"max_prepared_transactions", &data.max_prepared_transactions},
+        {"max_locks_per_transaction", &data.max_locks_per_transaction}}) {
+    *value = static_cast<std::int32_t>(setting(exam, name).value_or(*value));
+  }
+}
+
+// Without any WAL the size is free to choose, but the server wants room for two segments. initdb
+// sets min_wal_size to five.
+std::uint32_t fitting_segment_size(const Examination& exam, std::uint32_t usual) {
+  const auto bytes_of_setting = [&](const char* name, std::int64_t fallback) {
+    return static_cast<std::uint64_t>(
+               setting(exam, name, datadir::Unit::megabytes).value_or(fallback))
+           << 20;
+  };
+  const std::uint64_t least = bytes_of_setting("min_wal_size", 80);
+  const std::uint64_t room = std::min(least, bytes_of_setting("max_wal_size", 1024));
+  const std::uint64_t size = std::bit_floor(
+      std::min<std::uint64_t>(room / 2, least < std::uint64_t{5} * usual ? least / 5 : usual));
+  return static_cast<std::uint32_t>(std::max(size, std::uint64_t{1} << 20));
+}
+
 }  // namespace
 
 ControlData reconstruct_control(Examination& exam) {
@@ -42,7 +80,10 @@ ControlData reconstruct_control(Examination& exam) {
     data.system_identifier =
         static_cast<std::uint64_t>(data.time) << 32 | random_value<std::uint32_t>();
   // The server compares these with its configuration at each start, and corrects them.
+  take_configuration(exam, data);
   if (wal.settings) take_settings(*wal.settings, data);
+  if (wal.timeline == 0)
+    data.wal_segment_bytes = fitting_segment_size(exam, data.wal_segment_bytes);
 
   bool is_clean = shows_clean_shutdown(exam);
   if (wal.checkpoint) {
