@@ -46,13 +46,15 @@ void require_clean_primary(const DataDirectory& directory,
   }
   if (path_exists(directory.path("backup_label"))) {
     throw Error("this is a base backup that has not been recovered", directory.root(),
-                "Use --recover, or start and stop the server once. Do not remove backup_label.");
+                "Use --recover or --recover-only, or start and stop the server once. Do not remove "
+                "backup_label.");
   }
   if (directory.control().state() != ClusterState::shut_down) {
     throw Error(
         "the server was not shut down cleanly, so its files lack changes that are only in the WAL",
         directory.root(),
-        "Make sure that it is not running elsewhere. Then use --recover, or start it and stop it "
+        "Make sure that it is not running elsewhere. Then use --recover or --recover-only, or "
+        "start it and stop it "
         "with pg_ctl stop -m fast.");
   }
 }

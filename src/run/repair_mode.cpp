@@ -180,8 +180,7 @@ class RepairRun {
           begin();
           repair::repair(cluster, survey, request, context_.runtime, session, context_.problems,
                          result);
-          if (!result.stopped && !orphans.empty())
-            remove_orphans(context_, orphans, session.disk());
+          if (!result.stopped && !orphans.empty()) remove_orphans(context_, orphans, session);
         });
     context_.note(notes_on_wal(cluster, policy, wal_bytes));
     if (!context_.options.dry_run) return;

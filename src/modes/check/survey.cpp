@@ -4,6 +4,7 @@
 
 #include "catalog/encoding.hpp"
 #include "cluster/catalogs.hpp"
+#include "modes/check/advice.hpp"
 #include "modes/check/findings.hpp"
 #include "modes/check/horizons.hpp"
 #include "modes/check/passes.hpp"
@@ -104,6 +105,7 @@ Survey survey(cluster::Cluster& cluster, const catalog::Scope& scope, Blame blam
       .notes = notes_on(cluster, plan),
       .can_mend_without_loss = found->can_mend_outside_tables || can_mend_table_without_loss(plan),
       .stopped = found->stopped};
+  advise_on_catalogs(cluster, result.lasting);
   return {std::move(found->plan), std::move(result)};
 }
 

@@ -25,14 +25,8 @@ void visit_tuples(const catalog::Source& source, RelFileLocator table,
 std::vector<Database> databases_by_hints(const datadir::DataDirectory& directory) {
   mvcc::Transactions transactions(directory, 0, ignore);
   const catalog::Source source{directory, transactions, ignore};
-  RelFileLocator pg_database{kGlobalTablespace, {}, catalog::kPgDatabase};
-  try {
-    pg_database = catalog::locate_pg_database(source);
-  } catch (const Damage&) {
-    // Without the mapper, the file that initdb made is the best guess.
-  }
   std::vector<Database> databases;
-  visit_tuples(source, pg_database, [&](const HeapTuple& tuple) {
+  visit_tuples(source, locate_shared(source, catalog::kPgDatabase), [&](const HeapTuple& tuple) {
     using namespace infomask;
     const TupleHeader header = tuple.header();
     if ((header.mask & kXminFrozen) == kXminInvalid ||
@@ -91,6 +85,16 @@ bool starts_rows_with_oid(const catalog::Relation& relation) {
 }
 
 }  // namespace
+
+RelFileLocator locate_shared(const catalog::Source& source, Oid catalog) {
+  try {
+    return {kGlobalTablespace,
+            {},
+            catalog::read_mapper(source, kGlobalTablespace, {}).file_number(catalog)};
+  } catch (const Damage&) {
+    return {kGlobalTablespace, {}, catalog};
+  }
+}
 
 CatalogReader::CatalogReader(const datadir::DataDirectory& directory)
     : databases_(databases_by_hints(as_of(directory, {}))),

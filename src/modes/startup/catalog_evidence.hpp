@@ -38,6 +38,9 @@ struct KnownRelations {
   }
 };
 
+// Where a shared catalog is. Without the mapper, the file that initdb made is the best guess.
+RelFileLocator locate_shared(const catalog::Source& source, Oid catalog);
+
 // It passes over damage in silence, as the survey reports that.
 class CatalogReader {
  public:

@@ -58,9 +58,7 @@ void check_origins(Examination& exam) {
   try {
     catalog::Source strict = exam.catalogs().source();
     strict.on_damage = {};
-    const Oid number =
-        catalog::read_mapper(strict, kGlobalTablespace, {}).file_number(kPgReplicationOrigin);
-    catalog::scan_rows(strict, {kGlobalTablespace, {}, number},
+    catalog::scan_rows(strict, locate_shared(strict, kPgReplicationOrigin),
                        [&](const HeapTuple&) { has_origins = true; });
   } catch (const Damage&) {
     has_origins = true;

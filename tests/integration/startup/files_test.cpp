@@ -109,7 +109,8 @@ TEST_CASE("the end of the multixact log is made anew once no row depends on it",
   Cluster needed = cluster.clone();
   remove_path(needed.path("pg_multixact/offsets/0000"));
   CHECK(diagnosis_of(needed) == Codes{"log_page_missing", "multixact_unreadable"});
-  needs_consent(needed);
+  repair_and_undo(needed, {}, 3);
+  CHECK(!path_exists(needed.path("pg_multixact/offsets/0000")));
 
   cluster.sql("vacuum (freeze) t");
   const std::string before = rows_of_t(cluster);
