@@ -75,6 +75,21 @@ postgres_bindir() {
   echo "$cache/$major/bin"
 }
 
+# Adds the extensions whose types are tested to the PostgreSQL of a major and a bin folder: PostGIS to
+# Debian's, and pgvector to conda-forge's, which has all its types from 16 on. Without one, its test
+# is skipped.
+install_test_extensions() {
+  local major=$1 prefix=${2%/bin} postgis=postgresql-$1-postgis-3
+  if [[ -d $prefix/conda-meta ]]; then
+    if ((major >= 16)) && [[ ! -f $prefix/share/extension/vector.control ]]; then
+      micromamba install -q -y -p "$prefix" -c conda-forge --freeze-installed 'pgvector>=0.7' ||
+        echo "pgvector is not installed for PostgreSQL $major."
+    fi
+  else
+    (install_packages "$postgis" "$postgis-scripts") || echo "PostGIS is not installed for PostgreSQL $major."
+  fi
+}
+
 # Takes options for CMake. A build folder that exists keeps its generator.
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B "$build" --log-level=WARNING "$@"

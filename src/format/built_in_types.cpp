@@ -99,6 +99,10 @@ std::span<const BuiltInType> built_in_types() {
   return kBuiltInTypes;
 }
 
+bool has_infinite_numerics(const Version& version) {
+  return version.major >= 14;
+}
+
 std::string_view privilege_letters(const Version& version) {
   if (version.major >= 17) return "arwdDxtXUCTcsAm";
   return version.major >= 15 ? "arwdDxtXUCTcsA" : "arwdDxtXUCTc";

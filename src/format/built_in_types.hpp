@@ -21,6 +21,9 @@ struct BuiltInType {
 // Of all majors, by OID.
 std::span<const BuiltInType> built_in_types();
 
+// Whether a numeric can be Infinity or -Infinity.
+bool has_infinite_numerics(const Version& version);
+
 // The letter for each bit of an aclitem's privileges, from the lowest. ACL_ALL_RIGHTS_STR, acl.h
 std::string_view privilege_letters(const Version& version);
 

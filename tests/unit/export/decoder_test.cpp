@@ -73,6 +73,7 @@ TEST_CASE("numerics keep their scale in both forms") {
   CHECK(numeric(0xC000) == "NaN");
   CHECK(numeric(0xF000) == "-Infinity");
   CHECK_THROWS_AS(numeric(0xE000), Damage);
+  CHECK_THROWS_AS(decoder_of(kNumeric, 13)(datum_of(uint16_t{0xF000})), Damage);
   CHECK_THROWS_AS(numeric(0x8000, 10000), Damage);
   CHECK_THROWS_AS(numeric(0x0000), Damage);
 }

@@ -40,7 +40,9 @@ Decoder plain(const Setting& /*setting*/) {
 
 template <auto kAppend>
 Decoder plain_with_modifier(const Setting& setting) {
-  return Decoder::plain([modifier = setting.modifier](Bytes bytes, std::string& out) { kAppend(bytes, out, modifier); });
+  return Decoder::plain([modifier = setting.modifier](Bytes bytes, std::string& out) {
+    kAppend(bytes, out, modifier);
+  });
 }
 
 // For a type that holds strings in the database's encoding. What it puts between them is ASCII, so
@@ -64,8 +66,10 @@ Decoder with_strings(const Setting& setting) {
 // The modifier of a varchar or a char is its length in characters, plus VARHDRSZ.
 Decoder string_decoder(const Setting& setting) {
   const catalog::Encoding encoding = setting.types.encoding();
-  const bool limited = (setting.format == "varchar" || setting.format == "bpchar") && setting.modifier >= 0;
-  const std::size_t longest = limited ? setting.modifier - std::int64_t{kVarlenaHeaderSize} : SIZE_MAX;
+  const bool limited =
+      (setting.format == "varchar" || setting.format == "bpchar") && setting.modifier >= 0;
+  const std::size_t longest =
+      limited ? setting.modifier - std::int64_t{kVarlenaHeaderSize} : SIZE_MAX;
   const auto fitting = [encoding, longest](Bytes bytes) {
     if (bytes.size() > longest && encoding.count_characters(as_text(bytes)) > longest) {
       refuse_value("the text is longer than its type allows");
@@ -88,11 +92,21 @@ Decoder bytea_decoder(const Setting& /*setting*/) {
 }
 
 Decoder char_decoder(const Setting& setting) {
-  return Decoder([version = setting.types.version()](Bytes bytes, std::string& out) { append_char(bytes, out, version); });
+  return Decoder([version = setting.types.version()](Bytes bytes, std::string& out) {
+    append_char(bytes, out, version);
+  });
+}
+
+Decoder numeric_decoder(const Setting& setting) {
+  return Decoder::plain(
+      [modifier = setting.modifier, version = setting.types.version()](
+          Bytes bytes, std::string& out) { append_numeric(bytes, out, modifier, version); });
 }
 
 Decoder interval_decoder(const Setting& setting) {
-  return Decoder::plain([version = setting.types.version()](Bytes bytes, std::string& out) { append_interval(bytes, out, version); });
+  return Decoder::plain([version = setting.types.version()](Bytes bytes, std::string& out) {
+    append_interval(bytes, out, version);
+  });
 }
 
 Decoder object_name_decoder(const Setting& setting) {
@@ -112,7 +126,7 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
     {"int8", plain<append_stored_integer<std::int64_t>>},
     {"float4", plain<append_stored_float<float>>},
     {"float8", plain<append_stored_float<double>>},
-    {"numeric", plain_with_modifier<append_numeric>},
+    {"numeric", numeric_decoder},
     {"money", plain<append_money>},
 
     {"text", string_decoder},
@@ -191,7 +205,8 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
 
 }  // namespace
 
-Decoder base_decoder(std::string_view format, std::int32_t modifier, const catalog::TypeCatalog& types) {
+Decoder base_decoder(std::string_view format, std::int32_t modifier,
+                     const catalog::TypeCatalog& types) {
   if (!stand_in_for(format).empty()) format = stand_in_for(format);
   for (const auto& [name, make] : kMakers) {
     if (name == format) return make({format, modifier, types});
@@ -201,12 +216,14 @@ Decoder base_decoder(std::string_view format, std::int32_t modifier, const catal
 
 std::string_view stand_in_for(std::string_view format) {
   constexpr auto kOpaque = std::to_array<std::string_view>(
-      {"gtsvector", "pg_ndistinct", "pg_dependencies", "pg_mcv_list", "pg_brin_bloom_summary", "pg_brin_minmax_multi_summary"});
+      {"gtsvector", "pg_ndistinct", "pg_dependencies", "pg_mcv_list", "pg_brin_bloom_summary",
+       "pg_brin_minmax_multi_summary"});
   if (format == "pg_node_tree") return "text";
   return std::ranges::count(kOpaque, format) > 0 ? "bytea" : "";
 }
 
-Decoder enum_decoder(std::span<const catalog::Type::Label> labels, const catalog::Encoding& encoding) {
+Decoder enum_decoder(std::span<const catalog::Type::Label> labels,
+                     const catalog::Encoding& encoding) {
   const auto by_oid = std::make_shared<catalog::ObjectNames>();
   for (const catalog::Type::Label& label : labels) {
     if (encoding.is_valid(label.text)) (*by_oid)[label.oid] = label.text;

@@ -7,6 +7,7 @@
 //   11kk0000 00000000  special; k is 0 for NaN, 1 for Infinity and 3 for -Infinity
 #include <algorithm>
 
+#include "format/built_in_types.hpp"
 #include "modes/export/decode/digits.hpp"
 #include "modes/export/decode/modifiers.hpp"
 #include "modes/export/decode/scalars.hpp"
@@ -62,15 +63,18 @@ Number read_number(Bytes bytes) {
   if (header == kNaN) return {nan};
   if (header == kInfinity) return {infinity};
   if (header == kNegativeInfinity) return {negative_infinity};
-  if (header >= kSpecial || bytes.size() % sizeof(Digit) != 0) refuse_value("the numeric is malformed");
+  if (header >= kSpecial || bytes.size() % sizeof(Digit) != 0)
+    refuse_value("the numeric is malformed");
   if ((header & kShort) != 0) {
     const int weight =
         static_cast<int>(header & kShortWeightMask) - static_cast<int>(header & kShortWeightSign);
-    return {(header & kShortNegative) != 0 ? negative : positive, static_cast<int>((header & kShortScaleMask) >> kShortScaleShift), weight,
+    return {(header & kShortNegative) != 0 ? negative : positive,
+            static_cast<int>((header & kShortScaleMask) >> kShortScaleShift), weight,
             reader.rest()};
   }
   const int weight = reader.read<std::int16_t>();
-  return {(header & kLongNegative) != 0 ? negative : positive, static_cast<int>(header & kLongScaleMask), weight, reader.rest()};
+  return {(header & kLongNegative) != 0 ? negative : positive,
+          static_cast<int>(header & kLongScaleMask), weight, reader.rest()};
 }
 
 int count_decimals(Digit digit) {
@@ -83,7 +87,8 @@ void require_fits(const Number& number, NumericModifier limits) {
   const int end = number.weight - number.count();
   while (power > end && number.digit(power) == 0) --power;
   if (!number.is_finite() ||
-      (power > end && power * kDecimalsPerDigit + count_decimals(number.digit(power)) > limits.precision - limits.scale)) {
+      (power > end && power * kDecimalsPerDigit + count_decimals(number.digit(power)) >
+                          limits.precision - limits.scale)) {
     refuse_value("the numeric is larger than its type allows");
   }
 }
@@ -115,11 +120,15 @@ void append_finite(const Number& number, std::string& out) {
 
 }  // namespace
 
-void append_numeric(Bytes bytes, std::string& out, std::int32_t modifier) {
+void append_numeric(Bytes bytes, std::string& out, std::int32_t modifier, const Version& version) {
   const Number number = read_number(bytes);
   if (const auto limits = NumericModifier::unpack(modifier)) require_fits(number, *limits);
   if (number.is_finite()) return append_finite(number, out);
-  out += number.kind == Number::Kind::nan ? "NaN" : number.kind == Number::Kind::infinity ? "Infinity" : "-Infinity";
+  if (number.kind != Number::Kind::nan && !has_infinite_numerics(version))
+    refuse_value("the numeric is malformed");
+  out += number.kind == Number::Kind::nan        ? "NaN"
+         : number.kind == Number::Kind::infinity ? "Infinity"
+                                                 : "-Infinity";
 }
 
 void append_finite_numeric(Bytes bytes, std::string& out) {
@@ -135,7 +144,8 @@ std::strong_ordering compare_numerics(Bytes left, Bytes right) {
   const int end = std::min(one.weight - one.count(), other.weight - other.count());
   for (int power = std::max(one.weight, other.weight); power > end; --power) {
     const int difference = one.digit(power) - other.digit(power);
-    if (difference != 0) return (one.kind == Number::Kind::negative ? -difference : difference) <=> 0;
+    if (difference != 0)
+      return (one.kind == Number::Kind::negative ? -difference : difference) <=> 0;
   }
   return std::strong_ordering::equal;
 }

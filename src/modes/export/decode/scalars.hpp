@@ -29,7 +29,7 @@ void append_macaddr(Bytes bytes, std::string& out);
 void append_macaddr8(Bytes bytes, std::string& out);
 
 // numeric.cpp
-void append_numeric(Bytes bytes, std::string& out, std::int32_t modifier);
+void append_numeric(Bytes bytes, std::string& out, std::int32_t modifier, const Version& version);
 // Throws Damage for NaN and the infinities too, which JSON lacks.
 void append_finite_numeric(Bytes bytes, std::string& out);
 std::strong_ordering compare_numerics(Bytes left, Bytes right);

@@ -24,7 +24,8 @@ constexpr std::string_view kUndescribed = "the catalogs do not say what it is ma
 // The reg* types and aclitem name objects that the new database may lack. The letters of an ltree
 // depend on its locale. Only the server can tell whether XML, or a jsonpath's pattern, is valid.
 bool is_risky_format(std::string_view format) {
-  constexpr auto kOthers = std::to_array<std::string_view>({"aclitem", "ltree", "lquery", "ltxtquery", "xml", "jsonpath"});
+  constexpr auto kOthers = std::to_array<std::string_view>(
+      {"aclitem", "ltree", "lquery", "ltxtquery", "xml", "jsonpath"});
   return format.starts_with("reg") || std::ranges::count(kOthers, format) > 0;
 }
 
@@ -35,12 +36,15 @@ std::string in_parentheses(const std::vector<std::string>& items) {
 }
 
 // The quoted names. No column may be named like a system column.
-std::vector<std::string> column_names(const std::vector<Column>& columns, const catalog::Encoding& encoding) {
+std::vector<std::string> column_names(const std::vector<Column>& columns,
+                                      const catalog::Encoding& encoding) {
   UniqueNames unique(encoding);
-  for (const char* name : {"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}) unique.claim(name, 0);
+  for (const char* name : {"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"})
+    unique.claim(name, 0);
   std::vector<std::string> names;
   names.reserve(columns.size());
-  for (const Column& column : columns) names.push_back(script_identifier(unique.claim(column.name, names.size() + 1)));
+  for (const Column& column : columns)
+    names.push_back(sql_identifier(unique.claim(column.name, names.size() + 1)));
   return names;
 }
 
@@ -50,7 +54,8 @@ std::string Definitions::SqlType::spelled(std::int32_t modifier) const {
   return name + modifier_text(format, modifier) + (is_array ? "[]" : "");
 }
 
-Definitions::Table& Definitions::declare_table(Oid oid, std::string name, std::vector<Column> columns) {
+Definitions::Table& Definitions::declare_table(Oid oid, std::string name,
+                                               std::vector<Column> columns) {
   std::erase_if(columns, [](const Column& column) { return !has_values(column); });
   return tables_.emplace(oid, Table{std::move(name), std::move(columns)})->second;
 }
@@ -66,7 +71,8 @@ void Definitions::make_table(Table& table) {
   std::vector<std::string> lines;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const SqlType& type = sql_type(table.columns[i].type);
-    lines.push_back(names[i] + ' ' + (type.is_risky ? "text" : type.spelled(table.columns[i].modifier)));
+    lines.push_back(names[i] + ' ' +
+                    (type.is_risky ? "text" : type.spelled(table.columns[i].modifier)));
   }
   draft_.add(fmt::format("\nCREATE TABLE {} {};\n", table.name, in_parentheses(lines)));
 
@@ -74,15 +80,19 @@ void Definitions::make_table(Table& table) {
     const Column& column = table.columns[i];
     const SqlType& type = sql_type(column.type);
     const std::string spelled = type.spelled(column.modifier);
-    const std::string alter = fmt::format("ALTER TABLE {} ALTER {} TYPE {}", table.name, names[i], spelled);
+    const std::string alter =
+        fmt::format("ALTER TABLE {} ALTER {} TYPE {}", table.name, names[i], spelled);
     if (type.is_risky) {
       // The cast from text to regclass is a function of its own, which does not read an OID. From
       // bpchar, every cast goes through the type's input function.
       draft_.attempt(fmt::format("{} USING {}::bpchar::{}", alter, names[i], spelled),
-                     fmt::format("column {} of {} stays text", names[i], table.name), Draft::Section::conversions);
-    } else if (const auto collation = type.format == "name" ? std::nullopt : collation_name(column.collation)) {
-      draft_.attempt(fmt::format("{} COLLATE {}", alter, *collation),
-                     fmt::format("column {} of {} has the default collation", names[i], table.name));
+                     fmt::format("column {} of {} stays text", names[i], table.name),
+                     Draft::Section::conversions);
+    } else if (const auto collation =
+                   type.format == "name" ? std::nullopt : collation_name(column.collation)) {
+      draft_.attempt(
+          fmt::format("{} COLLATE {}", alter, *collation),
+          fmt::format("column {} of {} has the default collation", names[i], table.name));
     }
   }
 }
@@ -90,8 +100,9 @@ void Definitions::make_table(Table& table) {
 const Definitions::SqlType& Definitions::sql_type(Oid oid) {
   if (const auto found = sql_types_.find(oid); found != sql_types_.end()) return found->second;
   const catalog::Type* type = types_.find(oid);
-  SqlType defined = type == nullptr ? stand_in(oid, "it has no row in pg_type")
-                    : type->is_broken ? stand_in(oid, kUndescribed) : define(oid, *type);
+  SqlType defined = type == nullptr   ? stand_in(oid, "it has no row in pg_type")
+                    : type->is_broken ? stand_in(oid, kUndescribed)
+                                      : define(oid, *type);
   return sql_types_.emplace(oid, std::move(defined)).first->second;
 }
 
@@ -111,14 +122,17 @@ Definitions::SqlType Definitions::define(Oid oid, const catalog::Type& type) {
 
 Definitions::SqlType Definitions::define_base(Oid oid, const catalog::Type& type) {
   if (type.format.empty()) return stand_in(oid, "it is not covered, so its values are NULL");
-  if (!stand_in_for(type.format).empty()) return stand_in(oid, "the server cannot read its values", stand_in_for(type.format));
+  if (!stand_in_for(type.format).empty())
+    return stand_in(oid, "the server cannot read its values", stand_in_for(type.format));
   const std::optional<SqlType> made = made_by_others(oid, type);
   return made ? *made : stand_in(oid, "it needs functions of its own");
 }
 
 // A type that every database has, or that an extension makes.
-std::optional<Definitions::SqlType> Definitions::made_by_others(Oid oid, const catalog::Type& type) {
-  SqlType made{.format = type.format, .is_risky = type.format.empty() || is_risky_format(type.format)};
+std::optional<Definitions::SqlType> Definitions::made_by_others(Oid oid,
+                                                                const catalog::Type& type) {
+  SqlType made{.format = type.format,
+               .is_risky = type.format.empty() || is_risky_format(type.format)};
   const std::string schema = types_.schema_name(type.schema);
   if (const catalog::Extension* extension = types_.extension_of_type(oid)) {
     draft_.need_extension(*extension);
@@ -126,11 +140,11 @@ std::optional<Definitions::SqlType> Definitions::made_by_others(Oid oid, const c
     return std::nullopt;
   } else if (!type.format.empty()) {
     // Without quotes, these two would mean char(1) and bit(1).
-    made.name = type.name == "char" || type.name == "bit" ? script_identifier(type.name) : type.name;
+    made.name = type.name == "char" || type.name == "bit" ? sql_identifier(type.name) : type.name;
     return made;
   }
   if (!types_.encoding().is_valid(schema + '.' + type.name)) return std::nullopt;
-  made.name = script_identifier(schema) + '.' + script_identifier(type.name);
+  made.name = sql_identifier(schema) + '.' + sql_identifier(type.name);
   return made;
 }
 
@@ -156,10 +170,12 @@ Definitions::SqlType Definitions::define_enum(Oid oid, const catalog::Type& type
   std::set<std::string> seen;
   for (const catalog::Type::Label& label : type.labels) {
     if (label.text.size() >= kNameLength) return stand_in(oid, "one of its labels is damaged");
-    if (types_.encoding().is_valid(label.text) && seen.insert(label.text).second) labels.push_back(sql_literal(label.text));
+    if (types_.encoding().is_valid(label.text) && seen.insert(label.text).second)
+      labels.push_back(sql_literal(label.text));
   }
   SqlType enumeration{.name = claim_name(oid, type)};
-  create(enumeration, fmt::format("CREATE TYPE {} AS ENUM {}", enumeration.name, in_parentheses(labels)));
+  create(enumeration,
+         fmt::format("CREATE TYPE {} AS ENUM {}", enumeration.name, in_parentheses(labels)));
   return enumeration;
 }
 
@@ -198,10 +214,12 @@ Definitions::SqlType Definitions::define_range(Oid oid, const catalog::Type& typ
   if (subtype.is_stand_in) return stand_in(oid, "its subtype cannot be made");
   SqlType range{.name = claim_name(oid, type), .is_risky = true};
   std::string options = "SUBTYPE = " + subtype.spelled(catalog::kNoModifier);
-  if (const auto collation = collation_name(type.collation)) options += ", COLLATION = " + *collation;
+  if (const auto collation = collation_name(type.collation))
+    options += ", COLLATION = " + *collation;
   for (const auto& [other_oid, other] : types_.types()) {
     if (other.form != Form::multirange || other.inner != oid) continue;
-    const SqlType& multirange = sql_types_[other_oid] = {.name = claim_name(other_oid, other), .is_risky = true};
+    const SqlType& multirange =
+        sql_types_[other_oid] = {.name = claim_name(other_oid, other), .is_risky = true};
     options += ", MULTIRANGE_TYPE_NAME = " + multirange.name;
     break;
   }
@@ -212,8 +230,9 @@ Definitions::SqlType Definitions::define_range(Oid oid, const catalog::Type& typ
 Definitions::SqlType Definitions::stand_in(Oid oid, std::string_view why, std::string_view name) {
   const catalog::Type* type = types_.find(oid);
   const bool has_name = type != nullptr && types_.encoding().is_valid(type->name);
-  draft_.note(fmt::format("The script has {} in place of the type {}: {}.", name,
-                          has_name ? script_identifier(type->name) : fmt::format("with OID {}", oid.value), why));
+  draft_.note(fmt::format(
+      "The script has {} in place of the type {}: {}.", name,
+      has_name ? sql_identifier(type->name) : fmt::format("with OID {}", oid.value), why));
   return {.name = std::string(name), .is_stand_in = true};
 }
 

@@ -9,8 +9,9 @@
 namespace pgpvac::row_export {
 namespace {
 
-constexpr std::string_view kIntroduction = R"(-- Written by pgpvac-offline --export. Make a database with the encoding {}, and run this script
--- on it from the script's own folder:
+constexpr std::string_view kIntroduction =
+    R"(-- Written by pgpvac-offline. Make an empty database with the encoding {},
+-- and run this script on it from the script's own folder:
 --
 --     psql -X -v ON_ERROR_STOP=1 -d NEW_DATABASE -f THIS_FILE
 --
@@ -48,19 +49,6 @@ bool is_usable_name(std::string_view name, const catalog::Encoding& encoding) {
 
 }  // namespace
 
-std::string script_identifier(std::string_view name) {
-  if (std::ranges::none_of(name, is_control)) return sql_identifier(name);
-  // \copy does not know the form U&"...", and would split it at a space or a punctuation mark. So
-  // those are escaped too.
-  std::string quoted = "U&\"";
-  for (const char character : name) {
-    const int lower = character | 0x20;
-    const bool plain = (character & 0x80) != 0 || (lower >= 'a' && lower <= 'z') || (character >= '0' && character <= '9');
-    quoted += plain ? std::string(1, character) : fmt::format("\\{:04X}", static_cast<int>(character));
-  }
-  return quoted + '"';
-}
-
 std::string UniqueNames::claim(std::string name, std::size_t number) {
   // The server would cut a longer name, and two names could then become the same.
   const auto shortened = [&](std::size_t most) {
@@ -82,15 +70,16 @@ std::string Draft::schema(std::string name) {
   // The server keeps such names for itself.
   if (name.starts_with("pg_")) name.insert(0, "exported_");
   if (name != "public") schemas_.insert(name);
-  return script_identifier(name);
+  return sql_identifier(name);
 }
 
 std::string Draft::claim_name(const std::string& schema_name, const std::string& name, Oid oid) {
   const std::string quoted_schema = schema(schema_name);
   UniqueNames& names = names_.try_emplace(quoted_schema, types_.encoding()).first->second;
   const std::string unique = names.claim(name, oid.value);
-  std::string qualified = quoted_schema + '.' + script_identifier(unique);
-  if (unique != name) note(fmt::format("The name of {} is made up, because its own is damaged or taken.", qualified));
+  std::string qualified = quoted_schema + '.' + sql_identifier(unique);
+  if (unique != name)
+    note(fmt::format("The name of {} is made up, because its own is damaged or taken.", qualified));
   return qualified;
 }
 
@@ -104,7 +93,9 @@ void Draft::add(std::string_view lines, Section section) {
 
 void Draft::attempt(const std::string& statement, const std::string& otherwise, Section section) {
   has_attempts_ = true;
-  add(fmt::format("CALL pg_temp.attempt({},\n    {});\n", sql_literal(statement), sql_literal(otherwise)), section);
+  add(fmt::format("CALL pg_temp.attempt({},\n    {});\n", sql_literal(statement),
+                  sql_literal(otherwise)),
+      section);
 }
 
 void Draft::note(const std::string& sentence) {
@@ -127,24 +118,30 @@ Script Draft::finish() && {
   std::string extension_lines;
   for (const catalog::Extension& extension : extensions) {
     const std::string home = types_.schema_name(extension.schema);
-    extension_lines += fmt::format("CREATE EXTENSION IF NOT EXISTS {} WITH SCHEMA {} CASCADE;\n", script_identifier(extension.name),
-                                   home == "pg_catalog" ? home : schema(home));
+    extension_lines +=
+        fmt::format("CREATE EXTENSION IF NOT EXISTS {} WITH SCHEMA {} CASCADE;\n",
+                    sql_identifier(extension.name), home == "pg_catalog" ? home : schema(home));
   }
 
   Script script{header()};
   if (has_attempts_) script.text += kAttemptProcedure;
   if (!schemas_.empty() || !extensions.empty()) script.text += '\n';
-  for (const std::string& name : schemas_) script.text += fmt::format("CREATE SCHEMA IF NOT EXISTS {};\n", script_identifier(name));
+  for (const std::string& name : schemas_)
+    script.text += fmt::format("CREATE SCHEMA IF NOT EXISTS {};\n", sql_identifier(name));
   script.text += extension_lines;
   for (const auto& [section, lines] : sections_) {
     if (section == Section::conversions) {
-      script.text += "\n-- These columns were loaded as text, because this database may refuse one of their values.\n";
+      script.text +=
+          "\n-- These columns were loaded as text, because this database may refuse one of their "
+          "values.\n";
     } else if (section == Section::inheritance) {
-      script.text += "\n-- Each partition or child has its own rows. A query on its parent finds them too.\n";
+      script.text +=
+          "\n-- Each partition or child has its own rows. A query on its parent finds them too.\n";
     }
     script.text += lines;
   }
-  for (const std::string& sentence : notes_) script.notes.push_back(types_.encoding().to_utf8(sentence));
+  for (const std::string& sentence : notes_)
+    script.notes.push_back(types_.encoding().to_utf8(sentence));
   return script;
 }
 

@@ -11,9 +11,6 @@
 
 namespace pgpvac::row_export {
 
-// Quoted for SQL, for a comment and for psql's \copy alike.
-std::string script_identifier(std::string_view name);
-
 // Gives out the names of one scope. A damaged catalog may have a name twice, or one that the server
 // refuses, and then `number` goes into the name.
 class UniqueNames {
@@ -44,7 +41,8 @@ class Draft {
   void add(std::string_view lines, Section section = Section::objects);
   // A statement that may fail without harm to the rows. The script then prints `otherwise` as a
   // warning, and goes on.
-  void attempt(const std::string& statement, const std::string& otherwise, Section section = Section::objects);
+  void attempt(const std::string& statement, const std::string& otherwise,
+               Section section = Section::objects);
   // A sentence for the report and the script's header.
   void note(const std::string& sentence);
 

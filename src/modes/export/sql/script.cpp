@@ -26,18 +26,30 @@ DROP TABLE large_objects;
 // not every type has an equality.
 constexpr std::string_view kMergeRows =
     "INSERT INTO {0} OVERRIDING SYSTEM VALUE SELECT * FROM {1} exported "
-    "WHERE ROW(exported.*)::text NOT IN (SELECT ROW(own.*)::text FROM {0} own) ON CONFLICT DO NOTHING; "
-    "DELETE FROM {1} exported WHERE ROW(exported.*)::text IN (SELECT ROW(own.*)::text FROM {0} own)";
+    "WHERE ROW(exported.*)::text NOT IN (SELECT ROW(own.*)::text FROM {0} own) ON CONFLICT DO "
+    "NOTHING; "
+    "DELETE FROM {1} exported WHERE ROW(exported.*)::text IN (SELECT ROW(own.*)::text FROM {0} "
+    "own)";
 constexpr std::string_view kDropIfEmpty =
-    "BEGIN IF EXISTS (SELECT FROM {0}) THEN RAISE 'the extension has other rows with their keys'; END IF; DROP TABLE {0}; END";
+    "BEGIN IF EXISTS (SELECT FROM {0}) THEN RAISE 'the extension has other rows with their keys'; "
+    "END IF; DROP TABLE {0}; END";
+
+constexpr std::string_view kLoadIndirectly = R"(CREATE TEMPORARY TABLE loading (LIKE {0});
+\copy loading FROM './{1}'
+INSERT INTO {0} SELECT * FROM loading;
+DROP TABLE loading;
+)";
 
 // With "./", psql takes no name for stdin, a program or a home folder.
 std::string copy_command(const std::string& table, const std::string& file) {
   if (std::ranges::any_of(file, is_control)) {
-    throw Error("psql cannot load a file with a control character in its name", file, "Rename the file.");
+    throw Error("psql cannot load a file with a control character in its name", file,
+                "Rename the file.");
   }
   std::string quoted;
   for (const char character : file) quoted.append(character == '\'' ? 2 : 1, character);
+  // \copy does not know the form U&"...", which a name with a control character has.
+  if (table.find("U&\"") != std::string::npos) return fmt::format(kLoadIndirectly, table, quoted);
   return fmt::format("\\copy {} FROM './{}'\n", table, quoted);
 }
 
@@ -49,7 +61,8 @@ std::vector<catalog::Column> columns_in(std::span<const Field> fields) {
 
 class ScriptWriter {
  public:
-  explicit ScriptWriter(const catalog::TypeCatalog& types) : types_(types), draft_(types), definitions_(types, draft_) {}
+  explicit ScriptWriter(const catalog::TypeCatalog& types)
+      : types_(types), draft_(types), definitions_(types, draft_) {}
 
   Script write(std::span<const ScriptTable> tables) && {
     std::vector<std::pair<const ScriptTable*, Definitions::Table*>> ordinary;
@@ -59,7 +72,8 @@ class ScriptWriter {
       if (types_.extension_of_relation(table.oid) != nullptr) {
         of_extensions.push_back(&table);
       } else {
-        ordinary.emplace_back(&table, &declare(table.oid, table.schema, table.name, columns_in(table.fields)));
+        ordinary.emplace_back(
+            &table, &declare(table.oid, table.schema, table.name, columns_in(table.fields)));
       }
     }
     declare_parents();
@@ -79,13 +93,17 @@ class ScriptWriter {
   std::string stored(std::string_view utf8) const { return types_.encoding().from_utf8(utf8); }
 
   std::string quoted_name(std::string_view schema, std::string_view name) const {
-    return script_identifier(stored(schema)) + '.' + script_identifier(stored(name));
+    return sql_identifier(stored(schema)) + '.' + sql_identifier(stored(name));
   }
 
-  Definitions::Table& declare(Oid oid, const std::string& schema, const std::string& name, std::vector<catalog::Column> columns) {
+  Definitions::Table& declare(Oid oid, const std::string& schema, const std::string& name,
+                              std::vector<catalog::Column> columns) {
     const std::string quoted = draft_.claim_name(stored(schema), stored(name), oid);
-    if (std::ranges::any_of(columns, [](const catalog::Column& one) { return one.is_virtual && !one.dropped; })) {
-      draft_.note(fmt::format("The virtual generated columns of {} are left out, as they have no stored values.", quoted));
+    if (std::ranges::any_of(
+            columns, [](const catalog::Column& one) { return one.is_virtual && !one.dropped; })) {
+      draft_.note(fmt::format(
+          "The virtual generated columns of {} are left out, as they have no stored values.",
+          quoted));
     }
     declared_.push_back(oid);
     return definitions_.declare_table(oid, quoted, std::move(columns));
@@ -100,8 +118,9 @@ class ScriptWriter {
   // beside it, and those that it lacks are added.
   void load_into_extension(const ScriptTable& table) {
     draft_.need_extension(*types_.extension_of_relation(table.oid));
-    Definitions::Table& exported =
-        definitions_.declare_table({}, draft_.claim_name(stored(table.schema), stored("exported_" + table.name), table.oid), columns_in(table.fields));
+    Definitions::Table& exported = definitions_.declare_table(
+        {}, draft_.claim_name(stored(table.schema), stored("exported_" + table.name), table.oid),
+        columns_in(table.fields));
     load(table, exported);
     const std::string own = quoted_name(table.schema, table.name);
     const std::string otherwise = fmt::format("rows of {} stay in {}", own, exported.name);
@@ -111,8 +130,10 @@ class ScriptWriter {
 
   void load_catalog(const ScriptTable& table) {
     if (table.file.empty()) return;
-    if (table.oid == kLargeObjects) return draft_.add(fmt::format(kLoadLargeObjects, copy_command("large_objects", table.file)));
-    draft_.note(fmt::format("The script does not load {}, which every database has of its own.", quoted_name(table.schema, table.name)));
+    if (table.oid == kLargeObjects)
+      return draft_.add(fmt::format(kLoadLargeObjects, copy_command("large_objects", table.file)));
+    draft_.note(fmt::format("The script does not load {}, which every database has of its own.",
+                            quoted_name(table.schema, table.name)));
   }
 
   // A partitioned table becomes a plain table without rows, from which its partitions inherit. Real
@@ -120,24 +141,31 @@ class ScriptWriter {
   void declare_parents() {
     using pg_catalog::kInherits;
     if (types_.database() == nullptr) return;
-    catalog::scan_remains<kInherits>(*types_.source(), *types_.database(), [&](const CatalogRow<kInherits>& row) {
-      parents_.emplace(row.get<Oid>("inhrelid"), row.get<Oid>("inhparent"));
-    });
+    catalog::scan_remains<kInherits>(
+        *types_.source(), *types_.database(), [&](const CatalogRow<kInherits>& row) {
+          parents_.emplace(row.get<Oid>("inhrelid"), row.get<Oid>("inhparent"));
+        });
     bool found = false;
     // The list grows while it is walked, by the parents' own parents.
     for (std::size_t i = 0; i < declared_.size(); ++i) {  // NOLINT(modernize-loop-convert)
       for (auto [link, end] = parents_.equal_range(declared_[i]); link != end; ++link) {
         const catalog::Relation* parent = types_.database()->find(link->second);
-        if (parent == nullptr || parent->kind != catalog::Kind::partitioned_table || definitions_.find_table(parent->oid) != nullptr) continue;
+        if (parent == nullptr || parent->kind != catalog::Kind::partitioned_table ||
+            definitions_.find_table(parent->oid) != nullptr)
+          continue;
         try {
           declare(parent->oid, parent->schema, parent->name, types_.columns_of(parent->oid));
           found = true;
         } catch (const Damage&) {
-          draft_.note(fmt::format("The partitioned table with OID {} is not made, as its columns are lost.", parent->oid.value));
+          draft_.note(
+              fmt::format("The partitioned table with OID {} is not made, as its columns are lost.",
+                          parent->oid.value));
         }
       }
     }
-    if (found) draft_.note("Partitions are loaded as tables that inherit from their parent, without bounds.");
+    if (found)
+      draft_.note(
+          "Partitions are loaded as tables that inherit from their parent, without bounds.");
   }
 
   void link_parents() {
@@ -148,7 +176,8 @@ class ScriptWriter {
       definitions_.make_table(*child);
       definitions_.make_table(*parent);
       draft_.attempt(fmt::format("ALTER TABLE {} INHERIT {}", child->name, parent->name),
-                     fmt::format("{} does not show the rows of {}", parent->name, child->name), Draft::Section::inheritance);
+                     fmt::format("{} does not show the rows of {}", parent->name, child->name),
+                     Draft::Section::inheritance);
     }
   }
 
@@ -157,18 +186,24 @@ class ScriptWriter {
     if (types_.database() == nullptr) return;
     std::set<std::string> schemas;
     for (const ScriptTable& table : tables) schemas.insert(table.schema);
-    for (const catalog::Sequence& sequence : catalog::read_sequences(*types_.source(), *types_.database())) {
+    for (const catalog::Sequence& sequence :
+         catalog::read_sequences(*types_.source(), *types_.database())) {
       const catalog::Relation& relation = *sequence.relation;
-      const bool wanted = sequence.owner.valid() ? definitions_.find_table(sequence.owner) != nullptr : schemas.contains(relation.schema);
+      const bool wanted = sequence.owner.valid()
+                              ? definitions_.find_table(sequence.owner) != nullptr
+                              : schemas.contains(relation.schema);
       if (!wanted || types_.extension_of_relation(relation.oid) != nullptr) continue;
-      const std::string name = draft_.claim_name(stored(relation.schema), stored(relation.name), relation.oid);
+      const std::string name =
+          draft_.claim_name(stored(relation.schema), stored(relation.name), relation.oid);
       if (!sequence.state) {
         draft_.note(fmt::format("The sequence {} is not made, as its value cannot be read.", name));
         continue;
       }
       draft_.add("\n");
-      draft_.attempt(fmt::format("CREATE SEQUENCE {0} INCREMENT {1} MINVALUE {2} MAXVALUE {3} START {4}{5}; SELECT setval(tableoid, {6}, {7}) FROM {0}", name,
-                                 sequence.increment, sequence.least, sequence.greatest, sequence.start, sequence.cycles ? " CYCLE" : "",
+      draft_.attempt(fmt::format("CREATE SEQUENCE {0} INCREMENT {1} MINVALUE {2} MAXVALUE {3} "
+                                 "START {4}{5}; SELECT setval(tableoid, {6}, {7}) FROM {0}",
+                                 name, sequence.increment, sequence.least, sequence.greatest,
+                                 sequence.start, sequence.cycles ? " CYCLE" : "",
                                  sequence.state->last_value, sequence.state->is_called),
                      fmt::format("the sequence {} is not made", name));
     }
