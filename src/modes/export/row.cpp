@@ -15,6 +15,46 @@ constexpr Oid kByteaColumn{17};      // BYTEAOID, pg_type_d.h
 constexpr Oid kTextColumn{25};       // TEXTOID
 constexpr Oid kVarcharColumn{1043};  // VARCHAROID
 
+// As ValueCursor, but small enough to be inlined and to live in registers.
+class QuickCursor {
+ public:
+  explicit QuickCursor(const HeapTuple& tuple)
+      : values_(tuple.values()), columns_(tuple.column_count()) {
+    if (!tuple.header().has(infomask::kHasNulls)) return;
+    nulls_ = tuple.bytes().first(tuple.header_length()).subspan(tuple_field::kNullBitmap);
+    if (nulls_.size() * 8 < columns_) refuse_value("the null bitmap is longer than the header");
+  }
+
+  bool at_end() const { return column_ == columns_; }
+  bool has_used_all() const { return position_ == values_.size(); }
+
+  // Empty for NULL.
+  Bytes next(ColumnLayout layout) {
+    if (is_null_in(nulls_, column_++)) return {};
+    const bool starts_varlena = layout.length == ColumnLayout::kVarlena &&
+                                position_ < values_.size() && values_[position_] != std::byte{0};
+    if (!starts_varlena) position_ = align_up(position_, layout.alignment);
+    const Bytes rest = values_.subspan(std::min(position_, values_.size()));
+    std::size_t size = layout.length > 0 ? layout.length : 0;
+    if (starts_varlena) size = short_varlena_size(rest.front());
+    if (size == 0) size = stored_size(layout, rest);
+    if (size > rest.size()) refuse_column(column_);
+    position_ += size;
+    return rest.first(size);
+  }
+
+ private:
+  [[noreturn, gnu::noinline]] static void refuse_column(std::size_t number) {
+    throw bad_value(fmt::format("column {} reaches past the end of the tuple", number));
+  }
+
+  Bytes values_;
+  Bytes nulls_;
+  std::size_t columns_;
+  std::size_t column_ = 0;
+  std::size_t position_ = 0;
+};
+
 // Whether the text of a value is that of its pieces, one after the other.
 bool comes_in_pieces(const catalog::Column& column) {
   return column.type == kByteaColumn || column.type == kTextColumn ||
@@ -24,7 +64,7 @@ bool comes_in_pieces(const catalog::Column& column) {
 // Returns how many bytes it has used. The decoder refuses text that ends within a character.
 std::size_t append_piece(const Field& field, Bytes piece, bool is_last, std::string& out) {
   if (field.column.type == kByteaColumn) {
-    out += hex_text(piece);
+    append_hex(out, piece);
     return piece.size();
   }
   constexpr std::size_t kLongestCharacter = 4;
@@ -45,46 +85,53 @@ std::size_t append_piece(const Field& field, Bytes piece, bool is_last, std::str
 RowWriter::RowWriter(std::span<const Field> fields, IsWritten is_written, OutOfLine out_of_line)
     : out_of_line_(std::move(out_of_line)) {
   for (const Field& field : fields) {
-    slots_.push_back({&field, field.column.layout, is_written(field.column)});
+    slots_.push_back(
+        {&field, field.column.layout, is_written(field.column), shortcut_for(field.column)});
     writes_any_ |= slots_.back().is_written;
   }
+  // The values that have a shortcut lie in one tuple.
+  draft_.resize(kPageSize + (slots_.size() + 1) * (kShortcutRoom + 1));
 }
 
 // Each value's position depends on the one before it. So after a value that does not fit, the rest
 // are NULL, and the whole tuple is kept raw.
 void RowWriter::write(const HeapTuple& tuple, std::string& out, Remarks& remarks) {
-  auto slot = slots_.begin();
+  char* const draft = draft_.data();
+  char* to = draft;
+  const Slot* slot = slots_.data();
+  const Slot* const end = slot + slots_.size();
   try {
-    ValueCursor cursor(tuple);
-    for (; slot != slots_.end(); ++slot) {
-      std::optional<Bytes> stored;
-      if (!cursor.at_end()) {
-        stored = cursor.next(slot->layout);
-      } else if (slot->field->column.missing_value) {
-        stored = *slot->field->column.missing_value;
-      }
+    QuickCursor cursor(tuple);
+    for (; slot != end; ++slot) {
+      const catalog::Column& column = slot->field->column;
+      const bool is_in_tuple = !cursor.at_end();
+      const Bytes stored = is_in_tuple            ? cursor.next(slot->layout)
+                           : column.missing_value ? Bytes(*column.missing_value)
+                                                  : Bytes();
       if (!slot->is_written) continue;
-      if (stored) {
-        append(*slot->field, *stored, out, remarks);
+      if (stored.empty()) {
+        to = std::ranges::copy(kCopyNull, to).out;
+      } else if (char* done =
+                     is_in_tuple ? take_shortcut(slot->shortcut, column, stored, to) : nullptr) {
+        to = done;
       } else {
-        out += kCopyNull;
+        out.append(draft, to - draft);
+        to = draft;
+        append(*slot->field, stored, out, remarks);
       }
-      out += '\t';
+      *to++ = '\t';
     }
-    if (!cursor.at_end()) throw bad_value("the tuple has more columns than its table");
-    if (cursor.position() != tuple.values().size())
-      throw bad_value("the tuple is longer than its columns");
+    if (!cursor.at_end()) refuse_value("the tuple has more columns than its table");
+    if (!cursor.has_used_all()) refuse_value("the tuple is longer than its columns");
   } catch (const Damage& damage) {
     remarks.raw_values.push_back({"", "tuple", damage.what(), hex_text(tuple.bytes())});
-    for (; slot != slots_.end(); ++slot) {
-      if (slot->is_written) (out += kCopyNull) += '\t';
+    for (; slot != end; ++slot) {
+      if (slot->is_written) to = std::copy_n("\\N\t", 3, to);
     }
   }
-  if (writes_any_) {
-    out.back() = '\n';
-  } else {
-    out += '\n';
-  }
+  if (!writes_any_) ++to;
+  to[-1] = '\n';
+  out.append(draft, to - draft);
 }
 
 void RowWriter::append(const Field& field, Bytes stored, std::string& out, Remarks& remarks) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "modes/export/shortcuts.hpp"
 #include "modes/export/side_file.hpp"
 #include "modes/export/toast_values.hpp"
 #include "modes/export/types.hpp"
@@ -43,6 +44,7 @@ class RowWriter {
     const Field* field;
     ColumnLayout layout;
     bool is_written;
+    Shortcut shortcut;
   };
 
   void append(const Field& field, Bytes stored, std::string& out, Remarks& remarks);
@@ -54,6 +56,7 @@ class RowWriter {
   std::vector<Slot> slots_;
   bool writes_any_ = false;
   OutOfLine out_of_line_;
+  std::vector<char> draft_;  // the part of the line that shortcuts have written
   std::vector<std::byte> expanded_;
 };
 

@@ -123,8 +123,14 @@ void TableScan::take_zeros(BlockNumber block) {
 
 void TableScan::take_by_fate(BlockNumber block, const storage::SurvivingPage& read) {
   const bool wants_live = !means_.request.is_salvage();
+  const bool is_plain_export = wants_live && read.state == PageState::sound;
+  const std::string_view live = name_of(RowFate::live);
   read.for_each_tuple([&](OffsetNumber offset, const HeapTuple& tuple) {
     Judgement judgement = judge_.judge(read, {block, offset}, tuple);
+    if (judgement.fate == RowFate::live && judgement.guess == nullptr && is_plain_export) {
+      // This is the way of nearly every row.
+      return write_row({{block, offset}, tuple.header().xmin, {}, live}, tuple);
+    }
     if (judgement.fate == RowFate::prepared) ++tally_.prepared;
     if (!wants_live && judgement.may_be_dead) judgement.fate = fate_of_dead({block, offset}, tuple);
     if (wants_live ? judgement.fate == RowFate::live : is_dead(judgement.fate))
