@@ -98,9 +98,9 @@ void ChunkIndex::read(storage::SurvivingReader& reader, BlockRange blocks, const
 }
 
 std::span<const Run> ChunkIndex::runs_of(Oid value) const {
-  const auto [first, end] =
-      std::ranges::equal_range(runs_.span().first(state_->size), value, {}, &Run::value);
-  return {first, end};
+  const std::span<const Run> runs = runs_.span().first(state_->size);
+  return {std::ranges::lower_bound(runs, value, {}, &Run::value),
+          std::ranges::upper_bound(runs, value, {}, &Run::value)};
 }
 
 ToastReader::ToastReader(const ChunkIndex& index, Oid table)
