@@ -27,8 +27,8 @@ class Remains {
     }
     if (carved.empty()) return;
     // Of two copies, the one that shows the row's end is kept.
-    std::ranges::stable_partition(carved,
-                                  [](const Remnant& one) { return one.death.deleter.valid(); });
+    std::stable_partition(carved.begin(), carved.end(),
+                          [](const Remnant& one) { return one.death.deleter.valid(); });
     for (Remnant& remnant : carved) {
       const auto is_original = [&](const Remnant& kept) {
         return remnant.is_copy_of(kept.trace.tuple);
