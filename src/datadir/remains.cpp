@@ -43,7 +43,7 @@ std::optional<SegmentIdentity> identity_of_wal(const std::string& root) {
 // off, so the few that were written last must agree.
 bool seems_to_have_checksums(const std::string& root) {
   constexpr std::size_t kMostFolders = 8;
-  constexpr std::size_t kMostFiles = 500;
+  constexpr std::size_t kFilesPerFolder = 500;
   constexpr std::size_t kNewestPages = 5;
   std::vector<std::string> folders = paths_in(root + "/base");
   folders.insert(folders.begin(), root + "/global");
@@ -51,7 +51,7 @@ bool seems_to_have_checksums(const std::string& root) {
   std::vector<std::pair<Lsn, bool>> pages;
   for (const std::string& folder : folders) {
     std::vector<std::string> paths = paths_in(folder);
-    paths.resize(std::min(paths.size(), kMostFiles));
+    paths.resize(std::min(paths.size(), kFilesPerFolder));
     for (const std::string& path : paths) {
       if (path.find('.', folder.size()) != std::string::npos) continue;
       const Page page = first_page_of(path);
@@ -83,9 +83,9 @@ std::optional<std::uint32_t> size_of_wal_files(const std::string& root) {
 }  // namespace
 
 std::optional<std::string> read_version_file(const std::string& path) {
-  constexpr std::size_t kMostBytes = 64;
+  constexpr std::size_t kLongestLine = 64;
   const Page page = first_page_of(path);
-  const std::string_view text = terminated_text(Bytes(page.bytes).first(kMostBytes));
+  const std::string_view text = terminated_text(Bytes(page.bytes).first(kLongestLine));
   if (major_in(text) <= 0) return std::nullopt;
   return std::string(text.substr(0, text.find_first_of("\r\n")));
 }

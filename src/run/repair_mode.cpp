@@ -13,6 +13,7 @@
 #include "run/orphans.hpp"
 #include "run/permissions.hpp"
 #include "run/protection.hpp"
+#include "run/salvage.hpp"
 #include "run/space.hpp"
 #include "run/wal_notes.hpp"
 #include "run/write_access.hpp"
@@ -174,7 +175,10 @@ class RepairRun {
     fit_into_space(context_, directory, most, IfItMayNotFit::stop_in_time, policy);
     require_file_sizes(context_, directory, most, policy);
 
-    const std::uint64_t wal_bytes = access().in_session(
+    WriteAccess& locked = access();
+    if (!context_.options.salvage_directory.empty())
+      salvage_before_repair(context_, cluster, survey);
+    const std::uint64_t wal_bytes = locked.in_session(
         directory, policy, [&](commit::Session& session, const std::function<void()>& begin) {
           context_.runtime.allowance.fit_tree_memory(kWorkingMemoryBytes);
           begin();
