@@ -66,9 +66,9 @@ void add_export_facts(View& view) {
   if (sum.tuples_guessed > 0)
     view.sheet.fact("In doubt", counted(sum.tuples_guessed, "row") + ", marked in the .meta files");
   if (const std::string losses = losses_of(sum); !losses.empty()) view.sheet.fact("Lost", losses);
-  std::string read =
-      fmt::format("{}, with {}", size_of_pages(sum.pages_scanned), counted(report.jobs, "worker"));
-  if (report.major != 0) read += fmt::format(", on PostgreSQL {}", report.major);
+  std::string read = fmt::format("{} of heap, with {}", size_of_pages(sum.pages_scanned),
+                                 counted(report.jobs, "worker"));
+  if (!is_of_lone_file(report)) read += fmt::format(", on PostgreSQL {}", report.major);
   view.sheet.fact("Read", read);
 }
 

@@ -49,6 +49,8 @@ void enter_export(RunContext& context, const std::function<row_export::Result()>
           result.tables, [](const TableReport& table) { return table.tuples_salvaged > 0; });
       context.note(has_rows ? fmt::format("The salvaged rows are in {}.", result.folder)
                             : "There were no dead rows to salvage.");
+    } else if (result.tables.empty()) {
+      context.note("The selection has no table, so no file was written.");
     }
     context.note(result.notes);
   } catch (const workers::Stopped&) {

@@ -1,6 +1,7 @@
 #include "storage/surviving_fork.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -104,6 +105,7 @@ SurvivingFork ForkFinder::find(const std::string& path, bool checksums) {
     if (end < first) fork.gaps.push_back({end, first});
     end = first + static_cast<std::uint32_t>(
                       std::min<std::uint64_t>(divide_up(*size, kPageSize), kBlocksPerSegment));
+    if (::access(fork.segment_path(first).c_str(), R_OK) != 0) fork.gaps.push_back({first, end});
   }
   return fork;
 }

@@ -16,7 +16,7 @@ struct SurvivingFork {
   bool exists = false;
   // It starts at zero, unless `path` is a later segment that was given by itself.
   BlockRange blocks;
-  std::vector<BlockRange> gaps;  // the blocks of which no file has a byte
+  std::vector<BlockRange> gaps;  // the blocks that are in no file, or in one that may not be read
 
   bool is_in_gap(BlockNumber block) const;
   std::string segment_path(BlockNumber block) const;
@@ -29,7 +29,8 @@ class ForkFinder {
   using Listing = std::map<std::string, std::uint32_t, std::less<>>;
 
   SurvivingFork find(const std::string& path, bool checksums);
-  // For a file without its cluster. Its pages tell whether it has checksums, and which segment it is.
+  // For a file without its cluster. Its pages tell whether it has checksums, and which segment it
+  // is.
   SurvivingFork find_alone(const std::string& path);
   // Empty if the folder cannot be listed.
   const Listing& list(const std::string& folder);

@@ -11,7 +11,8 @@ namespace {
 
 using catalog::for_shell;
 
-constexpr std::string_view kOnlyInBackup = "Their rows are not in the export. Only a backup has them.";
+constexpr std::string_view kOnlyInBackup =
+    "Their rows are not in the export. Only a backup has them.";
 constexpr std::string_view kRecoverACopy =
     "For a consistent export, copy the data directory, run --recover-only on the copy, and export "
     "from that.";
@@ -24,7 +25,8 @@ bool is_unlogged(const TableJob& job) {
 BlockNumber remembered_end(const TableJob& job) {
   BlockNumber end{is_unlogged(job) ? 0 : job.ref.table->statistics.pages};
   try {
-    end = std::max(end, storage::TableMaps(job.heap.path, job.heap.checksums).end_of_marked_blocks());
+    end =
+        std::max(end, storage::TableMaps(job.heap.path, job.heap.checksums).end_of_marked_blocks());
   } catch (const Error& error) {
     if (is_resource_error(error.error_number())) throw;
   }
@@ -92,7 +94,8 @@ std::uint64_t Account::report_missing_blocks(const TableJob& job) {
   if (wanted == Rows::removable || wanted == Rows::given_up) return 0;
   std::uint64_t missing = 0;
   for (const BlockRange gap : job.heap.gaps) {
-    means_.report(job, describe_gap(job.heap, gap), kOnlyInBackup);
+    const Damage damage = describe_gap(job.heap, gap);
+    means_.report(job, damage, damage.code() == ProblemCode::permissions ? "" : kOnlyInBackup);
     missing += gap.size();
   }
   if (job.ref.table == nullptr) return missing;
@@ -124,12 +127,13 @@ void Account::report_outdated_pages(const TableJob& job) {
   const std::uint64_t pages =
       means_.outcomes.unreplayed().count_outdated_pages(job.ref.table->locator, job.heap);
   if (pages == 0) return;
-  means_.report(job,
-                {ProblemCode::rows_guessed,
-                 fmt::format("{} of its pages lack changes that are only in the WAL, so rows may be "
-                             "missing, out of date or there twice",
-                             pages)},
-                kRecoverACopy);
+  means_.report(
+      job,
+      {ProblemCode::rows_guessed,
+       fmt::format("{} of its pages lack changes that are only in the WAL, so rows may be "
+                   "missing, out of date or there twice",
+                   pages)},
+      kRecoverACopy);
 }
 
 void Account::report_raw_values(const TableJob& job, const Tally& tally) {
@@ -147,15 +151,16 @@ void Account::report_raw_values(const TableJob& job, const Tally& tally) {
       continue;
     }
     const bool blames_columns = column.empty() && !means_.request.columns.empty();
-    means_.report(job, {ProblemCode::salvaged_raw, message, raw.first.offset, raw.first.block.value},
+    means_.report(job,
+                  {ProblemCode::salvaged_raw, message, raw.first.offset, raw.first.block.value},
                   blames_columns ? "Make sure that --columns has all columns in the table's order, "
                                    "dropped ones too. The tuples' bytes are in the .meta file."
                                  : "");
   }
 }
 
-// Every table that is in use has pruned rows, so as a rule they get a note. They are a problem where
-// the user is evidently after one table's deleted rows, and gets fewer than half of them.
+// Every table that is in use has pruned rows, so as a rule they get a note. They are a problem
+// where the user is evidently after one table's deleted rows, and gets fewer than half of them.
 void Account::report_pruned_rows(const TableJob& job, const Tally& tally) {
   const Request& request = means_.request;
   if (request.deep) return;
@@ -163,15 +168,16 @@ void Account::report_pruned_rows(const TableJob& job, const Tally& tally) {
   if (request.precedes_changes || !(is_named || job.ref.table == nullptr) ||
       tally.dead_pointers <= tally.rows)
     return pruned_.add(job, tally.dead_pointers + tally.other_pointers);
-  means_.report(job,
-                {ProblemCode::rows_pruned,
-                 fmt::format("at least {} dead rows were pruned already, and only {} were left to "
-                             "salvage",
-                             tally.dead_pointers, tally.rows)},
-                job.ref.table == nullptr
-                    ? "--deep searches for them, and needs the data directory in place of --file."
-                    : "Do not start the server or vacuum. Run again with --deep and another folder: "
-                      "it searches the WAL and the pages' free space for them.");
+  means_.report(
+      job,
+      {ProblemCode::rows_pruned,
+       fmt::format("at least {} dead rows were pruned already, and only {} were left to "
+                   "salvage",
+                   tally.dead_pointers, tally.rows)},
+      job.ref.table == nullptr
+          ? "--deep searches for them, and needs the data directory in place of --file."
+          : "Do not start the server or vacuum. Run again with --deep and another folder: "
+            "it searches the WAL and the pages' free space for them.");
 }
 
 std::string Account::command_for(std::string_view source, std::string_view folder_suffix) const {
@@ -201,7 +207,8 @@ void Account::add_strays(std::span<const StrayFile> strays) {
     if (!stray.shape.has_rows) {
       advice = "It is the folder of a database. Export its tables' files with --file.";
     } else if (stray.shape.holds_chunks) {
-      advice = "It looks like a TOAST table. Give it as --toast-file along with its table's --file.";
+      advice =
+          "It looks like a TOAST table. Give it as --toast-file along with its table's --file.";
     } else {
       advice = fmt::format("If it is a table that you need, fill in its {} columns and run: {}",
                            stray.shape.columns,
@@ -209,7 +216,8 @@ void Account::add_strays(std::span<const StrayFile> strays) {
                                        stray.path.substr(stray.path.rfind('/') + 1)));
     }
     if (stray.is_suspect) {
-      means_.problems.add(stray.database, "", {ProblemCode::columns_guessed, what}, false, 1, advice);
+      means_.problems.add(stray.database, "", {ProblemCode::columns_guessed, what}, false, 1,
+                          advice);
     } else {
       what.front() = 'N';
       result_.notes.push_back(fmt::format("{}. {}", what, advice));

@@ -92,7 +92,9 @@ class DatabaseRemains {
     }
     name_lost_schemas();
     find_unclaimed_files();
-    if (!unclaimed_.empty()) revive_tables();
+    if (unclaimed_.empty()) return;
+    is_damaged_ |= has_page_of_zeros(database_.tablespace, own.file_of(catalog::kPgClass));
+    revive_tables();
     for (const auto& [file, shape] : unclaimed_) {
       strays.push_back({database_.name, reader_.find(file).path, shape,
                         is_damaged_ || reader_.outcomes().awaits_recovery()});
@@ -100,6 +102,16 @@ class DatabaseRemains {
   }
 
  private:
+  bool has_page_of_zeros(Oid tablespace, Oid file) const {
+    const storage::SurvivingFork fork = reader_.find({tablespace, database_.oid, file});
+    storage::SurvivingReader pages(fork);
+    for (BlockNumber block; block < fork.blocks.end; ++block) {
+      if (pages.read(block, fork.blocks.end).state == storage::SurvivingPage::State::zeros)
+        return true;
+    }
+    return false;
+  }
+
   // A relation whose schema has no row is in one that is named by its OID.
   void name_lost_schemas() {
     std::set<std::string> schemas(database_.schemas.begin(), database_.schemas.end());
@@ -218,7 +230,7 @@ bool read_database_rows(ClusterReader& reader, const MappedCatalogs& shared,
   return is_whole && !databases.empty();
 }
 
-// A database's catalogs are in its default tablespace, along with its PG_VERSION.
+// A database's catalogs are in its default tablespace.
 bool holds_catalogs(ClusterReader& reader, Folder folder) {
   const std::vector<RelFileLocator> files = reader.files_in(folder);
   return !files.empty() && files.front().file_number < catalog::kFirstUserOid;
@@ -263,6 +275,11 @@ CatalogRemains read_catalog_remains(ClusterReader& reader, const Selection& sele
         {folder.database, std::to_string(folder.database.value), folder.tablespace, kUtf8Encoding});
   }
 
+  if (databases.empty()) {
+    throw Error("no database was found", reader.cluster().directory.path("base"),
+                "Make sure that this user may read that folder, and that it is mounted. --file "
+                "exports a table's file by itself.");
+  }
   std::set<Oid> named;
   for (const std::string& name : selection.databases)
     named.insert(catalog::find_database(databases, name).oid);

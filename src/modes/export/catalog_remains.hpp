@@ -23,7 +23,7 @@ struct CatalogRemains {
   std::vector<StrayFile> strays;
 };
 
-// An Error only for a database that is named and does not exist.
+// An Error only if there is no database at all, or for one that is named and does not exist.
 CatalogRemains read_catalog_remains(ClusterReader& reader, const Selection& selection,
                                     workers::ProblemLog& problems);
 

@@ -1,8 +1,10 @@
 #include "modes/export/cluster_reader.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 
 #include "modes/export/fates.hpp"
@@ -22,9 +24,11 @@ mvcc::Verdict as_verdict(const Judgement& judgement, TupleHeader header) {
 }  // namespace
 
 Damage describe_gap(const storage::SurvivingFork& fork, BlockRange gap) {
-  return {ProblemCode::segment_size,
-          fmt::format("blocks {} to {} are lost, as {} is missing or short", gap.first.value,
-                      gap.end.value - 1, fork.segment_path(gap.first)),
+  const std::string path = fork.segment_path(gap.first);
+  const bool is_forbidden = ::access(path.c_str(), R_OK) != 0 && errno == EACCES;
+  return {is_forbidden ? ProblemCode::permissions : ProblemCode::segment_size,
+          fmt::format("blocks {} to {} are left out, as {} {}", gap.first.value, gap.end.value - 1,
+                      path, is_forbidden ? "may not be read" : "is missing or short"),
           {},
           gap.first.value};
 }
@@ -105,6 +109,10 @@ void ClusterReader::scan(RelFileLocator table, const catalog::TupleVisitor& visi
     requests_.throw_if_stopping();
     const storage::SurvivingPage& read = reader.read(block, fork.blocks.end);
     if (read.damage) report(*read.damage);
+    // Later pages of zeros may never have been used.
+    if (block == BlockNumber{} && read.state == storage::SurvivingPage::State::zeros &&
+        !outcomes_.awaits_recovery())
+      report({ProblemCode::pages_lost, "the page is all zero", {}, block.value});
     read.for_each_tuple([&](OffsetNumber offset, const HeapTuple& tuple) {
       const Judgement judgement = judge.judge(read, {block, offset}, tuple);
       if (judgement.guess != nullptr && judgement.fate == RowFate::live) ++guessed;

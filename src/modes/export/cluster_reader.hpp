@@ -43,7 +43,7 @@ class ClusterReader {
   Outcomes outcomes_;
 };
 
-// "blocks 131072 to 262143 are missing: ..."
+// Why the blocks of one of the fork's gaps cannot be read.
 Damage describe_gap(const storage::SurvivingFork& fork, BlockRange gap);
 
 }  // namespace pgpvac::row_export

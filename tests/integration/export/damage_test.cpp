@@ -66,6 +66,16 @@ TEST_CASE("segments after a missing one are read, and a later one can be read al
   CHECK(content_of(out + "/16384.2.copy") == numbered_lines(kRowsInPage + 1, 6 * kRowsInPage));
 }
 
+TEST_CASE("a file that may not be read is one problem, and the other tables are exported") {
+  Cluster cluster = cluster_with(kSixPages + "; create table u as select 1 as id");
+  output_of({"chmod", "0", cluster.file_of("t")});
+  const std::string out = cluster.folder("out");
+  const Json report = cluster.report({"--export", out}, 3);
+  CHECK(report["problems"].texts("code") == Words{"permissions"});
+  CHECK(table_in(report)["pages_lost"].number() == 6);
+  CHECK(rows_file(out, "u") == "1\n");
+}
+
 TEST_CASE("a repair first salvages the rows that it gives up, with their sound columns") {
   Cluster cluster = cluster_with(kSixPages + R"sql(;
     create table u(id int, body text);
