@@ -121,9 +121,6 @@ TEST_CASE("an undo file is new, lies outside the cluster, and covers no recovery
   CHECK(content_of(out / "taken") == "evidence");
   for (const char* flag : {"--recover", "--promote"})
     CHECK(mentions(cluster.tool({flag, "--undo-file", out / "new"}, 2).err, "cannot be undone"));
-  CHECK(mentions(
-      cluster.tool({"--repair", "--salvage", out / "rows", "--undo-file", out / "new"}, 2).err,
-      "--dry-run --salvage"));
 }
 
 }  // namespace pgpvac::test

@@ -244,8 +244,8 @@ TEST_CASE("wrong usage names the fault") {
 
 TEST_CASE("every exclusion is refused with its own reason, in either order") {
   const std::set<std::string> with_value = {
-      "--undo",   "--undo-file", "--salvage",        "--rel",         "--table",
-      "--dbname", "--schema",    "--exclude-schema", "--min-xid-age", "--min-mxid-age"};
+      "--undo",   "--undo-file",      "--salvage",     "--rel",          "--table",  "--dbname",
+      "--schema", "--exclude-schema", "--min-xid-age", "--min-mxid-age", "--export", "--file"};
   const auto word = [&](std::string_view flag) {
     return std::string(flag) + (with_value.contains(std::string(flag)) ? "=1" : "");
   };

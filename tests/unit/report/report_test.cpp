@@ -198,8 +198,9 @@ TEST_CASE("JSON of any length comes whole and in order") {
   }
   const std::string text = render_json(report);
   CHECK(text.starts_with(R"({"schema":1,)"));
-  CHECK(text.ends_with(R"("notes":[)" + wanted +
-                       "],\n\"tables\":[],\n\"blockers\":[],\n\"problems\":[]}\n"));
+  CHECK(
+      text.ends_with(R"("notes":[)" + wanted +
+                     "],\n\"tables\":[],\n\"blockers\":[],\n\"orphans\":[],\n\"problems\":[]}\n"));
 }
 
 TEST_CASE("each item of the JSON has its own line, and nothing of the one before") {
@@ -208,11 +209,38 @@ TEST_CASE("each item of the JSON has its own line, and nothing of the one before
                    {.name = "b"}};
   report.problems = {{.code = "c", .block = 7}, {.code = "d"}};
   const std::vector<std::string> lines = lines_of(render_json(report));
-  REQUIRE(lines.size() == 8);
+  REQUIRE(lines.size() == 9);
   check_holds(lines[2], {R"("name":"a")", R"("scan":0.123457,)", R"({"name":"j")"});
   check_holds(lines[3], {R"("name":"b")", R"("indexes":[]})"});
-  check_holds(lines[6], {R"("block":7,)"});
-  check_holds(lines[7], {R"("block":null,)"});
+  check_holds(lines[7], {R"("block":7,)"});
+  check_holds(lines[8], {R"("block":null,)"});
+}
+
+TEST_CASE("an export shows its losses first, and ends with a command to paste") {
+  const Report report{.outcome = Outcome::partial,
+                      .mode = Mode::export_rows,
+                      .data_directory = "/data",
+                      .tables = {{.schema = "s",
+                                  .name = "large",
+                                  .finished = true,
+                                  .tuples_exported = 2000,
+                                  .bytes_exported = 9000},
+                                 {.schema = "s",
+                                  .name = "hit",
+                                  .finished = true,
+                                  .tuples_exported = 5,
+                                  .tuples_guessed = 3,
+                                  .tuples_lost = 1,
+                                  .pages_lost = 2}},
+                      .problems = {{.code = "c", .advice = "Fill it in and run: a command"}},
+                      .export_directory = "/it's here",
+                      .export_scripts = {"shop.sql"}};
+  const std::string text = summary(report);
+  check_holds(text, {"Exported 2,005 rows of 2 tables", "In doubt    3 rows",
+                     "Lost        1 row and 2 pages", "and run:\n    a command\n"});
+  CHECK(text.find("s.hit") < text.find("s.large"));
+  CHECK(text.ends_with(R"(  cd '/it'\''s here' && psql -X -d DATABASE -f shop.sql)"
+                       "\n"));
 }
 
 TEST_CASE("a refusal prints only its failure") {
