@@ -3,9 +3,11 @@
 #include "catalogs.hpp"
 #include "cluster/cluster.hpp"
 #include "commit/journal_format.hpp"
+#include "datadir/client_rules.hpp"
 #include "datadir/configuration_syntax.hpp"
 #include "datadir/postmaster_opts.hpp"
 #include "format/relation_mapper.hpp"
+#include "format/replication_origins.hpp"
 #include "format/wal_reader.hpp"
 #include "format/wal_record.hpp"
 #include "target.hpp"
@@ -18,6 +20,8 @@ using Seeds = std::vector<Item>;
 void read_control(Input& input) {
   Item file = pack(input.raw_page().bytes);
   seal_at(file, ControlFile::crc_offset(input.version()));
+  ensure(all_zero(file) || !ControlFile::damage_of(file, input.version()),
+         "a sealed control file is whole");
   ControlFile control(file, input.version(), "pg_control");
   control.stamp();
 
@@ -54,6 +58,18 @@ void read_slot(Input& input) {
     const std::optional<ReplicationSlot> again = parse_slot(slot_file(*slot), input.version());
     ensure(again && slot_file(*again) == slot_file(*slot), "a slot reads back the same");
   });
+}
+
+void read_origins(Input& input) {
+  Item file = input.rest();
+  if (file.size() >= sizeof(std::uint32_t)) seal_at(file, file.size() - sizeof(std::uint32_t));
+  ensure(count_replication_origins(file) * 16 + 8 == file.size(), "the origins fill their file");
+}
+
+void read_rules(Input& input) {
+  const std::string text(as_text(input.rest()));
+  if (datadir::fault_in_rules(text)) return;
+  ensure(!datadir::fault_in_rules("# a comment\n" + text), "a comment changes nothing");
 }
 
 void read_prepared(Input& input) {
@@ -308,6 +324,10 @@ std::vector<Parser> parsers() {
        [](const Version& version) {
          return Seeds{prepared_file(version, history(version).transactions.prepared().at(0))};
        }},
+      {"origins", read_origins,
+       [](const Version&) { return Seeds{pack(0x1257DADEU, Lsn{1}, Lsn{2}, 0U)}; }},
+      {"rules", read_rules,
+       text_seed("# a\nlocal all \\\n all peer\n\"host\" all all ::1/128 md5\n")},
       {"multixact", read_multixact, multixacts},
       {"catalogs", read_catalogs, catalog_pages},
       {"configuration", read_configuration,

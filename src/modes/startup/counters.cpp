@@ -172,7 +172,7 @@ std::vector<std::string> DataEvidence::changed_after(Lsn lsn) const {
   }
   // The user's own tables matter most to the user.
   std::vector<std::string> list(names.begin(), names.end());
-  std::ranges::stable_partition(list, [](const std::string& name) {
+  std::stable_partition(list.begin(), list.end(), [](const std::string& name) {
     return name.find(".pg_") == std::string::npos &&
            name.find(".information_schema.") == std::string::npos;
   });

@@ -53,6 +53,8 @@ void check_version_files(Examination& exam);
 void check_mappers(Examination& exam);
 void check_state_files(Examination& exam);
 void check_configuration(Examination& exam, const std::string& config_file);
+// A part of check_configuration(). A value of the wrong type is an Error.
+void check_settings(Examination& exam);
 void check_control_and_wal(Examination& exam, Depth depth);
 
 inline Change replacement(std::string path, Bytes bytes) {

@@ -217,7 +217,7 @@ TEST_CASE("a broken index gets its REINDEX, and a lost file or segment is named"
   const std::string state = content_of(slot);
   overwrite(slot, 40, "damage");
   CHECK(codes_left(cluster.report({"--check"}, 3)).contains("state_file"));
-  refused(cluster, "damaged", {"--repair", "--dry-run"});
+  refused(cluster, "damaged", {"--dry-run"});
   write_file(slot, state);
 
   const Fingerprint before = fingerprint_of(cluster.path("base"));

@@ -36,9 +36,9 @@ TEST_CASE("decoding and encoding a control file gives back every byte") {
     return std::ranges::equal(Bytes(file).subspan(offset, size),
                               Bytes(original).subspan(offset, size));
   };
-  CHECK(is_original(56, 8));    // fullPageWrites, padding and wal_level
-  CHECK(is_original(128, 16));  // unloggedLSN and minRecoveryPoint
-  CHECK(is_original(256, ControlFile::kSize - 256));
+  CHECK(is_original(57, 3));  // the padding after fullPageWrites
+  const std::size_t end = control_offsets(version).crc;
+  CHECK(is_original(end, ControlFile::kSize - end));
 }
 
 // The numbers are what offsetof() gives with each major's pg_control.h.
