@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/bytes.hpp"
+
 namespace pgpvac {
 namespace {
 
@@ -28,6 +30,18 @@ Character first_character(std::string_view text) {
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
   if (code < kLeast[length] || code > 0x10FFFF || surrogate) return {};
   return {code, length};
+}
+
+// How many bytes at the start of `text` are plainly valid, or zero if that takes a closer look. An
+// export checks all of a database's text, so the common characters are not decoded.
+std::size_t common_utf8_length(std::string_view text) {
+  if (text.size() < sizeof(std::uint64_t)) return 0;
+  const auto bytes = load<std::uint64_t>(text_bytes(text).data());
+  const auto lead = static_cast<std::uint8_t>(bytes);
+  if (lead < 0x80) return (bytes & 0x8080'8080'8080'8080) == 0 ? sizeof bytes : 1;
+  if (lead >= 0xC2 && (bytes & 0xC0E0) == 0x80C0) return 2;
+  // Overlong forms start with 0xE0, and surrogates with 0xED.
+  return lead != 0xE0 && lead != 0xED && (bytes & 0xC0C0F0) == 0x8080E0 ? 3 : 0;
 }
 
 // Control characters and the bidirectional overrides and isolates could make a terminal show
@@ -69,7 +83,8 @@ std::string sql_quoted(std::string_view text, char quote, SqlCharacters plain) {
 std::size_t utf8_prefix_length(std::string_view text) {
   std::size_t valid = 0;
   while (valid < text.size()) {
-    const std::size_t length = first_character(text.substr(valid)).length;
+    std::size_t length = common_utf8_length(text.substr(valid));
+    if (length == 0) length = first_character(text.substr(valid)).length;
     if (length == 0) break;
     valid += length;
   }

@@ -27,14 +27,24 @@ constexpr auto kCharsets = std::to_array<const char*>(
 
 // The server's name for each value of pg_enc.
 constexpr auto kEncodingNames = std::to_array<std::string_view>(
-    {"SQL_ASCII", "EUC_JP", "EUC_CN", "EUC_KR", "EUC_TW", "EUC_JIS_2004", "UTF8", "MULE_INTERNAL",
-     "LATIN1", "LATIN2", "LATIN3", "LATIN4", "LATIN5", "LATIN6", "LATIN7", "LATIN8", "LATIN9", "LATIN10",
-     "WIN1256", "WIN1258", "WIN866", "WIN874", "KOI8R", "WIN1251", "WIN1252", "ISO_8859_5", "ISO_8859_6",
-     "ISO_8859_7", "ISO_8859_8", "WIN1250", "WIN1253", "WIN1254", "WIN1255", "WIN1257", "KOI8U"});
+    {"SQL_ASCII",     "EUC_JP",  "EUC_CN",  "EUC_KR",  "EUC_TW",     "EUC_JIS_2004", "UTF8",
+     "MULE_INTERNAL", "LATIN1",  "LATIN2",  "LATIN3",  "LATIN4",     "LATIN5",       "LATIN6",
+     "LATIN7",        "LATIN8",  "LATIN9",  "LATIN10", "WIN1256",    "WIN1258",      "WIN866",
+     "WIN874",        "KOI8R",   "WIN1251", "WIN1252", "ISO_8859_5", "ISO_8859_6",   "ISO_8859_7",
+     "ISO_8859_8",    "WIN1250", "WIN1253", "WIN1254", "WIN1255",    "WIN1257",      "KOI8U"});
 static_assert(kEncodingNames.size() == kCharsets.size());
 
 // The first values of pg_enc. All later ones have characters of one byte.
-enum class Multibyte : std::size_t { sql_ascii, euc_jp, euc_cn, euc_kr, euc_tw, euc_jis_2004, utf8, mule_internal };
+enum class Multibyte : std::size_t {
+  sql_ascii,
+  euc_jp,
+  euc_cn,
+  euc_kr,
+  euc_tw,
+  euc_jis_2004,
+  utf8,
+  mule_internal
+};
 
 // The size of the character that `text` starts with, or zero if it is invalid. It is for all
 // encodings but UTF8, and accepts what the server's verifiers in wchar.c do.
@@ -61,7 +71,10 @@ std::size_t character_size(Multibyte encoding, std::string_view text) {
       return lead != kShift3 && within(1) ? 2 : 0;
     case Multibyte::mule_internal: {
       // The first byte names a character set, which decides the size.
-      const std::size_t size = within(0, 0x81, 0x8D) ? 2 : within(0, 0x90, 0x9B) ? 3 : within(0, 0x9C, 0x9D) ? 4 : 1;
+      const std::size_t size = within(0, 0x81, 0x8D)   ? 2
+                               : within(0, 0x90, 0x9B) ? 3
+                               : within(0, 0x9C, 0x9D) ? 4
+                                                       : 1;
       for (std::size_t at = 1; at < size; ++at) {
         if (!within(at, 0x80, 0xFF)) return 0;
       }
@@ -99,7 +112,8 @@ std::optional<std::string> convert(std::string text, const char* from, const cha
 }  // namespace
 
 Encoding::Encoding(std::int32_t number)
-    : number_(static_cast<std::size_t>(number) < kCharsets.size() ? number : 0), charset_(kCharsets[number_]) {}
+    : number_(static_cast<std::size_t>(number) < kCharsets.size() ? number : 0),
+      charset_(kCharsets[number_]) {}
 
 std::string_view Encoding::name() const {
   return kEncodingNames[number_];
@@ -108,6 +122,7 @@ std::string_view Encoding::name() const {
 bool Encoding::is_valid(std::string_view stored) const {
   const Multibyte encoding{number_};
   if (encoding == Multibyte::utf8) return utf8_prefix_length(stored) == stored.size();
+  if (encoding == Multibyte::sql_ascii || encoding > Multibyte::mule_internal) return true;
   while (!stored.empty()) {
     const std::size_t size = character_size(encoding, stored);
     if (size == 0) return false;

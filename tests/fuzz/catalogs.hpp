@@ -1,6 +1,7 @@
 // A database's catalogs, of one page each. It is part of state.cpp's target.
 #pragma once
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.hpp"

@@ -1,6 +1,8 @@
 // The decoders of values, and the parser of --columns.
 #include "support/samples/values.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "modes/export/decode/base_types.hpp"
 #include "modes/export/decode/containers.hpp"

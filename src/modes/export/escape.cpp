@@ -16,50 +16,60 @@ bool is_beyond_ascii(char byte) {
   return (byte & 0x80) != 0;
 }
 
-// The position of the first control character, backslash, `kOther` or byte beyond ASCII, or else
-// the size. Most text has none of them, and is then copied in one piece.
-template <char kOther>
+enum class BeyondAscii { special, plain };
+
+// The position of the first control character, backslash or `kOther`, or else the size. Most text
+// has none of them, and is then copied in one piece.
+template <char kOther, BeyondAscii kBeyond>
 std::size_t find_special(std::string_view text) {
 #if defined(__SSE2__) && !defined(PGPVAC_PORTABLE)
-  // The comparison is signed, so the bytes beyond ASCII are less than a space too.
   const auto specials = [](__m128i bytes) {
     const auto equal = [&](char one) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)); };
-    return static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(
-        _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')), _mm_or_si128(equal('\\'), equal(kOther)))));
+    // As signed numbers, the bytes beyond ASCII are less than a space too.
+    const __m128i low = kBeyond == BeyondAscii::special
+                            ? _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))
+                            : _mm_cmpeq_epi8(bytes, _mm_min_epu8(bytes, _mm_set1_epi8(' ' - 1)));
+    return static_cast<unsigned>(
+        _mm_movemask_epi8(_mm_or_si128(low, _mm_or_si128(equal('\\'), equal(kOther)))));
   };
   const std::byte* data = text_bytes(text).data();
   if (text.size() >= 16) {
     // The last step overlaps the one before it, so that it reads nothing past the end.
     const std::size_t last = text.size() - 16;
     for (std::size_t at = 0;; at = std::min(at + 16, last)) {
-      if (const unsigned found = specials(load<__m128i>(data + at))) return at + std::countr_zero(found);
+      if (const unsigned found = specials(load<__m128i>(data + at)))
+        return at + std::countr_zero(found);
       if (at == last) return text.size();
     }
   }
   if (text.size() >= 8 &&
-      specials(_mm_set_epi64x(load<std::int64_t>(data), load<std::int64_t>(data + text.size() - 8))) == 0) {
+      specials(_mm_set_epi64x(load<std::int64_t>(data),
+                              load<std::int64_t>(data + text.size() - 8))) == 0) {
     return text.size();
   }
 #endif
-  std::size_t at = 0;
-  while (at < text.size() && static_cast<signed char>(text[at]) >= ' ' && text[at] != '\\' && text[at] != kOther) ++at;
-  return at;
+  const auto is_special = [](char one) {
+    return is_beyond_ascii(one) ? kBeyond == BeyondAscii::special
+                                : one < ' ' || one == '\\' || one == kOther;
+  };
+  return std::ranges::find_if(text, is_special) - text.begin();
 }
 
 // Walks through the text, and hands it on in stretches that stand for themselves and in single
-// special characters. It checks the text if there is an encoding. In every encoding that a database
-// can have, all bytes of a multibyte character lie beyond ASCII, so each run of them is checked alone.
+// special characters. If there is an encoding, it checks the text from its first byte beyond ASCII.
 template <char kOther, typename Stretch, typename Special>
-void split_text(std::string_view text, const catalog::Encoding* encoding, Stretch stretch, Special special) {
+void split_text(std::string_view text, const catalog::Encoding* encoding, Stretch stretch,
+                Special special) {
+  bool is_checked = encoding == nullptr;
   std::size_t start = 0;
-  std::size_t at = 0;
-  while ((at += find_special<kOther>(text.substr(at))) < text.size()) {
-    if (is_beyond_ascii(text[at])) {
-      const std::size_t first = at;
-      while (at < text.size() && is_beyond_ascii(text[at])) ++at;
-      if (encoding != nullptr && !encoding->is_valid(text.substr(first, at - first))) {
+  for (std::size_t at = 0;;) {
+    at += is_checked ? find_special<kOther, BeyondAscii::plain>(text.substr(at))
+                     : find_special<kOther, BeyondAscii::special>(text.substr(at));
+    if (at == text.size()) break;
+    if (!is_checked && is_beyond_ascii(text[at])) {
+      if (!encoding->is_valid(text.substr(at)))
         refuse_value("the text is not valid in the database's encoding");
-      }
+      is_checked = true;
       continue;
     }
     if (encoding != nullptr && text[at] == '\0') refuse_value(kZeroByte);
@@ -81,7 +91,8 @@ void append_escaped(std::string& line, std::string_view text, const catalog::Enc
       for (const int shift : {6, 3, 0}) line += static_cast<char>('0' + (character >> shift & 7));
     }
   };
-  split_text<kDelete>(text, encoding, [&](std::string_view plain) { line += plain; }, escape);
+  split_text<kDelete>(
+      text, encoding, [&](std::string_view plain) { line += plain; }, escape);
 }
 
 // Moves the end of `out` aside, so that it can be appended again in another form. The result is
@@ -94,7 +105,8 @@ std::string_view take_tail(std::string& out, std::size_t start) {
 }
 
 void escape_tail(std::string& line, std::size_t start, const catalog::Encoding* encoding) {
-  const std::size_t first = start + find_special<kDelete>(std::string_view(line).substr(start));
+  const std::size_t first =
+      start + find_special<kDelete, BeyondAscii::special>(std::string_view(line).substr(start));
   if (first < line.size()) append_escaped(line, take_tail(line, first), encoding);
 }
 
@@ -114,7 +126,8 @@ void append_json(std::string& out, std::string_view text, ZeroBytes zero_bytes) 
     }
   };
   out += '"';
-  split_text<'"'>(text, nullptr, [&](std::string_view plain) { out += plain; }, escape);
+  split_text<'"'>(
+      text, nullptr, [&](std::string_view plain) { out += plain; }, escape);
   out += '"';
 }
 
@@ -131,7 +144,8 @@ void append_copy_field(std::string& line, std::string_view text) {
   append_escaped(line, text, nullptr);
 }
 
-void append_copy_field(std::string& line, std::string_view text, const catalog::Encoding& encoding) {
+void append_copy_field(std::string& line, std::string_view text,
+                       const catalog::Encoding& encoding) {
   append_escaped(line, text, &encoding);
 }
 
@@ -144,7 +158,8 @@ void escape_copy_field(std::string& line, std::size_t start, const catalog::Enco
 }
 
 void require_valid_text(std::string_view text, const catalog::Encoding& encoding) {
-  split_text<kDelete>(text, &encoding, [](std::string_view) {}, [](char) {});
+  split_text<kDelete>(
+      text, &encoding, [](std::string_view) {}, [](char) {});
 }
 
 Quoting::Quoting(std::string_view punctuation, bool has_null_word) : has_null_word_(has_null_word) {
@@ -167,11 +182,17 @@ Quoting Quoting::of_range() {
 
 void Quoting::apply(std::string& out, std::size_t start) const {
   const std::string_view text = std::string_view(out).substr(start);
-  const bool reads_as_null = text.empty() || (has_null_word_ && text.size() == 4 && (text[0] | 0x20) == 'n' && ascii_lower(text) == "null");
-  const auto needs_quotes = [&](char one) { return needs_quotes_[static_cast<unsigned char>(one)]; };
+  const bool reads_as_null =
+      text.empty() || (has_null_word_ && text.size() == 4 && (text[0] | 0x20) == 'n' &&
+                       ascii_lower(text) == "null");
+  const auto needs_quotes = [&](char one) {
+    return needs_quotes_[static_cast<unsigned char>(one)];
+  };
   if (!reads_as_null && std::ranges::none_of(text, needs_quotes)) return;
   // Each level of nesting doubles the backslashes, so the length is checked before it is reached.
-  require_loadable_length(text.size() + std::ranges::count_if(text, [](char one) { return one == '"' || one == '\\'; }));
+  require_loadable_length(text.size() + std::ranges::count_if(text, [](char one) {
+                            return one == '"' || one == '\\';
+                          }));
   append_quoted(out, take_tail(out, start));
 }
 

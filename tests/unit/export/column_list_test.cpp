@@ -131,6 +131,15 @@ TEST_CASE("a value that its type modifier or its encoding forbids is damage") {
       REQUIRE(is_refused("text", text));
     }
   }
+  // Overlong forms, a surrogate, a character that is cut off, and one beyond Unicode.
+  for (const std::string_view stray :
+       {"\xC1\xBF", "\xE0\x9F\xBF", "\xED\xA0\x80", "\xE2\x82", "\xF4\x90\x80\x80"}) {
+    CHECK(is_refused("text", pack("é"sv, stray, "and some more"sv)));
+  }
+  std::string field;
+  decoder_spelled("text").append_field(pack("é日😀 and a long line\n\\\x7F한 and some more"sv),
+                                       field);
+  CHECK(field == R"(é日😀 and a long line\n\\\177한 and some more)");
 }
 
 TEST_CASE("nesting is bounded") {
