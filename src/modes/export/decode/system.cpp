@@ -44,7 +44,7 @@ void append_tid(Bytes bytes, std::string& out) {
 
 void append_lsn(Bytes bytes, std::string& out) {
   const auto lsn = load_exactly<std::uint64_t>(bytes);
-  fmt::format_to(std::back_inserter(out), "{:X}/{:X}", lsn >> 32, lsn & UINT32_MAX);
+  out += fmt::format("{:X}/{:X}", lsn >> 32, lsn & UINT32_MAX);
 }
 
 // pg_snapshot, xid8funcs.c: the number of transactions in progress, xmin, xmax, and those
