@@ -20,7 +20,7 @@ constexpr std::size_t kCrcAt = offsetof(xlog_record::Header, crc);
 
 Item sample_row(Xid xmin, OffsetNumber offset) {
   const Item values =
-      pack(padded(pack(7, varlena(pglz_sample(), true)), kMaxAlign), std::int64_t{9});
+      pack(padded(pack(7, varlena(pglz_sample(), true)), kMaxAlign), std::int64_t{1'000'000});
   return heap_tuple({xmin, {}, kColumns.size(), infomask::kHasVarWidth | infomask::kXmaxInvalid},
                     values, offset);
 }
@@ -175,7 +175,7 @@ void carve_page(Input& input) {
 }
 
 Seeds pruned_pages(const Version& /*version*/) {
-  Page page = heap_page({sample_row({5}, 1), sample_row({6}, 2), sample_row({7}, 3)});
+  Page page = heap_page({sample_row({705}, 1), sample_row({706}, 2), sample_row({707}, 3)});
   page.set_upper(page.view().line_pointer(1).position());
   return {spelled(page)};
 }

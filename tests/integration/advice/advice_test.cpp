@@ -183,6 +183,19 @@ TEST_CASE("a damaged table's advice gives up only the lost rows") {
   CHECK(cluster.sql("select count(*), max(a) from t") == "452|452");
 }
 
+TEST_CASE("a crashed copy is recovered before anything is given up") {
+  Cluster cluster;
+  cluster.start();
+  cluster.sql(
+      "create table t as select generate_series(1, 100) a; checkpoint; delete from t where a = 1");
+  const std::string file = cluster.file_of("t");
+  cluster.stop(Shutdown::immediate);
+  overwrite(file, 5000, "a torn write");
+  follow(cluster, advice_on(cluster.report({"--check"}, 3), "public.t"));
+  is_sound_again(cluster);
+  CHECK(cluster.number("select count(*) from t") == 99);
+}
+
 TEST_CASE("the advice on a lost catalog gets the rows out") {
   Cluster cluster;
   cluster.sql("create table t as select 'kept' as word");

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "following.hpp"
+#include "format/two_phase.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -72,7 +73,9 @@ TEST_CASE("the files of prepared transactions and of extensions are no orphans",
   Cluster cluster;
   cluster.sql(std::string(kSomeRows) + R"(
       create table doomed as table t; create table emptied as table t;
-      vacuum full pg_class; vacuum full pg_database;
+      vacuum full pg_class; vacuum full pg_database)");
+  const std::string emptied = cluster.file_of("emptied");
+  cluster.sql(R"(
       begin; create table fresh as table t; cluster t using t_a; cluster t; drop table doomed;
       prepare transaction 'commits';
       begin; truncate emptied; prepare transaction 'rolls back')");
@@ -84,6 +87,15 @@ TEST_CASE("the files of prepared transactions and of extensions are no orphans",
   write_file(folder + "/99006", "an extension's file, which starts with no page");
   std::filesystem::create_symlink("PG_VERSION", folder + "/99008");
   copy_folder(cluster.folder("empty"), folder + "/99009");
+
+  // Both versions of the truncated table are in the second transaction's own lists.
+  const std::string state =
+      content_of(cluster.path("pg_twophase/" + list_directory(cluster.path("pg_twophase")).at(1)));
+  const auto files =
+      parse_prepared_transaction(text_bytes(state), *find_version(server_major())).files;
+  REQUIRE(files.size() == 2);
+  CHECK(fmt::format("{}/{}", folder, files[0].file_number.value) == emptied);
+  CHECK(path_exists(fmt::format("{}/{}", folder, files[1].file_number.value)));
 
   const Fingerprint before = cluster.fingerprint();
   CHECK(remove_orphans(cluster)["orphans"].size() == 0);
@@ -138,6 +150,13 @@ TEST_CASE("no file is removed while something else could explain it") {
     write_file(parent_path(file) + "/16000", "");
     write_file(parent_path(file) + "/99000", content_of(file));
     reason = "another cluster";
+  }
+  SECTION("an extension's access method may keep files") {
+    cluster.sql(R"(
+        create function own(internal) returns table_am_handler as 'heap_tableam_handler' language internal;
+        create access method own type table handler own; create table special(a int) using own)");
+    write_file(parent_path(file) + "/16000", content_of(file));
+    reason = "the access method own";
   }
   SECTION("--full was interrupted") {
     write_file(parent_path(file) + "/16000", content_of(file));
