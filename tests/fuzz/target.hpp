@@ -1,4 +1,4 @@
-// What the three fuzz targets have in common. An input is
+// What the fuzz targets have in common. An input is
 //
 //   0 the parser   1 the major   2 what that parser reads
 //
