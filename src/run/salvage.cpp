@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cluster/catalogs.hpp"
 #include "commit/undo.hpp"
 #include "modes/check/heap_page.hpp"
 #include "run/exporting.hpp"
@@ -82,7 +83,9 @@ bool salvage_if_unfit_for_vacuum(RunContext& context) {
   const bool had_refused = context.has_refused;
   std::optional<std::string> cause;
   try {
-    open_strictly(context);
+    workers::ProblemLog skipped;
+    read_catalogs(*open_strictly(context), context.options.selection, skipped);
+    if (!skipped.empty()) cause = skipped.findings().front().message;
   } catch (const Error& refusal) {
     if (is_resource_error(refusal.error_number())) throw;
     cause = refusal.failure().cause;
@@ -91,7 +94,7 @@ bool salvage_if_unfit_for_vacuum(RunContext& context) {
   context.has_refused = had_refused;
   if (!cause) return false;
   export_what_remains(context, Rows::dead);
-  context.note(fmt::format("No vacuum was planned. A real run would be refused: {}.", *cause));
+  context.note(fmt::format("No vacuum was planned: {}.", *cause));
   return true;
 }
 

@@ -14,8 +14,8 @@ void salvage(RunContext& context, const cluster::Cluster& cluster,
 void salvage_before_repair(RunContext& context, const cluster::Cluster& cluster,
                            const check::Survey& survey);
 
-// For a dry run. If the cluster is in no state to be vacuumed, as after a crash, this salvages
-// without planning a vacuum, and returns true.
+// For a dry run. If the cluster is in no state to be vacuumed, as after a crash or with damaged
+// catalogs, this salvages without planning a vacuum, and returns true.
 bool salvage_if_unfit_for_vacuum(RunContext& context);
 
 }  // namespace pgpvac

@@ -36,7 +36,7 @@ class Outcomes {
  private:
   const std::byte* log_page(Xid xid);
   mvcc::Logged logged(Xid xid);
-  XidEnd where_log_is_silent(Xid xid, mvcc::Logged logged, mvcc::Logged hint, Lsn page);
+  XidEnd where_log_is_silent(Xid xid, mvcc::Logged entry, mvcc::Logged hint, Lsn page);
 
   const cluster::Cluster* cluster_;
   Unreplayed unreplayed_;

@@ -119,7 +119,7 @@ TEST_CASE("an export uses what remains of the catalogs", "[short]") {
     create schema s; create table s.u as select 1 as id;
     create table t(id int primary key, body text);
     alter table t alter body set storage external;
-    insert into t values (1, repeat('x', 9000));
+    insert into t values (1, repeat('x', 9000)), (2, 'gone'); delete from t where id = 2;
     create table rewritten as select 2 as id; vacuum full rewritten;)sql");
   original.start();
   const std::string row = "1\t" + std::string(9000, 'x') + '\n';
@@ -138,6 +138,8 @@ TEST_CASE("an export uses what remains of the catalogs", "[short]") {
       remove_path(cluster.path(files[name]));
     cluster.tool({"--export", out}, 3);
     CHECK(content_of(fmt::format("{}/{}.public.t.copy", out, database)) == row);
+    cluster.tool({"--dry-run", "--salvage", out + "/dead"}, 3);
+    CHECK(content_of(fmt::format("{}/dead/{}.public.t.copy", out, database)) == "2\tgone\n");
     CHECK(cluster_from_export(out, database + ".sql").sql(R"(table "16384".u)") == "1");
   }
   SECTION("without pg_attribute") {
