@@ -48,7 +48,7 @@ void leave_to_rewrite(check::Orphans& orphans) {
 }  // namespace
 
 check::Orphans list_orphans(RunContext& context, const cluster::Cluster& cluster) {
-  const std::optional<check::Result>& checked = context.ledger.check;
+  std::optional<check::Result>& checked = context.ledger.check;
   const catalog::Scope& scope = context.settings.scope;
   const bool removes = context.options.remove_orphans;
   if (!checked || checked->stopped) return {};
@@ -70,6 +70,8 @@ check::Orphans list_orphans(RunContext& context, const cluster::Cluster& cluster
     context.note(fmt::format("No orphaned files were looked for: {}.", error.what()));
     return {};
   }
+  // These go straight to the ledger, where no limit cuts a long list of columns short.
+  checked->lasting.insert(checked->lasting.end(), orphans.losses.begin(), orphans.losses.end());
   if (path_exists(cluster.directory.path(commit::kProgressName))) leave_to_rewrite(orphans);
 
   // Before recovery, every table that is newer than the last checkpoint would be among them.

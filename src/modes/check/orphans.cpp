@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "modes/check/orphan_heirs.hpp"
 #include "modes/check/orphan_names.hpp"
 #include "modes/check/orphan_proof.hpp"
 #include "storage/page_reader.hpp"
@@ -24,6 +25,7 @@ struct Suspect {
   bool is_temporary = false;
   bool is_foreign = false;  // one of its files is not of a kind that the server makes
   Lsn newest;               // among its files' first pages
+  std::size_t columns = 0;  // of the first tuple in its first file, if that is a heap's
 
   bool is_folder() const { return !files.locator.file_number.valid(); }
 };
@@ -129,11 +131,21 @@ class SuspectSearch {
       File::open(path, O_RDONLY).read_some(0, first.bytes);
       const PageView page = storage::PageOrDamage(first.view(), {}, false).page();
       suspect.newest = std::max(suspect.newest, page.lsn());
+      if (suspect.files.paths.size() == 1) suspect.columns = columns_on(page);
     } catch (const Damage&) {
       suspect.is_foreign = true;
     } catch (const Error&) {
       suspect.is_foreign = true;
     }
+  }
+
+  static std::size_t columns_on(PageView page) {
+    if (page.special() != kPageSize) return 0;
+    for (OffsetNumber offset = 1; offset <= page.last_offset(); ++offset) {
+      if (page.line_pointer(offset).state() == LineState::normal)
+        return HeapTuple(page, offset).column_count();
+    }
+    return 0;
   }
 
   std::string relative(const std::string& path) const {
@@ -154,6 +166,7 @@ class Trial {
   Orphans run(std::vector<Suspect> suspects) {
     std::erase_if(suspects, [&](const Suspect& suspect) { return !doubt_ && is_needed(suspect); });
     for (const Suspect& suspect : suspects) look_for_other_cluster(suspect);
+    look_for_emptied_relations(suspects);
     for (Suspect& suspect : suspects) {
       if (const std::optional<std::string> reason = doubt_about(suspect)) {
         keep(suspect, *reason);
@@ -209,11 +222,34 @@ class Trial {
       signs_of_other_cluster_.try_emplace(locator.tablespace, suspect.files.summary.path);
   }
 
+  void look_for_emptied_relations(std::span<const Suspect> suspects) {
+    if (cluster_.unreplayed_from) return;
+    std::map<const catalog::Database*, std::vector<StrayHeap>> strays;
+    for (const Suspect& suspect : suspects) {
+      if (suspect.database == nullptr || suspect.is_temporary) continue;
+      std::vector<StrayHeap>& heaps = strays[suspect.database];
+      if (suspect.columns != 0)
+        heaps.push_back(
+            {suspect.files.paths.front(), suspect.files.locator.file_number, suspect.columns});
+    }
+    for (const auto& [database, heaps] : strays) {
+      std::optional<std::string>& doubt = emptied_[database];
+      try {
+        const EmptiedRelations emptied = find_emptied_relations(cluster_, *database, heaps);
+        doubt = emptied.doubt;
+        result_.losses.insert(result_.losses.end(), emptied.losses.begin(), emptied.losses.end());
+      } catch (const Damage& damage) {
+        doubt = damage.what();
+      }
+    }
+  }
+
   std::optional<std::string> doubt_about(const Suspect& suspect) {
     if (doubt_) return doubt_;
     if (suspect.is_foreign) return "their folder also holds files that are not the server's";
     const Witness& witness = witness_for(suspect);
     if (witness.doubt) return witness.doubt;
+    if (const auto& doubt = emptied_[suspect.database]) return doubt;
     const RelFileLocator& locator = suspect.files.locator;
     const auto sign = signs_of_other_cluster_.find(locator.tablespace);
     if (sign == signs_of_other_cluster_.end()) return std::nullopt;
@@ -233,6 +269,7 @@ class Trial {
   std::optional<std::string> doubt_;
   std::map<std::pair<const catalog::Database*, bool>, Witness> witnesses_;
   std::map<Oid, std::string> signs_of_other_cluster_;  // by tablespace
+  std::map<const catalog::Database*, std::optional<std::string>> emptied_;
   Orphans result_;
 };
 

@@ -23,6 +23,7 @@ struct Orphans {
 
   std::vector<OrphanFiles> found;  // the largest first
   std::vector<Doubt> doubts;
+  std::vector<workers::Finding> losses;  // of tables whose rows seem to lie in such a file
 
   bool empty() const { return found.empty(); }
 };

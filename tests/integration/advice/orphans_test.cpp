@@ -174,6 +174,57 @@ TEST_CASE("no file is removed while something else could explain it") {
   CHECK(differences(before, cluster.fingerprint()).empty());
 }
 
+TEST_CASE("a rewrite that was lost with the WAL leaves the only copy of the rows, which stays") {
+  Cluster cluster;
+  cluster.start();
+  cluster.sql(R"(
+      create domain amount as int8; create table t(id int, gone int, "A b" text, sum amount, list int2[]);
+      alter table t alter "A b" set storage external;
+      insert into t select i, 0, repeat('x', i * 10), i, '{1,2}' from generate_series(1, 500) i;
+      alter table t drop gone)");
+  bool is_told_apart = true;
+  bool has_values = false;  // the TOAST table's pages wait for a checkpoint
+  SECTION("of a table with pages on record") {
+    cluster.sql("vacuum analyze t; checkpoint; vacuum full t");
+  }
+  SECTION("of a table with an index, whose new row in pg_class was written") {
+    cluster.sql(
+        "alter table t add primary key (id); begin; cluster t using t_pkey; checkpoint; commit");
+    has_values = true;
+  }
+  SECTION("of a table that was never analysed") {
+    cluster.sql("checkpoint; vacuum full t");
+    is_told_apart = false;
+  }
+  const std::string file = cluster.file_of("t");
+  cluster.stop(Shutdown::immediate);
+  for (const std::string& name : list_directory(cluster.path("pg_wal"))) {
+    if (name.starts_with('0')) remove_path(cluster.path("pg_wal/" + name));
+  }
+  const Folder folder;
+  const auto run = [&](const Words& flags) {
+    return Json::parse(attempt({Words{tool_path(), cluster.data(), "--json"} + flags}).out);
+  };
+  run({"--repair", "--discard-damaged", "--undo-file", folder / "first"});
+  REQUIRE(cluster.control("Database cluster state") == "shut down");
+
+  CHECK(run({"--repair", "--remove-orphans", "--undo-file", folder / "second"})["orphans"].size() ==
+        0);
+  REQUIRE(file_size(file) > 0);
+  const Json report = run({"--check"});
+  CHECK(mentions(report["notes"].dump(), file.substr(cluster.data().size() + 1)));
+  if (!is_told_apart) return;
+  follow(cluster, advice_on(report, "public.t"));
+  const std::string rows =
+      fmt::format("{}.{}.export/{}.copy", cluster.data(), cluster.sql("select 't'::regclass::oid"),
+                  file.substr(file.rfind('/') + 1));
+  CHECK(cluster.sql(fmt::format(R"(
+      create table got(id int, gone int, "A b" text, sum int8, list int2[]); copy got from '{}';
+      select count(*), sum(sum), min(list) from got)",
+                                rows)) == "500|125250|{1,2}");
+  if (has_values) CHECK(cluster.number(R"(select sum(length("A b")) from got)") == 1252500);
+}
+
 TEST_CASE("a crashed copy has no orphans until it is recovered") {
   Cluster cluster;
   cluster.start();
