@@ -110,9 +110,8 @@ Undo::Undo(const datadir::DataDirectory& directory, const std::string& path)
     return !path_exists(parent_path(file)) || path_exists(file + "/.");
   });
   const ControlFile& control = directory.control();
-  const auto control_now = read_file(directory.path(ControlFile::kPath), JournalEntry::kMostBytes);
-  if (directory.control_is_guessed() &&
-      (control_now != original_control_ || control.system_identifier() == 0)) {
+  // An undo removes or damages that file again only as its very last step.
+  if (directory.control_is_guessed()) {
     throw Error(
         "pg_control is missing or damaged, so nothing shows that the undo file fits this directory",
         directory.path(ControlFile::kPath),
@@ -123,7 +122,8 @@ Undo::Undo(const datadir::DataDirectory& directory, const std::string& path)
                 "Give the data directory on which it was made.");
   }
   const std::optional<RunStamp> stamp = control.stamp();
-  if ((stamp && stamp->run_id == journal_->header().run_id) || control_now == original_control_) {
+  if ((stamp && stamp->run_id == journal_->header().run_id) ||
+      (original_control_ && std::ranges::equal(control.bytes(), *original_control_))) {
     return;
   }
   if (stamp) {

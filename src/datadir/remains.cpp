@@ -39,36 +39,27 @@ std::optional<SegmentIdentity> identity_of_wal(const std::string& root) {
   return std::nullopt;
 }
 
-// A vote among the first pages of some relations. Pages keep their checksums when those are turned
-// off, so the few that were written last must agree.
+// A vote among the first pages of some relations. No checksum is ever zero, so one such page shows
+// that they were turned off.
 bool seems_to_have_checksums(const std::string& root) {
   constexpr std::size_t kMostFolders = 8;
   constexpr std::size_t kFilesPerFolder = 500;
-  constexpr std::size_t kNewestPages = 5;
   std::vector<std::string> folders = paths_in(root + "/base");
   folders.insert(folders.begin(), root + "/global");
   folders.resize(std::min(folders.size(), kMostFolders));
-  std::vector<std::pair<Lsn, bool>> pages;
+  int votes = 0;
   for (const std::string& folder : folders) {
     std::vector<std::string> paths = paths_in(folder);
     paths.resize(std::min(paths.size(), kFilesPerFolder));
     for (const std::string& path : paths) {
       if (path.find('.', folder.size()) != std::string::npos) continue;
       const Page page = first_page_of(path);
-      if (page.view().size_and_version() == kPageSizeAndVersion)
-        pages.emplace_back(page.view().lsn(),
-                           page_checksum(page.view(), {}) == page.view().checksum());
+      if (page.view().size_and_version() != kPageSizeAndVersion) continue;
+      if (page.view().checksum() == 0) return false;
+      votes += page_checksum(page.view(), {}) == page.view().checksum() ? 1 : -1;
     }
   }
-  std::ranges::sort(pages, std::greater());
-  const auto most_have_one = [&](std::size_t count) {
-    const std::span voters = std::span(pages).first(std::min(count, pages.size()));
-    return static_cast<std::size_t>(
-               std::ranges::count(voters, true, &std::pair<Lsn, bool>::second)) *
-               2 >
-           voters.size();
-  };
-  return most_have_one(pages.size()) && most_have_one(kNewestPages);
+  return votes > 0;
 }
 
 // For segments that have lost their headers.

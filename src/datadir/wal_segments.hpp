@@ -1,7 +1,7 @@
 // Reading pg_wal as a recovery does: each segment from the newest timeline that has it.
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "base/file.hpp"
 #include "datadir/data_directory.hpp"
@@ -20,6 +20,8 @@ class WalSegments {
 
   const WalLayout& layout() const { return layout_; }
   // Like the server, it reads nothing of a segment whose first page is not this cluster's.
+  // Nor does it read a page from after its timeline was left: a promotion recycles those segments
+  // under the new timeline's names, and some keep their numbers.
   bool read(Lsn page_start, Page& page);
   // The reader must not outlive this object.
   WalReader read_from(Lsn first_record);
@@ -29,7 +31,8 @@ class WalSegments {
 
   std::string folder_;
   WalLayout layout_;
-  std::set<std::uint32_t, std::greater<>> timelines_;  // newest first
+  // Newest first, each with the place where it was left for the next.
+  std::map<std::uint32_t, Lsn, std::greater<>> timelines_;
   std::optional<std::uint64_t> segment_;
   std::optional<File> file_;
 };

@@ -30,6 +30,7 @@ struct Version {
   constexpr std::size_t two_phase_statistics_bytes() const {
     return major >= 18 ? 16 : major >= 15 ? 12 : 0;
   }
+  constexpr bool two_phase_names_have_epoch() const { return major >= 17; }
   constexpr bool slots_store_invalidation_cause() const { return major >= 16; }
 
   // WAL.

@@ -107,6 +107,10 @@ bool WalLayout::begins_segment(const std::byte* header, std::uint64_t segment) c
          identity->segment_bytes == segment_bytes_ && is_header_of(header, start_of(segment));
 }
 
+std::uint32_t WalLayout::timeline_in(const std::byte* header) {
+  return load<PageHeader>(header).timeline;
+}
+
 std::uint32_t WalLayout::continued_bytes(const std::byte* header) {
   const auto fields = load<PageHeader>(header);
   return (fields.flags & kContinuesRecord) != 0 ? fields.continued_bytes : 0;

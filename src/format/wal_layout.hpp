@@ -50,6 +50,7 @@ class WalLayout {
   static std::optional<SegmentIdentity> identity_in(const std::byte* header);
   // Whether the server would take that header for the first of this segment of this cluster.
   bool begins_segment(const std::byte* header, std::uint64_t segment) const;
+  static std::uint32_t timeline_in(const std::byte* header);
   // How much is still to come of a record that began on an earlier page.
   static std::uint32_t continued_bytes(const std::byte* header);
   // Whether a crash cut off the record that should go on here, so that a new one starts instead.

@@ -86,6 +86,7 @@ class RepairRun {
     const bool has_work = treatment().has_work();
     // The catalogs of a cluster that has lost WAL, or its counters, prove no file useless.
     const bool trusts_catalogs = !diagnosis_.control;
+    const bool doubts_checksums = diagnosis_.control && diagnosis_.control->doubts_checksums;
     if (has_work) cure_start_up();
     const DataDirectory directory = DataDirectory::open_what_remains(context_.root);
     const bool has_cured = has_work && context_.settings.writes;
@@ -94,12 +95,12 @@ class RepairRun {
     const bool is_barred = std::ranges::any_of(diagnosis_.flaws, [](const startup::Flaw& flaw) {
       return flaw.bars != startup::Bars::nothing;
     });
-    if (!has_cured || is_barred || !is_clean_primary(directory)) {
+    if (!has_cured || is_barred || doubts_checksums || !is_clean_primary(directory)) {
       survey_leniently(context_, directory, diagnosis_);
       if (context_.ledger.check && !context_.ledger.check->mendable.empty())
         context_.note(
-            "Tables are mended only once the cluster is fit to start, and shut down cleanly. Until "
-            "then their findings stand as a check gives them.");
+            "The tables were only checked. Put the rest right, let the server recover if it has "
+            "crashed, and run --repair again.");
       return;
     }
     const auto cluster = open_again(

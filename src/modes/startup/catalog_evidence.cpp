@@ -84,6 +84,15 @@ bool starts_rows_with_oid(const catalog::Relation& relation) {
          std::ranges::count(kCatalogs, relation.oid.value) > 0;
 }
 
+// An index of a TOAST table is two steps away from it.
+const catalog::Relation& table_of(const Database& database, const catalog::Relation& relation) {
+  const catalog::Relation* table = &relation;
+  for (int step = 0; step < 2; ++step) {
+    if (const catalog::Relation* owner = database.find(table->owner)) table = owner;
+  }
+  return *table;
+}
+
 }  // namespace
 
 RelFileLocator locate_shared(const catalog::Source& source, Oid catalog) {
@@ -137,7 +146,7 @@ KnownRelations CatalogReader::read_relations() {
     for (const auto& [oid, relation] : database.relations) {
       if (!relation.locator.file_number.valid()) continue;
       const std::string path = directory_.fork_path(relation.locator, Fork::main);
-      known.files[path] = {database.name + '.' + relation.qualified_name(),
+      known.files[path] = {database.name + '.' + table_of(database, relation).qualified_name(),
                            starts_rows_with_oid(relation)};
       if (is_whole) known.folders.insert(parent_path(path));
     }

@@ -23,7 +23,7 @@ struct OldestHorizons {
 
 struct KnownRelations {
   struct File {
-    std::string name;                   // database.schema.name
+    std::string name;                   // database.schema.name, of its table
     bool starts_rows_with_oid = false;  // one that came from the counter
   };
 

@@ -3,24 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
-#include "base/units.hpp"
 #include "commit/policy.hpp"
 #include "datadir/backup_label.hpp"
 #include "datadir/pending_wal.hpp"
 #include "datadir/remains.hpp"
-#include "format/commit_log.hpp"
 #include "format/wal_layout.hpp"
 #include "modes/startup/counters.hpp"
 #include "modes/startup/lost_control.hpp"
+#include "modes/startup/new_wal.hpp"
 
 namespace pgpvac::startup {
 namespace {
-
-constexpr std::string_view kAfterNewWal =
-    "The WAL starts anew. Take a new base backup, make all standbys anew, and drop the old "
-    "replication slots.";
 
 class ControlCheck {
  public:
@@ -35,14 +29,23 @@ class ControlCheck {
     if (data_.state == ClusterState::starting || data_.state > ClusterState::in_production)
       return report_state();
     if (exam_.exists("backup_label")) return check_backup();
-    wal_ = read_wal(data_.checkpoint.redo, data_.checkpoint.timeline);
-    if (wal_.checkpoint && wal_.checkpoint->lsn != data_.checkpoint_lsn) wal_.checkpoint.reset();
+    read_wal_from_checkpoint();
     if (exam_.is_follower()) return check_follower(fault_in_wal());
+    if (!is_lost_ && data_.state == ClusterState::shut_down && has_later_wal()) {
+      if (!take_later_wal()) return;
+    } else if (is_lost_ && !has_data_reached_checkpoint(directory_, exam_.wal_remains())) {
+      return give_up_wal("some pages are older than the WAL's last checkpoint", {});
+    }
     if (data_.state != ClusterState::shut_down) return check_crashed();
-    check_clean(is_lost_ ? Depth::every_page : depth);
+    check_clean(is_rebuilt_ ? Depth::every_page : depth);
   }
 
  private:
+  void read_wal_from_checkpoint() {
+    wal_ = read_wal(data_.checkpoint.redo, data_.checkpoint.timeline);
+    if (wal_.checkpoint && wal_.checkpoint->lsn != data_.checkpoint_lsn) wal_.checkpoint.reset();
+  }
+
   Replayable read_wal(Lsn redo, std::uint32_t timeline) const {
     timeline = std::max(timeline, data_.min_recovery_timeline);
     if (exam_.is_follower())
@@ -57,11 +60,11 @@ class ControlCheck {
   }
 
   void propose(NewControl::Checkpoint where, bool helps_reading = true) {
-    if (is_lost_) data_.data_checksum_version = pages().has_checksums() ? 1 : 0;
     if (where != NewControl::Checkpoint::to_append)
       data_.unlogged_lsn = std::max(data_.unlogged_lsn, pages().highest_unlogged_lsn() + 1);
     exam_.found.control = {ControlFile(data_, directory_.version()), where,
-                           helps_reading || is_lost_};
+                           helps_reading || is_lost_,
+                           is_lost_ && pages().checksums() == Checksums::on_unless_just_turned_off};
   }
 
   void add(Flaw flaw) {
@@ -74,6 +77,7 @@ class ControlCheck {
   bool report_lost_control() {
     const std::string fault =
         datadir::control_file_damage(directory_.root(), directory_.version()).value_or("");
+    data_.data_checksum_version = pages().checksums() != Checksums::off ? 1 : 0;
     Flaw flaw{ProblemCode::control_file,
               fmt::format("{} is of no use: {}", ControlFile::kPath, fault)};
     if (const std::optional<std::string> reason = why_not_rebuild_control(exam_)) {
@@ -87,13 +91,31 @@ class ControlCheck {
       return false;
     }
     flaw.cure = Cure::lossless;
-    if (directory_.control().system_identifier() == 0) {
-      flaw.aftermath =
-          "No WAL was left to tell the system identifier, so the cluster has a new one. Backup "
-          "tools will take it for another cluster.";
-    }
+    flaw.aftermath = guesses();
     add(std::move(flaw));
     return true;
+  }
+
+  // What a new pg_control has that the files do not prove.
+  std::string guesses() {
+    std::string text = fmt::format("The new pg_control has data checksums {}, as the pages show.",
+                                   data_.data_checksum_version != 0 ? "on" : "off");
+    if (pages().checksums() == Checksums::on_unless_just_turned_off) {
+      text =
+          "The new pg_control has data checksums on, although the newest pages fail theirs. If "
+          "checksums had been turned off, those pages are sound: run pg_checksums --disable before "
+          "anything else.";
+    }
+    if (directory_.control().system_identifier() == 0) {
+      text +=
+          " No WAL was left, so the system identifier is new, and the timeline and the XID's epoch "
+          "start again. Give the cluster a new WAL archive; txid_current() may be lower than it "
+          "was.";
+    }
+    if (data_.state == ClusterState::shut_down && pages().has_unlogged_relations() &&
+        !shows_clean_shutdown(exam_))
+      text += " Unlogged tables are kept. If the server had crashed, they may be half written.";
+    return text;
   }
 
   void report_state() {
@@ -151,11 +173,16 @@ class ControlCheck {
           fmt::format("the WAL ends at {}, before the end of the base backup", to_string(wal_.end));
     }
     if (exam_.is_follower()) return check_follower(fault);
-    if (fault) give_up_wal(*fault, start->lsn);
+    if (fault) return give_up_wal(*fault, start->lsn);
+    check_logs();
+  }
+
+  void check_logs() {
+    if (wal_.checkpoint) check_logs_for_recovery(exam_, wal_.checkpoint->contents);
   }
 
   void check_follower(const std::optional<std::string>& fault) {
-    if (!fault) return;
+    if (!fault) return check_logs();
     const auto is_set = [&](const char* name) {
       return !exam_.configuration.text(name).value_or("").empty();
     };
@@ -187,29 +214,8 @@ class ControlCheck {
                                      to_string(wal_.end), to_string(last)),
                          redo);
     if (!pages().changed_after(wal_.end).empty()) return give_up_wal(pages_past(wal_.end), redo);
-    check_commit_log_of_crash();
-    if (is_lost_) propose(NewControl::Checkpoint::in_wal);
-  }
-
-  // Recovery takes a missing file of the commit log for zeros, and so for rollbacks.
-  void check_commit_log_of_crash() {
-    const std::uint32_t last = data_.checkpoint.next_xid.xid().previous().value;
-    const std::uint64_t page = kCommitLog.page_of(last);
-    const std::string path = kCommitLog.path_of_page(page);
-    if (file_size(directory_.path(path)) >= SlruLayout::byte_offset_of_page(page) + kPageSize ||
-        kCommitLog.starts_page(data_.checkpoint.next_xid.xid().value))
-      return;
-    // A vacuum since the checkpoint may have removed it.
-    if (const auto& oldest = exam_.catalogs().oldest();
-        oldest &&
-        kCommitLog.segment_of(oldest->horizons.xid.value) != kCommitLog.segment_of(last) &&
-        Xid{last}.precedes(oldest->horizons.xid))
-      return;
-    exam_.add(
-        {ProblemCode::commit_log_end,
-         fmt::format("{} is missing or short, and must hold transaction {}", path, last),
-         "Restore the file from a backup before the server starts: its recovery fails, or takes "
-         "committed rows for rolled back. Without one, get the rows out with --export first."});
+    check_logs();
+    if (is_rebuilt_) propose(NewControl::Checkpoint::in_wal);
   }
 
   std::string pages_past(Lsn end) {
@@ -224,32 +230,72 @@ class ControlCheck {
     return is_guess(next) || (oldest && next.xid().precedes(oldest->horizons.xid));
   }
 
+  bool has_later_wal() {
+    if (wal_.checkpoint) return wal_.last_record != data_.checkpoint_lsn;
+    return exam_.wal_remains().last_record > data_.checkpoint_lsn;
+  }
+
+  // The WAL goes on after the shutdown that pg_control names. Returns whether the check is to go
+  // on, with pg_control as the WAL has it.
+  bool take_later_wal() {
+    const WalRemains& remains = exam_.wal_remains();
+    const std::string shutdown = to_string(data_.checkpoint_lsn);
+    if (wal_.checkpoint && pages().changed_after(data_.checkpoint_lsn).empty()) {
+      exam_.found.notes.push_back(fmt::format(
+          "The WAL goes on after the shutdown checkpoint, at {}, but the data does not, and the "
+          "server will ignore those records. pg_wal may belong to another copy. If instead "
+          "pg_control is out of date, move it away, and --repair makes it anew.",
+          shutdown));
+      return false;
+    }
+    Flaw flaw{.code = ProblemCode::counter_behind,
+              .message = fmt::format("pg_control is older than the WAL: it names a shutdown at {}, "
+                                     "but the WAL goes on to {}",
+                                     shutdown, to_string(remains.last_record)),
+              .advice =
+                  "Do not start the server. Put the right pg_control back, or let --repair take "
+                  "the WAL's last checkpoint, which loses no row.",
+              .cure = Cure::lossless};
+    if (remains.checkpoint && remains.checkpoint->lsn >= data_.checkpoint_lsn &&
+        has_data_reached_checkpoint(directory_, remains)) {
+      take_last_checkpoint(exam_, data_);
+      read_wal_from_checkpoint();
+      pages_.reset();
+    } else if (wal_.checkpoint) {
+      // Replaying a CREATE DATABASE copies its template as that is now.
+      flaw.cure = Cure::lossy;
+      flaw.advice =
+          "Do not start the server. The files seem to have been copied while it ran, so copy them "
+          "again if you can. Otherwise save the rows with --export; --repair --discard-damaged "
+          "then has the server replay all of that WAL, which empties unlogged tables, and may "
+          "change databases that were created since.";
+      data_.state = ClusterState::in_production;
+    } else {
+      give_up_wal(fmt::format("{}, although the WAL has later records", missing_checkpoint()),
+                  data_.checkpoint.redo);
+      return false;
+    }
+    add(std::move(flaw));
+    is_rebuilt_ = true;
+    return true;
+  }
+
   void check_clean(Depth depth) {
     if (file_size(directory_.path(segment_of(data_.checkpoint_lsn))) != layout_.segment_bytes())
       wal_.checkpoint.reset();
-    const bool goes_on = wal_.checkpoint && wal_.last_record != data_.checkpoint_lsn;
-    if (wal_.checkpoint && !goes_on && depth == Depth::as_needed && !is_behind_databases()) return;
+    if (wal_.checkpoint && depth == Depth::as_needed && !is_behind_databases()) return;
     if (data_.checkpoint_lsn == Lsn{}) return write_new_checkpoint(true);
 
-    // A lone relation's pages are more likely damaged than ahead, and the survey reports those.
-    const bool is_ahead = pages().changed_after(data_.checkpoint_lsn).size() > 1;
-    const bool has_crashed =
-        shows_crash(exam_) || (!shows_clean_shutdown(exam_) && (is_lost_ || !wal_.checkpoint));
-    if (goes_on && !is_ahead) {
-      exam_.found.notes.push_back(fmt::format(
-          "The WAL goes on after the shutdown checkpoint, at {}, but the data does not. pg_wal may "
-          "belong to another copy. The server will ignore those records.",
-          to_string(data_.checkpoint_lsn)));
-    } else if (goes_on && pages().changed_after(wal_.end).empty()) {
-      replay_later_wal();
-    } else if (is_ahead && (goes_on || has_crashed)) {
-      give_up_wal(pages_past(wal_.checkpoint ? wal_.end : data_.checkpoint_lsn),
-                  data_.checkpoint.redo);
-    } else if (!wal_.checkpoint) {
-      write_new_checkpoint(is_ahead);
-    } else {
-      raise_counters(is_ahead);
-    }
+    // Beside a whole WAL, one table's pages are more likely damaged, or from another copy, than
+    // ahead. The survey reports those.
+    const bool is_ahead =
+        pages().changed_after(data_.checkpoint_lsn).size() > (wal_.checkpoint ? 1U : 0U);
+    const bool may_have_crashed =
+        shows_crash(exam_) || (!shows_clean_shutdown(exam_) && (is_rebuilt_ || !wal_.checkpoint));
+    if (is_ahead && may_have_crashed)
+      return give_up_wal(pages_past(data_.checkpoint_lsn), data_.checkpoint.redo);
+    if (!wal_.checkpoint) return write_new_checkpoint(is_ahead);
+    raise_counters(is_ahead);
   }
 
   void write_new_checkpoint(bool is_outdated) {
@@ -272,15 +318,19 @@ class ControlCheck {
                                         to_string(data_.checkpoint_lsn),
                                         to_string(pages().highest_lsn(data_.checkpoint_lsn))));
     }
-    if (raised.changes.empty()) return is_lost_ ? propose(NewControl::Checkpoint::in_wal) : void();
+    if (raised.changes.empty())
+      return is_rebuilt_ ? propose(NewControl::Checkpoint::in_wal) : void();
     Flaw flaw{.code = ProblemCode::counter_behind,
-              .message = "pg_control is older than the data, as after pg_resetwal",
+              .message = "as after pg_resetwal, the data is newer than pg_control",
               .cure = Cure::lossless,
               .aftermath =
                   "If the counters were reset after a crash, changes that were only in the WAL are "
                   "lost, and indexes may lack rows. Then rebuild them all: reindexdb --all"};
+    if (is_ahead)
+      flaw.message +=
+          fmt::format(", in {}", list_of(pages().changed_after(data_.checkpoint_lsn), 3));
     take(raised, flaw);
-    if (is_ahead || is_lost_) {
+    if (is_ahead || is_rebuilt_) {
       flaw.aftermath = fmt::format("{} {}", kAfterNewWal, flaw.aftermath);
       return start_new_wal(flaw);
     }
@@ -302,20 +352,15 @@ class ControlCheck {
         "rolled back.";
   }
 
-  // The records are all there, so the server can bring the data to their end.
-  void replay_later_wal() {
-    const bool empties_tables = pages().has_unlogged_relations();
-    add({.code = ProblemCode::counter_behind,
-         .message = fmt::format("pg_control is older than the WAL and the data: it names a "
-                                "shutdown at {}, but the WAL goes on to {}",
-                                to_string(data_.checkpoint_lsn), to_string(wal_.end)),
-         .advice = fmt::format("Put the right pg_control back. Otherwise --repair{} has the server "
-                               "replay that WAL as after a crash, which {}.",
-                               empties_tables ? " --discard-damaged" : "",
-                               empties_tables ? "empties the unlogged tables" : "loses no row"),
-         .cure = empties_tables ? Cure::lossy : Cure::lossless});
-    data_.state = ClusterState::in_production;
-    propose(NewControl::Checkpoint::in_wal);
+  // What may save more than giving the WAL up.
+  std::string better_ways() {
+    if (exam_.exists("backup_label") || data_.state == ClusterState::shut_down) return "";
+    const std::optional<LoggedCheckpoint>& last = exam_.wal_remains().checkpoint;
+    if (!wal_.checkpoint && last && last->lsn > data_.checkpoint_lsn)
+      return " pg_wal has a later checkpoint; if only pg_control is out of date, move that file "
+             "away, and --repair makes it anew.";
+    if (!wal_.checkpoint || wal_.last_record == wal_.checkpoint->lsn || is_rebuilt_) return "";
+    return " If that is gone, try --recover-only on a copy, which replays the part that is left.";
   }
 
   void give_up_wal(const std::string& fault, Lsn redo) {
@@ -331,67 +376,34 @@ class ControlCheck {
               .advice = fmt::format(
                   "Put the missing WAL back, from the archive or a standby.{} Otherwise save the "
                   "rows with --export; --repair --discard-damaged then makes the server start. {}",
-                  wal_.checkpoint && wal_.last_record != wal_.checkpoint->lsn &&
-                          data_.state != ClusterState::shut_down && !exam_.exists("backup_label")
-                      ? " If that is gone, try --recover-only on a copy, which replays the part "
-                        "that is left."
-                      : "",
-                  risk),
+                  better_ways(), risk),
               .cure = Cure::lossy,
               .aftermath = fmt::format("{} Run reindexdb --all, and check constraints and unlogged "
                                        "tables; a dump and restore does all that. {}",
                                        risk, kAfterNewWal)};
     take(pages().raise_counters(true), flaw);
-    for (const char* name : {"backup_label", "tablespace_map"}) {
-      if (exam_.exists(name)) flaw.changes.push_back({Change::Kind::remove_file, name});
+    if (exam_.has_unlinked_tablespaces) {
+      flaw.cure = Cure::none;
+      flaw.advice = "Link the tablespaces first, as the note says. " + flaw.advice;
     }
     // While WAL is missing, pages that are ahead of each other are no news.
     start_new_wal(flaw, false);
   }
 
-  // The segment is one that no file and no page has reached, so no standby can take the new
-  // records for a part of the old WAL.
   void start_new_wal(Flaw& flaw, bool helps_reading = true) {
-    const WalRemains& old = exam_.wal_remains();
-    const Lsn passed = pages().highest_lsn(
-        std::max({data_.checkpoint_lsn, data_.min_recovery_point, old.last_record}));
-    Checkpoint& checkpoint = data_.checkpoint;
-    checkpoint.redo = layout_.skip_header(
-        layout_.start_of(std::max(layout_.segment_of(passed), old.last_segment) + 1));
-    checkpoint.previous_timeline = checkpoint.timeline =
-        std::max({checkpoint.timeline, data_.min_recovery_timeline, old.timeline});
-    checkpoint.oldest_active_xid = {};
-    checkpoint.time = data_.time = std::time(nullptr);
-    if (directory_.version().checkpoint_has_wal_level())
-      checkpoint.wal_level = static_cast<std::int32_t>(data_.wal_level);
-    data_.state = ClusterState::shut_down;
-    data_.checkpoint_lsn = checkpoint.redo;
-    data_.min_recovery_point = data_.backup_start = data_.backup_end = {};
-    data_.min_recovery_timeline = 0;
-    data_.backup_end_required = false;
-    remove_what_stalls_summaries(flaw);
+    const Lsn passed = pages().highest_lsn(std::max(
+        {data_.checkpoint_lsn, data_.min_recovery_point, exam_.wal_remains().last_record}));
+    for (Change& change : plan_new_wal(exam_, passed, data_))
+      flaw.changes.push_back(std::move(change));
     add(std::move(flaw));
     propose(NewControl::Checkpoint::new_segment, helps_reading);
-  }
-
-  // Old segments stay, as evidence, until the server recycles them. But its WAL summariser would
-  // start among them, stop at the gap, and keep all later WAL for good.
-  void remove_what_stalls_summaries(Flaw& flaw) const {
-    const std::vector<std::string> summaries = list_directory(directory_.path("pg_wal/summaries"));
-    for (const std::string& name : summaries)
-      flaw.changes.push_back({Change::Kind::remove_file, "pg_wal/summaries/" + name});
-    if (!parse_boolean(exam_.configuration.text("summarize_wal").value_or("off")).value_or(false))
-      return;
-    for (const std::string& name : list_directory(directory_.path("pg_wal"))) {
-      if (layout_.segment_named(name))
-        flaw.changes.push_back({Change::Kind::remove_file, "pg_wal/" + name});
-    }
   }
 
   Examination& exam_;
   const datadir::DataDirectory& directory_;
   const bool is_lost_;
-  ControlData data_;  // becomes what it ought to be
+  bool is_rebuilt_ = is_lost_;  // from the WAL, because it is lost or out of date
+  ControlData data_;            // becomes what it ought to be
   const WalLayout layout_{directory_.version(), ControlFile(data_, directory_.version())};
   Replayable wal_;
   std::optional<DataEvidence> pages_;

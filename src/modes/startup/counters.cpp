@@ -111,7 +111,7 @@ DataEvidence::DataEvidence(Examination& exam, const Checkpoint& known)
   locate_log_end();
   segments_ = read_page_evidence(exam.directory, questions_, exam.runtime);
   const PageQuestions asked = questions_;
-  if (exam.directory.control_is_guessed()) questions_.checksums = shows_checksums(segments_);
+  if (exam.directory.control_is_guessed()) questions_.checksums = checksums() != Checksums::off;
   locate_log_end();
   if (questions_.checksums != asked.checksums || questions_.log_end != asked.log_end)
     segments_ = read_page_evidence(exam.directory, questions_, exam.runtime);

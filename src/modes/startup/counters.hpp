@@ -31,14 +31,15 @@ class DataEvidence {
   // Reads every page. `known` is the last checkpoint, or the defaults if there is none.
   DataEvidence(Examination& exam, const Checkpoint& known);
 
-  bool has_checksums() const { return questions_.checksums; }
+  Checksums checksums() const { return judge_checksums(segments_); }
   // What the WAL and the counter of unlogged LSNs must have passed.
   Lsn highest_lsn(Lsn floor) const;
   Lsn highest_unlogged_lsn() const;
   bool has_unlogged_relations() const {
     return std::ranges::count(segments_, false, &SegmentEvidence::is_logged) > 0;
   }
-  // The names of the relations with a page that was changed after `lsn`.
+  // The names of the tables that have a page, in any of their indexes too, that was changed after
+  // `lsn`.
   std::vector<std::string> changed_after(Lsn lsn) const;
 
   // With `is_outdated`, the checkpoint is already known to be older than the data.

@@ -15,11 +15,24 @@ std::string list_of(std::span<const std::string> names, std::size_t most) {
   return names.size() <= most ? list : fmt::format("{} and {} more", list, names.size() - most);
 }
 
+// TwoPhaseFilePath, twophase.c
+std::string Examination::two_phase_path(Xid xid) const {
+  if (!directory.version().two_phase_names_have_epoch())
+    return fmt::format("pg_twophase/{:08X}", xid.value);
+  const bool has_own =
+      !directory.control_is_guessed() || !wal_remains_ || !wal_remains_->checkpoint;
+  const FullXid near = has_own ? directory.control().checkpoint().next_xid
+                               : wal_remains_->checkpoint->contents.next_xid;
+  return fmt::format("pg_twophase/{:016X}",
+                     near.value + static_cast<std::int32_t>(xid.value - near.xid().value));
+}
+
 Diagnosis diagnose(const datadir::DataDirectory& directory, const std::string& config_file,
                    Depth depth, const workers::Runtime& runtime) {
   Examination exam(directory, runtime);
   check_permissions(exam);
   check_folders(exam);
+  check_kind_of_backup(exam);
   if (std::ranges::count(exam.found.flaws, Bars::reading, &Flaw::bars) > 0)
     return std::move(exam.found);
   check_version_files(exam);

@@ -21,7 +21,8 @@ struct Change {
   Kind kind;
   std::string path;
   std::vector<std::byte> bytes;
-  std::uint64_t offset = 0;  // of a patch
+  std::uint64_t offset = 0;      // of a patch
+  bool follows_control = false;  // it is safe only once pg_control is written
 };
 
 enum class Cure {
@@ -55,7 +56,8 @@ struct NewControl {
 
   ControlFile file;
   Checkpoint checkpoint = Checkpoint::in_wal;
-  bool helps_reading = true;  // the relations are better judged by it than by the old one
+  bool helps_reading = true;      // the relations are better judged by it than by the old one
+  bool doubts_checksums = false;  // a page that fails its checksum may be sound
 };
 
 struct Diagnosis {

@@ -18,6 +18,7 @@ class Examination {
   const workers::Runtime& runtime;
   Diagnosis found;
   datadir::Configuration configuration;  // empty until check_configuration(), or if that fails
+  bool has_unlinked_tablespaces = false;
 
   // What the settings must leave room for. check_state_files() counts them.
   struct {
@@ -37,9 +38,16 @@ class Examination {
     return *catalogs_;
   }
   const WalRemains& wal_remains() {
-    if (!wal_remains_) wal_remains_ = search_wal(directory, runtime.requests);
+    const auto is_open = [this](Xid xid) {
+      const mvcc::Logged logged = catalogs().source().transactions.logged(xid);
+      return logged == mvcc::Logged::blank ||
+             (logged == mvcc::Logged::missing && exists(two_phase_path(xid)));
+    };
+    if (!wal_remains_) wal_remains_ = search_wal(directory, is_open, runtime.requests);
     return *wal_remains_;
   }
+  // Of a transaction that is not far from the last checkpoint.
+  std::string two_phase_path(Xid xid) const;
 
  private:
   std::optional<CatalogReader> catalogs_;
@@ -49,12 +57,15 @@ class Examination {
 // The parts, in the order in which they run. Each has a file of its own.
 void check_permissions(Examination& exam);
 void check_folders(Examination& exam);
+void check_kind_of_backup(Examination& exam);
 void check_version_files(Examination& exam);
 void check_mappers(Examination& exam);
 void check_state_files(Examination& exam);
 void check_configuration(Examination& exam, const std::string& config_file);
 // A part of check_configuration(). A value of the wrong type is an Error.
 void check_settings(Examination& exam);
+// A part of check_control_and_wal(), for a cluster that the server is to recover from `checkpoint`.
+void check_logs_for_recovery(Examination& exam, const Checkpoint& checkpoint);
 void check_control_and_wal(Examination& exam, Depth depth);
 
 inline Change replacement(std::string path, Bytes bytes) {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
@@ -68,6 +69,20 @@ void find_denied(const datadir::DataDirectory& directory, const std::string& rel
     if (name == "lost+found" || (is_tablespace && !name.starts_with(own_folder))) continue;
     find_denied(directory, fmt::format("{}/{}", relative, name), levels - 1, denied);
   }
+}
+
+// Nothing shows whether these two folders were empty.
+std::string what_was_in(const Examination& exam, std::span<const std::string> missing) {
+  std::string text;
+  if (std::ranges::count(missing, "pg_twophase") > 0 &&
+      (exam.directory.control().max_prepared_transactions() > 0 ||
+       exam.directory.control_is_guessed()))
+    text +=
+        "If pg_twophase held prepared transactions that the WAL no longer has, they now count as "
+        "rolled back. ";
+  if (std::ranges::count(missing, "pg_replslot") > 0)
+    text += "If pg_replslot held replication slots, they are gone. ";
+  return text.substr(0, text.size() - 1);
 }
 
 }  // namespace

@@ -85,18 +85,22 @@ ControlData reconstruct_control(Examination& exam) {
   if (wal.timeline == 0)
     data.wal_segment_bytes = fitting_segment_size(exam, data.wal_segment_bytes);
 
-  bool is_clean = shows_clean_shutdown(exam);
-  if (wal.checkpoint) {
-    data.checkpoint_lsn = wal.checkpoint->lsn;
-    data.checkpoint = wal.checkpoint->contents;
-    data.track_commit_timestamp = data.checkpoint.oldest_timestamped_xid.valid();
-    // After a promotion, the new timeline may have no checkpoint yet.
-    if (wal.timeline > data.checkpoint.timeline) data.min_recovery_timeline = wal.timeline;
-    is_clean = wal.checkpoint->is_shutdown && wal.checkpoint->lsn == wal.last_record &&
-               wal.timeline == data.checkpoint.timeline && !shows_crash(exam);
-  }
-  data.state = is_clean ? ClusterState::shut_down : ClusterState::in_production;
+  data.state = shows_clean_shutdown(exam) ? ClusterState::shut_down : ClusterState::in_production;
+  if (wal.checkpoint) take_last_checkpoint(exam, data);
   return data;
+}
+
+void take_last_checkpoint(Examination& exam, ControlData& data) {
+  const WalRemains& wal = exam.wal_remains();
+  const LoggedCheckpoint last = wal.checkpoint.value_or(LoggedCheckpoint{});
+  data.checkpoint_lsn = last.lsn;
+  data.checkpoint = last.contents;
+  data.track_commit_timestamp = data.checkpoint.oldest_timestamped_xid.valid();
+  // After a promotion, the new timeline may have no checkpoint yet.
+  if (wal.timeline > data.checkpoint.timeline) data.min_recovery_timeline = wal.timeline;
+  const bool is_clean = last.is_shutdown && last.lsn == wal.last_record &&
+                        wal.timeline == data.checkpoint.timeline && !shows_crash(exam);
+  data.state = is_clean ? ClusterState::shut_down : ClusterState::in_production;
 }
 
 std::optional<std::string> why_not_rebuild_control(Examination& exam) {

@@ -9,6 +9,9 @@ namespace pgpvac::startup {
 // there are checksums is still the stand-in's guess.
 ControlData reconstruct_control(Examination& exam);
 
+// Makes `data` name the WAL's last checkpoint, which must exist.
+void take_last_checkpoint(Examination& exam, ControlData& data);
+
 // The advice to give where no such file may be written.
 std::optional<std::string> why_not_rebuild_control(Examination& exam);
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "catalog/rows.hpp"
 #include "modes/startup/examination.hpp"
@@ -53,7 +54,11 @@ bool explains_folder(const Examination& exam, const DatabaseFolder& folder,
 
 // Any database's pg_class lists the shared catalogs.
 Claims shared_claims(Examination& exam) {
-  for (const DatabaseFolder& folder : exam.catalogs().database_folders()) {
+  // pg_database may be among the catalogs that cannot be found, so the folders are listed instead.
+  for (const std::string& name : list_directory(exam.directory.path("base"))) {
+    DatabaseFolder folder{kDefaultTablespace};
+    std::from_chars(name.data(), name.data() + name.size(), folder.database.value);
+    if (!folder.database.valid()) continue;
     Oid number = catalog::kPgClass;
     try {
       number = catalog::read_mapper(exam.catalogs().source(), folder.tablespace, folder.database)

@@ -8,7 +8,6 @@
 namespace pgpvac::startup {
 namespace {
 
-// The folders are synced at the end.
 void make_change(const datadir::DataDirectory& directory, const Change& change,
                  commit::Disk& disk) {
   const std::string path = directory.path(change.path);
@@ -25,6 +24,18 @@ void make_change(const datadir::DataDirectory& directory, const Change& change,
       if (change.kind == Change::Kind::replace_file) disk.resize(path, change.bytes.size());
       return disk.sync_one(path);
   }
+}
+
+// Durably. The diagnosis lists the folders that are missing before any file.
+void make_changes(const datadir::DataDirectory& directory, std::span<const Change> changes,
+                  commit::Disk& disk) {
+  std::set<std::string> folders;
+  for (const Change& change : changes) {
+    make_change(directory, change, disk);
+    folders.insert(parent_path(directory.path(change.path)));
+  }
+  std::erase_if(folders, [](const std::string& path) { return !path_exists(path); });
+  disk.sync(std::vector(folders.begin(), folders.end()));
 }
 
 }  // namespace
@@ -63,38 +74,31 @@ const NewControl* Treatment::new_control() const {
 
 void Treatment::apply(const datadir::DataDirectory& directory, commit::Disk& disk,
                       RunStamp stamp) const {
-  std::set<std::string> folders{directory.path("global")};
-  const auto make_changes = [&](bool makes_folder) {
-    for (const Flaw& flaw : diagnosis_.flaws) {
-      for (const Change& change : flaw.changes) {
-        if (!cures(flaw) || (change.kind == Change::Kind::make_folder) != makes_folder) continue;
-        make_change(directory, change, disk);
-        folders.insert(parent_path(directory.path(change.path)));
-      }
-    }
-  };
+  std::vector<Change> before;
+  std::vector<Change> after;
+  for (const Flaw& flaw : diagnosis_.flaws) {
+    if (!cures(flaw)) continue;
+    for (const Change& change : flaw.changes)
+      (change.follows_control ? after : before).push_back(change);
+  }
+  // The server would make it, but a session may need it first.
+  before.push_back({Change::Kind::make_folder, "pg_wal/archive_status"});
+  make_changes(directory, before, disk);
+
   const NewControl* planned = new_control();
   const bool replaces_control =
       planned != nullptr && planned->checkpoint != NewControl::Checkpoint::to_append;
   ControlFile control = replaces_control ? planned->file : directory.control();
-
-  make_changes(true);
-  // The server would make it, but a session may need it first.
-  disk.make_folder(directory.path("pg_wal/archive_status"));
-  make_changes(false);
-  std::erase_if(folders, [](const std::string& path) { return !path_exists(path); });
-  disk.sync(std::vector(folders.begin(), folders.end()));
   if (replaces_control && planned->checkpoint == NewControl::Checkpoint::new_segment)
     commit::WalFolder(datadir::DataDirectory(directory.root(), control)).start_anew(disk);
-
   // Even an unchanged file gets the stamp, which ties the undo file to this state.
   control.set_stamp(stamp);
-  make_change(directory,
-              {Change::Kind::replace_file,
-               ControlFile::kPath,
-               {control.bytes().begin(), control.bytes().end()}},
-              disk);
-  disk.sync_one(directory.path("global"));
+  make_changes(directory,
+               std::array{Change{Change::Kind::replace_file,
+                                 ControlFile::kPath,
+                                 {control.bytes().begin(), control.bytes().end()}}},
+               disk);
+  make_changes(directory, after, disk);
 }
 
 std::vector<workers::Finding> findings_of(const Diagnosis& diagnosis, const Treatment* treatment) {

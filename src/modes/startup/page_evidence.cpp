@@ -27,6 +27,7 @@ class SegmentReader {
     if (page.is_new()) return;
     const bool has_checksum = page_checksum(page, read.block()) == page.checksum();
     ++(has_checksum ? facts_.right_checksums : facts_.wrong_checksums);
+    facts_.has_unset_checksum |= page.checksum() == 0;
     if (page.lsn().value >= facts_.newest_lsn) {
       facts_.newest_lsn = page.lsn().value;
       facts_.newest_has_checksum = has_checksum;
@@ -155,20 +156,21 @@ std::vector<SegmentEvidence> read_page_evidence(const datadir::DataDirectory& di
   return evidence;
 }
 
-bool shows_checksums(std::span<const SegmentEvidence> segments) {
-  constexpr std::size_t kNewestFiles = 5;
-  std::int64_t all_votes = 0;
-  std::vector<std::pair<std::uint64_t, int>> newest;
+// No checksum is ever zero, so such a page was written without. In doubt they count as on, which
+// hides no damage, and which pg_checksums can take back.
+Checksums judge_checksums(std::span<const SegmentEvidence> segments) {
+  std::uint64_t right = 0;
+  std::uint64_t wrong = 0;
+  SegmentFacts newest{};
   for (const SegmentEvidence& segment : segments) {
-    all_votes +=
-        static_cast<std::int64_t>(segment.facts.right_checksums - segment.facts.wrong_checksums);
-    newest.emplace_back(segment.facts.newest_lsn, segment.facts.newest_has_checksum ? 1 : -1);
+    const SegmentFacts& facts = segment.facts;
+    if (facts.has_unset_checksum) return Checksums::off;
+    right += facts.right_checksums;
+    wrong += facts.wrong_checksums;
+    if (facts.newest_lsn >= newest.newest_lsn) newest = facts;
   }
-  std::ranges::sort(newest, std::greater());
-  int newest_votes = 0;
-  for (const auto& [lsn, vote] : std::span(newest).first(std::min(newest.size(), kNewestFiles)))
-    newest_votes += vote;
-  return all_votes > 0 && newest_votes > 0;
+  if (right <= wrong) return Checksums::off;
+  return newest.newest_has_checksum ? Checksums::on : Checksums::on_unless_just_turned_off;
 }
 
 }  // namespace pgpvac::startup

@@ -47,6 +47,7 @@ struct SegmentFacts {
   std::uint32_t first_column;  // the highest, read as an OID
   std::uint64_t right_checksums;
   std::uint64_t wrong_checksums;
+  bool has_unset_checksum;
   std::uint64_t newest_lsn;  // whatever its page's checksum
   bool newest_has_checksum;
   // Of the transactions that come after the commit log's last entry, but on one of its pages.
@@ -75,7 +76,8 @@ std::vector<SegmentEvidence> read_page_evidence(const datadir::DataDirectory& di
                                                 const workers::Runtime& runtime);
 
 // Whether the server has been keeping checksums. Pages keep theirs when checksums are turned off,
-// so the pages that were written last have a say of their own.
-bool shows_checksums(std::span<const SegmentEvidence> segments);
+// and get wrong ones as they change. Damage to the newest pages looks just the same.
+enum class Checksums { off, on, on_unless_just_turned_off };
+Checksums judge_checksums(std::span<const SegmentEvidence> segments);
 
 }  // namespace pgpvac::startup

@@ -107,14 +107,37 @@ void check_slots(Examination& exam) {
 }
 
 // The file is the main data of the transaction's PREPARE record, and a CRC.
+Change two_phase_file(const std::string& path, const WalRemains::Prepared& record) {
+  std::vector<std::byte> file = record.data;
+  append(file, crc32c(file));
+  return replacement(path, file);
+}
+
+// The server does not miss a file that is gone, and takes its transaction for rolled back. Those
+// that were prepared after the last checkpoint have no file yet.
+void find_lost_prepared_transactions(Examination& exam) {
+  const WalRemains& wal = exam.wal_remains();
+  const Lsn redo = exam.directory.control_is_guessed() && wal.checkpoint
+                       ? wal.checkpoint->contents.redo
+                       : exam.directory.control().checkpoint().redo;
+  for (const auto& [xid, record] : wal.prepared) {
+    if (record.lsn >= redo) continue;
+    const std::string path = exam.two_phase_path({xid});
+    exam.add({ProblemCode::state_file,
+              fmt::format("{} is missing, but the WAL shows that transaction as prepared", path),
+              std::string(kRepairLosesNothing),
+              Cure::lossless,
+              Bars::writing,
+              {two_phase_file(path, record)}});
+  }
+}
+
 void choose_cure_for_prepared(Examination& exam, const std::string& path, Xid xid, Flaw& flaw) {
   const mvcc::Logged logged = exam.catalogs().source().transactions.logged(xid);
   if (logged == mvcc::Logged::committed || logged == mvcc::Logged::aborted) return;
   const auto& records = exam.wal_remains().prepared;
   if (const auto record = records.find(xid.value); record != records.end()) {
-    std::vector<std::byte> file = record->second;
-    append(file, crc32c(file));
-    flaw.changes = {replacement(path, file)};
+    flaw.changes = {two_phase_file(path, record->second)};
     return;
   }
   flaw.cure = Cure::lossy;
@@ -128,6 +151,8 @@ void choose_cure_for_prepared(Examination& exam, const std::string& path, Xid xi
 
 // restoreTwoPhaseData, twophase.c
 void check_prepared_transactions(Examination& exam) {
+  if (!exam.exists("pg_twophase") && !exam.exists("backup_label"))
+    return find_lost_prepared_transactions(exam);
   for (const std::string& name : list_directory(exam.directory.path("pg_twophase"))) {
     if (!is_two_phase_file_name(name)) continue;
     const std::string path = "pg_twophase/" + name;

@@ -1,14 +1,16 @@
 #include "modes/startup/wal_evidence.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "base/byte_reader.hpp"
 #include "datadir/wal_segments.hpp"
 #include "format/transaction_records.hpp"
+#include "format/wal_blocks.hpp"
 #include "format/wal_record.hpp"
+#include "storage/fork_size.hpp"
+#include "storage/page_reader.hpp"
 
 namespace pgpvac::startup {
 namespace {
@@ -43,25 +45,28 @@ class Poller {
 
 class WalSearch {
  public:
-  WalSearch(const datadir::DataDirectory& directory, WalRemains& found)
-      : directory_(directory),
-        found_(found),
-        prepared_names_(list_directory(directory.path("pg_twophase"))) {}
+  WalSearch(const Version& version, const std::function<bool(Xid)>& is_open, WalRemains& found)
+      : version_(version), is_open_(is_open), found_(found) {}
 
   void take(Bytes record, Lsn lsn) {
     found_.last_record = lsn;
     const RecordType type = operation_of(record);
     ByteReader data(main_data_without_blocks(record), ProblemCode::state_file);
     try {
-      if (const auto checkpoint = checkpoint_in(record, lsn, directory_.version())) {
+      if (const auto checkpoint = checkpoint_in(record, lsn, version_)) {
         found_.checkpoint = checkpoint;
+        found_.images.assign(images_.begin(), images_.end());
+        std::erase_if(found_.images,
+                      [&](const auto& image) { return image.second >= checkpoint->contents.redo; });
       } else if (type == record_type::kParameterChange) {
         found_.settings = data.read<LoggedSettings>();
       } else if (type == record_type::kRelationMapUpdate) {
         RelationMapUpdate update = parse_relation_map_update(data.rest());
         found_.mappers[update.database] = std::move(update.file);
       } else if (type == kPrepare) {
-        take_prepared(data.rest());
+        take_prepared(data.rest(), lsn);
+      } else {
+        take_images(record, lsn);
       }
     } catch (const Damage&) {
       // A record that is too short tells nothing.
@@ -70,19 +75,28 @@ class WalSearch {
 
  private:
   // xl_xact_prepare, xact.h: the XID follows a magic number and a length.
-  void take_prepared(Bytes data) {
+  void take_prepared(Bytes data, Lsn lsn) {
     ByteReader reader(data, ProblemCode::state_file);
     reader.skip(2 * sizeof(std::uint32_t));
     const auto xid = reader.read<Xid>();
-    const std::string ending = fmt::format("{:08X}", xid.value);
-    if (std::ranges::any_of(prepared_names_,
-                            [&](const std::string& name) { return name.ends_with(ending); }))
-      found_.prepared[xid.value].assign(data.begin(), data.end());
+    if (is_open_(xid)) found_.prepared[xid.value] = {lsn, {data.begin(), data.end()}};
   }
 
-  const datadir::DataDirectory& directory_;
+  void take_images(Bytes record, Lsn lsn) {
+    constexpr std::size_t kMostImages = 4096;
+    parse_record(record, version_, parsed_);
+    for (const BlockReference& block : parsed_.blocks) {
+      if (!block.image || block.address.fork != Fork::main) continue;
+      if (images_.size() == kMostImages) images_.pop_front();
+      images_.emplace_back(block.address, lsn);
+    }
+  }
+
+  const Version& version_;
+  const std::function<bool(Xid)>& is_open_;
   WalRemains& found_;
-  std::vector<std::string> prepared_names_;
+  ParsedRecord parsed_;
+  std::deque<std::pair<BlockAddress, Lsn>> images_;
 };
 
 // Where the first record that begins on the page lies, if there is one.
@@ -116,7 +130,8 @@ Replayable read_replayable(const datadir::DataDirectory& directory, Lsn redo,
   return found;
 }
 
-WalRemains search_wal(const datadir::DataDirectory& directory, const workers::Requests& requests) {
+WalRemains search_wal(const datadir::DataDirectory& directory,
+                      const std::function<bool(Xid)>& is_open, const workers::Requests& requests) {
   WalRemains found;
   const WalLayout layout(directory.version(), directory.control());
   std::set<std::uint64_t> numbers;
@@ -129,7 +144,7 @@ WalRemains search_wal(const datadir::DataDirectory& directory, const workers::Re
   }
 
   datadir::WalSegments segments(directory, found.timeline);
-  WalSearch search(directory, found);
+  WalSearch search(directory.version(), is_open, found);
   Poller poll(requests);
   Lsn page;
   for (const std::uint64_t number : numbers) {
@@ -147,6 +162,18 @@ WalRemains search_wal(const datadir::DataDirectory& directory, const workers::Re
     }
   }
   return found;
+}
+
+// A page that is missing or blank tells nothing, as its relation may have been dropped or truncated
+// since.
+bool has_data_reached_checkpoint(const datadir::DataDirectory& directory, const WalRemains& wal) {
+  return std::ranges::none_of(wal.images, [&](const auto& image) {
+    const std::string path = directory.fork_path(image.first.relation, Fork::main);
+    storage::PageReader file(path, storage::measure_fork(path).end, false);
+    Page page;
+    if (image.first.block >= file.end() || file.try_read(image.first.block, page)) return false;
+    return Lsn{} < page.view().lsn() && page.view().lsn() < image.second;
+  });
 }
 
 }  // namespace pgpvac::startup

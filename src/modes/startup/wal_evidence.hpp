@@ -1,10 +1,12 @@
 // What pg_wal tells about the cluster's state.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
 #include "datadir/data_directory.hpp"
+#include "format/page_image.hpp"
 #include "workers/requests.hpp"
 
 namespace pgpvac::startup {
@@ -46,9 +48,20 @@ struct WalRemains {
   std::optional<LoggedCheckpoint> checkpoint;
   std::optional<LoggedSettings> settings;
   std::map<Oid, std::vector<std::byte>> mappers;  // by database
-  // By XID, for the transactions that have a file in pg_twophase.
-  std::map<std::uint32_t, std::vector<std::byte>> prepared;
+  struct Prepared {
+    Lsn lsn;
+    std::vector<std::byte> data;
+  };
+  std::map<std::uint32_t, Prepared> prepared;  // by XID, of the transactions that are still open
+  // The last of the page images before the checkpoint's redo point, with the places of their
+  // records.
+  std::vector<std::pair<BlockAddress, Lsn>> images;
 };
-WalRemains search_wal(const datadir::DataDirectory& directory, const workers::Requests& requests);
+WalRemains search_wal(const datadir::DataDirectory& directory,
+                      const std::function<bool(Xid)>& is_open, const workers::Requests& requests);
+
+// A checkpoint has written out every page that was changed before it. If one is older than its
+// image, the data was copied before that checkpoint, and cannot start from it.
+bool has_data_reached_checkpoint(const datadir::DataDirectory& directory, const WalRemains& wal);
 
 }  // namespace pgpvac::startup

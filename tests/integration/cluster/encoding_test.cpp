@@ -69,8 +69,9 @@ TEST_CASE("names are typed and shown in UTF-8, whatever the database's encoding"
   cluster.sql(kInUtf8 + "create table " + long_latin + R"((a int);
       create database thé template template0;
       create schema café;
-      create table café.crème(où point, né int, âge int generated always as (né) stored);
-      insert into café.crème values ('(1,2)', 3); delete from café.crème;
+      create extension seg;
+      create table café.crème(où seg, né int, âge int generated always as (né) stored);
+      insert into café.crème values ('1 .. 2', 3); delete from café.crème;
       begin; prepare transaction 'déjà')",
               "latin");
   cluster.stop();

@@ -145,17 +145,119 @@ TEST_CASE("counters that pg_resetwal has set too low are raised", "[short]") {
   is_cured(cluster, before);
 }
 
-TEST_CASE("a pg_control that is older than the WAL has that WAL replayed") {
+TEST_CASE("a pg_control that is out of date takes the WAL's last checkpoint") {
   Cluster cluster = small_cluster();
+  cluster.sql("create table plain(a int); vacuum freeze");
   const std::string old_control = content_of(cluster.path(kControl));
+  const std::string insert = "insert into plain select generate_series(1, 1000);";
+  std::string database = "postgres";
   cluster.configure({{"wal_keep_size", "64MB"}});
-  cluster.sql("update t set b = 'new' where a % 3 = 0; create table u as table t");
-  const std::string before = rows_of_t(cluster);
+  SECTION("when only one table has changed") {
+    cluster.sql(insert + insert);
+  }
+  SECTION("so that no database is copied again from a template that has changed") {
+    cluster.sql(insert + insert);
+    cluster.sql(fmt::format("create database shop template postgres {}",
+                            server_major() >= 15 ? "strategy file_copy" : ""),
+                "template1");
+    cluster.sql("truncate plain");
+    database = "shop";
+  }
+  SECTION("after a crash, when its own checkpoint is gone") {
+    cluster.configure({{"wal_keep_size", "0"}});
+    cluster.start();
+    cluster.sql(insert + "select pg_switch_wal(); checkpoint; select pg_switch_wal(); checkpoint;" +
+                insert);
+    cluster.stop(Shutdown::immediate);
+  }
   write_file(cluster.path(kControl), old_control);
   CHECK(diagnosis_of(cluster) == Codes{"counter_behind"});
   repair_and_undo(cluster);
+  CHECK(cluster.number("select count(*) from plain", database) == 2000);
+  sound(cluster);
+}
+
+TEST_CASE("data that is older than the WAL's last checkpoint does not start from it") {
+  Cluster cluster = small_cluster();
+  const std::string file = cluster.file_of("t");
+  const std::string old_rows = content_of(file);
+  const std::string old_control = content_of(cluster.path(kControl));
+  cluster.configure({{"wal_keep_size", "64MB"}});
+  cluster.sql("update t set b = 'new' where a % 3 = 0");
+  const std::string before = rows_of_t(cluster);
+  write_file(file, old_rows);
+
+  const Cluster without_control = cluster.clone();
+  remove_path(without_control.path(kControl));
+  needs_consent(without_control);
+
+  write_file(cluster.path(kControl), old_control);
+  needs_consent(cluster);
+  repair_and_undo(cluster, {"--discard-damaged"});
   CHECK(rows_of_t(cluster) == before);
   is_cured(cluster, before);
+}
+
+TEST_CASE("a new pg_control keeps checksums on while the newest pages fail theirs") {
+  Cluster cluster = small_cluster();
+  const std::string file = cluster.file_of("t");
+  output_of({server_program("pg_checksums"), "-d", "-D", cluster.data()});
+  cluster.sql("insert into t values (-5, 'unsummed')");
+  Cluster witness = cluster.clone();
+  const std::string before = rows_of_t(witness);
+  const std::string pages = content_of(file);
+  remove_path(cluster.path(kControl));
+  CHECK(mentions(repair_and_undo(cluster, {"--discard-damaged"}, 3)["notes"].dump(),
+                 "pg_checksums --disable"));
+  CHECK(cluster.control("Data page checksum version") == "1");
+  CHECK((content_of(file) == pages));
+  output_of({server_program("pg_checksums"), "--disable", "-D", cluster.data()});
+  is_cured(cluster, before);
+}
+
+TEST_CASE("WAL of a timeline that was left is not taken for the current one's") {
+  Cluster primary = small_cluster();
+  primary.configure({{"wal_keep_size", "64MB"}});
+  primary.start();
+  Cluster cluster = primary.standby();
+  primary.sql("select pg_create_restore_point('goal'); select pg_switch_wal(); drop table t");
+  primary.stop();
+  for (const std::string& name : list_directory(primary.path("pg_wal"))) {
+    if (name.size() == 24)
+      write_file(cluster.path("pg_wal/" + name), content_of(primary.path("pg_wal/" + name)));
+  }
+  remove_path(cluster.path("standby.signal"));
+  write_file(cluster.path("recovery.signal"), "");
+  cluster.configure({{"restore_command", "false"},
+                     {"recovery_target_name", "goal"},
+                     {"recovery_target_action", "promote"}});
+  cluster.start();
+  wait_for(cluster, "not pg_is_in_recovery()");
+  cluster.sql("checkpoint; insert into t values (-5, 'late')");
+  const std::string before = rows_of_t(cluster);
+  cluster.stop(Shutdown::immediate);
+  // As a promotion may recycle it: under the new timeline's name, with its old number.
+  const std::string left = primary.control("Latest checkpoint's REDO WAL file");
+  write_file(cluster.path("pg_wal/00000002" + left.substr(8)),
+             content_of(primary.path("pg_wal/" + left)));
+
+  cluster.tool({"--check"});
+  remove_path(cluster.path(kControl));
+  repair_and_undo(cluster);
+  CHECK(rows_of_t(cluster) == before);
+}
+
+TEST_CASE("a crashed cluster needs the last page of the multixact log") {
+  Cluster cluster = small_cluster();
+  cluster.start();
+  cluster.sql("vacuum (freeze) t; checkpoint");
+  const std::string before = rows_of_t(cluster);
+  cluster.stop(Shutdown::immediate);
+  remove_path(cluster.path("pg_multixact/offsets/0000"));
+  CHECK(servers_complaint(cluster) != "");
+  CHECK(diagnosis_of(cluster) == Codes{"log_page_missing"});
+  repair_and_undo(cluster, {"--discard-damaged"});
+  CHECK(rows_of_t(cluster) == before);
 }
 
 TEST_CASE("WAL that is missing after a crash is given up only on request", "[short]") {
@@ -207,13 +309,39 @@ TEST_CASE("a base backup without its WAL is found out, and a standby's pg_contro
   CHECK(differences(untouched, tree_of(standby)) == "");
 }
 
-TEST_CASE("an undo file does not fit another cluster that has lost its pg_control too") {
-  const Cluster cluster = small_cluster();
-  const Cluster other;
+TEST_CASE("an undo file does not fit a cluster that has run, and lost its pg_control again") {
+  Cluster cluster = small_cluster();
   const Folder folder;
-  for (const Cluster* each : {&cluster, &other}) remove_path(each->path(kControl));
+  remove_path(cluster.path(kControl));
   cluster.tool({"--repair", "--undo-file", folder / "undo"});
-  refused(other, "another cluster", {"--undo", folder / "undo"});
+  cluster.sql("insert into t values (-5, 'late')");
+  remove_path(cluster.path(kControl));
+  refused(cluster, "nothing shows that the undo file fits", {"--undo", folder / "undo"});
+}
+
+TEST_CASE("a repair that fails halfway leaves a backup its label, and a rerun pads the old WAL") {
+  Cluster primary = small_cluster();
+  primary.start();
+  Cluster backup = primary.standby();
+  const std::string before = rows_of_t(primary);
+  primary.stop();
+  remove_path(backup.path("standby.signal"));
+  const std::string emptied =
+      backup.path("pg_wal/" + backup.control("Latest checkpoint's REDO WAL file"));
+  remove_wal(backup);
+  write_file(emptied, "");
+
+  const Folder folder;
+  const Words repair{"--repair", "--discard-damaged", "--undo-file"};
+  // The new segment cannot be made under its temporary name.
+  const std::string obstacle = backup.path("pg_wal/xlogtemp.pgpvac");
+  output_of({"/bin/mkdir", obstacle});
+  backup.tool(repair + Words{folder / "1"}, 1);
+  CHECK(diagnosis_of(backup) == Codes{"wal_missing"});
+  remove_path(obstacle);
+  backup.tool(repair + Words{folder / "2"});
+  CHECK(file_size(emptied) == 1U << 20);
+  is_cured(backup, before);
 }
 
 }  // namespace pgpvac::test

@@ -52,9 +52,11 @@ TEST_CASE("lost folders and small files are all made anew in one run", "[short]"
 TEST_CASE("the mapper of rewritten catalogs comes from the WAL, or not at all") {
   Cluster cluster = small_cluster();
   cluster.configure({{"wal_keep_size", "64MB"}});
-  cluster.sql("vacuum full pg_class");
+  const bool is_shared = GENERATE(false, true);
+  cluster.sql(is_shared ? "vacuum full pg_database" : "vacuum full pg_class");
   const std::string before = rows_of_t(cluster);
-  const std::string path = mapper_of_postgres(cluster);
+  const std::string path =
+      is_shared ? cluster.path("global/pg_filenode.map") : mapper_of_postgres(cluster);
   const std::string mapper = content_of(path);
   remove_path(path);
 
@@ -78,6 +80,11 @@ TEST_CASE("a damaged slot is dropped, and a prepared transaction is restored fro
   const std::string contents = content_of(cluster.path(file));
   zero_file(cluster.path(file));
   Cluster without_wal = cluster.clone();
+  const Cluster without_folder = cluster.clone();
+  remove_path(without_folder.path("pg_twophase"));
+  repair_and_undo(without_folder);
+  CHECK(content_of(without_folder.path(file)) == contents);
+
   zero_file(cluster.path("pg_replslot/s/state"));
   CHECK(servers_complaint(cluster) != "");
   CHECK(diagnosis_of(cluster).contains("state_file"));
@@ -118,6 +125,19 @@ TEST_CASE("the end of the multixact log is made anew once no row depends on it",
   CHECK(servers_complaint(cluster) != "");
   repair_and_undo(cluster);
   is_cured(cluster, before);
+}
+
+TEST_CASE("a backup whose tablespaces are not linked yet gets the command that links them") {
+  Cluster primary = small_cluster();
+  primary.start();
+  Cluster backup = primary.standby();
+  const std::string place = primary.folder("space");
+  primary.stop();
+  write_file(backup.path("tablespace_map"), "20000 " + place + "\n");
+  CHECK(mentions(backup.report({"--check"})["notes"].dump(), "ln -s " + place));
+
+  append_to_file(backup.path("backup_label"), "INCREMENTAL FROM LSN: 0/1000028\n");
+  CHECK(mentions(backup.report({"--check"}, 3)["problems"].dump(), "pg_combinebackup"));
 }
 
 TEST_CASE("lost configuration files are replaced by ones that start") {

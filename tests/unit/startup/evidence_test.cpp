@@ -19,7 +19,7 @@ TEST_CASE("ranks keep their order across a wraparound") {
   CHECK(scale.value(scale.rank(3)) == 3);
 }
 
-TEST_CASE("checksums that only old pages have were turned off") {
+TEST_CASE("a few wrong checksums do not turn them off, but one that is unset does") {
   std::vector<SegmentEvidence> segments;
   const auto add = [&](int files, std::uint64_t lsn, bool has_checksum) {
     for (int i = 0; i < files; ++i) {
@@ -30,10 +30,13 @@ TEST_CASE("checksums that only old pages have were turned off") {
     }
   };
   add(50, 10, true);
-  add(1, 20, false);
-  CHECK(shows_checksums(segments));  // one page may be torn
-  add(2, 30, false);
-  CHECK(!shows_checksums(segments));
+  CHECK(judge_checksums(segments) == Checksums::on);
+  add(3, 5, false);
+  CHECK(judge_checksums(segments) == Checksums::on);
+  add(9, 20, false);
+  CHECK(judge_checksums(segments) == Checksums::on_unless_just_turned_off);
+  segments.back().facts.has_unset_checksum = true;
+  CHECK(judge_checksums(segments) == Checksums::off);
 }
 
 TEST_CASE("OIDs past the counter are no damage after a wraparound") {
