@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/file.hpp"
 #include "base/units.hpp"
@@ -93,6 +94,11 @@ class RelationReader {
     return found != database_.relations.end() ? &found->second : nullptr;
   }
 
+  void report(const Damage& damage) const {
+    if (!source_.on_damage) throw Damage(damage);
+    source_.on_damage(damage);
+  }
+
   void read_classes() {
     const RelFileLocator pg_class{database_.tablespace, database_.oid, file_of_(kPgClass, false)};
     scan_tuples(source_, pg_class,
@@ -172,9 +178,15 @@ class RelationReader {
           methods[oid] = {encoding_.to_utf8(row.name("amname")), row.get<Oid>("amhandler")};
       if (oid < kFirstUserOid) built_in_by_handler[method.handler] = oid;
     });
+    std::set<Oid> lost;
     for (auto& [oid, relation] : database_.relations) {
       const auto method = methods.find(relation.method);
-      if (method == methods.end()) continue;
+      if (method == methods.end()) {
+        if (relation.method.valid() && lost.insert(relation.method).second)
+          report({ProblemCode::catalog,
+                  fmt::format("access method {} has no row in pg_am", relation.method.value)});
+        continue;
+      }
       relation.method_name = method->second.name;
       relation.handler = built_in_handler(method->second.handler);
       const auto built_in = built_in_by_handler.find(method->second.handler);
@@ -207,10 +219,8 @@ class RelationReader {
     for (auto& [oid, relation] : database_.relations) {
       std::sort(relation.indexes.begin(), relation.indexes.end());
       if (relation.kind != Kind::index || relation.owner.valid()) continue;
-      const Damage damage(ProblemCode::catalog, fmt::format("index {} has no row in pg_index",
-                                                            relation.qualified_name()));
-      if (!source_.on_damage) throw Damage(damage);
-      source_.on_damage(damage);
+      report({ProblemCode::catalog,
+              fmt::format("index {} has no row in pg_index", relation.qualified_name())});
     }
   }
 

@@ -131,7 +131,7 @@ DataDirectory::DataDirectory(std::string root, const ControlFile& control)
 DataDirectory DataDirectory::open_what_remains(std::string root) {
   const Version* guess = read_version_file(root + "/PG_VERSION") ? nullptr : guess_version(root);
   const Version& version = guess != nullptr ? *guess : read_version(root);
-  const bool is_lost = control_file_damage(root, version).has_value();
+  const bool is_lost = control_file_damage(root).has_value();
   const ControlFile control =
       is_lost ? stand_in_control(root, version) : read_control(root, version);
   DataDirectory directory(std::move(root), control);

@@ -105,10 +105,10 @@ const Version* guess_version(const std::string& root) {
   return nullptr;
 }
 
-std::optional<std::string> control_file_damage(const std::string& root, const Version& version) {
+std::optional<std::string> control_file_damage(const std::string& root) {
   const auto bytes =
       read_file(fmt::format("{}/{}", root, ControlFile::kPath), std::size_t{1} << 20);
-  return bytes ? ControlFile::damage_of(*bytes, version) : "it is missing";
+  return bytes ? ControlFile::damage_of(*bytes) : "it is missing";
 }
 
 ControlFile stand_in_control(const std::string& root, const Version& version) {

@@ -15,7 +15,7 @@ int major_in(std::string_view version_text);
 const Version* guess_version(const std::string& root);
 
 // Why pg_control is of no use, as in "it is missing". Nothing if it is whole.
-std::optional<std::string> control_file_damage(const std::string& root, const Version& version);
+std::optional<std::string> control_file_damage(const std::string& root);
 // See DataDirectory::control_is_guessed(). The same files give the same bytes.
 ControlFile stand_in_control(const std::string& root, const Version& version);
 

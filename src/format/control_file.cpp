@@ -135,20 +135,18 @@ bool ControlFile::is_possible_wal_segment(std::uint64_t bytes) {
   return std::has_single_bit(bytes) && bytes >= kSmallestWalSegment && bytes <= kLargestWalSegment;
 }
 
-std::optional<std::string> ControlFile::damage_of(Bytes bytes, const Version& version) {
+std::optional<std::string> ControlFile::damage_of(Bytes bytes) {
   if (bytes.size() != kSize)
     return fmt::format("it has {} bytes instead of {}", bytes.size(), kSize);
   if (all_zero(bytes)) return "it is all zero";
-  const ControlData data = decode_control_data(bytes, version);
-  // A catalog version is a date and one more digit.
-  const auto is_date = [](std::uint32_t number) { return number / 10'000'000 == 20; };
-  if ((data.catalog_version != version.catalog_version && is_date(data.catalog_version)) ||
-      is_date(__builtin_bswap32(data.catalog_version))) {
-    return std::nullopt;
+  // Other releases, forks and machines have the CRC elsewhere, or in another byte order.
+  constexpr std::size_t kLeastContents = 128;
+  for (std::size_t end = kLeastContents; end < kStampOffset; end += sizeof(std::uint32_t)) {
+    const std::uint32_t crc = crc32c(bytes.first(end));
+    const auto stored = load<std::uint32_t>(&bytes[end]);
+    if (stored == crc || __builtin_bswap32(stored) == crc) return std::nullopt;
   }
-  const std::size_t end = crc_offset(version);
-  if (crc32c(bytes.first(end)) != load<std::uint32_t>(&bytes[end])) return "its checksum is wrong";
-  return std::nullopt;
+  return "its checksum is wrong";
 }
 
 std::uint32_t ControlFile::stored_crc() const {

@@ -49,8 +49,8 @@ class ControlFile {
   static ControlData default_data(const Version& version);
   static bool is_possible_wal_segment(std::uint64_t bytes);
   // What is wrong with a file that the constructor would call damaged. Nothing for one that is
-  // whole, or that seems to come from another major or another kind of machine.
-  static std::optional<std::string> damage_of(Bytes bytes, const Version& version);
+  // whole, even if it comes from another major or another kind of machine.
+  static std::optional<std::string> damage_of(Bytes bytes);
 
   const ControlData& data() const { return data_; }
   const Version& version() const { return version_; }

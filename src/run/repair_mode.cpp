@@ -45,7 +45,7 @@ class RepairRun {
 
  private:
   DataDirectory open_after_interruption() const {
-    const DataDirectory directory = open_for_examination(context_);
+    DataDirectory directory = open_for_examination(context_);
     const std::optional<RunStamp> stamp = directory.control().stamp();
     if (!stamp || stamp->phase == RunPhase::finished) return directory;
     if (stamp->phase == RunPhase::with_wal && !commit::WalFolder(directory).has_checkpoint())

@@ -20,8 +20,7 @@ using Seeds = std::vector<Item>;
 void read_control(Input& input) {
   Item file = pack(input.raw_page().bytes);
   seal_at(file, ControlFile::crc_offset(input.version()));
-  ensure(all_zero(file) || !ControlFile::damage_of(file, input.version()),
-         "a sealed control file is whole");
+  ensure(all_zero(file) || !ControlFile::damage_of(file), "a sealed control file is whole");
   ControlFile control(file, input.version(), "pg_control");
   control.stamp();
 

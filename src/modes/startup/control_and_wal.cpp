@@ -75,8 +75,7 @@ class ControlCheck {
 
   // Returns whether it can be made anew.
   bool report_lost_control() {
-    const std::string fault =
-        datadir::control_file_damage(directory_.root(), directory_.version()).value_or("");
+    const std::string fault = datadir::control_file_damage(directory_.root()).value_or("");
     data_.data_checksum_version = pages().checksums() != Checksums::off ? 1 : 0;
     Flaw flaw{ProblemCode::control_file,
               fmt::format("{} is of no use: {}", ControlFile::kPath, fault)};

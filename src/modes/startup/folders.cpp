@@ -174,6 +174,7 @@ void check_folders(Examination& exam) {
        .cure = Cure::lossless,
        .bars = Bars::writing,
        .changes = std::move(changes),
+       .aftermath = what_was_in(exam, missing),
        .count = missing.size()});
 }
 

@@ -53,8 +53,8 @@ TEST_CASE("a lost pg_control comes back from the WAL as it was", "[short]") {
   SECTION("emptied") {
     write_file(cluster.path(kControl), "");
   }
-  SECTION("with a wrong byte") {
-    overwrite(cluster.path(kControl), 70, "x");
+  SECTION("with a wrong byte in its catalog version") {
+    overwrite(cluster.path(kControl), 12, "?");
   }
   CHECK(diagnosis_of(cluster) == Codes{"control_file"});
   repair_and_undo(cluster);

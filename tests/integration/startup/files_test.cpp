@@ -26,6 +26,13 @@ TEST_CASE("a clean check says what it has not checked") {
   CHECK(mentions(text, "amcheck"));
 }
 
+TEST_CASE("an empty pg_am is damage, and not a database without tables") {
+  Cluster cluster = small_cluster();
+  write_file(cluster.file_of("pg_am"), "");
+  CHECK(mentions(servers_complaint(cluster), "access method"));
+  CHECK(diagnosis_of(cluster).contains("catalog"));
+}
+
 TEST_CASE("lost folders and small files are all made anew in one run", "[short]") {
   Cluster cluster = small_cluster();
   Cluster witness = cluster.clone();
