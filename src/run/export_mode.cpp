@@ -21,9 +21,10 @@ void warn_of_state(RunContext& context, const cluster::Cluster& cluster) {
         "If it was, no row is missing for that reason. After a crash, changes since the last "
         "checkpoint may be missing.");
   } else if (cluster.unreplayed_from) {
-    context.note(
+    context.note(fmt::format(
         "This is a crashed copy, a backup or a standby. Its WAL is not replayed, so the latest "
-        "changes may be missing. --recover-only, on a copy, brings them in.");
+        "changes may be missing. {}, on a copy, brings them in.",
+        row_export::recovery_flags(cluster)));
   }
 }
 

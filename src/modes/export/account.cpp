@@ -5,6 +5,8 @@
 #include "base/error.hpp"
 #include "catalog/encoding.hpp"
 #include "catalog/names.hpp"
+#include "format/pg_catalog.hpp"
+#include "modes/export/export.hpp"
 
 namespace pgpvac::row_export {
 namespace {
@@ -13,9 +15,12 @@ using catalog::for_shell;
 
 constexpr std::string_view kOnlyInBackup =
     "Their rows are not in the export. Only a backup has them.";
-constexpr std::string_view kRecoverACopy =
-    "For a consistent export, copy the data directory, run --recover-only on the copy, and export "
-    "from that.";
+
+std::string recover_a_copy(const cluster::Cluster& cluster) {
+  return fmt::format(
+      "For a consistent export, copy the data directory, run {} on the copy, and export from that.",
+      recovery_flags(cluster));
+}
 
 bool is_unlogged(const TableJob& job) {
   return job.ref.table != nullptr && job.ref.table->persistence == catalog::Persistence::unlogged;
@@ -133,7 +138,7 @@ void Account::report_outdated_pages(const TableJob& job) {
        fmt::format("{} of its pages lack changes that are only in the WAL, so rows may be "
                    "missing, out of date or there twice",
                    pages)},
-      kRecoverACopy);
+      recover_a_copy(*means_.cluster));
 }
 
 void Account::report_raw_values(const TableJob& job, const Tally& tally) {
@@ -248,17 +253,26 @@ void Account::finish() {
   }
   if (reader_ == nullptr || !means_.outcomes.awaits_recovery()) return;
 
-  // Tables that were made or dropped since the last checkpoint show in pg_class, new columns too.
-  for (const catalog::Database& database : means_.cluster->databases) {
-    const catalog::Relation* classes = database.find(catalog::kPgClass);
-    if (classes == nullptr || means_.outcomes.unreplayed().count_outdated_pages(
-                                  classes->locator, reader_->find(classes->locator)) == 0)
+  for (const catalog::Database& database : means_.cluster->databases)
+    report_outdated_catalogs(database);
+}
+
+// One problem is enough for a database, since most commands change several of these.
+void Account::report_outdated_catalogs(const catalog::Database& database) {
+  using namespace pg_catalog;
+  for (const CatalogDefinition* definition : {&kClass, &kAttribute, &kType, &kEnum, &kNamespace}) {
+    const catalog::Relation* table = database.find(definition->oid);
+    if (table == nullptr || means_.outcomes.unreplayed().count_outdated_pages(
+                                table->locator, reader_->find(table->locator)) == 0)
       continue;
-    means_.problems.add(database.name, "",
-                        {ProblemCode::columns_guessed,
-                         "pg_class lacks changes that are only in the WAL, so tables or columns "
-                         "may be missing"},
-                        false, 1, kRecoverACopy);
+    means_.problems.add(
+        database.name, "",
+        {ProblemCode::columns_guessed,
+         fmt::format("{} lacks changes that are only in the WAL, so tables, columns "
+                     "or types may be missing or out of date",
+                     definition->name)},
+        false, 1, recover_a_copy(*means_.cluster));
+    return;
   }
 }
 

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "catalog/encoding.hpp"
 #include "modes/export/account.hpp"
+#include "modes/export/column_trial.hpp"
 #include "modes/export/engine.hpp"
 #include "modes/export/file_name.hpp"
 #include "modes/export/sql/column_list.hpp"
@@ -35,7 +36,8 @@ std::vector<TableRef> tables_with_rows(std::span<const TableRef> selected,
     if (table->kind == catalog::Kind::toast) table = database->find(table->owner);
     if (table == nullptr || !table->is_heap()) continue;
     if (table->oid < catalog::kFirstUserOid && !named) continue;
-    if (seen.emplace(table->locator.database, table->oid).second) tables.push_back({database, table});
+    if (seen.emplace(table->locator.database, table->oid).second)
+      tables.push_back({database, table});
   }
   return tables;
 }
@@ -48,7 +50,8 @@ std::optional<std::string> column_list_note(const TableJob& job) {
   for (const Field& field : job.fields) {
     has_generated |= field.column.generated && !field.column.dropped;
     if (!is_exported(field.column)) continue;
-    list += (list.empty() ? "" : ", ") + encoding.sql_identifier(encoding.to_utf8(field.column.name));
+    list +=
+        (list.empty() ? "" : ", ") + encoding.sql_identifier(encoding.to_utf8(field.column.name));
   }
   if (!has_generated) return std::nullopt;
   return fmt::format("{}{} leaves generated columns out; it holds ({}).", file_stem(job.ref),
@@ -150,15 +153,17 @@ class ClusterExport {
 
   // One that pg_class has lost is in the file of its own OID, unless the table was rewritten.
   static RelFileLocator toast_locator(TableRef ref) {
-    if (const catalog::Relation* toast = ref.database->find(ref.table->toast)) return toast->locator;
+    if (const catalog::Relation* toast = ref.database->find(ref.table->toast))
+      return toast->locator;
     return {ref.table->locator.tablespace, ref.table->locator.database, ref.table->toast};
   }
 
   // Types and columns are in memory for one database at a time.
   void export_database(std::span<TableJob> jobs, std::size_t script_file) {
     const catalog::Database& database = *jobs.front().ref.database;
-    const catalog::Source source = reader_.source(
-        [&](const Damage& damage) { report_catalog_damage(means_.problems, database.name, damage); });
+    const catalog::Source source = reader_.source([&](const Damage& damage) {
+      report_catalog_damage(means_.problems, database.name, damage);
+    });
     const Types types(source, database);
     std::vector<const TableJob*> readable;
     for (TableJob& job : jobs) {
@@ -181,6 +186,7 @@ class ClusterExport {
     } catch (const Damage& damage) {
       job.why_no_columns = damage.what();
     }
+    if (!request_.columns.empty()) require_fitting_columns(job, request_);
   }
 
   void write_tables(std::span<const TableJob* const> jobs, const catalog::Source& source) {
@@ -238,7 +244,9 @@ class ClusterExport {
 void add_other_holders_of_rows(ClusterReader& reader, const catalog::Database& database,
                                std::vector<TableRef>& tables, workers::ProblemLog& problems) {
   const catalog::Relation* objects = database.find(kLargeObjectCatalog);
-  if (objects != nullptr && objects->is_heap() && !reader.find(objects->locator).blocks.empty())
+  if (objects != nullptr && objects->is_heap() &&
+      (!reader.find(objects->locator).blocks.empty() ||
+       reader.outcomes().unreplayed().changes_to(objects->locator) != nullptr))
     tables.push_back({&database, objects});
   for (const auto& [oid, relation] : database.relations) {
     if (oid < catalog::kFirstUserOid || !relation.has_rows() || relation.is_heap() ||
@@ -253,6 +261,16 @@ void add_other_holders_of_rows(ClusterReader& reader, const catalog::Database& d
 }
 
 }  // namespace
+
+std::string_view recovery_flags(const cluster::Cluster& cluster) {
+  const datadir::DataDirectory& directory = cluster.directory;
+  const ClusterState state = cluster.control().state();
+  const bool needs_promotion = state == ClusterState::shut_down_in_recovery ||
+                               state == ClusterState::in_archive_recovery ||
+                               path_exists(directory.path("standby.signal")) ||
+                               path_exists(directory.path("recovery.signal"));
+  return needs_promotion ? "--promote --recover-only" : "--recover-only";
+}
 
 Result export_selection(cluster::Cluster& cluster, const Request& request,
                         const workers::Runtime& runtime, workers::ProblemLog& problems) {
@@ -270,13 +288,15 @@ Result export_selection(cluster::Cluster& cluster, const Request& request,
   }
   if (cluster.unreplayed_from && !cluster.directory.control_is_guessed() &&
       !reader.outcomes().unreplayed().is_whole()) {
-    problems.add("", "",
-                 {ProblemCode::wal_missing,
-                  "the WAL since the last checkpoint is incomplete, so changes since then may be "
-                  "missing, or only partly there"},
-                 false, 1,
-                 "If an archive or a standby has that WAL, put it into a copy of the data "
-                 "directory, run --recover-only on the copy, and export from that.");
+    problems.add(
+        "", "",
+        {ProblemCode::wal_missing,
+         "the WAL since the last checkpoint is incomplete, so changes since then may be "
+         "missing, or only partly there"},
+        false, 1,
+        fmt::format("If an archive or a standby has that WAL, put it into a copy of the data "
+                    "directory, run {} on the copy, and export from that.",
+                    recovery_flags(cluster)));
   }
   return ClusterExport(reader, std::move(tables), request, runtime, problems).run(remains.strays);
 }
@@ -285,7 +305,8 @@ Result export_tables(const cluster::Cluster& cluster, std::span<const TableRef> 
                      const Request& request, const workers::Runtime& runtime,
                      workers::ProblemLog& problems) {
   ClusterReader reader(cluster, runtime);
-  return ClusterExport(reader, tables_with_rows(tables, request.selection), request, runtime, problems)
+  return ClusterExport(reader, tables_with_rows(tables, request.selection), request, runtime,
+                       problems)
       .run({});
 }
 

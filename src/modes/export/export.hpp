@@ -28,4 +28,7 @@ Result export_file(const std::string& heap_file, const std::string& toast_file,
                    const Request& request, const workers::Runtime& runtime,
                    workers::ProblemLog& problems);
 
+// The flags that replay this cluster's WAL and vacuum nothing, for advice.
+std::string_view recovery_flags(const cluster::Cluster& cluster);
+
 }  // namespace pgpvac::row_export

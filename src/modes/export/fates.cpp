@@ -3,6 +3,9 @@
 namespace pgpvac::row_export {
 namespace {
 
+constexpr const char* kUnappliedInsertion = "its insertion commits in WAL that was not applied";
+constexpr const char* kUnappliedEnd = "its deletion or update commits in WAL that was not applied";
+
 mvcc::Logged hint_in(TupleHeader header, std::uint16_t committed, std::uint16_t invalid) {
   if (header.has(committed)) return mvcc::Logged::committed;
   return header.has(invalid) ? mvcc::Logged::aborted : mvcc::Logged::blank;
@@ -40,11 +43,16 @@ Judgement Judge::judge_anew(const storage::SurvivingPage& read, Tid tid, const H
   const XidEnd inserted = insertion(tuple, read.page);
   if (inserted == XidEnd::aborted) return {RowFate::aborted};
   if (inserted == XidEnd::prepared) return {RowFate::prepared};
+  // The version that the standby shows is written in its place.
+  if (inserted == XidEnd::unapplied && header.has(infomask::kUpdated))
+    return {RowFate::aborted, {}, kUnappliedInsertion};
 
   Judgement judgement = deletion(read, tid, tuple);
   if (judgement.fate != RowFate::live) return judgement;
   if (inserted == XidEnd::committed) {
     if (judgement.guess == nullptr && !header.has(infomask::kMoved)) live_header_ = header;
+  } else if (inserted == XidEnd::unapplied) {
+    judgement.guess = kUnappliedInsertion;
   } else if (inserted == XidEnd::disputed) {
     judgement.guess = "the hints and the commit log disagree on its insertion";
   } else if (is_sound && header.heap_only() && !has_predecessor(read, tid, header.xmin)) {
@@ -96,6 +104,7 @@ Judgement Judge::deletion(const storage::SurvivingPage& read, Tid tid, const Hea
   const XidEnd end =
       updater.normal() ? outcomes_.of(updater, hint, read.page.lsn()) : XidEnd::unknown;
   if (end == XidEnd::aborted || end == XidEnd::prepared) return {};
+  if (end == XidEnd::unapplied) return {RowFate::live, updater, kUnappliedEnd, true};
   if (end == XidEnd::committed) {
     if (tuple.ctid().block == tid.block || !is_only_in_wal(tuple.ctid(), updater))
       return {fate_of_dead(tid, tuple), updater};

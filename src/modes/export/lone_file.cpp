@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "modes/export/account.hpp"
+#include "modes/export/column_trial.hpp"
 #include "modes/export/engine.hpp"
 #include "modes/export/export.hpp"
 #include "modes/export/file_name.hpp"
@@ -22,7 +23,8 @@ storage::SurvivingFork open_lone_file(const std::string& path, std::string_view 
   if (!S_ISREG(status.st_mode)) throw Error("this is not a plain file", path, wanted);
   File::open(path, O_RDONLY);  // a reader would take a refusal for bad sectors
   storage::SurvivingFork fork = storage::ForkFinder().find_alone(path);
-  if (shape_of(fork).is_index) throw Error("this is the file of an index or a sequence", path, wanted);
+  if (shape_of(fork).is_index)
+    throw Error("this is the file of an index or a sequence", path, wanted);
   return fork;
 }
 
@@ -36,6 +38,7 @@ Result export_file(const std::string& heap_file, const std::string& toast_file,
   TableJob job{.relation = lone_file_stem(heap_file),
                .heap = open_lone_file(heap_file, "--file"),
                .fields = parse_columns(request.columns, types)};
+  require_fitting_columns(job, request);
   std::vector<storage::SurvivingFork> forks{job.heap};
   if (!toast_file.empty())
     forks.push_back(job.toast.emplace(open_lone_file(toast_file, "--toast-file")));

@@ -72,6 +72,7 @@ XidEnd Outcomes::where_log_is_silent(Xid xid, Logged entry, Logged hint, Lsn pag
   // Whether a blank is what a crash leaves of a transaction, as long as the log is not damaged.
   bool blank_is_abort = false;
   if (cluster_ != nullptr) {
+    if (unreplayed_.has_unapplied_commit(xid)) return XidEnd::unapplied;
     if (hint == Logged::blank && cluster_->transactions.is_prepared(xid)) return XidEnd::prepared;
     const bool knows_all_commits = !awaits_recovery() || unreplayed_.reaches(page);
     const bool is_old = xid.precedes(cluster_->transactions.next_xid().xid());

@@ -13,6 +13,7 @@ enum class XidEnd : std::uint8_t {
   committed,
   aborted,  // or it was still running when the files were copied
   prepared,
+  unapplied,  // it commits in WAL that this standby has not applied
   unknown,
   disputed,  // the hints and the log disagree
 };

@@ -55,6 +55,10 @@ class QuickCursor {
   std::size_t position_ = 0;
 };
 
+[[gnu::noinline]] void keep_raw(const HeapTuple& tuple, const char* reason, Remarks& remarks) {
+  remarks.raw_values.push_back({"", "tuple", reason, hex_text(tuple.bytes())});
+}
+
 // Whether the text of a value is that of its pieces, one after the other.
 bool comes_in_pieces(const catalog::Column& column) {
   return column.type == kByteaColumn || column.type == kTextColumn ||
@@ -121,10 +125,14 @@ void RowWriter::write(const HeapTuple& tuple, std::string& out, Remarks& remarks
       }
       *to++ = '\t';
     }
-    if (!cursor.at_end()) refuse_value("the tuple has more columns than its table");
-    if (!cursor.has_used_all()) refuse_value("the tuple is longer than its columns");
+    // This may be so for every row of a table, and an exception costs many times more than a row.
+    if (!cursor.at_end()) {
+      keep_raw(tuple, "the tuple has more columns than its table", remarks);
+    } else if (!cursor.has_used_all()) {
+      keep_raw(tuple, "the tuple is longer than its columns", remarks);
+    }
   } catch (const Damage& damage) {
-    remarks.raw_values.push_back({"", "tuple", damage.what(), hex_text(tuple.bytes())});
+    keep_raw(tuple, damage.what(), remarks);
     for (; slot != end; ++slot) {
       if (slot->is_written) to = std::copy_n("\\N\t", 3, to);
     }

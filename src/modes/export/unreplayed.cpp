@@ -8,10 +8,26 @@
 #include "storage/surviving_reader.hpp"
 
 namespace pgpvac::row_export {
+namespace {
+
+// In archive recovery the server moves minRecoveryPoint past a change before it writes that to any
+// file, the commit log included. A backup that has not become consistent has no such point.
+std::optional<Lsn> end_of_applied_wal(const datadir::DataDirectory& directory) {
+  const ControlData& control = directory.control().data();
+  const bool is_recovering = control.state == ClusterState::shut_down_in_recovery ||
+                             control.state == ClusterState::in_archive_recovery;
+  if (!is_recovering || control.min_recovery_point == Lsn{} || control.backup_start != Lsn{} ||
+      path_exists(directory.path("backup_label")))
+    return std::nullopt;
+  return control.min_recovery_point;
+}
+
+}  // namespace
 
 Unreplayed::Unreplayed(const cluster::Cluster& cluster, const workers::Requests& requests) {
   if (!cluster.unreplayed_from || cluster.directory.control_is_guessed()) return;
   const ControlFile& control = cluster.control();
+  applied_to_ = end_of_applied_wal(cluster.directory);
   try {
     datadir::WalSegments segments(cluster.directory, std::max(control.checkpoint().timeline,
                                                               control.min_recovery_timeline()));
@@ -42,8 +58,9 @@ Unreplayed::Unreplayed(const cluster::Cluster& cluster, const workers::Requests&
 
 void Unreplayed::take(const ParsedRecord& record, Lsn start, const Version& version) {
   if (const auto outcome = transaction_outcome(record, version); outcome && outcome->committed) {
+    XidSet& commits = applied_to_ && start >= *applied_to_ ? unapplied_commits_ : commits_;
     for (const Xid xid : outcome->xids)
-      commits_[kCommitLog.page_of(xid.value)].set(kCommitLog.index_in_page(xid.value));
+      commits[kCommitLog.page_of(xid.value)].set(kCommitLog.index_in_page(xid.value));
   }
   // Images alone are how a table is logged that VACUUM FULL or a bulk load has written.
   if (!changes_rows(record.type) && record.type.operation() != record_type::kFullPageImages) return;

@@ -21,11 +21,10 @@ class Unreplayed {
   // Reads the WAL as far as it goes, unless the cluster was shut down cleanly. Throws Stopped.
   Unreplayed(const cluster::Cluster& cluster, const workers::Requests& requests);
 
-  bool has_commit(Xid xid) const {
-    if (commits_.empty()) return false;
-    const auto page = commits_.find(kCommitLog.page_of(xid.value));
-    return page != commits_.end() && page->second[kCommitLog.index_in_page(xid.value)];
-  }
+  bool has_commit(Xid xid) const { return contains(commits_, xid); }
+  // A standby or a point-in-time recovery may hold WAL that it has not applied, and often on
+  // purpose: to stop short of a mistake. The commits there are not among the others.
+  bool has_unapplied_commit(Xid xid) const { return contains(unapplied_commits_, xid); }
   // Whether the WAL could be read from the redo point to what looks like its true end.
   bool is_whole() const { return is_whole_; }
   // Whether it is whole, and a page with that LSN does not prove otherwise.
@@ -34,12 +33,22 @@ class Unreplayed {
   // Null if there are none.
   const Changes* changes_to(RelFileLocator table) const;
   // How many of the table's pages lack such a change.
-  std::uint64_t count_outdated_pages(RelFileLocator table, const storage::SurvivingFork& fork) const;
+  std::uint64_t count_outdated_pages(RelFileLocator table,
+                                     const storage::SurvivingFork& fork) const;
 
  private:
+  using XidSet = std::map<std::uint64_t, std::bitset<kCommitLog.entries_per_page>>;
+
+  static bool contains(const XidSet& set, Xid xid) {
+    if (set.empty()) return false;
+    const auto page = set.find(kCommitLog.page_of(xid.value));
+    return page != set.end() && page->second[kCommitLog.index_in_page(xid.value)];
+  }
   void take(const ParsedRecord& record, Lsn start, const Version& version);
 
-  std::map<std::uint64_t, std::bitset<kCommitLog.entries_per_page>> commits_;
+  XidSet commits_;
+  XidSet unapplied_commits_;
+  std::optional<Lsn> applied_to_;  // only in archive recovery
   std::map<RelFileLocator, Changes> changes_;
   Lsn end_;
   bool is_whole_ = false;

@@ -115,4 +115,23 @@ TEST_CASE("given columns bring a dropped one back, from a table or from its file
   CHECK(mentions(attempt({wrong + Words{cluster.file_of("t")}}).out, "more columns than"));
 }
 
+TEST_CASE("a list of columns that hardly any tuple fits is refused before anything is written") {
+  Cluster cluster = cluster_with(R"sql(
+    create table t as select i as id, md5(i::text) as body from generate_series(1, 500) i;
+    delete from t where id = 500;)sql");
+  const std::string out = cluster.folder("out");
+  refused(cluster, "does not fit 500 of the 500 tuples",
+          kTableT + Words{"--columns", "id int, body int", "--export", out});
+  CHECK(mentions(attempt({{tool_path(), "--file", cluster.file_of("t"), "--columns",
+                           "id int, body int", "--export", out}})
+                     .err,
+                 "does not fit 500"));
+  // The first columns alone give their values, but are not enough to let a vacuum follow.
+  refused(cluster, "more columns than the list",
+          kTableT + Words{"--columns", "id int", "--salvage", out});
+  CHECK(list_directory(out).empty());
+  cluster.tool(kTableT + Words{"--columns", "id int", "--export", out}, 3);
+  CHECK(rows_file(out) == numbered_lines(1, 499));
+}
+
 }  // namespace pgpvac::test

@@ -114,6 +114,51 @@ TEST_CASE("a standby is exported as far as it has replayed") {
   CHECK(rows_file(out) == numbered_lines(2, 5));
 }
 
+TEST_CASE("a delayed standby keeps the rows that a commit it has not applied would take") {
+  Cluster primary = cluster_with("create table t as select generate_series(1, 3) as id");
+  primary.start();
+  Cluster standby = primary.standby();
+  standby.start();
+  catch_up(standby, primary);
+  standby.stop();
+  const std::string settings = standby.path("postgresql.auto.conf");
+  write_file(settings, content_of(settings) + "recovery_min_apply_delay = '1h'\n");
+  standby.start();
+  // The checkpoint lets the standby write the changed page when it stops.
+  primary.sql(R"sql(
+    checkpoint;
+    begin; delete from t where id = 1; update t set id = 20 where id = 2;
+    insert into t values (4); commit;)sql");
+  const std::string delayed =
+      "select count(*) from pg_stat_activity where wait_event = 'RecoveryApplyDelay'";
+  for (int tries = 0; tries < 600 && standby.number(delayed) == 0; ++tries)
+    standby.sql("select pg_sleep(0.1)");
+  REQUIRE(standby.number(delayed) == 1);
+  CHECK(standby.number("select sum(id) from t") == 6);
+  standby.stop();
+
+  const std::string out = standby.folder("out");
+  const Json report = standby.report({"--export", out}, 3);
+  CHECK(problem_codes(report) == Words{"rows_guessed"});
+  CHECK(rows_file(out) == numbered_lines(1, 4));
+  CHECK(occurrences(side_file(out), "in WAL that was not applied") == 3);
+
+  CHECK(mentions(report["notes"].dump(), "--promote --recover-only, on a copy"));
+  standby.tool({"--promote", "--recover-only"});
+  standby.tool({"--export", out + "/later"});
+  CHECK(rows_file(out + "/later") == "3\n20\n4\n");
+}
+
+TEST_CASE("a crashed copy's export tells of a change to a column that is only in the WAL") {
+  Cluster cluster = cluster_with("create table t as select 1 as id, 2 as gone");
+  cluster.start();
+  cluster.sql("alter table t drop gone");
+  cluster.stop(Shutdown::immediate);
+  const Json report = cluster.report({"--export", cluster.folder("out")}, 3);
+  CHECK(problem_codes(report) == Words{"columns_guessed"});
+  CHECK(mentions(report["problems"].dump(), "pg_attribute lacks changes"));
+}
+
 TEST_CASE("an export uses what remains of the catalogs", "[short]") {
   Cluster original = cluster_with(R"sql(
     create schema s; create table s.u as select 1 as id;

@@ -16,13 +16,17 @@ struct Loaded {
   std::string sql(const std::string& script) { return cluster.sql(script); }
 };
 
-Loaded export_and_load(const Cluster& old, int expected_exit = 0, const Words& flags = {}, const ClusterOptions& options = {}) {
+Loaded export_and_load(const Cluster& old, int expected_exit = 0, const Words& flags = {},
+                       const ClusterOptions& options = {}) {
   const std::string out = old.folder("out");
   const Json report = old.report(Words{"-d", "postgres", "--export", out} + flags, expected_exit);
   Cluster fresh(options);
   fresh.start();
-  const Finished psql = attempt({.words = Words{server_program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-v", "var=oops", "-f", "postgres.sql"} + fresh.address() + Words{"postgres"},
-                                 .directory = out});
+  const Finished psql =
+      attempt({.words = Words{server_program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-v",
+                              "var=oops", "-f", "postgres.sql"} +
+                        fresh.address() + Words{"postgres"},
+               .directory = out});
   INFO(content_of(out + "/postgres.sql"));
   INFO(psql.err);
   REQUIRE(psql.exit_code == 0);
@@ -73,11 +77,13 @@ TEST_CASE("the script makes the types and tables as they were", "[short]") {
     create materialized view summary as select count(*) from part;
     create sequence s.falling increment -2 maxvalue 100 start 50; create table s.empty(a int);
     select lo_from_bytea(4242, decode(repeat('ab', 5000), 'hex')))sql");
-  if (server_major() >= 14) old.sql("create table spans as select '{[a,b),[c,d)}'::span_multirange");
+  if (server_major() >= 14)
+    old.sql("create table spans as select '{[a,b),[c,d)}'::span_multirange");
   Loaded loaded = export_and_load(old);
   check_same(old, loaded);
   CHECK(loaded.sql("select enum_range(null::s.mood), to_regtype('unused')") == "{first,sad,ok}|");
-  CHECK(loaded.sql("select nextval('part_id_seq'), nextval('s.falling'), nextval('s.falling')") == "3|50|48");
+  CHECK(loaded.sql("select nextval('part_id_seq'), nextval('s.falling'), nextval('s.falling')") ==
+        "3|50|48");
   CHECK(loaded.sql("select lo_get(4242) = decode(repeat('ab', 5000), 'hex')") == "t");
 }
 
@@ -92,7 +98,8 @@ TEST_CASE("a parent shows the rows of its partitions and children") {
     create table parent(a int); create table child(b int) inherits (parent);
     insert into parent values (1); insert into child values (2, 3))sql");
   Loaded loaded = export_and_load(old);
-  CHECK(loaded.sql("select tableoid::regclass, * from t order by id") == "one|1|a|low\nhigh|20|b|high");
+  CHECK(loaded.sql("select tableoid::regclass, * from t order by id") ==
+        "one|1|a|low\nhigh|20|b|high");
   CHECK(loaded.sql("select tableoid::regclass, * from parent order by a") == "parent|1\nchild|2");
   CHECK(loaded.warnings.empty());
   CHECK(mentions(loaded.notes, "inherit from their parent"));
@@ -100,7 +107,8 @@ TEST_CASE("a parent shows the rows of its partitions and children") {
 
 TEST_CASE("names and labels stay data in the script") {
   std::string script;
-  for (const std::string name : {"a\"b'c", "x\n\\! echo oops\n", "back\\slash :var :'var' `id`", "$$; -- /* (a.b, c)", "\r\t\"é\" \\.", "stdin"}) {
+  for (const std::string name : {"a\"b'c", "x\n\\! echo oops\n", "back\\slash :var :'var' `id`",
+                                 "$$; -- /* (a.b, c)", "\r\t\"é\" \\.", "stdin"}) {
     script += fmt::format(R"sql(
         create schema {0}; create type {0}.e as enum ({1}); alter type {0}.e rename to {2};
         create table {0}.{0}({0} {0}.{2}, own regclass, id serial);
@@ -121,10 +129,12 @@ TEST_CASE("a database in another encoding loads into its own and into UTF8") {
       set client_encoding = utf8;
       create type e as enum ('{0}');
       create table "{0}"("{0}" varchar(3), e e, j jsonb);
-      insert into "{0}" values ('{0}', '{0}', '["{0}"]'))sql", word), options);
+      insert into "{0}" values ('{0}', '{0}', '["{0}"]'))sql",
+                                         word),
+                             options);
   Loaded loaded = export_and_load(old, 0, {}, encoding == "LATIN1" ? ClusterOptions{} : options);
-  CHECK(loaded.sql(fmt::format(R"(set client_encoding = utf8; select "{0}", e, j from "{0}")", word)) ==
-        fmt::format(R"({0}|{0}|["{0}"])", word));
+  CHECK(loaded.sql(fmt::format(R"(set client_encoding = utf8; select "{0}", e, j from "{0}")",
+                               word)) == fmt::format(R"({0}|{0}|["{0}"])", word));
 }
 
 TEST_CASE("what cannot be made becomes text, and the script says so", "[short]") {
@@ -137,7 +147,8 @@ TEST_CASE("what cannot be made becomes text, and the script says so", "[short]")
     create table t as select 1 as id, '(1,2)'::cube as place, 'f'::regproc as code, 'x' collate own as word,
       (select ev_action from pg_rewrite limit 1) as tree, stxdndistinct as counts, (select a from pg_am a where oid = 2) as method
       from pg_statistic_ext_data)sql");
-  if (server_major() >= 18) old.sql("alter table t add later int generated always as (id + 1) virtual");
+  if (server_major() >= 18)
+    old.sql("alter table t add later int generated always as (id + 1) virtual");
   Loaded loaded = export_and_load(old, 3);
   CHECK(loaded.sql("select id, place, code, word, (method).amname from t") == "1||public.f|x|heap");
   const std::string opaque = "select md5(tree::text), md5(counts::bytea) from t";
@@ -145,7 +156,7 @@ TEST_CASE("what cannot be made becomes text, and the script says so", "[short]")
   CHECK(mentions(loaded.warnings, R"(column "code" of "public"."t" stays text)"));
   CHECK(mentions(loaded.warnings, R"(column "word" of "public"."t" has the default collation)"));
   CHECK(mentions(loaded.notes, R"(text in place of the type \"cube\")"));
-  CHECK(mentions(loaded.notes, "virtual generated columns") == (server_major() >= 18));
+  CHECK(mentions(loaded.notes, "have no stored values: ") == (server_major() >= 18));
 }
 
 TEST_CASE("the script loads what remains when types are lost or built on themselves") {
@@ -168,8 +179,11 @@ TEST_CASE("the script makes a table as --columns gives it") {
     create table t(a int2, b text, c s.mood[], d hstore, e numeric);
     insert into t values (1, 'secret', '{ok}', 'k=>v', 1.5);
     drop extension hstore cascade)sql");
-  Loaded loaded = export_and_load(old, 0, {"-t", "t", "--columns", "xmin smallint, - text, \"C\" mood[], d hstore, e decimal(3, 2)"});
-  CHECK(loaded.sql(R"(select xmin_1, "C"[1], pg_typeof("C"), d->'k', e from t)") == "1|ok|s.mood[]|v|1.50");
+  Loaded loaded = export_and_load(
+      old, 0,
+      {"-t", "t", "--columns", "xmin smallint, - text, \"C\" mood[], d hstore, e decimal(3, 2)"});
+  CHECK(loaded.sql(R"(select xmin_1, "C"[1], pg_typeof("C"), d->'k', e from t)") ==
+        "1|ok|s.mood[]|v|1.50");
 }
 
 TEST_CASE("rows that were added to PostGIS's own table are kept", "[short]") {

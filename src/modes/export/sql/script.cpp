@@ -99,11 +99,15 @@ class ScriptWriter {
   Definitions::Table& declare(Oid oid, const std::string& schema, const std::string& name,
                               std::vector<catalog::Column> columns) {
     const std::string quoted = draft_.claim_name(stored(schema), stored(name), oid);
-    if (std::ranges::any_of(
-            columns, [](const catalog::Column& one) { return one.is_virtual && !one.dropped; })) {
+    std::string computed;
+    for (const catalog::Column& column : columns) {
+      if (column.is_virtual && !column.dropped && types_.encoding().is_valid(column.name))
+        computed += (computed.empty() ? "" : ", ") + sql_identifier(column.name);
+    }
+    if (!computed.empty()) {
       draft_.note(fmt::format(
-          "The virtual generated columns of {} are left out, as they have no stored values.",
-          quoted));
+          "The virtual generated columns of {} are left out, as they have no stored values: {}.",
+          quoted, computed));
     }
     declared_.push_back(oid);
     return definitions_.declare_table(oid, quoted, std::move(columns));
