@@ -90,7 +90,20 @@ void Account::add_table(const TableJob& job, const Tally& tally) {
   if (request.is_salvage()) return;
   prepared_.add(job, tally.prepared);
   zero_pages_.add(job, tally.zero_pages - (tally.has_used_page ? tally.zero_pages_at_end : 0));
-  if (is_unlogged(job) && means_.outcomes.awaits_recovery()) unlogged_.add(job, 1);
+  if (is_unlogged(job) && means_.outcomes.awaits_recovery()) report_unlogged_table(job);
+}
+
+// Only a clean shutdown writes such a table's pages out. Without pages it has had no rows here, and
+// without pg_control nothing says that there was a crash.
+void Account::report_unlogged_table(const TableJob& job) {
+  if (job.heap.blocks.empty() || means_.cluster->directory.control_is_guessed())
+    return unlogged_.add(job, 1);
+  means_.report(
+      job,
+      {ProblemCode::rows_guessed,
+       "it is unlogged, and the server was not shut down cleanly, so rows may be missing, "
+       "out of date or there twice"},
+      "Keep this export: no WAL has the table's changes, and a recovery empties it.");
 }
 
 // Returns how many there are. A vacuum or a repair reports them by itself.

@@ -22,6 +22,36 @@ std::optional<Lsn> end_of_applied_wal(const datadir::DataDirectory& directory) {
   return control.min_recovery_point;
 }
 
+// Damage ends a replay just as the WAL's true end does. But only damage has whole records behind
+// it. They are looked for at each place of the last page, and at the start of the pages that
+// follow.
+bool has_records_behind(datadir::WalSegments& segments, WalTail tail) {
+  constexpr std::uint64_t kSearchedPages = 4096;  // two segments of the usual size
+  constexpr std::size_t kPreviousRecord = 8;      // offsetof(XLogRecord, xl_prev), xlogrecord.h
+  const auto starts_record = [&](Lsn place) {
+    WalReader reader = segments.read_from(place);
+    const std::optional<Bytes> record = reader.next();
+    // A standby writes into recycled segments, where the rest of the page has older records.
+    return record && load<Lsn>(record->data() + kPreviousRecord) >= tail.last_record;
+  };
+  const WalLayout& layout = segments.layout();
+  const Lsn last_page{tail.end.value / kPageSize * kPageSize};
+  for (Lsn place =
+           std::max(Lsn{align_up(tail.end.value, kMaxAlign)}, layout.skip_header(last_page));
+       place < last_page + kPageSize; place = place + kMaxAlign) {
+    if (starts_record(place)) return true;
+  }
+  Page page;
+  for (std::uint64_t i = 1; i <= kSearchedPages; ++i) {
+    const Lsn start = last_page + i * kPageSize;
+    if (!segments.read(start, page) || !layout.is_header_of(page.data(), start)) continue;
+    const Lsn first =
+        layout.skip_header(start) + align_up(WalLayout::continued_bytes(page.data()), kMaxAlign);
+    if (first - start < kPageSize && starts_record(first)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Unreplayed::Unreplayed(const cluster::Cluster& cluster, const workers::Requests& requests) {
@@ -47,8 +77,8 @@ Unreplayed::Unreplayed(const cluster::Cluster& cluster, const workers::Requests&
     // The WAL of a base backup ends with its segment. A crash leaves it inside of one.
     const bool ends_backup = record.type.operation() == record_type::kSwitch &&
                              path_exists(cluster.directory.path("backup_label"));
-    is_whole_ =
-        reader.tail().last_record >= control.checkpoint_lsn() && (!lacks_segment || ends_backup);
+    is_whole_ = reader.tail().last_record >= control.checkpoint_lsn() &&
+                (!lacks_segment || ends_backup) && !has_records_behind(segments, reader.tail());
   } catch (const Damage&) {
     // The commits so far still count.
   } catch (const Error& error) {

@@ -159,6 +159,28 @@ TEST_CASE("a crashed copy's export tells of a change to a column that is only in
   CHECK(mentions(report["problems"].dump(), "pg_attribute lacks changes"));
 }
 
+TEST_CASE("a crashed copy's export tells of rows that it cannot have") {
+  Cluster cluster = cluster_with("create table t(id int); create unlogged table u(id int)");
+  cluster.start();
+  cluster.sql("insert into u values (1); checkpoint");
+  const std::string segment = cluster.sql("select pg_walfile_name(pg_current_wal_insert_lsn())");
+  const std::int64_t first_record =
+      cluster.number("select file_offset from pg_walfile_name_offset(pg_current_wal_insert_lsn())");
+  cluster.sql("insert into t select generate_series(1, 1000)");
+  cluster.stop(Shutdown::immediate);
+  const std::string out = cluster.folder("out");
+  const Json unlogged = cluster.report({"-t", "u", "--export", out}, 3);
+  CHECK(problem_codes(unlogged) == Words{"rows_guessed"});
+  CHECK(mentions(unlogged["problems"].dump(), "it is unlogged"));
+
+  // The hole hides all changes to t, so its pages seem to lack none.
+  const std::size_t hole = GENERATE(32, 20'000);
+  const std::string path = cluster.path("pg_wal/" + segment);
+  write_file(path, content_of(path).replace(first_record, hole, hole, '\0'));
+  CHECK(problem_codes(cluster.report(kTableT + Words{"--export", out + "/t"}, 3)) ==
+        Words{"wal_missing"});
+}
+
 TEST_CASE("an export uses what remains of the catalogs", "[short]") {
   Cluster original = cluster_with(R"sql(
     create schema s; create table s.u as select 1 as id;
