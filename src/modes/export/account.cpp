@@ -86,6 +86,8 @@ void Account::add_table(const TableJob& job, const Tally& tally) {
                                     tally.rows, request.is_salvage() ? "dead" : "live")});
   }
   report_outdated_pages(job);
+  report_pages_past_wal(job, tally);
+  if (missing == 0) report_full_last_segment(job, tally);
   report_pruned_rows(job, tally);
   if (request.is_salvage()) return;
   prepared_.add(job, tally.prepared);
@@ -152,6 +154,38 @@ void Account::report_outdated_pages(const TableJob& job) {
                    "missing, out of date or there twice",
                    pages)},
       recover_a_copy(*means_.cluster));
+}
+
+// The WAL was copied before the table, or has lost its end.
+void Account::report_pages_past_wal(const TableJob& job, const Tally& tally) {
+  if (tally.pages_past_wal == 0) return;
+  means_.report(
+      job,
+      {ProblemCode::wal_missing,
+       fmt::format("{} of its pages are newer than the end of the WAL, so its other pages "
+                   "may lack changes",
+                   tally.pages_past_wal)},
+      fmt::format("If an archive or a standby has the later WAL, put it into a copy of the "
+                  "data directory, run {} on the copy, and export from that.",
+                  recovery_flags(*means_.cluster)));
+}
+
+// Only one table in 131072 that have several segments ends like this by chance. A truncation to
+// that size would have left an empty file behind.
+void Account::report_full_last_segment(const TableJob& job, const Tally& tally) {
+  const BlockNumber end = job.heap.blocks.end;
+  if (job.ref.table == nullptr || means_.request.wanted == Rows::removable ||
+      !tally.has_used_page || tally.zero_pages_at_end > 0 || end.value % kBlocksPerSegment != 0 ||
+      path_exists(job.heap.segment_path(end)))
+    return;
+  means_.report(
+      job,
+      {ProblemCode::pages_lost,
+       fmt::format("its last segment is exactly full, so {} is probably missing",
+                   job.heap.segment_path(end)),
+       {},
+       end.value},
+      "If the original or a backup has that file, copy it and any later ones, and export again.");
 }
 
 void Account::report_raw_values(const TableJob& job, const Tally& tally) {

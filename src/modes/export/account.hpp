@@ -35,6 +35,8 @@ class Account {
   void report_outdated_pages(const TableJob& job);
   void report_outdated_catalogs(const catalog::Database& database);
   void report_unlogged_table(const TableJob& job);
+  void report_pages_past_wal(const TableJob& job, const Tally& tally);
+  void report_full_last_segment(const TableJob& job, const Tally& tally);
   void report_raw_values(const TableJob& job, const Tally& tally);
   void report_pruned_rows(const TableJob& job, const Tally& tally);
   std::string command_for(std::string_view source, std::string_view folder_suffix) const;

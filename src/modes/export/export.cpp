@@ -281,7 +281,11 @@ Result export_selection(cluster::Cluster& cluster, const Request& request,
   std::vector<TableRef> tables = tables_with_rows(
       catalog::select_tables(cluster.databases, {selection}, cluster.transactions), selection);
   if (names_tables(selection) || !selection.schemas.empty()) {
-    remains.strays.clear();
+    // A table whose file is missing may be in one of these, as after a TRUNCATE that was rolled
+    // back, and that is guessed to have committed.
+    if (std::ranges::all_of(tables,
+                            [&](TableRef ref) { return reader.find(ref.table->locator).exists; }))
+      remains.strays.clear();
   } else if (!request.is_salvage() && request.columns.empty()) {
     for (const catalog::Database& database : cluster.databases)
       add_other_holders_of_rows(reader, database, tables, problems);

@@ -9,7 +9,7 @@ void Tally::add(const Tally& next) {
        {&Tally::rows, &Tally::bytes, &Tally::guessed, &Tally::damaged, &Tally::in_doubt,
         &Tally::given_up, &Tally::recovered, &Tally::prepared, &Tally::tuples_lost,
         &Tally::pages_lost, &Tally::dead_pointers, &Tally::other_pointers, &Tally::zero_pages,
-        &Tally::zero_pages_at_end}) {
+        &Tally::zero_pages_at_end, &Tally::pages_past_wal}) {
     this->*counter += next.*counter;
   }
 }

@@ -51,7 +51,8 @@ struct Tally {
   std::uint64_t dead_pointers = 0;   // pruning leaves one for each deleted row until a vacuum
   std::uint64_t other_pointers = 0;  // redirects and unused ones, which have had a row too
 
-  std::uint64_t zero_pages = 0;  // that no map remembers
+  std::uint64_t pages_past_wal = 0;  // whose latest change lies beyond the end of the WAL
+  std::uint64_t zero_pages = 0;      // that no map remembers
   std::uint64_t zero_pages_at_end = 0;
   bool has_used_page = false;
 

@@ -81,6 +81,9 @@ void TableScan::take_page(BlockNumber block, const storage::SurvivingPage& read)
   tally_.has_used_page = true;
   tally_.zero_pages_at_end = 0;
   if (verdict_) return take_given_up(block, read);
+  const Unreplayed& wal = means_.outcomes.unreplayed();
+  if (read.state == PageState::sound && wal.is_whole() && !wal.reaches(read.page.lsn()))
+    ++tally_.pages_past_wal;
   if (means_.request.is_salvage() && read.state == PageState::sound) count_pruned(read.page);
   if (planner_ && take_removable(block, read)) return;
   if (read.damage) {

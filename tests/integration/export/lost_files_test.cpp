@@ -181,6 +181,45 @@ TEST_CASE("a crashed copy's export tells of rows that it cannot have") {
         Words{"wal_missing"});
 }
 
+TEST_CASE("an export tells when the WAL was copied before the table") {
+  Cluster cluster = cluster_with("create table t(id int)");
+  cluster.start();
+  cluster.sql("checkpoint");
+  const std::string early = cluster.folder("early");
+  output_of({"cp", "-a", cluster.path("pg_wal"), cluster.path("global/pg_control"), early});
+  cluster.sql("insert into t values (1)");
+  cluster.sql("checkpoint; insert into t values (2)");
+  cluster.stop(Shutdown::immediate);
+  output_of({"cp", "-a", early + "/pg_wal", cluster.data()});
+  output_of({"cp", "-a", early + "/pg_control", cluster.path("global")});
+  const Json report = cluster.report({"--export", early + "/out"}, 3);
+  CHECK(problem_codes(report) == Words{"wal_missing"});
+  CHECK(rows_file(early + "/out") == "1\n");
+}
+
+TEST_CASE("an export tells when a table ends exactly with a segment") {
+  Cluster cluster = cluster_with("create table t as select 1 as id");
+  const std::string file = cluster.file_of("t");
+  output_of({"dd", "if=" + file, "of=" + file, "bs=8192", "count=1", "seek=131071"});
+  const std::string out = cluster.folder("out");
+  const std::string warning = file + ".1 is probably missing";
+  CHECK(mentions(cluster.report({"--export", out}, 3)["problems"].dump(), warning));
+  write_file(file + ".1", "");
+  CHECK(
+      !mentions(attempt({{tool_path(), cluster.data(), "--export", out + "/whole"}}).out, warning));
+}
+
+TEST_CASE("a wrong guess about a TRUNCATE leads to the table's real file") {
+  Cluster cluster = cluster_with("create table t as select 1 as id; vacuum freeze");
+  const std::string file = cluster.file_of("t");
+  cluster.start();
+  cluster.sql("begin; truncate t; rollback");
+  cluster.stop();
+  remove_path(cluster.path("pg_xact/0000"));
+  const Json report = cluster.report(kTableT + Words{"--export", cluster.folder("out")}, 3);
+  CHECK(mentions(report["problems"].dump(), "--file " + file));
+}
+
 TEST_CASE("an export uses what remains of the catalogs", "[short]") {
   Cluster original = cluster_with(R"sql(
     create schema s; create table s.u as select 1 as id;
