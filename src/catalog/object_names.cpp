@@ -27,7 +27,8 @@ class NameReader {
     } else if (type == "regrole") {
       for (const auto& [oid, name] : read_role_names(types_)) names_[oid] = quoted_if_needed(name);
     } else if (type == "regnamespace") {
-      scan<kNamespace>([](const CatalogRow<kNamespace>& row) { return quoted_if_needed(row.name("nspname")); });
+      scan<kNamespace>(
+          [](const CatalogRow<kNamespace>& row) { return quoted_if_needed(row.name("nspname")); });
     } else if (type == "regclass") {
       scan<kClass>([&](const CatalogRow<kClass>& row) {
         return qualified(row.get<Oid>("relnamespace"), row.name("relname"));
@@ -51,8 +52,12 @@ class NameReader {
       });
     } else if (type == "regoper" || type == "regoperator") {
       scan<kOperator>([&](const CatalogRow<kOperator>& row) {
-        const std::string name = quoted_if_needed(types_.schema_name(row.get<Oid>("oprnamespace"))) + '.' + row.name("oprname");
-        return type == "regoper" ? name : name + arguments({row.get<Oid>("oprleft"), row.get<Oid>("oprright")});
+        const std::string name =
+            quoted_if_needed(types_.schema_name(row.get<Oid>("oprnamespace"))) + '.' +
+            row.name("oprname");
+        return type == "regoper"
+                   ? name
+                   : name + arguments({row.get<Oid>("oprleft"), row.get<Oid>("oprright")});
       });
     }
     // The server refuses a name that several objects have, such as an overloaded function's.
@@ -68,10 +73,11 @@ class NameReader {
   template <const CatalogDefinition& kCatalog, typename NameOf>
   void scan(NameOf name_of) {
     if (types_.database() == nullptr) return;
-    scan_remains<kCatalog>(*types_.source(), *types_.database(), [&](const CatalogRow<kCatalog>& row) {
-      std::string name = name_of(row);
-      names_[row.template get<Oid>("oid")] = std::move(name);
-    });
+    scan_remains<kCatalog>(*types_.source(), *types_.database(),
+                           [&](const CatalogRow<kCatalog>& row) {
+                             std::string name = name_of(row);
+                             names_[row.template get<Oid>("oid")] = std::move(name);
+                           });
   }
 
   std::string qualified(Oid schema, std::string_view name) const {
@@ -120,16 +126,19 @@ ObjectNames read_object_names(const TypeCatalog& types, std::string_view type) {
 ObjectNames read_role_names(const TypeCatalog& types) {
   ObjectNames names;
   if (types.database() == nullptr) return names;
-  scan_remains<pg_catalog::kAuthid>(*types.source(), *types.database(), [&](const CatalogRow<pg_catalog::kAuthid>& row) {
-    const std::string name = row.name("rolname");
-    if (types.encoding().is_valid(name)) names[row.get<Oid>("oid")] = name;
-  });
+  scan_remains<pg_catalog::kAuthid>(*types.source(), *types.database(),
+                                    [&](const CatalogRow<pg_catalog::kAuthid>& row) {
+                                      const std::string name = row.name("rolname");
+                                      if (types.encoding().is_valid(name))
+                                        names[row.get<Oid>("oid")] = name;
+                                    });
   return names;
 }
 
 std::string quoted_if_needed(std::string_view name) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz_0123456789";
-  const bool plain = !name.empty() && name.find_first_not_of(kPlain) == std::string_view::npos && name.front() > '9';
+  const bool plain = !name.empty() && name.find_first_not_of(kPlain) == std::string_view::npos &&
+                     name.front() > '9';
   return plain ? std::string(name) : in_double_quotes(name);
 }
 

@@ -15,7 +15,8 @@ std::optional<Sequence::State> read_state(const Source& source, const Relation& 
   try {
     if (storage::measure_fork(path).end == BlockNumber{}) return std::nullopt;
     Page page;
-    storage::PageReader(path, BlockNumber{1}, source.directory.control().has_checksums()).read({}, page);
+    storage::PageReader(path, BlockNumber{1}, source.directory.control().has_checksums())
+        .read({}, page);
     ByteReader values(HeapTuple(page.view(), 1).values(), ProblemCode::tuple_data);
     const auto last_value = values.read<std::int64_t>();
     values.skip(sizeof(std::int64_t));
@@ -35,7 +36,8 @@ std::vector<Sequence> read_sequences(const Source& source, const Database& datab
   using pg_catalog::kSequence;
   std::map<Oid, Sequence> by_oid;
   for (const auto& [oid, relation] : database.relations) {
-    if (relation.kind == Kind::sequence && relation.persistence != Persistence::temporary) by_oid[oid].relation = &relation;
+    if (relation.kind == Kind::sequence && relation.persistence != Persistence::temporary)
+      by_oid[oid].relation = &relation;
   }
   if (by_oid.empty()) return {};
 
@@ -53,7 +55,8 @@ std::vector<Sequence> read_sequences(const Source& source, const Database& datab
   // A sequence depends on no other relation than the table that owns it.
   scan_remains<kDepend>(source, database, [&](const CatalogRow<kDepend>& row) {
     const auto found = by_oid.find(row.get<Oid>("objid"));
-    if (found != by_oid.end() && row.get<Oid>("classid") == kPgClass && row.get<Oid>("refclassid") == kPgClass) {
+    if (found != by_oid.end() && row.get<Oid>("classid") == kPgClass &&
+        row.get<Oid>("refclassid") == kPgClass) {
       found->second.owner = row.get<Oid>("refobjid");
     }
   });

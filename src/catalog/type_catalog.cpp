@@ -61,9 +61,10 @@ TypeCatalog::TypeCatalog(const Source& source, const Database& database)
   // The caller's handler may refer to things that do not live as long as this object.
   source_->on_damage = [](const Damage&) {};
 
-  scan_remains<pg_catalog::kNamespace>(source, database, [&](const CatalogRow<pg_catalog::kNamespace>& row) {
-    schemas_[row.get<Oid>("oid")] = row.name("nspname");
-  });
+  scan_remains<pg_catalog::kNamespace>(source, database,
+                                       [&](const CatalogRow<pg_catalog::kNamespace>& row) {
+                                         schemas_[row.get<Oid>("oid")] = row.name("nspname");
+                                       });
   recover_enums();
   read_ranges();
   read_extensions();
@@ -112,7 +113,8 @@ void TypeCatalog::add_built_in_types() {
               .delimiter = built_in.name == "box" ? ';' : ',',
               .format = built_in.name};
     if (built_in.inner.valid()) {
-      type.form = built_in.name.ends_with("multirange") ? Type::Form::multirange : Type::Form::range;
+      type.form =
+          built_in.name.ends_with("multirange") ? Type::Form::multirange : Type::Form::range;
     }
     types_[built_in.oid] = type;
     if (built_in.array.valid()) add_array(built_in.array, built_in.oid);
@@ -121,57 +123,65 @@ void TypeCatalog::add_built_in_types() {
 
 void TypeCatalog::add_array(Oid oid, Oid element) {
   const Type& inner = types_.at(element);
-  types_[oid] = {.name = '_' + inner.name,
-                 .schema = inner.schema,
-                 .form = Type::Form::array,
-                 .layout = {ColumnLayout::kVarlena, std::max<std::uint8_t>(inner.layout.alignment, 4)},
-                 .inner = element,
-                 .is_assumed = inner.is_assumed};
+  types_[oid] = {
+      .name = '_' + inner.name,
+      .schema = inner.schema,
+      .form = Type::Form::array,
+      .layout = {ColumnLayout::kVarlena, std::max<std::uint8_t>(inner.layout.alignment, 4)},
+      .inner = element,
+      .is_assumed = inner.is_assumed};
 }
 
 // An enum's labels are all that its values need, so it outlives its row in pg_type.
 void TypeCatalog::recover_enums() {
   std::map<Oid, Type> lost;
-  scan_remains<pg_catalog::kEnum>(*source_, *database_, [&](const CatalogRow<pg_catalog::kEnum>& row) {
-    const auto oid = row.get<Oid>("enumtypid");
-    if (types_.contains(oid)) return;
-    Type& type = lost[oid];
-    type.name = fmt::format("enum_{}", oid.value);
-    type.schema = kPublicSchema;
-    type.form = Type::Form::enumeration;
-    type.layout = {sizeof(Oid), alignof(Oid)};
-    type.add_label(row.get<Oid>("oid"), row.get<float>("enumsortorder"), row.name("enumlabel"));
-  });
+  scan_remains<pg_catalog::kEnum>(
+      *source_, *database_, [&](const CatalogRow<pg_catalog::kEnum>& row) {
+        const auto oid = row.get<Oid>("enumtypid");
+        if (types_.contains(oid)) return;
+        Type& type = lost[oid];
+        type.name = fmt::format("enum_{}", oid.value);
+        type.schema = kPublicSchema;
+        type.form = Type::Form::enumeration;
+        type.layout = {sizeof(Oid), alignof(Oid)};
+        type.add_label(row.get<Oid>("oid"), row.get<float>("enumsortorder"), row.name("enumlabel"));
+      });
   types_.merge(lost);
 }
 
 void TypeCatalog::read_ranges() {
-  scan_remains<pg_catalog::kRange>(*source_, *database_, [&](const CatalogRow<pg_catalog::kRange>& row) {
-    const auto oid = row.get<Oid>("rngtypid");
-    Type* range = find_in(types_, oid);
-    if (range == nullptr || range->form != Type::Form::range) return;
-    range->inner = row.get<Oid>("rngsubtype");
-    range->collation = row.get<Oid>("rngcollation");
-    Type* multirange = find_in(types_, row.get_if_present<Oid>("rngmultitypid").value_or(Oid{}));
-    if (multirange != nullptr && multirange->form == Type::Form::multirange) multirange->inner = oid;
-  });
+  scan_remains<pg_catalog::kRange>(
+      *source_, *database_, [&](const CatalogRow<pg_catalog::kRange>& row) {
+        const auto oid = row.get<Oid>("rngtypid");
+        Type* range = find_in(types_, oid);
+        if (range == nullptr || range->form != Type::Form::range) return;
+        range->inner = row.get<Oid>("rngsubtype");
+        range->collation = row.get<Oid>("rngcollation");
+        Type* multirange =
+            find_in(types_, row.get_if_present<Oid>("rngmultitypid").value_or(Oid{}));
+        if (multirange != nullptr && multirange->form == Type::Form::multirange)
+          multirange->inner = oid;
+      });
 }
 
 void TypeCatalog::read_extensions() {
   constexpr char kMember = 'e';  // DEPENDENCY_EXTENSION, dependency.h
   std::map<Oid, Extension> extensions;
-  scan_remains<pg_catalog::kExtension>(*source_, *database_, [&](const CatalogRow<pg_catalog::kExtension>& row) {
-    const auto oid = row.get<Oid>("oid");
-    if (oid >= kFirstUserOid) extensions[oid] = {oid, row.name("extname"), row.get<Oid>("extnamespace")};
-  });
+  scan_remains<pg_catalog::kExtension>(
+      *source_, *database_, [&](const CatalogRow<pg_catalog::kExtension>& row) {
+        const auto oid = row.get<Oid>("oid");
+        if (oid >= kFirstUserOid)
+          extensions[oid] = {oid, row.name("extname"), row.get<Oid>("extnamespace")};
+      });
   if (extensions.empty()) return;
-  scan_remains<pg_catalog::kDepend>(*source_, *database_, [&](const CatalogRow<pg_catalog::kDepend>& row) {
-    const Extension* extension = find_in(extensions, row.get<Oid>("refobjid"));
-    if (extension == nullptr || row.get<char>("deptype") != kMember) return;
-    const auto catalog = row.get<Oid>("classid");
-    if (catalog == pg_catalog::kType.oid) type_extensions_[row.get<Oid>("objid")] = *extension;
-    if (catalog == kPgClass) relation_extensions_[row.get<Oid>("objid")] = *extension;
-  });
+  scan_remains<pg_catalog::kDepend>(
+      *source_, *database_, [&](const CatalogRow<pg_catalog::kDepend>& row) {
+        const Extension* extension = find_in(extensions, row.get<Oid>("refobjid"));
+        if (extension == nullptr || row.get<char>("deptype") != kMember) return;
+        const auto catalog = row.get<Oid>("classid");
+        if (catalog == pg_catalog::kType.oid) type_extensions_[row.get<Oid>("objid")] = *extension;
+        if (catalog == kPgClass) relation_extensions_[row.get<Oid>("objid")] = *extension;
+      });
 }
 
 // A name alone proves nothing, as anybody can call a type "vector". Either of two witnesses is
@@ -179,25 +189,32 @@ void TypeCatalog::read_extensions() {
 // or the code behind its input function.
 void TypeCatalog::recognise_extension_types() {
   std::map<Oid, Handler> inputs;
-  const auto is_unknown = [](const Type& type) { return type.form == Type::Form::base && type.format.empty(); };
+  const auto is_unknown = [](const Type& type) {
+    return type.form == Type::Form::base && type.format.empty();
+  };
   for (const auto& [oid, type] : types_) {
     if (is_unknown(type)) inputs[type.input_function] = {};
   }
   if (inputs.empty()) return;
-  scan_remains<pg_catalog::kProc>(*source_, *database_, [&](const CatalogRow<pg_catalog::kProc>& row) {
-    if (Handler* input = find_in(inputs, row.get<Oid>("oid"))) {
-      *input = {.library = inline_text(row.variable("probin")), .symbol = inline_text(row.variable("prosrc"))};
-    }
-  });
+  scan_remains<pg_catalog::kProc>(*source_, *database_,
+                                  [&](const CatalogRow<pg_catalog::kProc>& row) {
+                                    if (Handler* input = find_in(inputs, row.get<Oid>("oid"))) {
+                                      *input = {.library = inline_text(row.variable("probin")),
+                                                .symbol = inline_text(row.variable("prosrc"))};
+                                    }
+                                  });
   for (auto& [oid, type] : types_) {
     if (!is_unknown(type)) continue;
     const Extension* extension = extension_of_type(oid);
     for (const ExtensionType& known : kExtensionTypes) {
       const bool is_named = type.name == known.name;
       const bool is_member = is_named && extension != nullptr && extension->name == known.extension;
-      if (!has_layout_of(type, known) || !(is_member || is_input_of(inputs[type.input_function], known))) continue;
+      if (!has_layout_of(type, known) ||
+          !(is_member || is_input_of(inputs[type.input_function], known)))
+        continue;
       type.format = known.name;
-      if (is_named) type_extensions_.try_emplace(oid, Extension{{}, std::string(known.extension), type.schema});
+      if (is_named)
+        type_extensions_.try_emplace(oid, Extension{{}, std::string(known.extension), type.schema});
     }
   }
 }

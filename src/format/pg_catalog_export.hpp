@@ -53,7 +53,7 @@ inline constexpr auto kAuthidColumns = std::to_array<CatalogColumn>({
     {"rolbypassrls", boolean},
     {"rolconnlimit", int4},
     {"rolpassword", text},
-    {"rolvaliduntil", timestamptz, {},Nullable::yes},
+    {"rolvaliduntil", timestamptz, {}, Nullable::yes},
 });
 // AuthIdRelationId, pg_authid_d.h
 inline constexpr CatalogDefinition kAuthid{"pg_authid", Oid{1260}, kAuthidColumns};
@@ -128,7 +128,7 @@ inline constexpr auto kCollationColumns = std::to_array<CatalogColumn>({
     {"collctype", name, Majors::up_to(14)},
     {"collcollate", text, Majors::from(15)},
     {"collctype", text, Majors::from(15)},
-    {"colliculocale", text, Majors{15,16}},
+    {"colliculocale", text, Majors{15, 16}},
     {"colllocale", text, Majors::from(17)},
     {"collicurules", text, Majors::from(16)},
     {"collversion", text},
@@ -169,6 +169,7 @@ inline constexpr auto kTsConfigColumns = std::to_array<CatalogColumn>({
 // TSConfigRelationId, pg_ts_config_d.h
 inline constexpr CatalogDefinition kTsConfig{"pg_ts_config", Oid{3602}, kTsConfigColumns};
 
-inline constexpr std::array kForExport{&kProc, &kAuthid, &kSequence, &kDepend, &kOperator, &kExtension, &kCollation, &kRange, &kTsDict, &kTsConfig};
+inline constexpr std::array kForExport{&kProc,      &kAuthid,    &kSequence, &kDepend, &kOperator,
+                                       &kExtension, &kCollation, &kRange,    &kTsDict, &kTsConfig};
 
 }  // namespace pgpvac::pg_catalog

@@ -39,8 +39,9 @@ void note_unnamed(const RunContext& context, std::span<const Orphan> orphans) {
 // The next run that vacuums goes by its own list of files, and tells the standbys too.
 void leave_to_rewrite(check::Orphans& orphans) {
   if (orphans.empty()) return;
-  check::Orphans::Doubt& doubt = orphans.doubts.emplace_back(check::Orphans::Doubt{
-      "a run with --full was interrupted here, and the next vacuum drops what it has left"});
+  check::Orphans::Doubt& doubt = orphans.doubts.emplace_back();
+  doubt.reason =
+      "a run with --full was interrupted here, and the next vacuum drops what it has left";
   for (const check::OrphanFiles& files : orphans.found) doubt.kept.push_back(files.summary);
   orphans.found.clear();
 }

@@ -27,8 +27,8 @@ struct PageRemains {
 bool has_whole_tuples(PageView page);
 
 // Makes `into` a page on which a HeapTuple can be made for every normal line pointer, from a page
-// with any contents. With the table's `columns`, which tell where a tuple ends, it also searches for
-// tuples whose line pointers are gone.
+// with any contents. With the table's `columns`, which tell where a tuple ends, it also searches
+// for tuples whose line pointers are gone.
 PageRemains gather_remains(PageView page, BlockNumber block, SectorSet unreadable,
                            std::span<const ColumnLayout> columns, Page& into);
 

@@ -19,7 +19,10 @@ class Expansion {
  public:
   Expansion(std::size_t size, const std::function<Bytes()>& next_chunk,
             const std::function<std::size_t(Bytes, bool)>& take)
-      : missing_(size), next_chunk_(next_chunk), take_(take), window_(kHistoryBytes + kPieceBytes) {}
+      : missing_(size),
+        next_chunk_(next_chunk),
+        take_(take),
+        window_(kHistoryBytes + kPieceBytes) {}
 
   std::size_t missing() const { return missing_; }
 

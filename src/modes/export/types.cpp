@@ -23,7 +23,8 @@ Decoder refusing_decoder(Oid oid, const Type* type) {
 
 Types::Types(const Version& version, std::int32_t encoding) : catalog_(version, encoding) {}
 
-Types::Types(const catalog::Source& source, const catalog::Database& database) : catalog_(source, database) {}
+Types::Types(const catalog::Source& source, const catalog::Database& database)
+    : catalog_(source, database) {}
 
 std::vector<Field> Types::fields_of(const catalog::Relation& table) const {
   std::vector<Field> fields;
@@ -44,7 +45,8 @@ std::shared_ptr<const Decoder> Types::shared_decoder(Oid type, std::int32_t modi
   const Type* described = catalog_.find(type);
   Decoder decoder;
   if (described != nullptr && !described->is_broken) decoder = make_decoder(*described, modifier);
-  shared = std::make_shared<const Decoder>(decoder ? std::move(decoder) : refusing_decoder(type, described));
+  shared = std::make_shared<const Decoder>(decoder ? std::move(decoder)
+                                                   : refusing_decoder(type, described));
   return shared;
 }
 
@@ -61,20 +63,24 @@ Decoder Types::make_decoder(const Type& type, std::int32_t modifier) const {
       return decoder_for(type.inner, type.modifier);
     case Type::Form::array:
       if (inner == nullptr) break;
-      return array_decoder(inner->is_assumed ? Oid{} : type.inner, inner->delimiter, {inner->layout, shared_decoder(type.inner, modifier)});
+      return array_decoder(inner->is_assumed ? Oid{} : type.inner, inner->delimiter,
+                           {inner->layout, shared_decoder(type.inner, modifier)});
     case Type::Form::range:
       if (inner == nullptr) break;
       return range_decoder(type.format, {inner->layout, shared_decoder(type.inner, kNoModifier)});
     case Type::Form::multirange:
       if (const Type* bound = inner != nullptr ? catalog_.find(inner->inner) : nullptr) {
-        return multirange_decoder(inner->format, {bound->layout, shared_decoder(inner->inner, kNoModifier)});
+        return multirange_decoder(inner->format,
+                                  {bound->layout, shared_decoder(inner->inner, kNoModifier)});
       }
       break;
     case Type::Form::composite: {
       std::vector<Attribute> attributes;
       for (catalog::Column& column : catalog_.columns_of(type.relation)) {
-        attributes.push_back({{column.layout, column.dropped ? nullptr : shared_decoder(column.type, column.modifier)},
-                              std::move(column.missing_value)});
+        attributes.push_back(
+            {{column.layout,
+              column.dropped ? nullptr : shared_decoder(column.type, column.modifier)},
+             std::move(column.missing_value)});
       }
       return composite_decoder(std::move(attributes));
     }

@@ -1,6 +1,7 @@
 #include "modes/startup/log_evidence.hpp"
 
 #include <charconv>
+#include <deque>
 #include <map>
 
 #include "format/commit_log.hpp"
@@ -17,7 +18,7 @@ std::optional<std::uint32_t> last_entry(const datadir::DataDirectory& directory,
                                         IsSet is_set) {
   const std::uint64_t per_segment =
       std::uint64_t{log.entries_per_page} * SlruLayout::kPagesPerSegment;
-  std::map<std::uint64_t, std::uint64_t, std::greater<>> segments;  // their first entries, by rank
+  std::map<std::uint64_t, std::uint64_t> segments;  // their first entries, by rank
   for (const std::string& name : list_directory(directory.path(log.folder))) {
     std::uint32_t number = 0;
     const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number, 16);
@@ -26,14 +27,15 @@ std::optional<std::uint32_t> last_entry(const datadir::DataDirectory& directory,
       segments[scale.rank(static_cast<std::uint32_t>(first))] = first;
   }
   constexpr std::uint64_t kWidestGap = 16;
-  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
-    if (segment->first <= reached + kWidestGap * per_segment)
-      reached = std::max(reached, segment->first);
+  std::deque<std::uint64_t> newest_first;
+  for (const auto& [rank, first] : segments) {
+    if (rank > reached + kWidestGap * per_segment) break;
+    reached = std::max(reached, rank);
+    newest_first.push_front(first);
   }
-  std::erase_if(segments, [&](const auto& segment) { return segment.first > reached; });
 
   mvcc::Slru pages(directory.root(), log, 1);
-  for (const auto& [rank, first] : segments) {
+  for (const std::uint64_t first : newest_first) {
     for (std::uint64_t entry = std::min(first + per_segment, std::uint64_t{1} << 32);
          entry-- > first;) {
       const std::byte* page = pages.page(log.page_of(entry));

@@ -254,7 +254,7 @@ TEST_CASE("a crashed cluster needs the last page of the multixact log") {
   const std::string before = rows_of_t(cluster);
   cluster.stop(Shutdown::immediate);
   remove_path(cluster.path("pg_multixact/offsets/0000"));
-  CHECK(servers_complaint(cluster) != "");
+  CHECK(!servers_complaint(cluster).empty());
   CHECK(diagnosis_of(cluster) == Codes{"log_page_missing"});
   repair_and_undo(cluster, {"--discard-damaged"});
   CHECK(rows_of_t(cluster) == before);
@@ -298,7 +298,7 @@ TEST_CASE("a base backup without its WAL is found out, and a standby's pg_contro
   remove_path(backup.path("standby.signal"));
   backup.tool({"--check"});
   remove_wal(backup);
-  CHECK(servers_complaint(backup) != "");
+  CHECK(!servers_complaint(backup).empty());
   CHECK(diagnosis_of(backup) == Codes{"wal_missing"});
   needs_consent(backup);
 
@@ -306,7 +306,7 @@ TEST_CASE("a base backup without its WAL is found out, and a standby's pg_contro
   const Folder folder;
   const Fingerprint untouched = tree_of(standby);
   standby.tool({"--repair", "--discard-damaged", "--undo-file", folder / "undo"}, 3);
-  CHECK(differences(untouched, tree_of(standby)) == "");
+  is_nothing(differences(untouched, tree_of(standby)));
 }
 
 TEST_CASE("an undo file does not fit a cluster that has run, and lost its pg_control again") {

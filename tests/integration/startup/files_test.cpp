@@ -46,12 +46,12 @@ TEST_CASE("lost folders and small files are all made anew in one run", "[short]"
        {database, parent_path(database) + "/PG_VERSION",
         std::string("pg_logical/replorigin_checkpoint"), std::string("postgresql.auto.conf")})
     zero_file(cluster.path(path));
-  CHECK(servers_complaint(cluster) != "");
+  CHECK(!servers_complaint(cluster).empty());
   CHECK(diagnosis_of(cluster) == Codes{"catalog", "configuration", "folder_missing", "state_file"});
 
   const Fingerprint untouched = tree_of(cluster);
   CHECK(cluster.report({"--repair", "--dry-run"}, 3)["problems"][0]["repaired"].flag());
-  CHECK(differences(untouched, tree_of(cluster)) == "");
+  is_nothing(differences(untouched, tree_of(cluster)));
   repair_and_undo(cluster);
   is_cured(cluster, before);
 }
@@ -93,7 +93,7 @@ TEST_CASE("a damaged slot is dropped, and a prepared transaction is restored fro
   CHECK(content_of(without_folder.path(file)) == contents);
 
   zero_file(cluster.path("pg_replslot/s/state"));
-  CHECK(servers_complaint(cluster) != "");
+  CHECK(!servers_complaint(cluster).empty());
   CHECK(diagnosis_of(cluster).contains("state_file"));
   CHECK(mentions(repair_and_undo(cluster)["notes"].dump(), "was dropped"));
   CHECK(content_of(cluster.path(file)) == contents);
@@ -129,7 +129,7 @@ TEST_CASE("the end of the multixact log is made anew once no row depends on it",
   cluster.sql("vacuum (freeze) t");
   const std::string before = rows_of_t(cluster);
   remove_path(cluster.path("pg_multixact"));
-  CHECK(servers_complaint(cluster) != "");
+  CHECK(!servers_complaint(cluster).empty());
   repair_and_undo(cluster);
   is_cured(cluster, before);
 }
@@ -185,10 +185,10 @@ TEST_CASE("the advice on settings, permissions and the lock file makes the serve
   SECTION("an empty lock file") {
     write_file(cluster.path("postmaster.pid"), "");
   }
-  CHECK(servers_complaint(cluster) != "");
+  CHECK(!servers_complaint(cluster).empty());
   follow_advice(cluster);
   cluster.tool({"--check"});
-  CHECK(servers_complaint(cluster) == "");
+  is_nothing(servers_complaint(cluster));
 }
 
 }  // namespace pgpvac::test

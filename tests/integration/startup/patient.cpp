@@ -45,6 +45,11 @@ std::string servers_complaint(const Cluster& cluster) {
   return client.exit_code == 0 ? "" : client.err + finished.err;
 }
 
+void is_nothing(const std::string& text) {
+  INFO(text);
+  CHECK(text.empty());
+}
+
 Codes codes_in(const Json& report) {
   const Words codes = report["problems"].texts("code");
   return {codes.begin(), codes.end()};
@@ -73,7 +78,7 @@ Json repair_and_undo(const Cluster& cluster, const Words& flags, int expected_ex
   Json report =
       cluster.report(flags + Words{"--repair", "--undo-file", folder / "1"}, expected_exit);
   cluster.tool({"--undo", folder / "1"});
-  CHECK(differences(before, tree_of(cluster)) == "");
+  is_nothing(differences(before, tree_of(cluster)));
   cluster.tool(flags + Words{"--repair", "--undo-file", folder / "2"}, expected_exit);
   return report;
 }
@@ -83,7 +88,7 @@ void needs_consent(const Cluster& cluster) {
   const Fingerprint before = tree_of(cluster);
   CHECK(mentions(cluster.report({"--repair", "--undo-file", folder / "undo"}, 3).dump(),
                  "--discard-damaged"));
-  CHECK(differences(before, tree_of(cluster)) == "");
+  is_nothing(differences(before, tree_of(cluster)));
 }
 
 void is_cured(Cluster& cluster, const std::string& rows_before) {

@@ -15,6 +15,9 @@ std::string rows_of_t(Cluster& cluster);
 // What a server says, on a copy, if it fails to start, to connect or to checkpoint. Else nothing.
 std::string servers_complaint(const Cluster& cluster);
 
+// Fails the test, and shows the text, unless it is empty.
+void is_nothing(const std::string& text);
+
 using Codes = std::set<std::string>;
 Codes codes_in(const Json& report);
 // The codes of a check, which must exit with 3 and change nothing.

@@ -79,7 +79,7 @@ TEST_CASE("a check finds each lost file that keeps the server from starting", "[
       "base/" + witness.sql("select oid from pg_database where datname = 'postgres'");
   const std::uint32_t seed =
       number_from_environment("PGPVAC_SEED", static_cast<std::uint32_t>(server_major()));
-  REQUIRE(servers_complaint(original) == "");
+  is_nothing(servers_complaint(original));
   original.tool({"--check"});
 
   std::size_t found = 0;
@@ -92,7 +92,7 @@ TEST_CASE("a check finds each lost file that keeps the server from starting", "[
     strike(cluster.path(blow.path), blow.harm);
     const Finished check = attempt({{tool_path(), cluster.data(), "--check"}});
     if (check.exit_code == 0) {
-      CHECK(servers_complaint(cluster) == "");
+      is_nothing(servers_complaint(cluster));
       continue;
     }
     INFO(check.out << check.err);
@@ -104,7 +104,7 @@ TEST_CASE("a check finds each lost file that keeps the server from starting", "[
         attempt({{tool_path(), cluster.data(), "--repair", "--undo-file", folder / "undo"}})
                 .exit_code != 0)
       continue;
-    CHECK(servers_complaint(cluster) == "");
+    is_nothing(servers_complaint(cluster));
     if (!blow.path.ends_with(".conf")) CHECK(rows_of_t(cluster) == rows_before);
   }
   CHECK(found > 0);

@@ -82,10 +82,12 @@ const std::vector<Samples> kBuiltInSamples = {
     {"oidvector", "'', '4294967295 0'"},
     {"tsvector", R"sql('', 'a', 'a:1 bb:2A,3B,4C,16383 é', $$'it''s' 'a\\b':1 ' '$$,
                        to_tsvector('english', repeat('The fat cats sat. ', 300)))sql"},
-    {"tsquery", R"sql('', 'a', 'a:* & b:AB & c:*CD', 'a & (b & c)', '(a | b) & !c', '!!a', '!(a & b) | c',
+    {"tsquery",
+     R"sql('', 'a', 'a:* & b:AB & c:*CD', 'a & (b & c)', '(a | b) & !c', '!!a', '!(a & b) | c',
                       'a <-> b <2> (c <0> d) <16384> e', $$'it''s' | 'a\\b' | é$$,
                       (select string_agg('w' || i, ' | ')::tsquery from generate_series(1, 100) i))sql"},
-    {"jsonpath", R"sql('$', 'strict $.a."b\"\n".*[*]', '$[1, 2 to last, last - 1]', 'null', '"é"', '-1.5', '$x',
+    {"jsonpath",
+     R"sql('$', 'strict $.a."b\"\n".*[*]', '$[1, 2 to last, last - 1]', 'null', '"é"', '-1.5', '$x',
         '$.**.a.**{2}.**{1 to last}.**{last}', '-$.a + +$.b * (2 - $.c) / 3 % 4 - (1 - $.d)',
         '$ ? (@ > 1 && (@ <= 2 || !(@ == true)) && @ != false && @ < 1 && @ >= $"a b")',
         '$ ? ((@ > 1) is unknown && exists (@.a) && @ starts with "a" && @ starts with $x)',
@@ -94,7 +96,8 @@ const std::vector<Samples> kBuiltInSamples = {
         '$.datetime().datetime("HH24:MI")')sql"},
     {"jsonpath", R"sql('(1).type()', '($.a + 1).abs()', '($ > 1).type()', '(-$.a).abs()')sql", 15},
     {"jsonpath", R"sql('$.bigint().boolean().date().integer().number().string()',
-        '$.decimal().decimal(5).decimal(5, -2).time().time(2).time_tz().timestamp(3).timestamp_tz()')sql", 17},
+        '$.decimal().decimal(5).decimal(5, -2).time().time(2).time_tz().timestamp(3).timestamp_tz()')sql",
+     17},
     {"int4range", "'empty', '[1,5)', '(,)', '[-2147483648,)', '(,2147483647)'"},
     {"int8range", "'[1,9223372036854775807)', '(,0]'"},
     {"numrange", "'(1.5,2.50]', '[1,1]', '[-1e200,NaN]', '(-2,-1.0001)', '[0,0.0001]'"},
@@ -102,10 +105,12 @@ const std::vector<Samples> kBuiltInSamples = {
     {"tsrange", "'(2020-01-01,2020-01-01 00:00:01]', '[-infinity,infinity]'"},
     {"tstzrange", "'[2020-01-01 12:00+03,)'"},
     {"int4multirange", R"sql('{}', '{(,)}', '{(,1),[3,4),[6,)}',
-        (select range_agg(int4range(i * 3, i * 3 + 1)) from generate_series(1, 11) i))sql", 14},
+        (select range_agg(int4range(i * 3, i * 3 + 1)) from generate_series(1, 11) i))sql",
+     14},
     {"int8multirange", "'{[1,2)}', '{(,1),[3,4),[6,)}'", 14},
     {"nummultirange", R"sql('{(,1.5],(2,1e200)}',
-        (select range_agg(numrange(i, i + 0.1 ^ i)) from generate_series(1, 9) i))sql", 14},
+        (select range_agg(numrange(i, i + 0.1 ^ i)) from generate_series(1, 9) i))sql",
+     14},
     {"datemultirange", "'{[2020-01-01,2020-02-01),[2021-01-01,)}'", 14},
     {"tsmultirange", "'{[2020-01-01,2020-02-01],(2021-01-01,)}'", 14},
     {"tstzmultirange", "'{[2020-01-01,2020-02-01]}'", 14},
@@ -124,7 +129,8 @@ const std::vector<Samples> kNamedSamples = {
     {"regconfig", "'english'"},
     {"regdictionary", "'simple'"},
     {"regcollation", R"('"C"', '"default"')"},
-    {"aclitem", R"('=r/"Zoë ""=/"', '"Zoë ""=/"=ar*wdDxtXUCTc*/pg_monitor', 'pg_monitor=/pg_monitor')"},
+    {"aclitem",
+     R"('=r/"Zoë ""=/"', '"Zoë ""=/"=ar*wdDxtXUCTc*/pg_monitor', 'pg_monitor=/pg_monitor')"},
     {"aclitem", "'=s*A/pg_monitor'", 15},
     {"aclitem", "'=m*/pg_monitor'", 17},
 };
@@ -157,9 +163,11 @@ const std::vector<Samples> kOwnSamples = {
     {"frame", "'(1,2),(3,4)', '(0,0),(1,1)'"},
     {"nothing", "'()'"},
     {"pair", R"sql('(,,,)', '(1,"","",1.5)', row(2, 'NULL', E'a,"b"\\(\n', 0)::pair)sql"},
-    {"nest", R"sql(row(row(1, 'sad', '"\', 2)::pair, array[row(1, null, '{"\', 2)::pair, null], '[1,2)', '()')::nest)sql"},
+    {"nest",
+     R"sql(row(row(1, 'sad', '"\', 2)::pair, array[row(1, null, '{"\', 2)::pair, null], '[1,2)', '()')::nest)sql"},
     {R"("select"."A ""b")", "'(1,x)'"},
-    {"words_range", R"sql('empty', '["",a]', words_range('"\ (', '],'), words_range(repeat('a', 200), repeat('b', 90000)))sql"},
+    {"words_range",
+     R"sql('empty', '["",a]', words_range('"\ (', '],'), words_range(repeat('a', 200), repeat('b', 90000)))sql"},
     {"pair_range", "pair_range('(1,sad,a b,1)', '(2,,,)')"},
     {"float_range", "'(-Infinity,1.5]'"},
     {"words_multirange", R"sql('{[a,b],("c d",e),[f,)}')sql", 14},
@@ -175,19 +183,24 @@ TEST_CASE("the built-in types are listed as the server has them, and each has sa
   std::string listed;
   for (const BuiltInType& type : built_in_types()) {
     if (!type.majors.contains(server_major())) continue;
-    listed += fmt::format("{}{}|{}|{}|{}|{}", listed.empty() ? "" : "\n", type.oid.value, type.name, type.array.value,
-                          type.layout.length, type.layout.alignment);
+    listed += fmt::format("{}{}|{}|{}|{}|{}", listed.empty() ? "" : "\n", type.oid.value, type.name,
+                          type.array.value, type.layout.length, type.layout.alignment);
   }
   // All others are arrays, pseudo-types, and the catalogs' own row types and domains.
-  const std::string kinds = "from pg_type where typtype in ('b', 'r', 'm') and typinput <> 'array_in'::regproc";
-  CHECK(listed == cluster.sql("select oid, typname, typarray, typlen, 1 << strpos('csid', typalign) - 1 " + kinds + " order by oid"));
+  const std::string kinds =
+      "from pg_type where typtype in ('b', 'r', 'm') and typinput <> 'array_in'::regproc";
+  CHECK(listed ==
+        cluster.sql("select oid, typname, typarray, typlen, 1 << strpos('csid', typalign) - 1 " +
+                    kinds + " order by oid"));
 
   std::string sampled = "0";
   for (const Samples& samples : kBuiltInSamples + kNamedSamples) {
-    if (server_major() >= samples.since_major) sampled += fmt::format(", {}::regtype", sql_literal(samples.type));
+    if (server_major() >= samples.since_major)
+      sampled += fmt::format(", {}::regtype", sql_literal(samples.type));
   }
   // The server reads no text of the rest. script_test.cpp has columns of them.
-  for (const std::string& name : cluster.connect().lines(fmt::format("select typname {} and oid not in ({})", kinds, sampled))) {
+  for (const std::string& name : cluster.connect().lines(
+           fmt::format("select typname {} and oid not in ({})", kinds, sampled))) {
     CAPTURE(name);
     CHECK_FALSE(row_export::stand_in_for(name).empty());
   }

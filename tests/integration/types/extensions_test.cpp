@@ -9,12 +9,15 @@ namespace pgpvac::test {
 namespace {
 
 // Also compares the layouts that are assumed without catalogs with the extension's own.
-void check_extension(Cluster& cluster, const std::string& name, const std::vector<Samples>& samples) {
+void check_extension(Cluster& cluster, const std::string& name,
+                     const std::vector<Samples>& samples) {
   for (const catalog::ExtensionType& type : catalog::kExtensionTypes) {
     if (type.extension != name) continue;
-    CHECK(cluster.sql(fmt::format("select typlen, 1 << strpos('csid', typalign) - 1, typdelim, prosrc from pg_type "
-                                  "join pg_proc on pg_proc.oid = typinput where typname = '{}'", type.name)) ==
-          fmt::format("{}|{}|{}|{}", type.layout.length, type.layout.alignment, type.delimiter, type.input_symbol));
+    CHECK(cluster.sql(fmt::format(
+              "select typlen, 1 << strpos('csid', typalign) - 1, typdelim, prosrc from pg_type "
+              "join pg_proc on pg_proc.oid = typinput where typname = '{}'",
+              type.name)) == fmt::format("{}|{}|{}|{}", type.layout.length, type.layout.alignment,
+                                         type.delimiter, type.input_symbol));
   }
   check_round_trip(cluster, samples);
 }
@@ -36,11 +39,15 @@ TEST_CASE("ltree's types come back", "[short]") {
   Cluster cluster;
   cluster.start();
   cluster.sql("create extension ltree");
-  check_extension(cluster, "ltree",
+  check_extension(
+      cluster, "ltree",
       {{"ltree", "'', 'a', 'Top.abcdef.abcdefg._9', (repeat('long.', 500) || 'x')::ltree"},
        {"ltree", "'a-b.c'", 16},
-       {"lquery", "'a', '*', '*{2}.*{,3}.*{1,}.*{1,2}', '!a|abcdefgh@|b*%|abcdefghi.c', 'a{2}.!b{,}.c|d{1,3}'"},
-       {"ltxtquery", "'a', 'a* & b@ & !c%', 'a & (b & c)', '(a | b) & !(c | d)', 'a | b & c | !!d | e'"}});
+       {"lquery",
+        "'a', '*', '*{2}.*{,3}.*{1,}.*{1,2}', '!a|abcdefgh@|b*%|abcdefghi.c', "
+        "'a{2}.!b{,}.c|d{1,3}'"},
+       {"ltxtquery",
+        "'a', 'a* & b@ & !c%', 'a & (b & c)', '(a | b) & !(c | d)', 'a | b & c | !!d | e'"}});
 }
 
 TEST_CASE("pgvector's types come back", "[short]") {
@@ -64,7 +71,8 @@ TEST_CASE("PostGIS's types come back", "[short]") {
   if (!has_extension(cluster, "postgis")) SKIP("this server has no PostGIS");
   cluster.sql("create extension postgis");
   const std::vector<Samples> geometries = {
-      {"geometry", R"sql('POINT(1 2)', 'SRID=4326;POINT Z(1 2 3)', 'POINT M(1 2 3)', 'SRID=998999;POINT ZM(1 2 3 4)',
+      {"geometry",
+       R"sql('POINT(1 2)', 'SRID=4326;POINT Z(1 2 3)', 'POINT M(1 2 3)', 'SRID=998999;POINT ZM(1 2 3 4)',
           'POINT EMPTY', 'POINT Z EMPTY', 'LINESTRING(0 0,1 1,2 0.1)', 'LINESTRING EMPTY', 'POLYGON EMPTY',
           'POLYGON((0 0,4 0,4 4,0 0))', 'POLYGON M((0 0 1,4 0 1,4 4 1,0 0 1),(1 1 1,2 1 1,2 2 1,1 1 1))',
           'MULTIPOINT(1 2,EMPTY)', 'MULTILINESTRING((0 0,1 1),(2 2,3 3))', 'MULTIPOLYGON(((0 0,4 0,4 4,0 0)))',
@@ -78,8 +86,11 @@ TEST_CASE("PostGIS's types come back", "[short]") {
       {"geography(Polygon)", "'POLYGON((0 0,4 0,4 4,0 0))'"},
       {"box2d", "'BOX(1 2,3.5 4)'"},
       {"box3d", "'BOX3D(1 2 3,4 5 6.5)'"}};
-  check_extension(cluster, "postgis",
-                  geometries + std::vector<Samples>{{"geography", "'POINT(1 2)', 'SRID=4269;LINESTRING ZM(0 0 1 2,1 1 1 2,2 2 1 2)'"}});
+  check_extension(
+      cluster, "postgis",
+      geometries +
+          std::vector<Samples>{
+              {"geography", "'POINT(1 2)', 'SRID=4269;LINESTRING ZM(0 0 1 2,1 1 1 2,2 2 1 2)'"}});
   check_garbled_values(cluster, geometries);
 }
 

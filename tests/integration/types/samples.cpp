@@ -35,7 +35,8 @@ std::vector<std::vector<std::byte>> stored_values(const Session& session, const 
       drop table if exists stored;
       create table stored as select unnest(array[null::{0}, {1}]::{0}[]);
       select encode(t_attrs[1], 'hex') from heap_page_item_attrs(get_raw_page('stored', 0), 'stored', true)
-      where length(t_attrs[1]) < 1000)sql", samples.type, samples.values))) {
+      where length(t_attrs[1]) < 1000)sql",
+                                                          samples.type, samples.values))) {
     std::vector<std::byte>& value = values.emplace_back();
     for (std::size_t at = 0; at < hex.size(); at += 2) {
       value.push_back(static_cast<std::byte>(std::stoi(hex.substr(at, 2), nullptr, 16)));
@@ -67,13 +68,16 @@ void check_round_trip(Cluster& cluster, const std::vector<Samples>& all) {
 
   cluster.start();
   const Session session = cluster.connect();
-  session.sql("set client_min_messages = warning; set datestyle = 'SQL, DMY'; set timezone = -7; set lc_monetary = 'C'");
+  session.sql(
+      "set client_min_messages = warning; set datestyle = 'SQL, DMY'; set timezone = -7; set "
+      "lc_monetary = 'C'");
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     INFO(wanted[i].type);
     for (const char* style : {"postgres", "sql_standard"}) {
       session.sql(fmt::format("set intervalstyle = {}", style));
       const std::string want = fmt::format("want_{}", i);
-      CHECK(loaded_rows(session, want, fmt::format("{}/postgres.public.t_{}.copy", out, i)) == sorted_rows(session, want));
+      CHECK(loaded_rows(session, want, fmt::format("{}/postgres.public.t_{}.copy", out, i)) ==
+            sorted_rows(session, want));
     }
   }
 }
@@ -83,7 +87,9 @@ void check_garbled_values(Cluster& cluster, const std::vector<Samples>& all) {
   const std::uint32_t rounds = number_from_environment("PGPVAC_GARBLED_VALUES", 60);
   const std::string file = cluster.folder("garbled") + "/values.copy";
   const Session session = cluster.connect();
-  session.sql("set client_min_messages = warning; set lc_monetary = 'C'; create extension if not exists pageinspect");
+  session.sql(
+      "set client_min_messages = warning; set lc_monetary = 'C'; create extension if not exists "
+      "pageinspect");
   std::mt19937 random(Catch::rngSeed());
   std::size_t refused = 0;
   for (const Samples& samples : of_this_major(all)) {
@@ -97,7 +103,8 @@ void check_garbled_values(Cluster& cluster, const std::vector<Samples>& all) {
       lines += '\n';
       for (std::uint32_t round = 0; round < rounds && !sound.empty(); ++round) {
         std::vector<std::byte> garbled = sound;
-        garbled[random() % garbled.size()] ^= static_cast<std::byte>(round % 2 == 0 ? 1U << random() % 8 : random());
+        garbled[random() % garbled.size()] ^=
+            static_cast<std::byte>(round % 2 == 0 ? 1U << random() % 8 : random());
         const std::size_t start = lines.size();
         try {
           field.decoder.append_field(garbled, lines);
@@ -118,7 +125,8 @@ void check_garbled_values(Cluster& cluster, const std::vector<Samples>& all) {
 }
 
 bool has_extension(Cluster& cluster, const std::string& name) {
-  return cluster.number("select count(*) from pg_available_extensions where name = " + sql_literal(name)) > 0;
+  return cluster.number("select count(*) from pg_available_extensions where name = " +
+                        sql_literal(name)) > 0;
 }
 
 }  // namespace pgpvac::test

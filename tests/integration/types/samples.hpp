@@ -17,8 +17,8 @@ std::vector<Samples> operator+(std::vector<Samples> first, const std::vector<Sam
 // prints the original, whatever the session's styles. The cluster is running, before and after.
 void check_round_trip(Cluster& cluster, const std::vector<Samples>& all);
 
-// Changes bytes of each stored value. Whatever text the decoder of --columns still gives, the server
-// must accept. The cluster is running.
+// Changes bytes of each stored value. Whatever text the decoder of --columns still gives, the
+// server must accept. The cluster is running.
 void check_garbled_values(Cluster& cluster, const std::vector<Samples>& all);
 
 bool has_extension(Cluster& cluster, const std::string& name);

@@ -48,7 +48,8 @@ struct ArrayDecoder {
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): an array has at most six dimensions
-  void append_level(ArrayCursor& cursor, std::span<const Dimension> dimensions, std::size_t array_start, std::string& out) const {
+  void append_level(ArrayCursor& cursor, std::span<const Dimension> dimensions,
+                    std::size_t array_start, std::string& out) const {
     for (std::int32_t i = 0; i < dimensions.front().length; ++i) {
       out += i == 0 ? '{' : delimiter;
       if (dimensions.size() > 1) {

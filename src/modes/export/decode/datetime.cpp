@@ -66,7 +66,8 @@ char* put_clock(char* to, std::uint64_t time) {
   const auto within_hour = static_cast<std::uint32_t>(time % kHour);
   const auto seconds = static_cast<std::uint32_t>(within_hour / kSecond);
   const auto fraction = static_cast<std::uint32_t>(within_hour % kSecond);
-  to = hours < 100 ? put_two_digits(to, static_cast<std::uint32_t>(hours)) : std::to_chars(to, to + kMostHourDigits, hours).ptr;
+  to = hours < 100 ? put_two_digits(to, static_cast<std::uint32_t>(hours))
+                   : std::to_chars(to, to + kMostHourDigits, hours).ptr;
   *to++ = ':';
   to = put_two_digits(to, seconds / 60);
   *to++ = ':';
@@ -93,7 +94,8 @@ char* put_calendar(char* to, std::int64_t day) {
   const std::chrono::year_month_day date(kEpoch + std::chrono::days(day % kDaysPerCycle));
   const std::int64_t year = static_cast<int>(date.year()) + day / kDaysPerCycle * 400;
   const auto shown = static_cast<std::uint32_t>(year > 0 ? year : 1 - year);
-  to = shown < 10'000 ? put_four_digits(to, shown) : std::to_chars(to, to + kMostYearDigits, shown).ptr;
+  to = shown < 10'000 ? put_four_digits(to, shown)
+                      : std::to_chars(to, to + kMostYearDigits, shown).ptr;
   *to++ = '-';
   to = put_two_digits(to, static_cast<unsigned>(date.month()));
   *to++ = '-';

@@ -31,7 +31,8 @@ void append_float(std::string& out, Float value) {
 inline char* put_two_digits(char* to, std::uint32_t value) {
   static constexpr auto kPairs = [] {
     std::array<std::array<char, 2>, 100> pairs{};
-    for (int i = 0; i < 100; ++i) pairs[i] = {static_cast<char>('0' + i / 10), static_cast<char>('0' + i % 10)};
+    for (int i = 0; i < 100; ++i)
+      pairs[i] = {static_cast<char>('0' + i / 10), static_cast<char>('0' + i % 10)};
     return pairs;
   }();
   std::memcpy(to, kPairs[value].data(), 2);

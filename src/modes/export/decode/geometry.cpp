@@ -39,7 +39,8 @@ void append_point(Bytes bytes, std::string& out) {
 void append_line(Bytes bytes, std::string& out) {
   constexpr double kEpsilon = 1.0E-06;  // EPSILON
   const auto line = load_exactly<std::array<double, 3>>(bytes);
-  if (std::abs(line[0]) <= kEpsilon && std::abs(line[1]) <= kEpsilon) refuse_value("the line has no direction");
+  if (std::abs(line[0]) <= kEpsilon && std::abs(line[1]) <= kEpsilon)
+    refuse_value("the line has no direction");
   for (std::size_t i = 0; i < line.size(); ++i) {
     out += i == 0 ? '{' : ',';
     append_float(out, line[i]);

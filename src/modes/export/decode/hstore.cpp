@@ -14,7 +14,8 @@ void append_hstore(Bytes bytes, std::string& out) {
   ByteReader reader = value_reader(bytes);
   const auto header = reader.read<std::uint32_t>();
   const std::size_t pairs = header & kPairCount;
-  if (pairs > 0 && (header & kNewVersion) == 0) refuse_value("the hstore is damaged, or older than PostgreSQL 9.0");
+  if (pairs > 0 && (header & kNewVersion) == 0)
+    refuse_value("the hstore is damaged, or older than PostgreSQL 9.0");
   ByteReader entries = value_reader(reader.take(pairs * 2 * sizeof(std::uint32_t)));
   ByteReader strings = value_reader(reader.rest());
   for (std::size_t i = 0; i < pairs * 2; ++i) {

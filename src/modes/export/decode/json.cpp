@@ -35,7 +35,9 @@ class JsonChecker {
     return true;
   }
 
-  bool take_any(std::string_view wanted) { return wanted.find(peek()) != std::string_view::npos && take(peek()); }
+  bool take_any(std::string_view wanted) {
+    return wanted.find(peek()) != std::string_view::npos && take(peek());
+  }
 
   bool take_word(std::string_view word) {
     if (!text_.substr(at_).starts_with(word)) return false;

@@ -46,60 +46,60 @@ struct ItemKind {
 
 // By the values of JsonPathItemType.
 constexpr auto kItemKinds = std::to_array<ItemKind>({
-    {Role::primary, Syntax::word, "null"},  // jpiNull
-    {Role::primary, Syntax::string},  // jpiString
-    {Role::primary, Syntax::number},  // jpiNumeric
-    {Role::primary, Syntax::boolean},  // jpiBool
-    {Role::predicate, Syntax::logic, " && "},  // jpiAnd
-    {Role::predicate, Syntax::logic, " || "},  // jpiOr
-    {Role::predicate, Syntax::negation, "!"},  // jpiNot
-    {Role::predicate, Syntax::is_unknown, " is unknown"},  // jpiIsUnknown
-    {Role::predicate, Syntax::infix, " == "},  // jpiEqual
-    {Role::predicate, Syntax::infix, " != "},  // jpiNotEqual
-    {Role::predicate, Syntax::infix, " < "},  // jpiLess
-    {Role::predicate, Syntax::infix, " > "},  // jpiGreater
-    {Role::predicate, Syntax::infix, " <= "},  // jpiLessOrEqual
-    {Role::predicate, Syntax::infix, " >= "},  // jpiGreaterOrEqual
-    {Role::operation, Syntax::infix, " + "},  // jpiAdd
-    {Role::operation, Syntax::infix, " - "},  // jpiSub
-    {Role::operation, Syntax::infix, " * "},  // jpiMul
-    {Role::operation, Syntax::infix, " / "},  // jpiDiv
-    {Role::operation, Syntax::infix, " % "},  // jpiMod
-    {Role::operation, Syntax::prefix, "+"},  // jpiPlus
-    {Role::operation, Syntax::prefix, "-"},  // jpiMinus
-    {Role::accessor, Syntax::word, "[*]"},  // jpiAnyArray
-    {Role::accessor, Syntax::word, ".*"},  // jpiAnyKey
-    {Role::accessor, Syntax::subscripts},  // jpiIndexArray
-    {Role::accessor, Syntax::any_depth, ".**"},  // jpiAny
-    {Role::accessor, Syntax::string, "."},  // jpiKey
-    {Role::primary, Syntax::current, "@"},  // jpiCurrent
-    {Role::primary, Syntax::word, "$"},  // jpiRoot
-    {Role::primary, Syntax::string, "$"},  // jpiVariable
-    {Role::accessor, Syntax::filter, "?"},  // jpiFilter
-    {Role::predicate, Syntax::prefix, "exists "},  // jpiExists
-    {Role::accessor, Syntax::word, ".type()"},  // jpiType
-    {Role::accessor, Syntax::word, ".size()"},  // jpiSize
-    {Role::accessor, Syntax::word, ".abs()"},  // jpiAbs
-    {Role::accessor, Syntax::word, ".floor()"},  // jpiFloor
-    {Role::accessor, Syntax::word, ".ceiling()"},  // jpiCeiling
-    {Role::accessor, Syntax::word, ".double()"},  // jpiDouble
-    {Role::accessor, Syntax::method1, ".datetime"},  // jpiDatetime
-    {Role::accessor, Syntax::word, ".keyvalue()"},  // jpiKeyValue
-    {Role::accessor, Syntax::impossible},  // jpiSubscript, which is never stored
-    {Role::primary, Syntax::last, "last"},  // jpiLast
-    {Role::predicate, Syntax::infix, " starts with "},  // jpiStartsWith
+    {Role::primary, Syntax::word, "null"},                  // jpiNull
+    {Role::primary, Syntax::string},                        // jpiString
+    {Role::primary, Syntax::number},                        // jpiNumeric
+    {Role::primary, Syntax::boolean},                       // jpiBool
+    {Role::predicate, Syntax::logic, " && "},               // jpiAnd
+    {Role::predicate, Syntax::logic, " || "},               // jpiOr
+    {Role::predicate, Syntax::negation, "!"},               // jpiNot
+    {Role::predicate, Syntax::is_unknown, " is unknown"},   // jpiIsUnknown
+    {Role::predicate, Syntax::infix, " == "},               // jpiEqual
+    {Role::predicate, Syntax::infix, " != "},               // jpiNotEqual
+    {Role::predicate, Syntax::infix, " < "},                // jpiLess
+    {Role::predicate, Syntax::infix, " > "},                // jpiGreater
+    {Role::predicate, Syntax::infix, " <= "},               // jpiLessOrEqual
+    {Role::predicate, Syntax::infix, " >= "},               // jpiGreaterOrEqual
+    {Role::operation, Syntax::infix, " + "},                // jpiAdd
+    {Role::operation, Syntax::infix, " - "},                // jpiSub
+    {Role::operation, Syntax::infix, " * "},                // jpiMul
+    {Role::operation, Syntax::infix, " / "},                // jpiDiv
+    {Role::operation, Syntax::infix, " % "},                // jpiMod
+    {Role::operation, Syntax::prefix, "+"},                 // jpiPlus
+    {Role::operation, Syntax::prefix, "-"},                 // jpiMinus
+    {Role::accessor, Syntax::word, "[*]"},                  // jpiAnyArray
+    {Role::accessor, Syntax::word, ".*"},                   // jpiAnyKey
+    {Role::accessor, Syntax::subscripts},                   // jpiIndexArray
+    {Role::accessor, Syntax::any_depth, ".**"},             // jpiAny
+    {Role::accessor, Syntax::string, "."},                  // jpiKey
+    {Role::primary, Syntax::current, "@"},                  // jpiCurrent
+    {Role::primary, Syntax::word, "$"},                     // jpiRoot
+    {Role::primary, Syntax::string, "$"},                   // jpiVariable
+    {Role::accessor, Syntax::filter, "?"},                  // jpiFilter
+    {Role::predicate, Syntax::prefix, "exists "},           // jpiExists
+    {Role::accessor, Syntax::word, ".type()"},              // jpiType
+    {Role::accessor, Syntax::word, ".size()"},              // jpiSize
+    {Role::accessor, Syntax::word, ".abs()"},               // jpiAbs
+    {Role::accessor, Syntax::word, ".floor()"},             // jpiFloor
+    {Role::accessor, Syntax::word, ".ceiling()"},           // jpiCeiling
+    {Role::accessor, Syntax::word, ".double()"},            // jpiDouble
+    {Role::accessor, Syntax::method1, ".datetime"},         // jpiDatetime
+    {Role::accessor, Syntax::word, ".keyvalue()"},          // jpiKeyValue
+    {Role::accessor, Syntax::impossible},                   // jpiSubscript, which is never stored
+    {Role::primary, Syntax::last, "last"},                  // jpiLast
+    {Role::predicate, Syntax::infix, " starts with "},      // jpiStartsWith
     {Role::predicate, Syntax::like_regex, " like_regex "},  // jpiLikeRegex
-    {Role::accessor, Syntax::word, ".bigint()"},  // jpiBigint
-    {Role::accessor, Syntax::word, ".boolean()"},  // jpiBoolean
-    {Role::accessor, Syntax::word, ".date()"},  // jpiDate
-    {Role::accessor, Syntax::method2, ".decimal"},  // jpiDecimal
-    {Role::accessor, Syntax::word, ".integer()"},  // jpiInteger
-    {Role::accessor, Syntax::word, ".number()"},  // jpiNumber
-    {Role::accessor, Syntax::word, ".string()"},  // jpiStringFunc
-    {Role::accessor, Syntax::method1, ".time"},  // jpiTime
-    {Role::accessor, Syntax::method1, ".time_tz"},  // jpiTimeTz
-    {Role::accessor, Syntax::method1, ".timestamp"},  // jpiTimestamp
-    {Role::accessor, Syntax::method1, ".timestamp_tz"},  // jpiTimestampTz
+    {Role::accessor, Syntax::word, ".bigint()"},            // jpiBigint
+    {Role::accessor, Syntax::word, ".boolean()"},           // jpiBoolean
+    {Role::accessor, Syntax::word, ".date()"},              // jpiDate
+    {Role::accessor, Syntax::method2, ".decimal"},          // jpiDecimal
+    {Role::accessor, Syntax::word, ".integer()"},           // jpiInteger
+    {Role::accessor, Syntax::word, ".number()"},            // jpiNumber
+    {Role::accessor, Syntax::word, ".string()"},            // jpiStringFunc
+    {Role::accessor, Syntax::method1, ".time"},             // jpiTime
+    {Role::accessor, Syntax::method1, ".time_tz"},          // jpiTimeTz
+    {Role::accessor, Syntax::method1, ".timestamp"},        // jpiTimestamp
+    {Role::accessor, Syntax::method1, ".timestamp_tz"},     // jpiTimestampTz
 });
 
 // The letter for each bit of a like_regex's flags, from JSP_REGEX_ICASE to JSP_REGEX_QUOTE.
@@ -109,7 +109,8 @@ constexpr std::string_view kRegexFlags = "ismxq";
 // them, and each distance is only checked. That way no byte is decoded twice.
 class JsonpathWriter {
  public:
-  JsonpathWriter(Bytes items, std::string& out) : reader_(value_reader(items)), out_(out), start_(out.size()) {}
+  JsonpathWriter(Bytes items, std::string& out)
+      : reader_(value_reader(items)), out_(out), start_(out.size()) {}
 
   void write() { write_path(Wanted::either, Parentheses::no); }
 
@@ -148,10 +149,12 @@ class JsonpathWriter {
     require(++depth_ <= kDeepestPath);
     const Item head = read_item();
     const bool is_predicate = head.kind.role == Role::predicate && head.next == 0;
-    require(head.kind.role != Role::accessor && (wanted == Wanted::either || is_predicate == (wanted == Wanted::predicate)));
+    require(head.kind.role != Role::accessor &&
+            (wanted == Wanted::either || is_predicate == (wanted == Wanted::predicate)));
     const bool is_operator = head.kind.role != Role::primary;
-    const bool enclosed = head.next != 0 ? is_operator || head.kind.syntax == Syntax::number
-                                         : is_operator && parentheses == Parentheses::around_operators;
+    const bool enclosed = head.next != 0
+                              ? is_operator || head.kind.syntax == Syntax::number
+                              : is_operator && parentheses == Parentheses::around_operators;
     if (enclosed) out_ += '(';
     write_item(head);
     if (enclosed) out_ += ')';
@@ -167,7 +170,8 @@ class JsonpathWriter {
     --depth_;
   }
 
-  void write_operand(const Item& item, std::uint32_t distance, Wanted wanted, Parentheses parentheses = Parentheses::no) {
+  void write_operand(const Item& item, std::uint32_t distance, Wanted wanted,
+                     Parentheses parentheses = Parentheses::no) {
     require(item.position + distance == reader_.position());
     write_path(wanted, parentheses);
   }

@@ -21,9 +21,11 @@ constexpr std::string_view kLabelSigns = "*@%";
 void append_label(Bytes label, unsigned flags, std::string& out) {
   const auto is_allowed = [](unsigned char one) {
     const int lower = one | 0x20;
-    return one >= 0x80 || (lower >= 'a' && lower <= 'z') || (one >= '0' && one <= '9') || one == '_' || one == '-';
+    return one >= 0x80 || (lower >= 'a' && lower <= 'z') || (one >= '0' && one <= '9') ||
+           one == '_' || one == '-';
   };
-  if (label.empty() || !std::ranges::all_of(as_text(label), is_allowed)) refuse_value(kMalformedLtree);
+  if (label.empty() || !std::ranges::all_of(as_text(label), is_allowed))
+    refuse_value(kMalformedLtree);
   out += as_text(label);
   for (std::size_t bit = 0; bit < kLabelSigns.size(); ++bit) {
     if ((flags >> bit & 1) != 0) out += kLabelSigns[bit];
@@ -60,7 +62,8 @@ void append_variants(ByteReader variants, std::size_t count, std::string& out) {
     const unsigned flags = variants.read<std::uint8_t>();
     if (i > 0) out += '|';
     append_label(variants.take(length), flags, out);
-    if (i + 1 < count) variants.skip(start + kMaxAlign + align_up(length, kMaxAlign) - variants.position());
+    if (i + 1 < count)
+      variants.skip(start + kMaxAlign + align_up(length, kMaxAlign) - variants.position());
   }
 }
 

@@ -40,7 +40,8 @@ struct GeometryModifier {
 
   static std::optional<GeometryModifier> unpack(std::int32_t modifier) {
     if (modifier < 0) return std::nullopt;
-    return GeometryModifier{modifier >> kShapeShift & kShapeMask, (modifier & kHasZ) != 0, (modifier & kHasM) != 0, modifier >> kSridShift};
+    return GeometryModifier{modifier >> kShapeShift & kShapeMask, (modifier & kHasZ) != 0,
+                            (modifier & kHasM) != 0, modifier >> kSridShift};
   }
   std::int32_t pack() const {
     return srid << kSridShift | shape << kShapeShift | (has_z ? kHasZ : 0) | (has_m ? kHasM : 0);

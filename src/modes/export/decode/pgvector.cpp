@@ -30,8 +30,9 @@ struct Half {
     const int exponent = bits >> 10 & 0x1F;
     const int fraction = bits & 0x3FF;
     if (exponent == 0x1F) return INFINITY;
-    const float size = exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
-                                     : std::ldexp(static_cast<float>(fraction + 0x400), exponent - 25);
+    const float size = exponent == 0
+                           ? std::ldexp(static_cast<float>(fraction), -24)
+                           : std::ldexp(static_cast<float>(fraction + 0x400), exponent - 25);
     return (bits & 0x8000) != 0 ? -size : size;
   }
 };

@@ -1,8 +1,9 @@
 // The types of the extension PostGIS, whose names stand beside the definitions.
 //
 // A geometry or a geography (GSERIALIZED) is a SRID in three bytes, a byte of flags, perhaps more
-// flags and a bounding box, and then a shape. A shape is its kind, a count, and its points, rings or
-// member shapes. The text is hexadecimal EWKB, as PostGIS itself writes it, which keeps every bit.
+// flags and a bounding box, and then a shape. A shape is its kind, a count, and its points, rings
+// or member shapes. The text is hexadecimal EWKB, as PostGIS itself writes it, which keeps every
+// bit.
 #include <algorithm>
 
 #include "modes/export/decode/digits.hpp"
@@ -32,8 +33,21 @@ constexpr const char* kMalformedGeometry = "the geometry is malformed";
 
 // POINTTYPE to TINTYPE
 enum class GeometryKind : std::uint32_t {
-  point = 1, line, polygon, multipoint, multiline, multipolygon, collection, circular_string,
-  compound_curve, curve_polygon, multicurve, multisurface, polyhedral_surface, triangle, tin,
+  point = 1,
+  line,
+  polygon,
+  multipoint,
+  multiline,
+  multipolygon,
+  collection,
+  circular_string,
+  compound_curve,
+  curve_polygon,
+  multicurve,
+  multisurface,
+  polyhedral_surface,
+  triangle,
+  tin,
 };
 
 // WKB numbers the last three differently.
@@ -72,9 +86,11 @@ class EwkbWriter {
     has_z_ = (flags & kFlagZ) != 0;
     has_m_ = (flags & kFlagM) != 0;
     dimensions_ = 2 + has_z_ + has_m_;
-    if ((flags & kFlagVersion2) != 0 && (flags & kFlagExtended) != 0) reader_.skip(sizeof(std::uint64_t));
+    if ((flags & kFlagVersion2) != 0 && (flags & kFlagExtended) != 0)
+      reader_.skip(sizeof(std::uint64_t));
     // A geography's box is around the globe, and so always has three dimensions.
-    if ((flags & kFlagBox) != 0) reader_.skip(((flags & kFlagGeodetic) != 0 ? 3 : dimensions_) * 2 * sizeof(float));
+    if ((flags & kFlagBox) != 0)
+      reader_.skip(((flags & kFlagGeodetic) != 0 ? 3 : dimensions_) * 2 * sizeof(float));
   }
 
   GeometryKind next_kind() const { return ByteReader(reader_).read<GeometryKind>(); }
@@ -85,8 +101,11 @@ class EwkbWriter {
     using enum GeometryKind;
     const GeometryKind kind = next_kind();
     const auto wanted_kind = static_cast<GeometryKind>(wanted->shape);
-    const bool kind_fits = wanted->shape == 0 || kind == wanted_kind || (wanted_kind == collection && kind >= multipoint && kind <= multipolygon);
-    if (!kind_fits || has_z_ != wanted->has_z || has_m_ != wanted->has_m || (wanted->srid != 0 && srid_ != wanted->srid)) {
+    const bool kind_fits =
+        wanted->shape == 0 || kind == wanted_kind ||
+        (wanted_kind == collection && kind >= multipoint && kind <= multipolygon);
+    if (!kind_fits || has_z_ != wanted->has_z || has_m_ != wanted->has_m ||
+        (wanted->srid != 0 && srid_ != wanted->srid)) {
       refuse_value("the geometry has another shape or SRID than its type allows");
     }
   }
@@ -178,7 +197,8 @@ void append_geometry(Bytes bytes, std::string& out, std::int32_t modifier) {
 }
 
 void append_geography(Bytes bytes, std::string& out, std::int32_t modifier) {
-  if (EwkbWriter(bytes, out).next_kind() > GeometryKind::collection) refuse_value(kMalformedGeometry);
+  if (EwkbWriter(bytes, out).next_kind() > GeometryKind::collection)
+    refuse_value(kMalformedGeometry);
   append_geometry(bytes, out, modifier);
 }
 

@@ -1,5 +1,5 @@
-// The tree of a tsquery or an ltxtquery. Both store it as an array in prefix order: an operator, its
-// right operand, and then its left operand.
+// The tree of a tsquery or an ltxtquery. Both store it as an array in prefix order: an operator,
+// its right operand, and then its left operand.
 #pragma once
 
 #include <span>

@@ -47,7 +47,8 @@ class RangeWriter {
     append_bound(upper, out);
     out += (flags & kUpperInclusive) != 0 ? ']' : ')';
 
-    if (is_built_in_ && lower && upper && compare(*lower, *upper) == std::strong_ordering::greater) {
+    if (is_built_in_ && lower && upper &&
+        compare(*lower, *upper) == std::strong_ordering::greater) {
       refuse_value("the range's lower bound is above its upper bound");
     }
     // The server stores a discrete range as [a,b). To read another form it adds one to a bound,
@@ -77,7 +78,8 @@ class RangeWriter {
     if (bound_.layout.length == ColumnLayout::kVarlena) {
       return compare_numerics(Varlena(left).inline_value(), Varlena(right).inline_value());
     }
-    if (left.size() == sizeof(std::int32_t)) return load_exactly<std::int32_t>(left) <=> load_exactly<std::int32_t>(right);
+    if (left.size() == sizeof(std::int32_t))
+      return load_exactly<std::int32_t>(left) <=> load_exactly<std::int32_t>(right);
     return load_exactly<std::int64_t>(left) <=> load_exactly<std::int64_t>(right);
   }
 
@@ -92,7 +94,8 @@ class RangeWriter {
 Decoder range_decoder(std::string_view format, Member bound) {
   return Decoder([writer = RangeWriter(format, std::move(bound))](Bytes bytes, std::string& out) {
     if (bytes.size() <= sizeof(Oid)) refuse_value(kMalformedRange);
-    writer.append(std::to_integer<unsigned>(bytes.back()), bytes.first(bytes.size() - 1).subspan(sizeof(Oid)), out);
+    writer.append(std::to_integer<unsigned>(bytes.back()),
+                  bytes.first(bytes.size() - 1).subspan(sizeof(Oid)), out);
   });
 }
 

@@ -22,7 +22,8 @@ void append_bits(Bytes bytes, std::size_t least, std::size_t most, std::string& 
   ByteReader reader = value_reader(bytes);
   const std::size_t count = reader.read<std::uint32_t>();
   const Bytes bits = reader.take(divide_up(count, 8));
-  if (count < least || count > most) refuse_value("the bit string has a length that its type does not allow");
+  if (count < least || count > most)
+    refuse_value("the bit string has a length that its type does not allow");
   require_loadable_length(count);
   for (std::size_t i = 0; i < count; ++i) out += has_bit(bits, i) ? '1' : '0';
 }
@@ -93,7 +94,8 @@ void append_varbit(Bytes bytes, std::string& out, std::int32_t modifier) {
 
 void append_uuid(Bytes bytes, std::string& out) {
   // Where each byte's two digits go. UUID_LEN, uuid.h, is the number of bytes.
-  constexpr std::array<std::uint8_t, 16> kPlaces = {0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34};
+  constexpr std::array<std::uint8_t, 16> kPlaces = {0,  2,  4,  6,  9,  11, 14, 16,
+                                                    19, 21, 24, 26, 28, 30, 32, 34};
   constexpr std::string_view kDigits = "0123456789abcdef";
   const auto uuid = load_exactly<std::array<std::uint8_t, kPlaces.size()>>(bytes);
   std::array<char, 36> text;

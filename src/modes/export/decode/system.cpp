@@ -27,7 +27,8 @@ void append_integers(Bytes bytes, std::string& out) {
 void append_role(Oid role, const catalog::ObjectNames& roles, std::string& out) {
   const auto found = roles.find(role);
   // Unlike the reg* types, aclitem does not read an OID in place of a name.
-  if (found == roles.end()) throw bad_value(fmt::format("the role with OID {} is not known", role.value));
+  if (found == roles.end())
+    throw bad_value(fmt::format("the role with OID {} is not known", role.value));
   out += catalog::quoted_if_needed(found->second);
 }
 
@@ -55,7 +56,8 @@ void append_snapshot(Bytes bytes, std::string& out) {
   const std::size_t count = reader.read<std::uint32_t>();
   const auto xmin = reader.read<std::uint64_t>();
   const auto xmax = reader.read<std::uint64_t>();
-  if ((xmin & UINT32_MAX) == 0 || (xmax & UINT32_MAX) == 0 || xmin > xmax) refuse_value(kImpossible);
+  if ((xmin & UINT32_MAX) == 0 || (xmax & UINT32_MAX) == 0 || xmin > xmax)
+    refuse_value(kImpossible);
   for (const std::uint64_t xid : {xmin, xmax}) {
     append_integer(out, xid);
     out += ':';
@@ -79,7 +81,8 @@ void append_oidvector(Bytes bytes, std::string& out) {
 }
 
 Decoder reg_decoder(catalog::ObjectNames names) {
-  return Decoder([names = std::make_shared<catalog::ObjectNames>(std::move(names))](Bytes bytes, std::string& out) {
+  return Decoder([names = std::make_shared<catalog::ObjectNames>(std::move(names))](
+                     Bytes bytes, std::string& out) {
     const auto oid = load_exactly<Oid>(bytes);
     const auto found = names->find(oid);
     if (found == names->end()) return append_integer(out, oid.value);
@@ -90,14 +93,17 @@ Decoder reg_decoder(catalog::ObjectNames names) {
 // AclItem, acl.h: the grantee, which is zero for PUBLIC, the grantor, a set of privileges, and the
 // set of those that may be passed on. The sets have 16 bits each, or 32 from PostgreSQL 16.
 Decoder aclitem_decoder(catalog::ObjectNames roles, const Version& version) {
-  return Decoder([roles = std::make_shared<catalog::ObjectNames>(std::move(roles)), letters = privilege_letters(version)](Bytes bytes, std::string& out) {
+  return Decoder([roles = std::make_shared<catalog::ObjectNames>(std::move(roles)),
+                  letters = privilege_letters(version)](Bytes bytes, std::string& out) {
     ByteReader reader = value_reader(bytes);
     const auto grantee = reader.read<Oid>();
     const auto grantor = reader.read<Oid>();
     const bool wide = reader.remaining() == sizeof(std::uint64_t);
     const std::uint32_t held = wide ? reader.read<std::uint32_t>() : reader.read<std::uint16_t>();
-    const std::uint32_t grantable = wide ? reader.read<std::uint32_t>() : reader.read<std::uint16_t>();
-    if ((held | grantable) >> letters.size() != 0) refuse_value("the aclitem has an unknown privilege");
+    const std::uint32_t grantable =
+        wide ? reader.read<std::uint32_t>() : reader.read<std::uint16_t>();
+    if ((held | grantable) >> letters.size() != 0)
+      refuse_value("the aclitem has an unknown privilege");
     if (grantee.valid()) append_role(grantee, *roles, out);
     out += '=';
     for (std::size_t bit = 0; bit < letters.size(); ++bit) {

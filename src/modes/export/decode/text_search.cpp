@@ -25,7 +25,8 @@ class LexemeArea {
   }
 
   void append_lexeme(std::size_t position, std::size_t size, std::string& out) {
-    if (size == 0 || size >= kLexemeLimit) refuse_value("a lexeme has a length that the server cannot read");
+    if (size == 0 || size >= kLexemeLimit)
+      refuse_value("a lexeme has a length that the server cannot read");
     append_quoted(out, as_text(take(position, size)), '\'');
   }
 
@@ -37,7 +38,8 @@ class LexemeArea {
 // WordEntryPosVector: a count, and then that many positions.
 void append_positions(LexemeArea& area, std::size_t start, std::string& out) {
   const std::size_t count = load_exactly<std::uint16_t>(area.take(start, sizeof(std::uint16_t)));
-  ByteReader positions = value_reader(area.take(start + sizeof(std::uint16_t), count * sizeof(std::uint16_t)));
+  ByteReader positions =
+      value_reader(area.take(start + sizeof(std::uint16_t), count * sizeof(std::uint16_t)));
   for (std::size_t i = 0; i < count; ++i) {
     const unsigned bits = positions.read<std::uint16_t>();
     const unsigned position = bits & ((1U << kPositionBits) - 1);
@@ -95,7 +97,8 @@ QueryNode read_operator(const QueryItem& item) {
 // entry has a flag for positions, the length in 11 bits, and the place in 20.
 void append_tsvector(Bytes bytes, std::string& out) {
   ByteReader reader = value_reader(bytes);
-  ByteReader entries = value_reader(reader.take(reader.read<std::uint32_t>() * sizeof(std::uint32_t)));
+  ByteReader entries =
+      value_reader(reader.take(reader.read<std::uint32_t>() * sizeof(std::uint32_t)));
   LexemeArea area(reader.rest());
   while (entries.remaining() > 0) {
     if (entries.position() > 0) out += ' ';
@@ -103,7 +106,8 @@ void append_tsvector(Bytes bytes, std::string& out) {
     const std::size_t length = entry >> 1 & kLexemeLimit;
     const std::size_t position = entry >> 12;
     area.append_lexeme(position, length, out);
-    if ((entry & 1) != 0) append_positions(area, align_up(position + length, alignof(std::uint16_t)), out);
+    if ((entry & 1) != 0)
+      append_positions(area, align_up(position + length, alignof(std::uint16_t)), out);
   }
 }
 
@@ -115,8 +119,10 @@ void append_tsquery(Bytes bytes, std::string& out) {
   std::vector<QueryNode> nodes;
   nodes.reserve(items.size());
   for (const QueryItem& item : items) {
-    if (item.type != QueryItem::kOperand && item.type != QueryItem::kOperator) refuse_value(kMalformedSearch);
-    nodes.push_back(item.type == QueryItem::kOperand ? read_operand(item, area) : read_operator(item));
+    if (item.type != QueryItem::kOperand && item.type != QueryItem::kOperator)
+      refuse_value(kMalformedSearch);
+    nodes.push_back(item.type == QueryItem::kOperand ? read_operand(item, area)
+                                                     : read_operator(item));
   }
   append_query_tree(nodes, out);
 }

@@ -1,6 +1,6 @@
 // The list may be pasted from a CREATE TABLE, so constraints and defaults are accepted and ignored.
-// They are parsed rather than skipped up to the next comma. Otherwise a forgotten comma would drop a
-// column without a word, and every later value would be misread.
+// They are parsed rather than skipped up to the next comma. Otherwise a forgotten comma would drop
+// a column without a word, and every later value would be misread.
 #include "modes/export/sql/column_list.hpp"
 
 #include <fmt/core.h>
@@ -24,14 +24,22 @@ class ColumnListParser {
     while (!at_list_end()) {
       if (!skip_table_constraint()) parse_column();
       if (!tokens_.take(",") && !at_list_end()) {
-        throw error("a column's definition goes on after its end", "Put a comma between the columns, and double quotes around a name with spaces.");
+        throw error(
+            "a column's definition goes on after its end",
+            "Put a comma between the columns, and double quotes around a name with spaces.");
       }
     }
-    if (enclosed != tokens_.take(")")) throw error("the parentheses do not match", "Give only the columns, as in \"id int, name text\".");
+    if (enclosed != tokens_.take(")"))
+      throw error("the parentheses do not match",
+                  "Give only the columns, as in \"id int, name text\".");
     if (is_statement) skip_table_options();
     tokens_.take(";");
-    if (tokens_.peek().kind != Token::Kind::end) throw error("more text follows the columns", "Give only the columns of one table, with commas between them.");
-    if (fields_.empty()) throw error("no column is given", "Give each column a name and a type, as in \"id int, name text\".");
+    if (tokens_.peek().kind != Token::Kind::end)
+      throw error("more text follows the columns",
+                  "Give only the columns of one table, with commas between them.");
+    if (fields_.empty())
+      throw error("no column is given",
+                  "Give each column a name and a type, as in \"id int, name text\".");
     return std::move(fields_);
   }
 
@@ -40,11 +48,14 @@ class ColumnListParser {
     return tokens_.error_at(tokens_.peek(), cause, next_step);
   }
 
-  bool at_list_end() const { return tokens_.peek().kind == Token::Kind::end || tokens_.sees(")") || tokens_.sees(";"); }
+  bool at_list_end() const {
+    return tokens_.peek().kind == Token::Kind::end || tokens_.sees(")") || tokens_.sees(";");
+  }
 
   void skip_name() {
     do {
-      if (!tokens_.peek().is_name()) throw error("a name is missing", "Add it, or give only each column's name and type.");
+      if (!tokens_.peek().is_name())
+        throw error("a name is missing", "Add it, or give only each column's name and type.");
       tokens_.next();
     } while (tokens_.take("."));
   }
@@ -59,7 +70,8 @@ class ColumnListParser {
   void skip_table_options() {
     while (tokens_.peek().kind != Token::Kind::end && !tokens_.sees(";")) {
       if (tokens_.sees("inherits")) {
-        throw error("the inherited columns are not listed", "Put the parent's columns first, and leave INHERITS out.");
+        throw error("the inherited columns are not listed",
+                    "Put the parent's columns first, and leave INHERITS out.");
       }
       if (!tokens_.skip_group()) tokens_.next();
     }
@@ -69,7 +81,9 @@ class ColumnListParser {
   bool skip_table_constraint() {
     const bool is_exclusion = tokens_.sees("exclude using") || tokens_.sees("exclude (");
     const bool is_named = tokens_.sees("constraint") && tokens_.peek(2).kind == Token::Kind::word;
-    if (!is_exclusion && !is_named && !tokens_.take_any({"primary key", "foreign key", "unique nulls"}) && !tokens_.sees("unique (") && !tokens_.sees("check (")) {
+    if (!is_exclusion && !is_named &&
+        !tokens_.take_any({"primary key", "foreign key", "unique nulls"}) &&
+        !tokens_.sees("unique (") && !tokens_.sees("check (")) {
       return false;
     }
     while (!at_list_end() && !tokens_.sees(",")) {
@@ -79,16 +93,20 @@ class ColumnListParser {
   }
 
   void parse_column() {
-    if (fields_.size() == kMostColumns) throw error("there are more columns than a table can have", "Give the columns of one table.");
+    if (fields_.size() == kMostColumns)
+      throw error("there are more columns than a table can have", "Give the columns of one table.");
     const catalog::TypeCatalog& catalog = types_.catalog();
     catalog::Column column;
     column.dropped = tokens_.take("-");
     if (!column.dropped) {
       if (!tokens_.peek().is_name()) {
-        throw error("a column has no name", "Give each column a name and a type. Put a name with unusual characters in double quotes.");
+        throw error("a column has no name",
+                    "Give each column a name and a type. Put a name with unusual characters in "
+                    "double quotes.");
       }
       if (!names_.insert(tokens_.peek().text).second) {
-        throw error(fmt::format("two columns are named {}", tokens_.peek().text), "Rename one, or write - as its name to leave it out.");
+        throw error(fmt::format("two columns are named {}", tokens_.peek().text),
+                    "Rename one, or write - as its name to leave it out.");
       }
       column.name = catalog.encoding().from_utf8(tokens_.next().text);
     }
@@ -101,12 +119,14 @@ class ColumnListParser {
   }
 
   bool parse_option(catalog::Column& column) {
-    if (tokens_.take_any({"not null", "null", "primary key", "unique", "nulls distinct", "nulls not distinct", "no inherit", "deferrable",
-                          "not deferrable", "initially deferred", "initially immediate", "enforced", "not enforced",
+    if (tokens_.take_any({"not null", "null", "primary key", "unique", "nulls distinct",
+                          "nulls not distinct", "no inherit", "deferrable", "not deferrable",
+                          "initially deferred", "initially immediate", "enforced", "not enforced",
                           "match full", "match simple"})) {
       return true;
     }
-    if (tokens_.take_any({"constraint", "collate", "storage", "compression", "using index tablespace"})) {
+    if (tokens_.take_any(
+            {"constraint", "collate", "storage", "compression", "using index tablespace"})) {
       skip_name();
     } else if (tokens_.take("references")) {
       skip_name();
@@ -114,7 +134,8 @@ class ColumnListParser {
     } else if (tokens_.take_any({"on delete", "on update"})) {
       tokens_.take_any({"cascade", "restrict", "no action", "set null", "set default"});
       tokens_.skip_group();
-    } else if (tokens_.take_any({"check", "with", "generated always as identity", "generated by default as identity"})) {
+    } else if (tokens_.take_any({"check", "with", "generated always as identity",
+                                 "generated by default as identity"})) {
       tokens_.skip_group();
     } else if (tokens_.take("generated always as")) {
       // A stored column is asked for like any other, so even a salvage keeps its values.
@@ -140,13 +161,16 @@ class ColumnListParser {
 
   bool skip_operators() {
     bool found = false;
-    while (tokens_.take_any({"+", "-", "*", "/", "%", "^", "|", "&", "<", ">", "=", "!", "~", "#", "@", "?", "."})) found = true;
+    while (tokens_.take_any(
+        {"+", "-", "*", "/", "%", "^", "|", "&", "<", ">", "=", "!", "~", "#", "@", "?", "."}))
+      found = true;
     return found;
   }
 
   void skip_operand() {
     if (tokens_.skip_group()) return;
-    if (at_list_end() || tokens_.sees(",")) throw error("DEFAULT has no value", "Leave it out, as it is not used.");
+    if (at_list_end() || tokens_.sees(","))
+      throw error("DEFAULT has no value", "Leave it out, as it is not used.");
     if (tokens_.take("case")) {
       while (!tokens_.take("end") && !at_list_end()) {
         if (!tokens_.skip_group()) tokens_.next();

@@ -243,9 +243,12 @@ std::string Definitions::claim_name(Oid oid, const catalog::Type& type) {
 // No table is made with a risky type, so the rows do not depend on it.
 void Definitions::create(const SqlType& type, const std::string& statement) {
   if (!type.is_risky) return draft_.add('\n' + statement + ";\n");
-  std::string one_line = statement;
-  for (std::size_t at = 0; (at = one_line.find('\n', at)) != std::string::npos;) {
-    one_line.replace(at, one_line.find_first_not_of(' ', at + 1) - at, " ");
+  std::string one_line;
+  bool is_indent = false;
+  for (const char character : statement) {
+    if (is_indent && character == ' ') continue;
+    is_indent = character == '\n';
+    one_line += is_indent ? ' ' : character;
   }
   draft_.add("\n");
   draft_.attempt(one_line, fmt::format("the type {} is not made", type.name));

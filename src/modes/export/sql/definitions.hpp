@@ -1,5 +1,5 @@
-// The CREATE statements of a script's types and tables. Each is added when it is first needed, after
-// those that it is built on.
+// The CREATE statements of a script's types and tables. Each is added when it is first needed,
+// after those that it is built on.
 #pragma once
 
 #include "catalog/object_names.hpp"
@@ -11,7 +11,7 @@ class Definitions {
  public:
   // A table that the script makes.
   struct Table {
-    std::string name;  // quoted, with its schema
+    std::string name;                      // quoted, with its schema
     std::vector<catalog::Column> columns;  // those that have values
     bool is_made = false;
   };
@@ -28,7 +28,7 @@ class Definitions {
 
  private:
   struct SqlType {
-    std::string name;  // without a modifier or brackets
+    std::string name;         // without a modifier or brackets
     std::string_view format;  // which decides the syntax of a modifier
     bool is_array = false;
     // The new database may refuse a sound value of it, or a damaged one that its decoder cannot

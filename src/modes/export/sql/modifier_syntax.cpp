@@ -65,42 +65,51 @@ constexpr auto kIntervalFields = std::to_array<std::pair<std::string_view, int>>
 
 // By GeometryModifier::shape.
 constexpr auto kShapeNames = std::to_array<std::string_view>(
-    {"Geometry", "Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection",
-     "CircularString", "CompoundCurve", "CurvePolygon", "MultiCurve", "MultiSurface", "PolyhedralSurface", "Triangle", "Tin"});
-constexpr int kLastSrid = 999'999;  // SRID_MAXIMUM, liblwgeom.h
+    {"Geometry", "Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon",
+     "GeometryCollection", "CircularString", "CompoundCurve", "CurvePolygon", "MultiCurve",
+     "MultiSurface", "PolyhedralSurface", "Triangle", "Tin"});
+constexpr int kLastSrid = 999'999;           // SRID_MAXIMUM, liblwgeom.h
 constexpr int kDefaultGeographySrid = 4326;  // SRID_DEFAULT
 
 std::optional<int> number_within(std::string_view text, int least, int most) {
   int number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || number < least || number > most) return std::nullopt;
+  if (error != std::errc{} || end != text.end() || number < least || number > most)
+    return std::nullopt;
   return number;
 }
 
 std::string shape_name(const GeometryModifier& geometry) {
-  return fmt::format("{}{}{}", kShapeNames.at(geometry.shape), geometry.has_z ? "Z" : "", geometry.has_m ? "M" : "");
+  return fmt::format("{}{}{}", kShapeNames.at(geometry.shape), geometry.has_z ? "Z" : "",
+                     geometry.has_m ? "M" : "");
 }
 
 std::optional<std::int32_t> parse_numeric(std::span<const std::string> arguments) {
   const auto precision = number_within(arguments[0], 1, kMostNumericDigits);
-  const auto scale = arguments.size() > 1 ? number_within(arguments[1], -kMostNumericDigits, kMostNumericDigits) : 0;
+  const auto scale = arguments.size() > 1
+                         ? number_within(arguments[1], -kMostNumericDigits, kMostNumericDigits)
+                         : 0;
   if (!precision || !scale) return std::nullopt;
   return NumericModifier{*precision, *scale}.pack();
 }
 
-std::optional<std::int32_t> parse_geometry(std::span<const std::string> arguments, int default_srid) {
+std::optional<std::int32_t> parse_geometry(std::span<const std::string> arguments,
+                                           int default_srid) {
   const auto srid = arguments.size() > 1 ? number_within(arguments[1], 0, kLastSrid) : 0;
   for (int shape = 0; srid && shape < static_cast<int>(kShapeNames.size()); ++shape) {
     for (const int dimensions : {0, 1, 2, 3}) {
-      const GeometryModifier geometry{shape, dimensions / 2 != 0, dimensions % 2 != 0, *srid != 0 ? *srid : default_srid};
+      const GeometryModifier geometry{shape, dimensions / 2 != 0, dimensions % 2 != 0,
+                                      *srid != 0 ? *srid : default_srid};
       if (ascii_lower(shape_name(geometry)) == arguments[0]) return geometry.pack();
     }
   }
   return std::nullopt;
 }
 
-std::optional<std::int32_t> parse_interval(std::span<const std::string> arguments, std::string_view fields) {
-  const auto precision = arguments.empty() ? kAnyPrecision : number_within(arguments[0], 0, kMostDecimals);
+std::optional<std::int32_t> parse_interval(std::span<const std::string> arguments,
+                                           std::string_view fields) {
+  const auto precision =
+      arguments.empty() ? kAnyPrecision : number_within(arguments[0], 0, kMostDecimals);
   for (const auto& [name, bits] : kIntervalFields) {
     const bool fits = arguments.empty() || (arguments.size() == 1 && (bits & kSecondField) != 0);
     if (name == fields && precision && fits) return bits << 16 | *precision;
@@ -125,7 +134,8 @@ std::string modifier_text(std::string_view format, std::int32_t modifier) {
     for (const auto& [name, bits] : kIntervalFields) {
       if (bits == modifier >> 16) fields = name;
     }
-    if ((modifier & kAnyPrecision) != kAnyPrecision) arguments = {std::to_string(modifier & kAnyPrecision)};
+    if ((modifier & kAnyPrecision) != kAnyPrecision)
+      arguments = {std::to_string(modifier & kAnyPrecision)};
   }
   for (const SingleNumber& single : kSingleNumbers) {
     if (single.format == format) arguments = {std::to_string(modifier - single.offset)};
@@ -137,7 +147,9 @@ std::string modifier_text(std::string_view format, std::int32_t modifier) {
   return arguments.empty() ? text : text + ')';
 }
 
-std::optional<std::int32_t> parse_modifier(std::string_view format, std::span<const std::string> arguments, std::string_view interval_fields) {
+std::optional<std::int32_t> parse_modifier(std::string_view format,
+                                           std::span<const std::string> arguments,
+                                           std::string_view interval_fields) {
   if (arguments.empty() && interval_fields.empty()) return -1;
   if (format == "interval") return parse_interval(arguments, interval_fields);
   if (arguments.empty() || arguments.size() > 2) return std::nullopt;
@@ -146,7 +158,8 @@ std::optional<std::int32_t> parse_modifier(std::string_view format, std::span<co
   if (format == "geography") return parse_geometry(arguments, kDefaultGeographySrid);
   for (const SingleNumber& single : kSingleNumbers) {
     if (single.format != format || arguments.size() > 1) continue;
-    if (const auto number = number_within(arguments[0], single.least, single.most)) return *number + single.offset;
+    if (const auto number = number_within(arguments[0], single.least, single.most))
+      return *number + single.offset;
   }
   return std::nullopt;
 }

@@ -14,6 +14,8 @@ std::string modifier_text(std::string_view format, std::int32_t modifier);
 
 // `arguments` are in lower case, and `interval_fields` is empty or like "day to second". The result
 // is empty if the type does not take them.
-std::optional<std::int32_t> parse_modifier(std::string_view format, std::span<const std::string> arguments, std::string_view interval_fields = {});
+std::optional<std::int32_t> parse_modifier(std::string_view format,
+                                           std::span<const std::string> arguments,
+                                           std::string_view interval_fields = {});
 
 }  // namespace pgpvac::row_export

@@ -16,7 +16,8 @@ bool is_decimal_digit(char character) {
 // The size of the space that `text` starts with. Text that was copied from a web page or a file may
 // have no-break spaces and a byte order mark.
 std::size_t space_at(std::string_view text) {
-  for (const std::string_view space : {" ", "\t", "\n", "\r", "\f", "\v", "\xC2\xA0", "\xEF\xBB\xBF"}) {
+  for (const std::string_view space :
+       {" ", "\t", "\n", "\r", "\f", "\v", "\xC2\xA0", "\xEF\xBB\xBF"}) {
     if (text.starts_with(space)) return space.size();
   }
   return 0;
@@ -25,7 +26,8 @@ std::size_t space_at(std::string_view text) {
 bool starts_with_word_character(std::string_view text) {
   if (text.empty() || space_at(text) > 0) return false;
   const int lower = text[0] | 0x20;
-  return (text[0] & 0x80) != 0 || (lower >= 'a' && lower <= 'z') || is_decimal_digit(text[0]) || text[0] == '_' || text[0] == '$';
+  return (text[0] & 0x80) != 0 || (lower >= 'a' && lower <= 'z') || is_decimal_digit(text[0]) ||
+         text[0] == '_' || text[0] == '$';
 }
 
 }  // namespace
@@ -42,7 +44,8 @@ std::size_t Tokens::read_token(std::size_t start) {
   if (rest.starts_with("--")) return std::min(text_.find_first_of("\r\n", start), text_.size());
   if (rest.starts_with("/*")) {
     const std::size_t end = text_.find("*/", start + 2);
-    if (end == std::string_view::npos) throw error_at({.position = start}, "a comment does not end", "Add its */.");
+    if (end == std::string_view::npos)
+      throw error_at({.position = start}, "a comment does not end", "Add its */.");
     return end + 2;
   }
   if (rest[0] == '"' || rest[0] == '\'') return read_quoted(start, false);
@@ -50,8 +53,12 @@ std::size_t Tokens::read_token(std::size_t start) {
 
   const bool is_number = is_decimal_digit(rest[0]);
   std::size_t size = 0;
-  while (starts_with_word_character(rest.substr(size)) || (is_number && rest.substr(size).starts_with('.'))) ++size;
-  const Token::Kind kind = size == 0 ? Token::Kind::sign : is_number ? Token::Kind::number : Token::Kind::word;
+  while (starts_with_word_character(rest.substr(size)) ||
+         (is_number && rest.substr(size).starts_with('.')))
+    ++size;
+  const Token::Kind kind = size == 0   ? Token::Kind::sign
+                           : is_number ? Token::Kind::number
+                                       : Token::Kind::word;
   if (size == 0) size = rest.starts_with("::") ? 2 : 1;
   tokens_.push_back({kind, ascii_lower(rest.substr(0, size)), start});
   return start + size;
@@ -62,10 +69,12 @@ std::size_t Tokens::read_quoted(std::size_t start, bool has_escapes) {
   Token token{quote == '"' ? Token::Kind::quoted_name : Token::Kind::string, "", start};
   for (std::size_t at = start + 1; at < text_.size(); ++at) {
     const bool has_more = at + 1 < text_.size();
-    if (has_more && (text_[at] == quote ? text_[at + 1] == quote : has_escapes && text_[at] == '\\')) {
+    if (has_more &&
+        (text_[at] == quote ? text_[at + 1] == quote : has_escapes && text_[at] == '\\')) {
       ++at;
     } else if (text_[at] == quote) {
-      if (token.is_name() && token.text.empty()) throw error_at(token, "a name is empty", "Write it between the quotes.");
+      if (token.is_name() && token.text.empty())
+        throw error_at(token, "a name is empty", "Write it between the quotes.");
       tokens_.push_back(token);
       return at + 1;
     }
@@ -89,7 +98,8 @@ std::size_t Tokens::length_of(std::string_view wanted) const {
   while (!wanted.empty()) {
     const std::string_view word = wanted.substr(0, wanted.find(' '));
     const Token& token = peek(count++);
-    if ((token.kind != Token::Kind::word && token.kind != Token::Kind::sign) || token.text != word) return 0;
+    if ((token.kind != Token::Kind::word && token.kind != Token::Kind::sign) || token.text != word)
+      return 0;
     wanted.remove_prefix(std::min(word.size() + 1, wanted.size()));
   }
   return count;
@@ -120,13 +130,17 @@ bool Tokens::skip_group() {
   return true;
 }
 
-Error Tokens::error_at(const Token& token, const std::string& cause, const std::string& next_step) const {
+Error Tokens::error_at(const Token& token, const std::string& cause,
+                       const std::string& next_step) const {
   constexpr std::size_t kShown = 30;
   if (token.position >= text_.size()) return {cause, "--columns, at its end", next_step};
   const std::string_view rest = text_.substr(token.position);
   std::size_t size = std::min({rest.size(), kShown, rest.find_first_of("\r\n")});
   while (size < rest.size() && is_utf8_continuation(rest[size])) ++size;
-  return {cause, fmt::format("--columns, at: {}{}", rest.substr(0, size), size < rest.size() ? " ..." : ""), next_step};
+  return {
+      cause,
+      fmt::format("--columns, at: {}{}", rest.substr(0, size), size < rest.size() ? " ..." : ""),
+      next_step};
 }
 
 }  // namespace pgpvac::row_export

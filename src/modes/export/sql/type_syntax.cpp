@@ -20,23 +20,50 @@ using catalog::Type;
 // The spellings that SQL's grammar has, with the names in pg_type. Each comes before those that it
 // starts with.
 constexpr auto kSpellings = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"smallint", "int2"}, {"smallserial", "int2"}, {"serial2", "int2"},
-    {"integer", "int4"}, {"int", "int4"}, {"serial", "int4"}, {"serial4", "int4"},
-    {"bigint", "int8"}, {"bigserial", "int8"}, {"serial8", "int8"},
-    {"real", "float4"}, {"double precision", "float8"}, {"float", "float"},
-    {"decimal", "numeric"}, {"dec", "numeric"}, {"boolean", "bool"},
-    {"national character varying", "varchar"}, {"national char varying", "varchar"},
-    {"character varying", "varchar"}, {"char varying", "varchar"}, {"nchar varying", "varchar"},
-    {"national character", "bpchar"}, {"national char", "bpchar"},
-    {"character", "bpchar"}, {"char", "bpchar"}, {"nchar", "bpchar"},
-    {"bit varying", "varbit"}, {"bit", "bit"},
+    {"smallint", "int2"},
+    {"smallserial", "int2"},
+    {"serial2", "int2"},
+    {"integer", "int4"},
+    {"int", "int4"},
+    {"serial", "int4"},
+    {"serial4", "int4"},
+    {"bigint", "int8"},
+    {"bigserial", "int8"},
+    {"serial8", "int8"},
+    {"real", "float4"},
+    {"double precision", "float8"},
+    {"float", "float"},
+    {"decimal", "numeric"},
+    {"dec", "numeric"},
+    {"boolean", "bool"},
+    {"national character varying", "varchar"},
+    {"national char varying", "varchar"},
+    {"character varying", "varchar"},
+    {"char varying", "varchar"},
+    {"nchar varying", "varchar"},
+    {"national character", "bpchar"},
+    {"national char", "bpchar"},
+    {"character", "bpchar"},
+    {"char", "bpchar"},
+    {"nchar", "bpchar"},
+    {"bit varying", "varbit"},
+    {"bit", "bit"},
 });
 
 // What other databases call some types. They are only suggested, since such a name may be meant as
 // a type of the user's own.
 constexpr auto kForeignSpellings = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"double", "double precision"}, {"datetime", "timestamp"}, {"string", "text"}, {"clob", "text"}, {"longtext", "text"},
-    {"blob", "bytea"}, {"tinyint", "smallint"}, {"long", "bigint"}, {"number", "numeric"}, {"varchar2", "varchar"}, {"nvarchar", "varchar"},
+    {"double", "double precision"},
+    {"datetime", "timestamp"},
+    {"string", "text"},
+    {"clob", "text"},
+    {"longtext", "text"},
+    {"blob", "bytea"},
+    {"tinyint", "smallint"},
+    {"long", "bigint"},
+    {"number", "numeric"},
+    {"varchar2", "varchar"},
+    {"nvarchar", "varchar"},
 });
 
 // Returns whether it was one of SQL's own spellings.
@@ -49,7 +76,8 @@ bool parse_bare_name(Tokens& tokens, TypeName& type) {
   }
   do {
     if (!tokens.peek().is_name()) {
-      throw tokens.error_at(tokens.peek(), "a column has no type", "Give each column a name and a type, as in \"id int, name text\".");
+      throw tokens.error_at(tokens.peek(), "a column has no type",
+                            "Give each column a name and a type, as in \"id int, name text\".");
     }
     type.schema = std::exchange(type.name, tokens.next().text);
   } while (tokens.take("."));
@@ -58,7 +86,8 @@ bool parse_bare_name(Tokens& tokens, TypeName& type) {
 
 std::string parse_interval_fields(Tokens& tokens) {
   std::string fields;
-  for (std::string word; word = tokens.peek().text, tokens.take_any({"year", "month", "day", "hour", "minute", "second", "to"});) {
+  for (std::string word; word = tokens.peek().text, tokens.take_any({"year", "month", "day", "hour",
+                                                                     "minute", "second", "to"});) {
     fields += (fields.empty() ? "" : " ") + word;
   }
   return fields;
@@ -73,7 +102,8 @@ std::vector<std::string> parse_arguments(Tokens& tokens) {
     arguments.push_back(sign + ascii_lower(tokens.next().text));
   } while (tokens.take(","));
   if (!tokens.take(")")) {
-    throw tokens.error_at(opener, "a type's modifier is malformed", "Write it as in varchar(20) or numeric(8, 2).");
+    throw tokens.error_at(opener, "a type's modifier is malformed",
+                          "Write it as in varchar(20) or numeric(8, 2).");
   }
   return arguments;
 }
@@ -82,7 +112,8 @@ std::vector<std::string> parse_arguments(Tokens& tokens) {
 void choose_float(TypeName& type) {
   constexpr std::int64_t kSingleBits = 24;
   constexpr std::int64_t kDoubleBits = 53;
-  const std::int64_t bits = type.arguments.size() == 1 ? parse_integer(type.arguments[0]).value_or(0) : 0;
+  const std::int64_t bits =
+      type.arguments.size() == 1 ? parse_integer(type.arguments[0]).value_or(0) : 0;
   type.name = bits >= 1 && bits <= kSingleBits ? "float4" : "float8";
   if (bits >= 1 && bits <= kDoubleBits) type.arguments.clear();
 }
@@ -99,7 +130,9 @@ class TypeFinder {
     const std::string_view format = element != nullptr ? element->format : type.format;
     // A type that is not covered may take any modifier, which matters to nobody here.
     const bool is_opaque = type.form == Type::Form::base && format.empty();
-    const auto modifier = is_opaque ? catalog::kNoModifier : parse_modifier(format, wanted_.arguments, wanted_.interval_fields);
+    const auto modifier = is_opaque
+                              ? catalog::kNoModifier
+                              : parse_modifier(format, wanted_.arguments, wanted_.interval_fields);
     if (!modifier) {
       throw error(fmt::format("the type {} does not take this modifier", wanted_.name),
                   "Leave the modifier out, which does not change how the values are read.");
@@ -112,10 +145,13 @@ class TypeFinder {
     return tokens_.error_at(wanted_.start, cause, next_step);
   }
 
-  std::string schema_of(const Type& type) const { return types_.encoding().to_utf8(types_.schema_name(type.schema)); }
+  std::string schema_of(const Type& type) const {
+    return types_.encoding().to_utf8(types_.schema_name(type.schema));
+  }
 
   std::string qualified_name(const Type& type) const {
-    return catalog::quoted_if_needed(schema_of(type)) + '.' + catalog::quoted_if_needed(types_.encoding().to_utf8(type.name));
+    return catalog::quoted_if_needed(schema_of(type)) + '.' +
+           catalog::quoted_if_needed(types_.encoding().to_utf8(type.name));
   }
 
   // We do not know the search_path. The built-in types come first, as they do in the server, and
@@ -125,7 +161,9 @@ class TypeFinder {
     std::vector<Oid> found;
     Oid assumed;
     for (const auto& [oid, type] : types_.types()) {
-      if (type.form == Type::Form::pseudo || std::ranges::count(meanings, types_.encoding().to_utf8(type.name)) == 0) continue;
+      if (type.form == Type::Form::pseudo ||
+          std::ranges::count(meanings, types_.encoding().to_utf8(type.name)) == 0)
+        continue;
       if (type.is_assumed) {
         assumed = oid;
       } else if (wanted_.schema.empty() || wanted_.schema == schema_of(type)) {
@@ -134,15 +172,19 @@ class TypeFinder {
       }
     }
     if (found.size() > 1) {
-      throw error(fmt::format("several schemas have a type {}", wanted_.name),
-                  fmt::format("Name the schema, as in {} or {}.", qualified_name(*types_.find(found[0])), qualified_name(*types_.find(found[1]))));
+      throw error(
+          fmt::format("several schemas have a type {}", wanted_.name),
+          fmt::format("Name the schema, as in {} or {}.", qualified_name(*types_.find(found[0])),
+                      qualified_name(*types_.find(found[1]))));
     }
     if (found.empty() && !assumed.valid()) throw unknown_type();
     return found.empty() ? assumed : found.front();
   }
 
   Error unknown_type() const {
-    const std::string cause = fmt::format("the type {}{} is not known", wanted_.schema.empty() ? "" : wanted_.schema + '.', wanted_.name);
+    const std::string cause =
+        fmt::format("the type {}{} is not known",
+                    wanted_.schema.empty() ? "" : wanted_.schema + '.', wanted_.name);
     for (const auto& [foreign, ours] : kForeignSpellings) {
       if (foreign == wanted_.name) return error(cause, fmt::format("Did you mean {}?", ours));
     }
@@ -152,13 +194,17 @@ class TypeFinder {
     }
     for (const auto& [oid, type] : types_.types()) {
       const bool is_ours = type.schema == kCatalogSchema || type.is_assumed;
-      const bool is_row_of_catalog = type.form == Type::Form::composite && oid < catalog::kFirstUserOid;
-      if (type.form == Type::Form::array || type.form == Type::Form::pseudo || is_row_of_catalog) continue;
-      nearest.consider(types_.encoding().to_utf8(type.name), is_ours ? type.name : qualified_name(type));
+      const bool is_row_of_catalog =
+          type.form == Type::Form::composite && oid < catalog::kFirstUserOid;
+      if (type.form == Type::Form::array || type.form == Type::Form::pseudo || is_row_of_catalog)
+        continue;
+      nearest.consider(types_.encoding().to_utf8(type.name),
+                       is_ours ? type.name : qualified_name(type));
     }
     const std::string suggestion = nearest.suggestion("");
     return error(cause, suggestion + (suggestion.empty() ? "" : " ") +
-                            "If the catalogs do not have it, write its base type for a domain, and oid for an enum.");
+                            "If the catalogs do not have it, write its base type for a domain, and "
+                            "oid for an enum.");
   }
 
   Oid find_array_of(Oid element) const {
@@ -186,7 +232,8 @@ TypeName parse_type_name(Tokens& tokens) {
     tokens.take("without time zone");
   }
   if (is_keyword && type.name == "float") choose_float(type);
-  if (is_keyword && type.arguments.empty() && (type.name == "bpchar" || type.name == "bit")) type.arguments = {"1"};
+  if (is_keyword && type.arguments.empty() && (type.name == "bpchar" || type.name == "bit"))
+    type.arguments = {"1"};
   // The server ignores the number and the sizes of an array's dimensions.
   type.is_array = tokens.take("array");
   while (tokens.sees("[") && tokens.skip_group()) type.is_array = true;
