@@ -24,6 +24,10 @@ enum class IndexCleanup { automatic, on, off };
 // Where that is off, it uses pglz for as long as the storage is slower than the workers.
 enum class WalCompression { automatic, off, pglz, lz4, zstd };
 
+// Which tables a run takes first. `benefit` takes those near wraparound, and then those with the
+// most dead space.
+enum class Order { age, benefit };
+
 // With nothing selected, a run covers every table of every database.
 struct Selection {
   std::vector<std::uint32_t> relations;  // OIDs, or else file numbers
@@ -33,6 +37,8 @@ struct Selection {
   std::vector<std::string> excluded_schemas;
   std::uint32_t min_xid_age = 0;
   std::uint32_t min_mxid_age = 0;
+  std::vector<std::string> excluded_tables;
+  std::vector<std::string> excluded_databases;
 };
 
 struct Options {
@@ -85,6 +91,11 @@ struct Options {
   bool deep = false;       // a salvage also searches for rows that were already pruned
 
   bool remove_orphans = false;  // for Mode::repair
+
+  // For Mode::vacuum: a dry run's plan from a sample, without any lock. It implies `dry_run`.
+  bool estimate = false;
+  Order order = Order::age;
+  bool heap_all_indexed = false;  // for Mode::check: also find rows that a btree has no entry for
 };
 
 inline constexpr unsigned kMaxJobs = 256;

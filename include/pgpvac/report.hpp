@@ -98,6 +98,8 @@ struct TableReport {
   std::uint64_t tuples_pruned = 0;     // dead rows that were gone already, as far as pages tell
   std::uint64_t tuples_recovered = 0;  // the part of tuples_salvaged that only `deep` found
   std::uint64_t bytes_exported = 0;
+
+  std::uint64_t pages_sampled = 0;  // in an estimate: the pages that its counts are scaled from
 };
 
 // Something that holds a horizon back. The tool never removes one.
@@ -146,6 +148,13 @@ struct Orphan {
   bool removed = false;
 };
 
+// Work that only the server can do, once it runs again.
+struct FollowUp {
+  std::string kind;  // listed in docs/json-report.md
+  std::string database;
+  std::string sql;
+};
+
 struct Report {
   Outcome outcome = Outcome::done;
   Mode mode = Mode::vacuum;
@@ -171,6 +180,10 @@ struct Report {
   std::vector<Orphan> orphans;   // from a check or a repair
   std::string export_directory;  // absolute, once an export or a salvage has written its files
   std::vector<std::string> export_scripts;  // the names of the SQL scripts in it
+  bool estimate = false;                    // `dry_run` is then set too
+  std::vector<FollowUp> follow_ups;
+  // Set if the time limit was too short to keep any work: a limit that would be long enough.
+  double time_limit_needed_seconds = 0;
 };
 
 }  // namespace pgpvac

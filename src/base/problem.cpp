@@ -146,6 +146,9 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "Export the table again with --columns."},
     {rows_pruned, "rows_pruned", "Dead rows had been pruned already, so a salvage lacks them.",
      "--deep searches the WAL and the pages' free space for them."},
+    {row_not_indexed, "row_not_indexed",
+     "A btree has no entry for a row, so queries that use the index do not find it.",
+     "REINDEX the index once the server runs."},
 });
 
 }  // namespace listed

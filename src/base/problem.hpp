@@ -57,6 +57,7 @@ enum class ProblemCode : std::uint8_t {
   rows_guessed,
   columns_guessed,
   rows_pruned,
+  row_not_indexed,
 };
 
 struct ProblemKind {

@@ -96,6 +96,7 @@ void fill(Json& json, const TableReport& table) {
   fill(member("failsafe"), table.failsafe);
   fill(member("pages"), table.pages);
   fill(member("pages_scanned"), table.pages_scanned);
+  fill(member("pages_sampled"), table.pages_sampled);
   fill(member("pages_eager_scanned"), table.pages_eager_scanned);
   fill(member("pages_written"), table.pages_written);
   fill(member("map_pages_written"), table.map_pages_written);
@@ -161,6 +162,13 @@ void fill(Json& json, const Orphan& orphan) {
   fill(member("removed"), orphan.removed);
 }
 
+void fill(Json& json, const FollowUp& follow_up) {
+  Members member(json);
+  fill(member("kind"), follow_up.kind);
+  fill(member("database"), follow_up.database);
+  fill(member("sql"), follow_up.sql);
+}
+
 void fill(Json& json, const Failure& failure) {
   Members member(json);
   fill(member("cause"), failure.cause);
@@ -190,6 +198,7 @@ void fill(Json& json, const Report& report) {
   fill(member("outcome"), kOutcomeNames.at(static_cast<std::size_t>(report.outcome)));
   fill(member("mode"), kModeNames.at(static_cast<std::size_t>(report.mode)));
   fill(member("dry_run"), report.dry_run);
+  fill(member("estimate"), report.estimate);
   fill(member("full"), report.full);
   fill(member("error"), report.failure);
   fill(member("data_directory"), report.data_directory);
@@ -199,6 +208,7 @@ void fill(Json& json, const Report& report) {
   fill(member("wal_bytes"), report.wal_bytes);
   fill(member("space_needed_bytes"), report.space_needed_bytes);
   fill(member("estimated_seconds"), report.estimated_seconds);
+  fill(member("time_limit_needed_seconds"), report.time_limit_needed_seconds);
   fill(member("seconds"), report.seconds);
   fill(member("seconds_opening"), report.seconds_opening);
   fill(member("seconds_finishing"), report.seconds_finishing);
@@ -255,6 +265,7 @@ void write_json(const Report& report, const Output& output) {
   write_list("tables", report.tables, output);
   write_list("blockers", report.blockers, output);
   write_list("orphans", report.orphans, output);
+  write_list("follow_ups", report.follow_ups, output);
   write_list("problems", report.problems, output);
   output("}\n");
 }

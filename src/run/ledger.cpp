@@ -95,7 +95,10 @@ Report build_report(const Options& options, Ledger ledger) {
                 .seconds_finishing = ledger.seconds_shutting_down,
                 .disks = std::move(ledger.forecast.disks),
                 .full = options.full && options.mode == Mode::vacuum,
-                .orphans = std::move(ledger.orphans)};
+                .orphans = std::move(ledger.orphans),
+                .estimate = options.estimate && options.mode == Mode::vacuum,
+                .follow_ups = std::move(ledger.follow_ups),
+                .time_limit_needed_seconds = ledger.time_limit_needed_seconds};
   for (const DiskSpace& disk : report.disks) report.space_needed_bytes += disk.needed_bytes;
 
   add_vacuum_and_rewrite(ledger, report);

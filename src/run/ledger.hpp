@@ -42,6 +42,8 @@ struct Ledger {
   std::optional<ClusterAges> ages;
   std::optional<std::vector<Blocker>> blockers;
   Forecast forecast;
+  std::vector<FollowUp> follow_ups;
+  double time_limit_needed_seconds = 0;
 
   std::uint64_t wal_bytes = 0;
   double seconds = 0;

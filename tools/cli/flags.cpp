@@ -101,6 +101,10 @@ void add_selection_flags(CLI::App& app, Options& options) {
                    selection.min_xid_age);
   group.add_number({"--min-mxid-age", "N", "Only tables with at least this multixact age"},
                    selection.min_mxid_age);
+  group.add_value({"--order", "age|benefit", "Oldest tables first, or most dead space"},
+                  order_choice("--order"), [&options](const std::string& word) {
+                    options.order = parse_order(word).value_or(Order::age);
+                  });
 }
 
 void add_vacuum_flags(CLI::App& app, Options& options) {
@@ -133,6 +137,8 @@ void add_vacuum_flags(CLI::App& app, Options& options) {
                     options.time_limit = std::chrono::milliseconds(std::llround(std::stod(limit)));
                   });
   group.add_switch("--dry-run", "Change nothing; show the plan and its needs", options.dry_run,
+                   true);
+  group.add_switch("--estimate", "That plan from a sample; the server may run", options.estimate,
                    true);
 }
 
@@ -176,6 +182,8 @@ void add_safety_flags(CLI::App& app, Options& options) {
 void add_forensic_flags(CLI::App& app, Options& options) {
   FlagGroup group(app, "Forensics");
   group.add_switch("--check", "Search for damage; change nothing", options.mode, Mode::check);
+  group.add_switch("--heapallindexed", "With --check: find rows that a btree lacks",
+                   options.heap_all_indexed, true);
   group.add_switch("--repair", "Mend damage; needs --undo-file", options.mode, Mode::repair);
   group.add_switch("--discard-damaged", "With --repair: give up unreadable rows",
                    options.discard_damaged, true);

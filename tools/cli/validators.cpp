@@ -97,4 +97,16 @@ CLI::Validator wal_compression_choice(const std::string& flag) {
                    [](const std::string& text) { return parse_wal_compression(text).has_value(); });
 }
 
+std::optional<Order> parse_order(std::string_view text) {
+  const std::string word = ascii_lower(text);
+  if (word == "age") return Order::age;
+  if (word == "benefit") return Order::benefit;
+  return std::nullopt;
+}
+
+CLI::Validator order_choice(const std::string& flag) {
+  return validator(flag, "age or benefit",
+                   [](const std::string& text) { return parse_order(text).has_value(); });
+}
+
 }  // namespace pgpvac::cli

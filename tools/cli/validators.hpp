@@ -35,4 +35,7 @@ CLI::Validator index_cleanup_choice(const std::string& flag);
 std::optional<WalCompression> parse_wal_compression(std::string_view text);
 CLI::Validator wal_compression_choice(const std::string& flag);
 
+std::optional<Order> parse_order(std::string_view text);
+CLI::Validator order_choice(const std::string& flag);
+
 }  // namespace pgpvac::cli
