@@ -72,8 +72,12 @@ std::optional<std::string> find_below(const std::string& folder, int depth) {
 
 std::string locate(const std::string& given) {
   if (!path_exists(given)) {
-    throw Error("the data directory does not exist", given,
-                "Give the folder that holds PG_VERSION; SHOW data_directory prints it.");
+    // vacuumdb takes a database's name in this place.
+    const bool is_bare_name = given.find('/') == std::string::npos;
+    throw Error(
+        "the data directory does not exist", given,
+        fmt::format("Give the folder that holds PG_VERSION; SHOW data_directory prints it.{}",
+                    is_bare_name ? " A database is selected with -d." : ""));
   }
   std::string root = canonical_path(given);
   // A database's folder has a PG_VERSION too.

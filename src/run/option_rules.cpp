@@ -24,6 +24,7 @@ constexpr Range kRanges[] = {
     {"--min-mxid-age", 0, kMaxInt, "a whole number from 0 to 2147483647", command_line,
      command_line},
     {"--jobs", 1, kMaxJobs, "a whole number from 1 to 256"},
+    {"--parallel", 0, kMaxJobs, "a whole number from 0 to 256", command_line, command_line},
     {"--memory", kMinMemoryBytes, kMaxMemoryBytes,
      "a size from 64 kB to 32 GB, in B, kB, MB, GB or TB"},
     {"--chunk-blocks", 1, kMaxInt, "a whole number from 1 to 2147483647", everyone, command_line},
@@ -58,6 +59,7 @@ std::map<std::string_view, bool> flags_in(const Options& options) {
           {"--undo-file", !options.undo_file.empty()},
           {"--salvage", !options.salvage_directory.empty()},
           {"--dry-run", options.dry_run},
+          {"--estimate", options.estimate},
           {"--full", options.full},
           {"--only-indexes", options.only_indexes},
           {"--low-space", options.low_space},
@@ -83,6 +85,15 @@ void require_in_range(const Options& options) {
   }
 }
 
+// The flags that narrow the selection, and `others`.
+std::vector<std::string_view> selection_and(std::initializer_list<std::string_view> others) {
+  std::vector<std::string_view> flags = {"--rel",         "--table",          "--dbname",
+                                         "--schema",      "--exclude-schema", "--min-xid-age",
+                                         "--min-mxid-age"};
+  flags.insert(flags.end(), others);
+  return flags;
+}
+
 Error refusal(const Exclusion& exclusion, std::string_view other) {
   return {fmt::format("{} cannot be used with {}: {}", exclusion.flag, other, exclusion.reason), "",
           std::string(exclusion.next_step)};
@@ -99,6 +110,11 @@ const Range& range_of(std::string_view flag) {
 // When several rules are broken, the user is told of the first.
 std::span<const Exclusion> exclusions() {
   static const std::vector<Exclusion> kExclusions = {
+      {"--estimate",
+       {"--check", "--repair", "--undo", "--export", "--file", "--recover-only"},
+       "an estimate plans a vacuum or --full, and nothing else",
+       "Leave --estimate out. To try a repair or an undo, stop the server and add --dry-run.",
+       everyone},
       {"--check",
        {"--repair", "--undo"},
        "a check changes nothing",
@@ -114,11 +130,7 @@ std::span<const Exclusion> exclusions() {
        "an undo only puts bytes back",
        "Run one after the other.",
        everyone},
-      {"--undo",
-       {"--rel", "--table", "--dbname", "--schema", "--exclude-schema", "--min-xid-age",
-        "--min-mxid-age"},
-       "an undo takes a whole run back",
-       "Leave the selection out.",
+      {"--undo", selection_and({}), "an undo takes a whole run back", "Leave the selection out.",
        command_line},
       // In the library an undo's file is Options::undo_file, so the rule on --undo-file binds it.
       {"--undo",
@@ -158,12 +170,9 @@ std::span<const Exclusion> exclusions() {
        "an export changes nothing anyway",
        "Leave --dry-run out.",
        command_line},
-      {"--file",
-       {"--rel", "--table", "--dbname", "--schema", "--exclude-schema", "--min-xid-age",
-        "--min-mxid-age", "--full", "--undo-file", "--recover", "--promote"},
+      {"--file", selection_and({"--full", "--undo-file", "--recover", "--promote"}),
        "a lone file is only read, and has no catalogs",
-       "Leave it out, or give the data directory in place of --file.",
-       command_line},
+       "Leave it out, or give the data directory in place of --file.", command_line},
       {"--file",
        {"--repair"},
        "a lone file is only read",
@@ -175,10 +184,8 @@ std::span<const Exclusion> exclusions() {
        "Leave --deep out, or give the data directory in place of --file.",
        everyone},
       {"--recover-only",
-       {"--check", "--repair", "--undo", "--export", "--full", "--freeze", "--rel", "--table",
-        "--dbname", "--schema", "--exclude-schema", "--min-xid-age", "--min-mxid-age"},
-       "it recovers the whole cluster, and does nothing else",
-       "Run one after the other.",
+       selection_and({"--check", "--repair", "--undo", "--export", "--full", "--freeze"}),
+       "it recovers the whole cluster, and does nothing else", "Run one after the other.",
        command_line},
       {"--recover-only",
        {"--dry-run", "--undo-file", "--salvage"},
@@ -211,6 +218,26 @@ std::span<const Exclusion> exclusions() {
        "Copy the directory if you may need it as it is. Then recover it in one run, and use "
        "--undo-file in the next.",
        everyone},
+      {"--cluster",
+       {"--pgdata", "--file"},
+       "each of them says what to work on",
+       "Choose one.",
+       command_line},
+      {"--all",
+       {"--dbname"},
+       "one selects every database, and the other only some",
+       "Choose one.",
+       command_line},
+      {"--index-cleanup",
+       {"--no-index-cleanup", "--force-index-cleanup"},
+       "they set the same thing",
+       "Choose one.",
+       command_line},
+      {"--no-index-cleanup",
+       {"--force-index-cleanup"},
+       "they ask for opposite things",
+       "Choose one.",
+       command_line},
       {"--quiet", {"--verbose"}, "they ask for opposite things", "Choose one.", command_line},
   };
   return kExclusions;
@@ -227,6 +254,11 @@ std::span<const Need> needs() {
        {"--repair"},
        "--remove-orphans works only with --repair",
        "--check lists the files. To remove them, add --repair --undo-file FILE.",
+       command_line},
+      {"--heapallindexed",
+       {"--check"},
+       "--heapallindexed works only with --check",
+       "Add --check. A row that an index lacks is brought back by REINDEX, and not by --repair.",
        command_line},
       {"--deep",
        {"--salvage"},
@@ -255,11 +287,6 @@ std::span<const Need> needs() {
        "Add --full.",
        everyone},
       {"--low-space", {"--full"}, "--low-space works only with --full", "Add --full.", everyone},
-      {"--min-bloat",
-       {"--full", "--dry-run"},
-       "--min-bloat works only with --full or --dry-run",
-       "Add --full to rewrite the tables that would shrink by that much.",
-       command_line},
       {"--repair",
        {"--undo-file", "--dry-run"},
        "--repair needs --undo-file, so that the repair can be taken back",

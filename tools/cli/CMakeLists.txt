@@ -1,12 +1,13 @@
-add_library(pgpvac_cli STATIC command_line.cpp flags.cpp validators.cpp)
+add_library(pgpvac_cli STATIC command_line.cpp flags.cpp vacuumdb.cpp validators.cpp)
 target_include_directories(pgpvac_cli PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(pgpvac_cli PUBLIC pgpvac_base PRIVATE pgpvac_run CLI11::CLI11)
 target_compile_definitions(pgpvac_cli PRIVATE PGPVAC_VERSION="${PROJECT_VERSION}")
 # It runs once, and optimising CLI11's templates any further only slows the build.
 target_compile_options(pgpvac_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
-add_library(pgpvac_main OBJECT main.cpp process.cpp)
+add_library(pgpvac_main OBJECT log_file.cpp main.cpp process.cpp)
 target_link_libraries(pgpvac_main PUBLIC pgpvac_cli pgpvac_report pgpvac_run)
+target_compile_definitions(pgpvac_main PRIVATE PGPVAC_VERSION="${PROJECT_VERSION}")
 
 add_executable(pgpvac-offline)
 target_link_libraries(pgpvac-offline PRIVATE pgpvac_main)

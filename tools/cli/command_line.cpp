@@ -1,6 +1,7 @@
 #include "cli/command_line.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -8,7 +9,9 @@
 
 #include "base/error.hpp"
 #include "base/nearest_names.hpp"
+#include "catalog/names.hpp"
 #include "cli/flags.hpp"
+#include "cli/vacuumdb.hpp"
 #include "cli/validators.hpp"
 #include "run/option_rules.hpp"
 
@@ -41,8 +44,9 @@ class HelpFormatter : public CLI::Formatter {
     return Formatter::make_group(std::move(title), positional, std::move(options)).substr(1);
   }
   std::string make_option_name(const CLI::Option* option, bool /*positional*/) const override {
-    const std::vector<std::string>& letters = option->get_snames();
-    return (letters.empty() ? "" : "-" + letters.front() + ", ") + option->get_name();
+    std::string names;
+    for (const std::string& letter : option->get_snames()) names += fmt::format("-{}, ", letter);
+    return names + option->get_name();
   }
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_type_name().empty() ? "" : " " + option->get_type_name();
@@ -65,20 +69,21 @@ std::string version() {
                      kNewestMajor);
 }
 
-// People who know vacuumdb will try its flags, so those get advice of their own.
 std::string advice_on_unknown(const CLI::App& app, const std::string& word) {
+  if (const auto advice = advice_for_vacuumdb_users(word)) return std::string(*advice);
   const std::string flag = word.substr(0, word.find('='));
-  if (flag == "-a" || flag == "--all")
-    return "Leave it out: with no selection, every database is vacuumed.";
-  if (flag == "-f" || flag == "--full") return "VACUUM FULL needs the server.";
-  if (flag == "-z" || flag == "-Z" || flag.starts_with("--analyze")) {
-    return "ANALYZE needs the server. Once it runs again: vacuumdb -a --analyze-only";
-  }
   if (!flag.starts_with("--")) return kSeeHelp;
   NearestNames nearest(flag.substr(2));
   for (const CLI::Option* option : app.get_options())
     nearest.consider(option->get_single_name(), option->get_name());
   return nearest.suggestion(kSeeHelp);
+}
+
+// To vacuumdb, "-P 4" and "-P4" ask for four workers. CLI11 leaves "4" or "-4" of them.
+bool is_count_after_progress(const CLI::App& app, std::string_view word) {
+  if (app.count("--progress") == 0 || ::access(std::string(word).c_str(), F_OK) == 0) return false;
+  if (word.starts_with('-')) word.remove_prefix(1);
+  return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 // A word that CLI11 did not recognise is the data directory or, with a dash, an unknown option.
@@ -87,6 +92,9 @@ void take_leftovers(const CLI::App& app, Options& options) {
   for (const std::string& word : app.remaining()) {
     if (word == "--" && !flags_ended) {
       flags_ended = true;
+    } else if (is_count_after_progress(app, word)) {
+      throw Error("-P shows progress, and takes no number", "",
+                  "For a number of workers, give --parallel N or -j N.");
     } else if (word.starts_with('-') && !flags_ended) {
       throw Error(fmt::format("unknown option {}", word), "", advice_on_unknown(app, word));
     } else {
@@ -128,6 +136,12 @@ std::string parse(CLI::App& app, std::span<const char* const> arguments, Options
   return "";
 }
 
+std::string as_one_line(std::span<const char* const> arguments) {
+  std::string line;
+  for (const char* word : arguments) line += (line.empty() ? "" : " ") + catalog::for_shell(word);
+  return line;
+}
+
 }  // namespace
 
 Invocation parse_command_line(std::span<const char* const> arguments, const char* pgdata) {
@@ -139,18 +153,25 @@ Invocation parse_command_line(std::span<const char* const> arguments, const char
   add_rules(app);
   app.set_version_flag("-V,--version", version(), "Show the version and the supported majors")
       ->group(kOutputGroup);
-  app.set_help_flag("-h,--help", "Show this help")->group(kOutputGroup);
+  app.set_help_flag("-h,-?,--help", "Show this help")->group(kOutputGroup);
 
   Options& options = invocation.options;
   if (std::string answer = parse(app, arguments, options); !answer.empty())
     return {.answer = std::move(answer)};
   take_leftovers(app, options);
   option_rules::require_compatible(options);
-  if (!options.heap_file.empty()) return invocation;
+  invocation.command = as_one_line(arguments);
+  if (invocation.cluster && !options.data_directory.empty()) {
+    throw Error("--cluster cannot be used with a data directory", options.data_directory,
+                "Name the cluster in one way. Select a database with -d.");
+  }
+  if (!options.heap_file.empty() || invocation.cluster) return invocation;
   if (options.data_directory.empty() && pgdata != nullptr) options.data_directory = pgdata;
   if (options.data_directory.empty()) {
     throw Error("no data directory given", "",
-                fmt::format("Give it as DATADIR, with -D or in $PGDATA. {}", kSeeHelp));
+                fmt::format("Give it as DATADIR, with -D or in $PGDATA, or name a Debian cluster "
+                            "with --cluster. {}",
+                            kSeeHelp));
   }
   return invocation;
 }

@@ -1,9 +1,11 @@
 // From the program's arguments to what it should do.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
+#include "datadir/debian_cluster.hpp"
 #include "pgpvac/options.hpp"
 
 namespace pgpvac::cli {
@@ -16,6 +18,9 @@ struct Invocation {
   bool verbose = false;
   bool quiet = false;
   std::string answer;  // to --help or --version: print it, and do not run
+  std::optional<datadir::DebianCluster> cluster;  // in place of options.data_directory
+  std::string log_file;
+  std::string command;  // as it could be typed again, for the log
 };
 
 // `arguments` begin with the program's name. `pgdata` is the environment's variable, or null.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
@@ -33,6 +34,11 @@ class FlagGroup {
   void add_switch(const std::string& names, const std::string& help, Field& field, Field value) {
     const auto set = [&field, value] { field = value; };
     app_.add_flag_callback(names, set, help)->disable_flag_override()->group(title_);
+  }
+
+  // One that sets nothing by itself.
+  void add_plain_switch(const std::string& names, const std::string& help) {
+    app_.add_flag(names, help)->disable_flag_override()->group(title_);
   }
 
   template <typename Field>
@@ -82,11 +88,16 @@ class FlagGroup {
   std::string title_;
 };
 
-void add_selection_flags(CLI::App& app, Options& options) {
+void add_selection_flags(CLI::App& app, Invocation& invocation) {
+  Options& options = invocation.options;
   FlagGroup group(app, "Selection (with none: every table of every database, oldest first)");
   Selection& selection = options.selection;
   group.add_text({"-D,--pgdata", "DATADIR", "The data directory; default: $PGDATA"},
                  [&options](const std::string& path) { set_data_directory(options, path); });
+  group.add_value({"--cluster", "VERSION/NAME", "A Debian cluster, in place of DATADIR"},
+                  cluster_name("--cluster"), [&invocation](const std::string& name) {
+                    invocation.cluster = datadir::DebianCluster::parse(name);
+                  });
   group.add_value({"--rel", "N", "A table by OID, or else file number; repeatable"},
                   number_in_range("--rel", Notation::whole), [&selection](const std::string& oid) {
                     selection.relations.push_back(static_cast<std::uint32_t>(std::stoul(oid)));
@@ -94,8 +105,9 @@ void add_selection_flags(CLI::App& app, Options& options) {
   group.add_text({"-t,--table", "[SCHEMA.]NAME", "A table by name, quoted as in SQL; repeatable"},
                  selection.tables);
   group.add_text({"-d,--dbname", "NAME", "Only this database; repeatable"}, selection.databases);
-  group.add_text({"--schema", "NAME", "Only tables in this schema; repeatable"}, selection.schemas);
-  group.add_text({"--exclude-schema", "NAME", "No tables in this schema; repeatable"},
+  group.add_text({"-n,--schema", "NAME", "Only tables in this schema; repeatable"},
+                 selection.schemas);
+  group.add_text({"-N,--exclude-schema", "NAME", "No tables in this schema; repeatable"},
                  selection.excluded_schemas);
   group.add_number({"--min-xid-age", "N", "Only tables with at least this XID age"},
                    selection.min_xid_age);
@@ -223,17 +235,37 @@ void add_output_flags(CLI::App& app, Invocation& invocation) {
   group.add_switch("-v,--verbose", "Report each table, index and phase", invocation.verbose, true);
   group.add_switch("-q,--quiet", "Print only problems, warnings and errors", invocation.quiet,
                    true);
+  group.add_text({"--log-file", "FILE", "Append messages and the report, with times"},
+                 invocation.log_file);
+}
+
+// Other spellings of flags above. --all gets its effect once the whole selection is known.
+void add_vacuumdb_flags(CLI::App& app, Options& options) {
+  FlagGroup group(app, "As in vacuumdb");
+  group.add_plain_switch("-a,--all", "Every database; with -t, that table in each");
+  group.add_switch("--no-index-cleanup", "As --index-cleanup off", options.index_cleanup,
+                   std::optional(IndexCleanup::off));
+  group.add_switch("--force-index-cleanup", "As --index-cleanup on", options.index_cleanup,
+                   std::optional(IndexCleanup::on));
+  group.add_value({"--parallel", "N", "As --jobs, which wins if both are given"},
+                  number_in_range("--parallel", Notation::whole),
+                  [&app, &options](const std::string& count) {
+                    // To vacuumdb, zero means that one process does all the work.
+                    if (app.count("--jobs") == 0) options.jobs = std::max(std::stoi(count), 1);
+                  });
+  group.add_plain_switch("--skip-locked", "No effect: a run never waits for a lock");
 }
 
 }  // namespace
 
 void add_flags(CLI::App& app, Invocation& invocation) {
-  add_selection_flags(app, invocation.options);
+  add_selection_flags(app, invocation);
   add_vacuum_flags(app, invocation.options);
   add_rewrite_flags(app, invocation.options);
   add_safety_flags(app, invocation.options);
   add_forensic_flags(app, invocation.options);
   add_export_flags(app, invocation.options);
+  add_vacuumdb_flags(app, invocation.options);
   add_output_flags(app, invocation);
 }
 

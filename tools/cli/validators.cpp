@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "datadir/debian_cluster.hpp"
 #include "run/option_rules.hpp"
 
 namespace pgpvac::cli {
@@ -66,6 +67,12 @@ CLI::Validator number_in_range(const std::string& flag, Notation notation) {
 CLI::Validator not_empty(const std::string& flag) {
   return validator(flag, "a value that is not empty",
                    [](const std::string& text) { return !text.empty(); });
+}
+
+CLI::Validator cluster_name(const std::string& flag) {
+  return validator(
+      flag, "a version and a name as pg_lsclusters lists them, such as 15/main",
+      [](const std::string& text) { return datadir::DebianCluster::parse(text).has_value(); });
 }
 
 std::optional<IndexCleanup> parse_index_cleanup(std::string_view text) {

@@ -29,6 +29,8 @@ CLI::Validator number_in_range(const std::string& flag, Notation notation);
 // $PGDATA.
 CLI::Validator not_empty(const std::string& flag);
 
+CLI::Validator cluster_name(const std::string& flag);
+
 std::optional<IndexCleanup> parse_index_cleanup(std::string_view text);
 CLI::Validator index_cleanup_choice(const std::string& flag);
 

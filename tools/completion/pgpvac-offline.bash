@@ -1,6 +1,13 @@
 # shellcheck shell=bash
 # Completion of pgpvac-offline for bash.
 
+_pgpvac_offline_clusters() {
+  local root=${PG_CLUSTER_CONF_ROOT:-/etc/postgresql} file
+  for file in "$root"/*/*/postgresql.conf; do
+    [[ -e $file ]] && file=${file#"$root"/} && echo "${file%/*}"
+  done
+}
+
 _pgpvac_offline() {
   local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} source=(-d)
   # Bash splits --flag=value into three words.
@@ -13,11 +20,14 @@ _pgpvac_offline() {
   COMPREPLY=()
   case $flag in
     -D | --pgdata | --pg-bindir | --salvage | --export) ;;
-    --config-file | --undo-file | --undo | --file | --toast-file) source=(-f) ;;
+    --config-file | --undo-file | --undo | --file | --toast-file | --log-file) source=(-f) ;;
+    --cluster) source=(-W "$(_pgpvac_offline_clusters)") ;;
+    --order) source=(-W 'age benefit') ;;
     --index-cleanup) source=(-W 'auto on off') ;;
     --wal-compression) source=(-W 'auto off pglz lz4 zstd') ;;
-    --rel | -t | --table | -d | --dbname | --schema | --exclude-schema | --min-xid-age | \
-      --min-mxid-age | -j | --jobs | --memory | --chunk-blocks | --eager-freeze-failure-rate | \
+    --rel | -t | --table | -d | --dbname | -n | --schema | -N | --exclude-schema | \
+      --min-xid-age | --min-mxid-age | -j | --jobs | --parallel | --memory | --chunk-blocks | \
+      --eager-freeze-failure-rate | \
       --cost-delay | --cost-limit | --time-limit | --min-bloat | --columns) return ;;
     *)
       [[ $word != -* ]] || source=(-W '
@@ -28,6 +38,8 @@ _pgpvac_offline() {
         --no-wal --wal-compression --force --no-sync --recover --promote --pg-bindir --config-file
         --follow-links --check --repair --discard-damaged --undo-file --undo --salvage
         --recover-only --remove-orphans --export --deep --columns --file --toast-file
+        --cluster --order --estimate --heapallindexed --log-file
+        --all --no-index-cleanup --force-index-cleanup --parallel --skip-locked
         --json --progress --verbose --quiet --version --help')
       ;;
   esac

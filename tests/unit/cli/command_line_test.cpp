@@ -147,6 +147,36 @@ TEST_CASE("--wal-compression takes the server's words, and auto") {
   CHECK(method("zstd") == WalCompression::zstd);
 }
 
+TEST_CASE("vacuumdb's spellings") {
+  CHECK(parse({"--no-index-cleanup"}).options.index_cleanup == IndexCleanup::off);
+  CHECK(parse({"--force-index-cleanup"}).options.index_cleanup == IndexCleanup::on);
+  CHECK(parse({"--parallel", "3"}).options.jobs == 3U);
+  CHECK(parse({"--parallel=0"}).options.jobs == 1U);
+  CHECK(parse({"--parallel", "3", "-j", "2"}).options.jobs == 2U);
+  CHECK(parse({"-j", "2", "--parallel", "3"}).options.jobs == 2U);
+  const Options options = parse({"-aF", "--skip-locked", "-n", "in", "-Nout"}).options;
+  CHECK(options.freeze);
+  CHECK(options.selection.databases.empty());
+  CHECK(options.selection.schemas == Names{"in"});
+  CHECK(options.selection.excluded_schemas == Names{"out"});
+  CHECK(parse({"-?"}).answer == parse({"--help"}).answer);
+}
+
+TEST_CASE("--cluster takes both of pg_ctlcluster's forms, and wins over PGDATA") {
+  for (const char* name : {"15/my-db", "15-my-db"}) {
+    const Invocation given = parse({"--cluster", name});
+    const auto cluster = given.cluster.value_or(datadir::DebianCluster{});
+    CHECK(Names{cluster.version, cluster.name} == Names{"15", "my-db"});
+    CHECK(given.options.data_directory.empty());
+  }
+}
+
+TEST_CASE("--estimate takes the flags of the run that it plans") {
+  CHECK(parse({"--estimate", "--recover", "--promote", "--salvage", "s"}).options.estimate);
+  CHECK(parse({"--estimate", "--full", "--min-bloat", "5", "--undo-file", "u"}).options.estimate);
+  CHECK(parse({"--estimate", "--dry-run", "--order", "benefit"}).options.order == Order::benefit);
+}
+
 TEST_CASE("each switch turns its own option and no other") {
   const std::vector<std::pair<std::string, bool Options::*>> switches = {
       {"--freeze", &Options::freeze},
@@ -212,9 +242,24 @@ TEST_CASE("wrong usage names the fault") {
       {{"--dryrun"}, "unknown option --dryrun"},
       {{"--dryrun"}, "Did you mean --dry-run?"},
       {{"--job=4"}, "Did you mean --jobs"},
-      {{"--all"}, "every database"},
+      {{"--all", "-d", "x"}, "--all cannot be used with --dbname"},
+      {{"-Upostgres"}, "connects to no server"},
+      {{"--port=5432"}, "connects to no server"},
+      {{"--buffer-usage-limit", "1MB"}, "no buffer pool"},
+      {{"-avz"}, "--analyze-only"},
+      {{"-P", "4"}, "--parallel N"},
+      {{"-P16"}, "--parallel N"},
+      {{"--parallel", "257"}, "from 0 to 256"},
+      {{"--cluster", "main"}, "such as 15/main"},
+      {{"--cluster", "15"}, "such as 15/main"},
+      {{"--cluster", "15/"}, "such as 15/main"},
+      {{"--cluster", "15/../main"}, "such as 15/main"},
+      {{"--cluster", "15/main", "dir"}, "--cluster cannot be used with a data directory"},
+      {{"--heapallindexed"}, "only with --check"},
+      {{"--order", "size"}, "age or benefit"},
+      {{"--estimate", "--recover", "--undo-file", "u"}, "cannot be undone"},
       {{"-z"}, "--analyze-only"},
-      {{"-n"}, "unknown option -n"},
+      {{"-x"}, "unknown option -x"},
       {{"--no-wal=false"}, "no-wal"},
       {{""}, "DATADIR"},
       {{"-t", ""}, "--table"},
@@ -244,9 +289,11 @@ TEST_CASE("wrong usage names the fault") {
 
 TEST_CASE("every exclusion is refused with its own reason, in either order") {
   const std::set<std::string> with_value = {
-      "--undo",   "--undo-file",      "--salvage",     "--rel",          "--table",  "--dbname",
-      "--schema", "--exclude-schema", "--min-xid-age", "--min-mxid-age", "--export", "--file"};
+      "--undo",   "--undo-file", "--salvage",        "--rel",          "--table",
+      "--dbname", "--schema",    "--exclude-schema", "--min-xid-age",  "--min-mxid-age",
+      "--export", "--file",      "--pgdata",         "--index-cleanup"};
   const auto word = [&](std::string_view flag) {
+    if (flag == "--cluster") return std::string("--cluster=15/main");
     return std::string(flag) + (with_value.contains(std::string(flag)) ? "=1" : "");
   };
   for (const option_rules::Exclusion& rule : option_rules::exclusions()) {
