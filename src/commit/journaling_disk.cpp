@@ -77,8 +77,8 @@ void JournalingDisk::remove_folder(const std::string& path) {
   target_.remove_folder(path);
 }
 
-void JournalingDisk::preserve(const std::string& path) {
-  save_whole(path);
+void JournalingDisk::preserve(std::span<const std::string> paths) {
+  for (const std::string& path : paths) save_whole(path);
   make_entries_durable();
 }
 

@@ -35,7 +35,8 @@ class JournalingDisk final : public Disk {
   bool saves_before_images() const override { return true; }
 
   // Saves a whole file in the journal, durably, without changing it.
-  void preserve(const std::string& path);
+  void preserve(const std::string& path) { preserve({&path, 1}); }
+  void preserve(std::span<const std::string> paths);
   std::uint64_t journal_bytes() const { return state_->end.load() - JournalHeader::kSize; }
   // Drops all entries. The changes that they guard must be durable, and nobody may be writing.
   void clear();

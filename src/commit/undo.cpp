@@ -84,6 +84,17 @@ void UndoFile::begin() {
   journal_.preserve(directory_.path(ControlFile::kPath));
 }
 
+// The undo file never shrinks, so filling its disk could keep the server from starting.
+void UndoFile::preserve(std::span<const std::string> paths) {
+  constexpr std::uint64_t kSpareBytes = std::uint64_t{1} << 20;
+  std::uint64_t bytes = kSpareBytes;
+  for (const std::string& path : paths) bytes += file_size(path).value_or(0);
+  if (filesystem_of(path_).available_bytes < bytes)
+    throw system_error("add to the undo file", path_, ENOSPC);
+  journal_.preserve(paths);
+  journal_.seal();
+}
+
 void UndoFile::remove() {
   if (created_) own_disk_.remove(path_);
 }

@@ -14,6 +14,7 @@
 #include "modes/rewrite/rewrite.hpp"
 #include "modes/vacuum/blockers.hpp"
 #include "run/forecast.hpp"
+#include "run/handover.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/opening.hpp"
@@ -54,7 +55,20 @@ class FullRun {
         tables_(select_unfinished_tables(context, *cluster_)),
         policy_(choose_policy(context, *cluster_)) {}
 
+  // A stop or a refusal between two stages leaves the earlier ones done.
   void run() {
+    try {
+      run_stages();
+    } catch (...) {
+      if (access_ && context_.ledger.has_written) hand_over(context_, *cluster_, *access_);
+      throw;
+    }
+    hand_over(context_, *cluster_, access());
+    finish();
+  }
+
+ private:
+  void run_stages() {
     const bool lacks_xids = !commit::may_take_xids(cluster_->control().checkpoint());
     const bool freezes_first = lacks_xids && !options_.only_indexes;
     if (freezes_first) freeze_first();
@@ -77,10 +91,8 @@ class FullRun {
                     frees_horizons(means, schedule))) {
       vacuum_rest(rest);
     }
-    finish();
   }
 
- private:
   // Nothing is left to refuse when this is first called.
   WriteAccess& access() {
     if (access_) return *access_;
@@ -91,8 +103,9 @@ class FullRun {
 
   // The earlier clusters stay, as the schedule and the lock refer to them.
   Tables open_anew(const Tables& tables) {
-    cluster_ = later_.emplace_back(open_again(context_, *cluster_)).get();
-    read_catalogs(*cluster_, context_.settings.scope.selection, unheard_);
+    Cluster& anew = *later_.emplace_back(open_again(context_, *cluster_));
+    read_catalogs(anew, context_.settings.scope.selection, unheard_);
+    cluster_ = &anew;
     // The selection could now mean other tables, as it may name file numbers and ages.
     Tables same;
     for (const auto& [database, table] : tables) {

@@ -74,6 +74,7 @@ std::uint64_t WriteAccess::in_session(const datadir::DataDirectory& directory,
     ledger.forecast.compressible_wal_bytes += session.compressible_wal_bytes();
   } catch (const std::exception& error) {
     if (!has_started) throw;
+    has_failed_ = true;
     const Failure failure = describe(error);
     const bool is_restored = restore(session, has_begun, error);
     throw Error(failure.cause, failure.place,
@@ -102,6 +103,19 @@ void WriteAccess::before_sessions(std::uint64_t system_identifier, const Mending
                 failure.next_step + " No row was touched. Run again with a new undo file.");
   }
   has_finished_a_session_ = true;
+}
+
+// Without a session there is no run stamp, beside which alone an undo file is accepted.
+void WriteAccess::after_sessions(std::span<const commit::WholeFile> files) {
+  if (!has_finished_a_session_) return;
+  lock_->verify();
+  if (undo_) {
+    std::vector<std::string> paths;
+    for (const commit::WholeFile& file : files)
+      paths.insert(paths.end(), {file.draft_path, file.path});
+    undo_->preserve(paths);
+  }
+  commit::replace_whole_files(disk(), files);
 }
 
 // Tries to leave the directory as the session found it, and returns whether it did. That takes

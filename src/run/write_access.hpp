@@ -4,6 +4,7 @@
 #include "commit/local_disk.hpp"
 #include "commit/session.hpp"
 #include "commit/undo.hpp"
+#include "commit/whole_files.hpp"
 #include "datadir/server_lock.hpp"
 #include "run/context.hpp"
 
@@ -36,6 +37,12 @@ class WriteAccess {
   using Mending = std::function<void(commit::Disk&, RunStamp)>;
   void before_sessions(std::uint64_t system_identifier, const Mending& change);
 
+  // Replaces files once the last session has shut down, with the undo file if there is one. An
+  // Error leaves each file old or new, and the cluster shut down.
+  void after_sessions(std::span<const commit::WholeFile> files);
+  // Whether a session has ended with an Error after it had begun to write.
+  bool has_failed() const { return has_failed_; }
+
  private:
   bool restore(commit::Session& session, bool has_begun, const std::exception& error);
   std::string aftermath(const commit::Policy& policy, const std::exception& error);
@@ -45,6 +52,7 @@ class WriteAccess {
   const bool keeps_undo_file_;
   std::uint64_t run_id_ = 0;
   bool has_finished_a_session_ = false;
+  bool has_failed_ = false;
   std::optional<datadir::ServerLock> lock_;
   commit::LocalDisk local_;
   std::unique_ptr<commit::Disk> wrapped_;

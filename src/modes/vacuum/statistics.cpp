@@ -1,5 +1,6 @@
 #include "modes/vacuum/statistics.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "modes/vacuum/recent_xids.hpp"
@@ -43,6 +44,16 @@ catalog::Statistics table_statistics(const cluster::Cluster& cluster, const Tabl
   return statistics;
 }
 
+// VACUUM does not count the dead line pointers that it chooses or is told to keep, so that
+// autovacuum does not come straight back. Those that only this program had to keep are counted,
+// because the server can free them.
+bool keeps_more_than_server(const TableJob& job, const Tallies& tallies) {
+  if (job.settings.index_cleanup == IndexCleanup::off || tallies.of(job).failsafe) return false;
+  return std::ranges::any_of(job.indexes, [&](const IndexJob& index) {
+    return index.method == nullptr || tallies.of(index).damaged;
+  });
+}
+
 }  // namespace
 
 NewStatistics new_statistics(const cluster::Cluster& cluster, const Plan& plan,
@@ -63,6 +74,25 @@ NewStatistics new_statistics(const cluster::Cluster& cluster, const Plan& plan,
   }
   keep_recent_xids(plan, cluster.transactions.next_xid().xid(), statistics);
   return statistics;
+}
+
+RowsByTable count_rows(const Plan& plan, const Tallies& tallies) {
+  constexpr float kMostRows = 1e15F;  // pg_class may hold any number
+  RowsByTable tables;
+  for (const TableJob& job : plan.tables) {
+    const TableTally& tally = tallies.of(job);
+    if (!tally.finished || tally.cut_off) continue;
+    RowCounts& rows = tables[key_of(*job.relation)];
+    if (tally.heap.pages_scanned >= job.end.value) {
+      rows.live = tally.heap.live;  // a float would round it
+    } else if (const auto estimate = estimate_rows(job, tally.heap);
+               estimate && *estimate < kMostRows) {
+      rows.live = static_cast<std::uint64_t>(*estimate);
+    }
+    rows.dead = tally.heap.not_removable +
+                (keeps_more_than_server(job, tallies) ? tally.heap.dead_pointers_kept : 0);
+  }
+  return tables;
 }
 
 }  // namespace pgpvac::vacuum

@@ -71,7 +71,8 @@ Result vacuum(const cluster::Cluster& cluster, const Plan& plan, workers::Runtim
       .holding_horizons = holding_horizons(plan, tallies),
       .ages = cluster.ages(session.next_checkpoint()),
       .written = dry_run ? counted_footprint(cluster, plan, tallies) : commit::Footprint{},
-      .seconds_delayed = scheduler.seconds_delayed()};
+      .seconds_delayed = scheduler.seconds_delayed(),
+      .rows = count_rows(plan, tallies)};
   result.blockers = find_blockers(cluster, result.holding_horizons);
   if (auto note = dry_run ? std::nullopt : note_on_free_space(plan, tallies, statistics))
     result.notes.push_back(std::move(*note));
