@@ -20,22 +20,16 @@ void ForkStore::commit(const WalRecordSpec& record, std::span<const storage::Pag
     for (const storage::PageEdit& edit : edits)
       never_written_.insert_or_assign(edit.block, *edit.page);
   }
-  batcher_.commit(target_, record, edits);
-  count_writes(edits.size());
+  pacer_.charge_writes(edits.size(), [&] { batcher_.commit(target_, record, edits); });
+  pages_written_ += edits.size();
 }
 
 void ForkStore::commit_draft(BlockNumber block, const WalRecordSpec& record) {
-  if (diverted_ != nullptr) {
-    diverted_->commit_draft(block, record);
-  } else {
+  pacer_.charge_writes(1, [&] {
+    if (diverted_ != nullptr) return diverted_->commit_draft(block, record);
     batcher_.commit_draft(target_, block, record);
-  }
-  count_writes(1);
-}
-
-void ForkStore::count_writes(std::size_t pages) {
-  pages_written_ += pages;
-  pacer_.charge_writes(pages);
+  });
+  ++pages_written_;
 }
 
 }  // namespace pgpvac::commit

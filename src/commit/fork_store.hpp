@@ -34,8 +34,6 @@ class ForkStore final : public storage::PageStore, public storage::PageSink {
   std::uint64_t pages_written() const { return pages_written_; }
 
  private:
-  void count_writes(std::size_t pages);
-
   storage::PageReader& file_;
   Batcher& batcher_;
   Target target_;

@@ -1,6 +1,7 @@
 #include "workers/requests.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace pgpvac::workers {
 
@@ -10,9 +11,9 @@ std::atomic<Requests::Flags*> Requests::current_flags{&early_flags};
 Requests::Requests(std::optional<std::chrono::milliseconds> time_limit) {
   using std::chrono::milliseconds;
   constexpr milliseconds kTimeToStop{2000};
-  if (time_limit) deadline_ = Clock::now() + *time_limit - std::min(kTimeToStop, *time_limit / 10);
+  if (time_limit) deadline_ = start_ + *time_limit - std::min(kTimeToStop, *time_limit / 10);
   current_flags = &*flags_;
-  if (early_flags.stop.exchange(false)) stop();
+  if (early_flags.stop.exchange(0) != 0) stop();
   if (early_flags.failsafe.exchange(false)) failsafe();
 }
 
@@ -21,7 +22,7 @@ Requests::~Requests() {
 }
 
 void Requests::stop() noexcept {
-  current_flags.load()->stop = true;
+  current_flags.load()->stop |= kAsked;
 }
 
 void Requests::failsafe() noexcept {
@@ -29,8 +30,25 @@ void Requests::failsafe() noexcept {
 }
 
 bool Requests::poll() const {
-  if (deadline_ && Clock::now() >= *deadline_) stop();
+  if (!deadline_) return stopping();
+  if (const double left = seconds_left(); left <= flags_->attempt_leaves)
+    flags_->stop |= left <= 0 ? kTimeIsUp : kAttemptIsOver;
   return stopping();
+}
+
+double Requests::seconds_left() const {
+  return deadline_ ? std::chrono::duration<double>(*deadline_ - Clock::now()).count()
+                   : std::numeric_limits<double>::infinity();
+}
+
+Requests::Attempt::Attempt(const Requests& requests, double seconds) : requests_(requests) {
+  if (requests.has_time_limit())
+    requests.flags_->attempt_leaves = std::max(0.0, requests.seconds_left() - seconds);
+}
+
+Requests::Attempt::~Attempt() {
+  requests_.flags_->attempt_leaves = 0;
+  requests_.flags_->stop &= ~kAttemptIsOver;
 }
 
 }  // namespace pgpvac::workers

@@ -28,28 +28,54 @@ class Requests {
   static void stop() noexcept;
   static void failsafe() noexcept;
 
-  bool stopping() const { return flags_->stop.load(std::memory_order_relaxed); }
+  bool stopping() const { return flags_->stop.load(std::memory_order_relaxed) != 0; }
+  // Whether the time limit has stopped the run, and nothing else has.
+  bool is_out_of_time() const { return flags_->stop == kTimeIsUp; }
   bool in_failsafe() const { return flags_->failsafe.load(std::memory_order_relaxed); }
   // Turns a time limit that is up into a stop, and returns stopping().
   bool poll() const;
-  // Whether work of that length would end within the time limit.
-  bool has_time_for(std::chrono::duration<double> work) const {
-    return !deadline_ || Clock::now() + work <= *deadline_;
+  bool has_time_limit() const { return deadline_.has_value(); }
+  // Until the time limit stops the run. Infinite without one.
+  double seconds_left() const;
+  double seconds_passed() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
   }
   void throw_if_stopping() const {
     if (poll()) throw Stopped();
   }
 
+  // While it lives, all processes are also asked to stop once `seconds` have passed, or after
+  // end(). The run itself goes on afterwards. It is for the leader, while no worker is running.
+  class Attempt {
+   public:
+    Attempt(const Requests& requests, double seconds);
+    Attempt(const Attempt&) = delete;
+    Attempt& operator=(const Attempt&) = delete;
+    ~Attempt();
+
+    void end() const { requests_.flags_->stop |= kAttemptIsOver; }
+
+   private:
+    const Requests& requests_;
+  };
+
  private:
+  // The reasons to stop.
+  static constexpr unsigned kAsked = 1;
+  static constexpr unsigned kTimeIsUp = 2;
+  static constexpr unsigned kAttemptIsOver = 4;
+
   struct Flags {
-    std::atomic<bool> stop;
+    std::atomic<unsigned> stop;
     std::atomic<bool> failsafe;
+    std::atomic<double> attempt_leaves;  // the seconds that are left when an attempt ends
   };
 
   static Flags early_flags;
   static std::atomic<Flags*> current_flags;
 
   Shared<Flags> flags_;
+  Clock::time_point start_ = Clock::now();
   std::optional<Clock::time_point> deadline_;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pgpvac/pgpvac.hpp"
+#include "workers/pace.hpp"
 #include "workers/pool.hpp"
 #include "workers/requests.hpp"
 
@@ -49,6 +50,7 @@ struct Runtime {
   std::uint32_t chunk_blocks;  // the most that a worker claims at once
   double cost_delay_ms;
   std::optional<unsigned> cost_limit;
+  std::vector<Shortfall> shortfalls{};  // the modes enter them, and the run explains them
 };
 
 }  // namespace pgpvac::workers

@@ -19,6 +19,8 @@ class Throttle {
 
   bool is_on() const { return nanoseconds_per_cost_ > 0; }
 
+  double seconds_for(unsigned cost) const { return cost * nanoseconds_per_cost_ / 1e9; }
+
   // Returns whether it is time to call pay().
   bool charge(unsigned cost) { return is_on() && (balance_ += cost) >= limit_; }
   // Sleeps this worker's balance off, for as long as `keep_waiting` says so.

@@ -75,12 +75,15 @@ struct TableJob {
     left_to_vacuum,  // it would not shrink enough, or cannot be rewritten
     damaged,         // a problem says how; nothing may touch it
     rewritten,       // or, in a dry run, it would be
+    put_off,         // the time limit has left no room for it; the next run takes it
   };
 
   const catalog::Database* database = nullptr;
   const catalog::Relation* table = nullptr;
   Status status = Status::waiting;
-  std::string obstacle;    // why it cannot be rewritten, although it is sound
+  std::string obstacle;  // why it cannot be rewritten, although it is sound
+  // No run with this time limit could rewrite it. It is left to a plain vacuum, which can be split.
+  bool exceeds_time_limit = false;
   bool decodable = false;  // logical decoding reads it
   Lsn last_record;         // no page may claim a later change
 

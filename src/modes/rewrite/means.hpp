@@ -1,6 +1,7 @@
 // What every step of a rewrite works with.
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "cluster/cluster.hpp"
@@ -33,6 +34,11 @@ struct Means {
   // `counters->table` is an index into `jobs`.
   void show_progress(std::span<TableJob* const> jobs) const;
   workers::Shared<workers::ProgressCounters> counters;
+
+  // Of the tables at hand, counted like their weight.
+  double pages_done() const { return static_cast<double>(counters->table_pages_done); }
+  // The leader calls it now and then while the workers run. It may be empty.
+  std::function<void()> on_tick;
 
   // Where memory beyond the allowance goes. A dry run writes nothing to the data directory.
   std::string scratch_folder() const;

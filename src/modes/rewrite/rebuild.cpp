@@ -191,8 +191,11 @@ void Rebuild::run(std::initializer_list<Phase> phases, commit::Session* session)
   meeting->phase_start = Clock::now();
   workers::Pool pool(means_.runtime.allowance.jobs(), work);
   means_.runtime.allowance.fit_jobs(pool);
-  pool.run([&] { means_.show_progress(jobs_); },
-           session != nullptr ? session->wal_syncer() : nullptr);
+  const auto tick = [&] {
+    means_.show_progress(jobs_);
+    if (means_.on_tick) means_.on_tick();
+  };
+  pool.run(tick, session != nullptr ? session->wal_syncer() : nullptr);
 
   // Tables that were done side by side share the time by their sizes.
   double weight = 0;

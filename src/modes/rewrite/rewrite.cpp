@@ -10,6 +10,7 @@
 #include "modes/rewrite/planner.hpp"
 #include "modes/rewrite/replacement.hpp"
 #include "modes/rewrite/reports.hpp"
+#include "modes/rewrite/time_share.hpp"
 
 namespace pgpvac::rewrite {
 namespace {
@@ -23,16 +24,6 @@ std::uint32_t window_pages(const TableJob& job, std::uint64_t spare_bytes) {
       std::min(least + spare_bytes / 2 / kPageSize, std::max<std::uint64_t>(least, 2048)));
 }
 
-// Once it has begun, such a table is finished however long that takes. So the estimate is a
-// cautious one: a slow disk, and no help from --cost-delay's budget.
-bool has_time_to_finish(const Means& means, const TableJob& job) {
-  constexpr double kBytesPerSecond = 100e6;
-  double pages = static_cast<double>(job.weight());
-  for (const Outcome& outcome : job.outcomes) pages += 2.0 * outcome.pages;
-  return means.runtime.requests.has_time_for(
-      std::chrono::duration<double>(pages * kPageSize / kBytesPerSecond));
-}
-
 // The swaps so far have added rows to it, with this run's XIDs and LSNs.
 void plan_again(Means& means, Schedule& schedule, const commit::Session& session,
                 TableJob& pg_class) {
@@ -43,10 +34,11 @@ void plan_again(Means& means, Schedule& schedule, const commit::Session& session
     schedule.skip(std::array{&pg_class});
 }
 
-void write_beside_old_files(Means& means, commit::Session& session, Rebuild& rebuild) {
+void write_beside_old_files(Means& means, commit::Session& session, Rebuild& rebuild,
+                            TimeShare& time) {
   const std::vector<TableJob*> begun = rebuild.sound_jobs();
   create_new_files(means, session, rebuild.workspace(), begun);
-  rebuild.write(session);
+  const bool in_time = time.try_to_rewrite(begun, [&] { rebuild.write(session); });
   swap_new_files(means, session, rebuild.workspace(), rebuild.sound_jobs());
 
   std::vector<RelFileLocator> abandoned;
@@ -56,7 +48,9 @@ void write_beside_old_files(Means& means, commit::Session& session, Rebuild& reb
         abandoned.push_back(work.target);
     }
   }
+  const bool was_cut = !in_time && !abandoned.empty();
   drop_unused_files(means, session, std::move(abandoned));
+  if (was_cut) time.put_off(begun);
 }
 
 }  // namespace
@@ -65,10 +59,15 @@ void rewrite(Means& means, Schedule& schedule, commit::Session& session,
              const std::function<void()>& begin, std::uint64_t spare_bytes) {
   bool has_begun = false;
   means.expect(schedule.waiting());
+  TimeShare time(means);
   for (const Step& step : schedule.steps()) {
     TableJob& first = *step.jobs.front();
     if (means.runtime.requests.poll()) break;
-    if (step.gives_blocks_back && !has_time_to_finish(means, first)) break;
+    if (!(step.gives_blocks_back ? time.surely_fits(first) : time.may_fit(step.jobs))) {
+      time.put_off(step.jobs);
+      means.note_finished(step.jobs);
+      continue;
+    }
     if (first.table->oid == catalog::kPgClass) plan_again(means, schedule, session, first);
     if (first.status != Status::waiting) continue;
 
@@ -79,7 +78,7 @@ void rewrite(Means& means, Schedule& schedule, commit::Session& session,
       if (step.gives_blocks_back) {
         rewrite_in_low_space(means, session, rebuild, window_pages(first, spare_bytes));
       } else {
-        write_beside_old_files(means, session, rebuild);
+        write_beside_old_files(means, session, rebuild, time);
       }
     }
     means.note_finished(step.jobs);
@@ -93,7 +92,8 @@ Result result_of(const Means& means, Schedule& schedule) {
   Result result{.notes = schedule.notes(), .seconds_delayed = means.throttle.seconds_delayed()};
   for (TableJob& job : schedule.jobs()) {
     if (means.request.dry_run && job.status == Status::waiting) job.status = Status::rewritten;
-    result.stopped |= job.status == Status::waiting;
+    result.stopped |=
+        job.status == Status::waiting || job.status == Status::put_off || job.exceeds_time_limit;
     if (job.status == Status::left_to_vacuum && !means.request.only_indexes) continue;
     for (TableReport& report : table_reports(means.cluster, job, next, means.request.dry_run)) {
       if (report.tuples_not_removable > 0 && job.table->oid >= catalog::kFirstUserOid)

@@ -9,6 +9,7 @@
 #include "modes/rewrite/heap_copy.hpp"
 #include "modes/rewrite/planner.hpp"
 #include "modes/rewrite/rebuild.hpp"
+#include "modes/rewrite/time_share.hpp"
 
 namespace pgpvac::rewrite {
 namespace {
@@ -127,9 +128,15 @@ std::vector<TableJob*> Schedule::waiting() {
 void Schedule::measure(std::vector<TableJob*> jobs) {
   std::erase_if(jobs, [](const TableJob* job) { return job->is_measured() || job->parts.empty(); });
   means_.expect(jobs);
+  TimeShare time(means_);
   for (const Step& step : group(jobs, kMostPagesInStep, [](const TableJob&) { return false; })) {
-    Rebuild(means_, step.jobs).measure();
+    if (!time.try_to_measure(step.jobs, [&] { Rebuild(means_, step.jobs).measure(); }))
+      time.put_off(step.jobs);
     means_.runtime.requests.throw_if_stopping();
+    for (const TableJob* job : step.jobs) {
+      if (job->status == Status::waiting && job->obstacle.empty() && is_worth_rewriting(*job))
+        time.set_aside_for(*job);
+    }
     means_.note_finished(step.jobs);
   }
 }

@@ -50,14 +50,13 @@ bool IndexPass::choose(bool has_dead) {
   return any;
 }
 
-void IndexPass::sweep(workers::ChunkCursor& blocks) {
+void IndexPass::sweep(workers::BlockLoop& loop) {
   // Each worker logs it for itself, which puts it before all of that worker's records.
   table_.log_conflict(tallies_.of(job_).heap.removal_horizon);
   tidset::Reader dead(tree_);
-  const bool completed =
-      workers::BlockLoop(blocks, job_.index_blocks).run([&](std::size_t place, BlockRange& range) {
-        return !tallies_.of(job_.indexes[place]).in_pass || sweep_range(place, range, dead);
-      });
+  const bool completed = loop.run([&](std::size_t place, BlockRange& range) {
+    return !tallies_.of(job_.indexes[place]).in_pass || sweep_range(place, range, dead);
+  });
   if (!completed) signals_.end_early(PassEnd::interrupted);
 }
 

@@ -23,8 +23,9 @@ class IndexPass {
   // For one worker: decides which indexes the pass sweeps, and returns whether there are any. With
   // no dead TID, those are the ones that ask for it.
   bool choose(bool has_dead);
-  // The cursor deals out the blocks of all the table's indexes.
-  void sweep(workers::ChunkCursor& blocks);
+  // The loop is over the blocks of all the table's indexes. After a pause, a later call with the
+  // same loop goes on from there.
+  void sweep(workers::BlockLoop& loop);
   // After all sweeps, removes the TIDs that are left. The last pass also checks the links. The
   // cursor deals out whole indexes.
   void finish(workers::ChunkCursor& indexes, bool last_pass);

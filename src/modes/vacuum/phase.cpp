@@ -4,7 +4,7 @@ namespace pgpvac::vacuum {
 
 TableState next_state(TableState state, const PhaseOutcome& outcome) {
   const bool completed = outcome.end == PassEnd::completed;
-  state.keeps_dead |= outcome.met_damage;
+  state.keeps_dead |= outcome.met_damage || outcome.lacks_time;
   if (state.phase == Phase::scan) {
     state.scan_complete = completed;
     state.keeps_dead |= outcome.failsafe || (outcome.has_dead && outcome.few_dead && completed);

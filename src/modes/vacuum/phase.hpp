@@ -27,11 +27,14 @@ enum class Phase : std::uint8_t {
   stopped,  // with work left
 };
 
+// Cleaning every index is not worth it while fewer than one heap page in this many has dead items.
+inline constexpr unsigned kPagesPerBypassedPage = 50;  // BYPASS_THRESHOLD_PAGES, vacuumlazy.c
+
 // How the workers left a phase. Where they differ, the later value counts.
 enum class PassEnd : std::uint8_t {
   completed,
   tree_full,
-  interrupted,  // by a request to stop or, in a sweep, by the failsafe
+  interrupted,  // by a request to stop, by the time budget or, in a sweep, by the failsafe
 };
 
 struct TableState {
@@ -53,6 +56,7 @@ struct PhaseOutcome {
   bool failsafe = false;
   bool stopping = false;
   bool many_empty_leaves = false;  // finish_indexes found enough to share them among the workers
+  bool lacks_time = false;         // for a pass over the indexes
 };
 
 // `state` is not over yet.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/limits.hpp"
+#include "modes/vacuum/table_time.hpp"
 #include "modes/vacuum/table_vacuum.hpp"
 
 namespace pgpvac::vacuum {
@@ -71,7 +72,12 @@ void Scheduler::run(const std::function<void()>& begin) {
     const TableJob& job = plan_.tables[progress_->table];
     if (!job.skipped && !runtime_.requests.stopping()) session_.write_back(job.path);
   };
+  const double seconds = runtime_.requests.seconds_left();
   pool.run(tick, session_.wal_syncer());
+  if (runtime_.requests.has_time_limit()) {
+    std::ranges::move(find_shortfalls(plan_, tallies_, fastest_pace(), seconds),
+                      std::back_inserter(runtime_.shortfalls));
+  }
   // The last sync can take long, and nothing ticks during it.
   progress_->begin_phase(progress_->table, "finishing", 0);
   if (has_ticked) show_progress(totals);
@@ -127,7 +133,8 @@ void Scheduler::work(unsigned rank, Team& everyone, MutableBytes tree_memory) {
   workers::Pacer pacer(runtime_.requests, *progress_, throttle_, plan_.costs.pages,
                        [&] { batcher.poll(); });
   cluster_.transactions.while_searching([&] {
-    if (pacer.poll()) throw workers::Stopped();
+    // A page cannot be paused halfway, so only a stop of the whole run ends the search.
+    if (pacer.poll() && runtime_.requests.stopping()) throw workers::Stopped();
   });
   const auto vacuum = [&](const TableJob& job, Team& team, unsigned rank_in_team) {
     using workers::Failsafe;
@@ -135,7 +142,10 @@ void Scheduler::work(unsigned rank, Team& everyone, MutableBytes tree_memory) {
     TableAccess table(cluster_, job, batcher, pacer, problems_,
                       team.shadows && !job.logged() ? &*team.shadows : nullptr);
     const TableProgress progress{*progress_, plan_.counts(job)};
-    return vacuum_table(table, {team, rank_in_team, runtime_.chunk_blocks}, tallies_, progress);
+    const TableTiming timing{job.settings.failsafe ? workers::Pace{} : fastest_pace(),
+                             &job == steps_.back().tables.back()};
+    return vacuum_table(table, {team, rank_in_team, runtime_.chunk_blocks}, tallies_, progress,
+                        timing);
   };
 
   // Those who work alone divide the tree's memory, so that the limit holds for all together. With

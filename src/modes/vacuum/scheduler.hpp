@@ -33,6 +33,7 @@ class Scheduler {
   Team make_team(MutableBytes tree_memory, bool together) const;
   void add_shadows(Team& everyone) const;
   void work(unsigned rank, Team& everyone, MutableBytes tree_memory);
+  workers::Pace fastest_pace() const { return plan_.costs.pages.pace_under(throttle_); }
   void show_progress(Progress totals) const;
 
   const cluster::Cluster& cluster_;

@@ -10,7 +10,7 @@ namespace pgpvac::vacuum {
 class TableAccess {
  public:
   TableAccess(const cluster::Cluster& cluster, const TableJob& job, commit::Batcher& batcher,
-              const workers::Pacer& pacer, workers::ProblemLog& problems, commit::Shadows* shadows)
+              workers::Pacer& pacer, workers::ProblemLog& problems, commit::Shadows* shadows)
       : cluster_(cluster),
         job_(job),
         batcher_(batcher),
@@ -20,7 +20,7 @@ class TableAccess {
 
   const cluster::Cluster& cluster() const { return cluster_; }
   const TableJob& job() const { return job_; }
-  const workers::Pacer& pacer() const { return pacer_; }
+  workers::Pacer& pacer() const { return pacer_; }
   commit::Batcher& batcher() const { return batcher_; }
   // False in a dry run, where a page that was committed cannot be read back.
   bool writes() const { return batcher_.keeps_pages(); }
@@ -60,7 +60,7 @@ class TableAccess {
   const cluster::Cluster& cluster_;
   const TableJob& job_;
   commit::Batcher& batcher_;
-  const workers::Pacer& pacer_;
+  workers::Pacer& pacer_;
   workers::ProblemLog& problems_;
   commit::Shadows* shadows_;
   std::optional<storage::PageReader> index_file_;

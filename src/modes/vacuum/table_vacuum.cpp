@@ -5,13 +5,15 @@
 #include "modes/vacuum/heap_pass.hpp"
 #include "modes/vacuum/index_pass.hpp"
 #include "modes/vacuum/table_ends.hpp"
+#include "modes/vacuum/table_time.hpp"
 
 namespace pgpvac::vacuum {
 namespace {
 
 class TableVacuum {
  public:
-  TableVacuum(TableAccess& table, Member member, const Tallies& tallies, TableProgress progress)
+  TableVacuum(TableAccess& table, Member member, const Tallies& tallies, TableProgress progress,
+              TableTiming timing)
       : table_(table),
         job_(table.job()),
         pacer_(table.pacer()),
@@ -21,9 +23,11 @@ class TableVacuum {
         tallies_(tallies),
         tally_(tallies.of(job_)),
         progress_(progress),
+        timing_(timing),
         blocks_(member.team.blocks_before(job_.end)),
         heap_blocks_(job_.end),
         scan_loop_(shared_.scan_cursor, heap_blocks_),
+        sweep_loop_(shared_.pass_cursor, job_.index_blocks),
         heap_(table, blocks_, tree_, shared_.signals),
         indexes_(table, tree_, member.team.index_pages.span(), tallies, shared_.signals) {}
 
@@ -31,14 +35,15 @@ class TableVacuum {
     meet([&] { open(); });
     // The state changes only at the next barrier, which this worker has not reached yet.
     while (!shared_.state.is_over()) {
-      work(shared_.state);
+      if (member_.rank < active_workers())
+        publish(pacer_.work_until(shared_.pause_at, [&] { work(shared_.state); }));
       if (table_.shadows() != nullptr) {  // one may have taken the place of an open file
         heap_.close_file();
         table_.close_index_file();
       }
       meet([&] { advance(); });
     }
-    return shared_.state.phase == Phase::finished;
+    return shared_.state.phase == Phase::finished || shared_.gave_way;
   }
 
  private:
@@ -56,7 +61,6 @@ class TableVacuum {
 
   // This worker's share of a phase.
   void work(TableState state) {
-    if (member_.rank >= active_workers()) return;
     switch (state.phase) {
       case Phase::eager_scan:
         return heap_.scan_eagerly(shared_.pass_cursor);
@@ -64,7 +68,7 @@ class TableVacuum {
         heap_.scan(scan_loop_);
         return publish_counts();
       case Phase::sweep_indexes:
-        return indexes_.sweep(shared_.pass_cursor);
+        return indexes_.sweep(sweep_loop_);
       case Phase::finish_indexes:
         return indexes_.finish(shared_.pass_cursor, state.scan_complete);
       case Phase::unlink_leaves:
@@ -94,9 +98,22 @@ class TableVacuum {
     tally_.heap.add(heap_.take_counts());
   }
 
+  // The workers run side by side, so the team's time is the mean of theirs.
+  void publish(workers::Effort effort) {
+    if (!is_timed()) return;
+    effort.seconds /= active_workers();
+    effort.seconds_writing /= active_workers();
+    const std::scoped_lock lock(shared_.tally_lock);
+    shared_.effort.add(effort);
+  }
+
+  // A dry run is simply stopped at the limit, as it keeps no work anyway.
+  bool is_timed() const { return pacer_.requests().has_time_limit() && table_.writes(); }
+
   // All that follows runs in one worker, inside the barrier.
 
   void open() {
+    shared_.gave_way = false;
     if (pacer_.poll()) {
       shared_.state = {Phase::stopped};
       return;
@@ -104,6 +121,9 @@ class TableVacuum {
     stop_clock();
     open_table(table_, blocks_, tally_);
     tally_.seconds.maps += stop_clock();
+    if (is_timed()) {
+      shared_.budget = {size_of(job_, blocks_, timing_.is_last), timing_.fastest, seconds_left()};
+    }
     shared_.scan_cursor.reset(job_.end.value, member_.chunk_blocks, active_workers());
     shared_.signals.end = PassEnd::completed;
     const bool eager =
@@ -123,6 +143,7 @@ class TableVacuum {
                          .failsafe = pacer_.in_failsafe(),
                          .stopping = pacer_.stopping(),
                          .many_empty_leaves = indexes_.has_many_empty_leaves()};
+    if (is_timed() && !obey_budget(outcome)) return set_pause();
     TableState state = next_state(shared_.state, outcome);
     if (state.phase == Phase::choose_indexes) {
       outcome.chose_index = indexes_.choose(has_dead);
@@ -133,12 +154,46 @@ class TableVacuum {
     enter(state);
   }
 
-  // Cleaning every index is not worth it for a few pages. The limits are the server's:
-  // BYPASS_THRESHOLD_PAGES in vacuumlazy.c.
+  // Returns false if the phase was only paused, and is to go on.
+  bool obey_budget(PhaseOutcome& outcome) {
+    const Phase phase = shared_.state.phase;
+    TimeBudget& budget = shared_.budget;
+    budget.add(phase, std::exchange(shared_.effort, {}));
+    if (phase == Phase::restructure_indexes && shared_.state.scan_complete &&
+        seconds_left() <= shared_.pause_at) {
+      tally_.cut_step = workers::Shortfall::Step::unlinking;
+      tally_.cut_seconds = tally_.seconds.indexes;
+    }
+    const bool is_sweep = phase == Phase::sweep_indexes;
+    if (outcome.end != PassEnd::interrupted || outcome.stopping || (is_sweep && outcome.failsafe))
+      return true;
+    const bool keeps_dead = shared_.signals.keep_dead || outcome.failsafe;
+    const Verdict verdict = is_sweep
+                                ? budget.after_paused_sweep(seconds_left())
+                                : budget.after_paused_scan(backlog(), keeps_dead, seconds_left());
+    if (verdict == Verdict::keep_dead) outcome.lacks_time = tally_.out_of_time = true;
+    if (verdict == Verdict::give_way) outcome.stopping = shared_.gave_way = true;
+    return verdict != Verdict::go_on;
+  }
+
+  void set_pause() {
+    shared_.pause_at = is_timed()
+                           ? shared_.budget.pause_of(shared_.state.phase, backlog(),
+                                                     shared_.signals.keep_dead, seconds_left())
+                           : 0;
+  }
+
+  double seconds_left() const { return pacer_.requests().seconds_left(); }
+  Backlog backlog() const {
+    return {static_cast<double>(tree_.block_count()), static_cast<double>(tree_.tid_count())};
+  }
+
+  // The limits are the server's, in lazy_vacuum().
   bool may_bypass_indexes() const {
     constexpr std::uint64_t kMostBytes = std::uint64_t{32} << 20;
     return job_.settings.index_cleanup == IndexCleanup::automatic && tally_.index_passes == 0 &&
-           tree_.block_count() < job_.end.value / 50 && tree_.bytes_used() < kMostBytes;
+           tree_.block_count() < job_.end.value / kPagesPerBypassedPage &&
+           tree_.bytes_used() < kMostBytes;
   }
 
   bool may_use_shadows(Phase phase) const {
@@ -146,10 +201,15 @@ class TableVacuum {
            (phase == Phase::scan || phase == Phase::sweep_indexes || phase == Phase::reap);
   }
 
-  // Prepares the cursor and the progress display for the state's phase.
   void enter(TableState state) {
     shared_.state = state;
     shared_.signals.keep_dead = state.keeps_dead;
+    prepare(state);
+    set_pause();
+  }
+
+  // Prepares the cursor and the progress display for the state's phase.
+  void prepare(TableState state) {
     if (may_use_shadows(state.phase)) table_.shadows()->begin_pass(table_.batcher());
     const std::uint64_t pages = job_.end.value;
     const std::uint64_t index_pages = job_.index_blocks.size();
@@ -164,6 +224,7 @@ class TableVacuum {
         progress_.counters.phase_pages_done = shared_.scan_cursor.position();
         return;
       case Phase::sweep_indexes:
+        shared_.budget.begin_pass();
         deal_out(index_pages, member_.chunk_blocks);
         return show("cleaning indexes", index_pages);
       case Phase::finish_indexes:
@@ -185,6 +246,7 @@ class TableVacuum {
   }
 
   void close(bool finished) {
+    if (is_timed()) note_what_was_cut(job_, blocks_, shared_.budget, backlog(), finished, tally_);
     close_table(table_, blocks_, tally_, tallies_.slices_of(job_), finished);
     tally_.seconds.maps += stop_clock();
     progress_.counters.finish_table(job_.weight(), progress_.counts_as_table);
@@ -212,25 +274,27 @@ class TableVacuum {
 
   TableAccess& table_;
   const TableJob& job_;
-  const workers::Pacer& pacer_;
+  workers::Pacer& pacer_;
   Member member_;
   Team::Shared& shared_;
   tidset::TidSet& tree_;
   const Tallies& tallies_;
   TableTally& tally_;
   TableProgress progress_;
+  TableTiming timing_;
   BlockMap blocks_;
   workers::BlockNumbering heap_blocks_;
-  workers::BlockLoop scan_loop_;  // it keeps the rest of its claim while the tree is emptied
+  workers::BlockLoop scan_loop_;   // it keeps the rest of its claim while the tree is emptied
+  workers::BlockLoop sweep_loop_;  // likewise during a pause; no pass follows one that was cut
   HeapPass heap_;
   IndexPass indexes_;
 };
 
 }  // namespace
 
-bool vacuum_table(TableAccess& table, Member member, const Tallies& tallies,
-                  TableProgress progress) {
-  return TableVacuum(table, member, tallies, progress).run();
+bool vacuum_table(TableAccess& table, Member member, const Tallies& tallies, TableProgress progress,
+                  TableTiming timing) {
+  return TableVacuum(table, member, tallies, progress, timing).run();
 }
 
 }  // namespace pgpvac::vacuum

@@ -19,8 +19,14 @@ struct TableProgress {
   bool counts_as_table;
 };
 
+// What the table's time budget must know of the run.
+struct TableTiming {
+  workers::Pace fastest;  // that the cost delay allows
+  bool is_last;
+};
+
 // Returns false, to the whole team alike, if a request to stop has left the table unfinished.
-bool vacuum_table(TableAccess& table, Member member, const Tallies& tallies,
-                  TableProgress progress);
+bool vacuum_table(TableAccess& table, Member member, const Tallies& tallies, TableProgress progress,
+                  TableTiming timing);
 
 }  // namespace pgpvac::vacuum

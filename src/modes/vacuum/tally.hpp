@@ -8,6 +8,7 @@
 #include "heap/page_plan.hpp"
 #include "modes/vacuum/plan.hpp"
 #include "pgpvac/report.hpp"
+#include "workers/pace.hpp"
 
 namespace pgpvac::vacuum {
 
@@ -51,7 +52,8 @@ struct TableTally {
   bool finished;  // every page that it wanted was seen to, or found damaged
   bool covered;   // no page is left unread that may hold an unfrozen XID
   bool failsafe;
-  bool cut_off;  // its file has lost pages, so its maps, length and statistics stay
+  bool out_of_time;  // it keeps its dead pointers, as the time limit had no room for the indexes
+  bool cut_off;      // its file has lost pages, so its maps, length and statistics stay
   std::atomic<bool> indexed_past_end;  // a sweep has met such an entry
   BlockNumber new_end;
   std::uint64_t free_bytes;  // before `new_end`, as the free space map has them
@@ -61,6 +63,13 @@ struct TableTally {
   std::uint64_t index_passes;
   std::uint64_t tree_bytes;
   PhaseTimes seconds;
+  // What the time limit has cut, and how long that takes. Zero seconds if it has cut nothing.
+  workers::Shortfall::Step cut_step;
+  double cut_seconds;
+  double seconds_granted;  // what the run had left when the table was begun
+
+  // A rerun has nothing left to do on it.
+  bool is_done() const { return finished && !out_of_time; }
 };
 
 struct IndexTally {

@@ -6,6 +6,7 @@
 #include "index/vacuumer.hpp"
 #include "modes/vacuum/block_map.hpp"
 #include "modes/vacuum/phase.hpp"
+#include "modes/vacuum/time_budget.hpp"
 #include "tidset/tid_set.hpp"
 #include "workers/chunk_cursor.hpp"
 #include "workers/shared.hpp"
@@ -26,9 +27,14 @@ struct Team {
   struct Shared {
     workers::Barrier barrier;
     workers::Mutex tally_lock;
-    // These two change only inside the barrier, so all workers act on the same decision.
+    // These change only inside the barrier, so all workers act on the same decision.
     TableState state;
     std::int64_t phase_start;  // on the steady clock
+    TimeBudget budget;
+    double pause_at;  // the phase is paused when the run has that many seconds left
+    bool gave_way;    // the table was left for the sake of the next ones
+
+    workers::Effort effort;  // since the last barrier; under the tally's lock
 
     // The scan has a cursor of its own, as it goes on from there after a pass over the indexes.
     alignas(64) workers::ChunkCursor scan_cursor;

@@ -26,9 +26,9 @@ Phases phases_after(const std::vector<PhaseOutcome>& outcomes, TableState& state
 std::vector<PhaseOutcome> all_outcomes() {
   std::vector<PhaseOutcome> outcomes;
   for (const PassEnd end : {PassEnd::completed, PassEnd::tree_full, PassEnd::interrupted}) {
-    for (unsigned bits = 0; bits < 128; ++bits) {
+    for (unsigned bits = 0; bits < 256; ++bits) {
       const auto bit = [bits](unsigned n) { return (bits >> n & 1) != 0; };
-      outcomes.push_back({end, bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6)});
+      outcomes.push_back({end, bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6), bit(7)});
     }
   }
   return outcomes;
