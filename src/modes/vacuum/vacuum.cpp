@@ -77,7 +77,7 @@ Result vacuum(const cluster::Cluster& cluster, const Plan& plan, workers::Runtim
   if (auto note = dry_run ? std::nullopt : note_on_free_space(plan, tallies, statistics))
     result.notes.push_back(std::move(*note));
   result.stopped = std::ranges::any_of(
-      plan.tables, [&](const TableJob& job) { return !job.skipped && !tallies.of(job).finished; });
+      plan.tables, [&](const TableJob& job) { return !job.skipped && !tallies.of(job).is_done(); });
   result.seconds_finishing =
       std::chrono::duration<double>(workers::Requests::Clock::now() - workers_ended).count();
   return result;
