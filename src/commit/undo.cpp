@@ -84,11 +84,16 @@ void UndoFile::begin() {
   journal_.preserve(directory_.path(ControlFile::kPath));
 }
 
-// The undo file never shrinks, so filling its disk could keep the server from starting.
+// The undo file never shrinks, so filling its disk could keep the server from starting. And an
+// entry for a folder that cannot be written would have the whole undo refused.
 void UndoFile::preserve(std::span<const std::string> paths) {
   constexpr std::uint64_t kSpareBytes = std::uint64_t{1} << 20;
   std::uint64_t bytes = kSpareBytes;
-  for (const std::string& path : paths) bytes += file_size(path).value_or(0);
+  for (const std::string& path : paths) {
+    if (::access(parent_path(path).c_str(), W_OK | X_OK) != 0)
+      throw system_error("write", parent_path(path), errno);
+    bytes += file_size(path).value_or(0);
+  }
   if (filesystem_of(path_).available_bytes < bytes)
     throw system_error("add to the undo file", path_, ENOSPC);
   journal_.preserve(paths);

@@ -25,7 +25,8 @@ class UndoFile {
   // The Disk through which the run must make all its changes. Seal it when the run ends.
   JournalingDisk& disk() { return journal_; }
   // Saves these files as they are, or that they do not exist, and seals the undo file. The caller
-  // may then change them through any Disk. An Error, before any write, if they would not fit.
+  // may then change them through any Disk. An Error, before any write, if they would not fit
+  // or could not be put back.
   void preserve(std::span<const std::string> paths);
   // Deletes the undo file, for a run that has left the directory as it found it.
   void remove();

@@ -231,9 +231,11 @@ TEST_CASE("after a crash, an undo restores every byte, also when it crashes itse
 
 TEST_CASE("the simulator finds the loss when a kind of sync is left out") {
   Stage& stage = usual_stage();
-  // Without these, a crash costs a new map, an unused segment, some space or the marker's text.
-  std::set<std::string> accounted{"sync relation folder", "sync wal draft", "sync multixact",
-                                  "sync marker"};
+  // Without these, a crash costs a new map, an unused segment, some space, the marker's text, or
+  // the cumulative statistics, which statistics_test.cpp sees to.
+  std::set<std::string> accounted{"sync relation folder", "sync wal draft",
+                                  "sync multixact",       "sync marker",
+                                  "sync statistics",      "sync statistics folder"};
   const auto check = [&](const Trace& trace, const Words& needed,
                          const std::function<void(Ordeal&)>& go_on) {
     for (const std::string& omitted : needed) {

@@ -40,10 +40,13 @@ Trace record_failure(Stage& stage, const Options& options, Fault fault) {
       require(recording.failure.empty(), recording.failure);
       return std::move(recording.trace);
     }
-    require(struck &&
-                mentions(recording.failure, std::generic_category().message(fault.error_number)) &&
-                mentions(recording.failure, "Nothing is lost"),
-            fault.operation_class + " failed, and the message is: " + recording.failure);
+    // The vacuum is complete by then, so the failure is only a note.
+    const bool is_noted = mentions(fault.operation_class, "statistics");
+    require(!is_noted || recording.failure.empty(), recording.failure);
+    const std::string& message = is_noted ? recording.notes : recording.failure;
+    require(struck && mentions(message, std::generic_category().message(fault.error_number)) &&
+                (is_noted || mentions(message, "Nothing is lost")),
+            fault.operation_class + " failed, and the message is: " + message);
     require_no_second_try(recording.trace);
     return std::move(recording.trace);
   }

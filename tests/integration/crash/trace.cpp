@@ -31,6 +31,7 @@ struct Common {
   FixedText<2048> failure;
   std::uint64_t most_index_passes;
   FixedText<2048> methods_that_deleted_pages;
+  FixedText<2048> notes;
 };
 
 // The path and the bytes follow it on the tape.
@@ -124,6 +125,9 @@ void summarise(const Report& report, Common& common) {
     }
   }
   common.methods_that_deleted_pages = methods;
+  std::string notes;
+  for (const std::string& note : report.notes) notes += note + "\n";
+  common.notes = notes;
 }
 
 Trace parse(std::string_view tape) {
@@ -153,6 +157,8 @@ std::string role_of(const std::string& path) {
   if (mentions(name, ".100000")) return "shadow";
   if (name == "data") return "data folder";
   if (name == "pg_wal") return "wal folder";
+  if (lies_in("/pg_stat/")) return "statistics";
+  if (name == "pg_stat") return "statistics folder";
   if (lies_in("/archive_status")) return "archive status";
   if (lies_in("/pg_wal/")) return name.starts_with("xlogtemp") ? "wal draft" : "wal";
   if (lies_in("/pg_xact")) return "commit log";
@@ -187,7 +193,7 @@ Recording record(const Options& options, const std::optional<Fault>& fault) {
   require(status == 0, "the run's process ended with status " + std::to_string(status));
   tape.resize(common->tape_end);
   return {parse(content_of(tape)), common->failure.str(), common->most_index_passes,
-          common->methods_that_deleted_pages.str()};
+          common->methods_that_deleted_pages.str(), common->notes.str()};
 }
 
 }  // namespace pgpvac::test

@@ -42,6 +42,7 @@ struct Recording {
   std::string failure;  // its cause, place and next step; empty if the run ended well
   std::uint64_t most_index_passes = 0;
   std::string methods_that_deleted_pages;  // each between spaces
+  std::string notes;                       // a line each
 };
 
 // Runs the library in a child process. The files really change.
