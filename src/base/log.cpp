@@ -4,12 +4,11 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/file.hpp"
+#include "base/stream.hpp"
 #include "base/text.hpp"
 
 namespace pgpvac::log {
@@ -27,15 +26,8 @@ class AppendingSink final : public spdlog::sinks::base_sink<spdlog::details::nul
   void sink_it_(const spdlog::details::log_msg& message) override {
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
-    for (std::string_view rest(line.data(), line.size()); !rest.empty();) {
-      const ssize_t count = ::write(file_.descriptor(), rest.data(), rest.size());
-      if (count > 0) {
-        rest.remove_prefix(count);
-      } else if (count == 0 || errno != EINTR) {
-        if (first_error_ == 0) first_error_ = count == 0 ? ENOSPC : errno;
-        return;
-      }
-    }
+    const int error = write_to_stream(file_.descriptor(), {line.data(), line.size()});
+    if (first_error_ == 0) first_error_ = error;
   }
   void flush_() override {}
 

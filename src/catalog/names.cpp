@@ -33,7 +33,8 @@ std::string take_identifier(std::string_view& text) {
 
 }  // namespace
 
-std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts) {
+std::optional<std::vector<std::string>> try_qualified_name(std::string_view text,
+                                                           std::size_t most_parts) {
   std::vector<std::string> parts;
   for (std::string_view rest = text; parts.size() < most_parts; rest.remove_prefix(1)) {
     skip_spaces(rest);
@@ -43,15 +44,29 @@ std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t
     if (rest.empty()) return parts;
     if (!rest.starts_with('.')) break;
   }
+  return std::nullopt;
+}
+
+std::vector<std::string> parse_qualified_name(std::string_view text, std::size_t most_parts) {
+  if (auto parts = try_qualified_name(text, most_parts)) return std::move(*parts);
   throw Error(most_parts == 1 ? "this is not a schema's name"
                               : "this is not a name of the form [SCHEMA.]NAME",
               std::string(text),
               R"(Put a name with spaces, dots or capitals in double quotes, as in '"My Table"'.)");
 }
 
+std::string advice_on_pattern(std::string_view typed, std::string_view advice) {
+  std::string text;
+  if (typed.find('"') == std::string_view::npos && ascii_lower(typed) != typed)
+    text += R"(Capitals count only in double quotes, as in '"Shop"*'. )";
+  if (typed.find_first_of("[(|+%") != std::string_view::npos)
+    text += "Only * and ? are wildcards. ";
+  return text.append(advice);
+}
+
 std::string as_typed(std::string_view name) {
   const bool bare =
-      name == ascii_lower(name) && name.find_first_of(". \t\"") == std::string_view::npos;
+      name == ascii_lower(name) && name.find_first_of(". \t\"*?") == std::string_view::npos;
   return bare ? std::string(name) : sql_identifier(name);
 }
 

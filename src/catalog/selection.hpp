@@ -1,6 +1,8 @@
 // Which tables a run covers.
 #pragma once
 
+#include <set>
+
 #include "catalog/catalog.hpp"
 #include "pgpvac/options.hpp"
 
@@ -20,7 +22,7 @@ struct TableRef {
 
 // Returns every database, and reads the relations of those that are selected. If a database's
 // catalogs are damaged, it gets no relations and `on_unreadable` is called. Throws an Error if a
-// named database does not exist, or if pg_database cannot be read.
+// -d matches nothing, or if pg_database cannot be read.
 std::vector<Database> read_selected_databases(
     const Source& source, const Selection& selection,
     const std::function<void(const Database&, const Damage&)>& on_unreadable);
@@ -31,12 +33,25 @@ std::vector<Database> read_selected_databases(
 std::vector<TableRef> select_tables(const std::vector<Database>& databases, const Scope& scope,
                                     const mvcc::Transactions& transactions);
 
-// A note for each excluded schema that does not exist. That is no error, since one command line may
+// A note for each exclusion that matches nothing. That is no error, since one command line may
 // serve many clusters.
 std::vector<std::string> notes_on_selection(const std::vector<Database>& databases,
                                             const Selection& selection);
 
-// Whether nothing but -d narrows the selection.
+using RelationSet = std::set<const Relation*>;
+// The tables that -t or --rel gives by name or number, with their partitions and TOAST tables. A
+// pattern names none: like a schema, it only says where to look.
+RelationSet named_tables(const std::vector<Database>& databases, const Selection& selection);
+// Those that --exclude-table leaves out, with their partitions and TOAST tables.
+RelationSet excluded_tables(const std::vector<Database>& databases, const Selection& selection);
+
+// Whether the user has system catalogs in mind, if the selection has some that are not named. That
+// is so for a schema's name and for a pattern such as pg_*, but not for *.
+bool asks_for_groups_of_catalogs(const Selection& selection);
+
+// Whether neither -d nor --exclude-database is given.
+bool selects_every_database(const Selection& selection);
+// Whether nothing but those two narrows the selection.
 bool selects_whole_databases(const Scope& scope);
 
 }  // namespace pgpvac::catalog

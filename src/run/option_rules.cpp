@@ -87,8 +87,14 @@ void require_in_range(const Options& options) {
 
 // The flags that narrow the selection, and `others`.
 std::vector<std::string_view> selection_and(std::initializer_list<std::string_view> others) {
-  std::vector<std::string_view> flags = {"--rel",         "--table",          "--dbname",
-                                         "--schema",      "--exclude-schema", "--min-xid-age",
+  std::vector<std::string_view> flags = {"--rel",
+                                         "--table",
+                                         "--dbname",
+                                         "--schema",
+                                         "--exclude-schema",
+                                         "--exclude-table",
+                                         "--exclude-database",
+                                         "--min-xid-age",
                                          "--min-mxid-age"};
   flags.insert(flags.end(), others);
   return flags;

@@ -66,7 +66,8 @@ check::Orphans list_orphans(RunContext& context, const cluster::Cluster& cluster
   damage.insert(damage.end(), checked->mendable.begin(), checked->mendable.end());
   check::Orphans orphans;
   try {
-    orphans = check::find_orphans(cluster, damage, scope.selection.databases.empty());
+    orphans =
+        check::find_orphans(cluster, damage, catalog::selects_every_database(scope.selection));
   } catch (const Error& error) {
     context.note(fmt::format("No orphaned files were looked for: {}.", error.what()));
     return {};

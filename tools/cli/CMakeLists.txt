@@ -5,7 +5,7 @@ target_compile_definitions(pgpvac_cli PRIVATE PGPVAC_VERSION="${PROJECT_VERSION}
 # It runs once, and optimising CLI11's templates any further only slows the build.
 target_compile_options(pgpvac_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
-add_library(pgpvac_main OBJECT log_file.cpp main.cpp process.cpp)
+add_library(pgpvac_main OBJECT main.cpp output_files.cpp process.cpp)
 target_link_libraries(pgpvac_main PUBLIC pgpvac_cli pgpvac_report pgpvac_run)
 target_compile_definitions(pgpvac_main PRIVATE PGPVAC_VERSION="${PROJECT_VERSION}")
 

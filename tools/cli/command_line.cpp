@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/nearest_names.hpp"
 #include "catalog/names.hpp"
+#include "catalog/pattern.hpp"
 #include "cli/flags.hpp"
 #include "cli/vacuumdb.hpp"
 #include "cli/validators.hpp"
@@ -26,6 +27,7 @@ constexpr const char* kFooter = R"(Examples:
   pgpvac-offline /var/lib/pg/data --freeze           Get away from wraparound
   pgpvac-offline /var/lib/pg/data --check            Search for damage
 
+Names are quoted as in SQL, and * and ? are wildcards: -t 'events_*'.
 Sizes and times take PostgreSQL's units: 64kB, 1GB, 90s, 2h.
 Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 something was skipped
 or is damaged, 4 stopped early and cleanly. More in: man pgpvac-offline)";
@@ -160,6 +162,10 @@ Invocation parse_command_line(std::span<const char* const> arguments, const char
     return {.answer = std::move(answer)};
   take_leftovers(app, options);
   option_rules::require_compatible(options);
+  // Without a -d, a table's name is refused if several databases have such a table.
+  Selection& selection = options.selection;
+  if (app.count("--all") > 0 && !(selection.tables.empty() && selection.relations.empty()))
+    selection.databases = {catalog::kEveryDatabase};
   invocation.command = as_one_line(arguments);
   if (invocation.cluster && !options.data_directory.empty()) {
     throw Error("--cluster cannot be used with a data directory", options.data_directory,

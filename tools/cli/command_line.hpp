@@ -20,6 +20,7 @@ struct Invocation {
   std::string answer;  // to --help or --version: print it, and do not run
   std::optional<datadir::DebianCluster> cluster;  // in place of options.data_directory
   std::string log_file;
+  std::string report_file;
   std::string command;  // as it could be typed again, for the log
 };
 

@@ -102,9 +102,13 @@ void add_selection_flags(CLI::App& app, Invocation& invocation) {
                   number_in_range("--rel", Notation::whole), [&selection](const std::string& oid) {
                     selection.relations.push_back(static_cast<std::uint32_t>(std::stoul(oid)));
                   });
-  group.add_text({"-t,--table", "[SCHEMA.]NAME", "A table by name, quoted as in SQL; repeatable"},
+  group.add_text({"-t,--table", "[SCHEMA.]NAME", "A table by name or pattern; repeatable"},
                  selection.tables);
+  group.add_text({"-T,--exclude-table", "NAME", "Not this table; repeatable"},
+                 selection.excluded_tables);
   group.add_text({"-d,--dbname", "NAME", "Only this database; repeatable"}, selection.databases);
+  group.add_text({"--exclude-database", "NAME", "Not this database; repeatable"},
+                 selection.excluded_databases);
   group.add_text({"-n,--schema", "NAME", "Only tables in this schema; repeatable"},
                  selection.schemas);
   group.add_text({"-N,--exclude-schema", "NAME", "No tables in this schema; repeatable"},
@@ -237,6 +241,8 @@ void add_output_flags(CLI::App& app, Invocation& invocation) {
                    true);
   group.add_text({"--log-file", "FILE", "Append messages and the report, with times"},
                  invocation.log_file);
+  group.add_text({"--report-file", "FILE", "Also write the JSON report there"},
+                 invocation.report_file);
 }
 
 // Other spellings of flags above. --all gets its effect once the whole selection is known.
@@ -273,7 +279,9 @@ void set_data_directory(Options& options, const std::string& directory) {
   if (!options.data_directory.empty() && options.data_directory != directory) {
     throw Error(
         fmt::format(R"(two data directories: "{}" and "{}")", options.data_directory, directory),
-        "", "Name one directory. Select tables with -t and databases with -d.");
+        "",
+        "Name one directory. Select tables with -t and databases with -d, and put a pattern in "
+        "quotes, so that the shell leaves it alone.");
   }
   options.data_directory = directory;
 }

@@ -5,11 +5,13 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/stream.hpp"
 #include "cli/command_line.hpp"
-#include "cli/log_file.hpp"
+#include "cli/output_files.hpp"
 #include "cli/process.hpp"
 #include "pgpvac/pgpvac.hpp"
 #include "report/json.hpp"
@@ -51,24 +53,33 @@ void print_failure(const Failure& failure) {
   log::record(report::render_failure(failure, Terminal{}));
 }
 
-// Standard output. After one write has failed, nothing more is written.
+// Standard output, or the file of --report-file. After one write has failed, nothing more is
+// written.
 class Output {
  public:
+  Output() = default;
+  explicit Output(const File& file) : descriptor_(file.descriptor()), name_(file.path()) {}
+
   void write(std::string_view text) {
-    if (error_number_ == 0 && !print(stdout, text)) error_number_ = errno;
+    if (error_number_ == 0) error_number_ = write_to_stream(descriptor_, text);
+  }
+  void write_json(const Report& result) {
+    report::write_json(result, [this](std::string_view text) { write(text); });
   }
 
   // Reports a failed write, and returns whether all went well. EPIPE is not a failure: it only
   // means that a reader such as head has seen enough.
   bool finish() const {
     if (error_number_ == 0 || error_number_ == EPIPE) return true;
-    Failure failure = system_error("write the output", "standard output", error_number_).failure();
+    Failure failure = system_error("write the output", name_, error_number_).failure();
     failure.next_step = "Only the output is lost. Send it somewhere else next time.";
     print_failure(failure);
     return false;
   }
 
  private:
+  int descriptor_ = STDOUT_FILENO;
+  std::string name_ = "standard output";
   int error_number_ = 0;
 };
 
@@ -125,31 +136,34 @@ void find_cluster(const datadir::DebianCluster& cluster, Options& options) {
   if (options.config_file.empty()) options.config_file = paths.config_file;
 }
 
-// Finds the cluster and opens the log file, and returns the first refusal. The log is opened even
-// if there is no such cluster, so that it tells why the run did nothing.
-std::optional<Failure> prepare(Invocation& invocation) {
-  std::optional<Failure> refusal;
-  try {
-    if (invocation.cluster) find_cluster(*invocation.cluster, invocation.options);
-  } catch (const Error& error) {
-    refusal = error.failure();
-  }
-  try {
-    if (invocation.log_file.empty()) return refusal;
-    log::copy_to(open_log_file(invocation.log_file, invocation.options),
-                 level_of_log_file(invocation));
+struct Preparation {
+  std::optional<Failure> refusal;  // the first
+  std::optional<File> report_file;
+};
+
+// Finds the cluster and opens the files. Each step is taken even after a refusal, so that the log
+// and the report can tell why the run did nothing.
+Preparation prepare(Invocation& invocation) {
+  Preparation prepared;
+  const auto take_step = [&](bool is_wanted, const std::function<void()>& step) {
+    try {
+      if (is_wanted) step();
+    } catch (const Error& error) {
+      if (!prepared.refusal) prepared.refusal = error.failure();
+    }
+  };
+  take_step(invocation.cluster.has_value(),
+            [&] { find_cluster(*invocation.cluster, invocation.options); });
+  take_step(!invocation.log_file.empty(), [&] {
+    log::copy_to(open_log_file(invocation), level_of_log_file(invocation));
     log::record(fmt::format("version {} started: {}", PGPVAC_VERSION, invocation.command));
-  } catch (const Error& error) {
-    return refusal.value_or(error.failure());
-  }
-  return refusal;
+  });
+  take_step(!invocation.report_file.empty(),
+            [&] { prepared.report_file = open_report_file(invocation); });
+  return prepared;
 }
 
-Report run_with_progress(Invocation& invocation) {
-  if (std::optional<Failure> refusal = prepare(invocation)) {
-    return build_report(invocation.options, {.data_directory = invocation.options.data_directory,
-                                             .failure = std::move(refusal)});
-  }
+Report run_with_progress(const Invocation& invocation) {
   ProgressOutput output(invocation);
   Report result =
       run(invocation.options, [&](const Progress& progress) { output.update(progress); });
@@ -157,23 +171,40 @@ Report run_with_progress(Invocation& invocation) {
   return result;
 }
 
+// Returns whether it has reached every place that it should.
+bool deliver(const Report& result, const Invocation& invocation, log::Level level,
+             const std::optional<File>& report_file) {
+  if (!invocation.log_file.empty())
+    log::record(report::render_summary(result, Terminal{}, level_of_log_file(invocation)));
+  bool is_filed = true;
+  if (report_file) {
+    Output file(*report_file);
+    file.write_json(result);
+    is_filed = file.finish();
+  }
+  Output output;
+  if (invocation.json) {
+    output.write_json(result);
+  } else {
+    output.write(report::render_summary(result, Terminal::of(STDOUT_FILENO), level));
+  }
+  return output.finish() && is_filed;
+}
+
 int run_and_report(Invocation& invocation) {
   const log::Level level = invocation.quiet ? log::Level::quiet : level_of_log_file(invocation);
   log::set_level(level);
   handle_signals();
-  const Report result = run_with_progress(invocation);
-  if (!invocation.log_file.empty())
-    log::record(report::render_summary(result, Terminal{}, level_of_log_file(invocation)));
-  Output output;
-  if (invocation.json) {
-    report::write_json(result, [&](std::string_view text) { output.write(text); });
-  } else {
-    output.write(report::render_summary(result, Terminal::of(STDOUT_FILENO), level));
-  }
-  const bool printed = output.finish();
+  const auto [refusal, report_file] = prepare(invocation);
+  const Options& options = invocation.options;
+  const Report result =
+      refusal
+          ? build_report(options, {.data_directory = options.data_directory, .failure = refusal})
+          : run_with_progress(invocation);
+  const bool delivered = deliver(result, invocation, level, report_file);
   if (result.failure) print_failure(*result.failure);
   const int code =
-      printed || result.outcome != Outcome::done ? exit_code_of(result.outcome) : kFailed;
+      delivered || result.outcome != Outcome::done ? exit_code_of(result.outcome) : kFailed;
   log::record(fmt::format("exit code {}", code));
   if (const int number = log::copying_error(); number != 0) {
     log::warn(fmt::format("{}; so it lacks some lines, but the run was not affected",

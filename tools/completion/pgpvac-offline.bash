@@ -20,14 +20,16 @@ _pgpvac_offline() {
   COMPREPLY=()
   case $flag in
     -D | --pgdata | --pg-bindir | --salvage | --export) ;;
-    --config-file | --undo-file | --undo | --file | --toast-file | --log-file) source=(-f) ;;
+    --config-file | --undo-file | --undo | --file | --toast-file | --log-file | --report-file)
+      source=(-f)
+      ;;
     --cluster) source=(-W "$(_pgpvac_offline_clusters)") ;;
     --order) source=(-W 'age benefit') ;;
     --index-cleanup) source=(-W 'auto on off') ;;
     --wal-compression) source=(-W 'auto off pglz lz4 zstd') ;;
     --rel | -t | --table | -d | --dbname | -n | --schema | -N | --exclude-schema | \
       --min-xid-age | --min-mxid-age | -j | --jobs | --parallel | --memory | --chunk-blocks | \
-      --eager-freeze-failure-rate | \
+      -T | --exclude-table | --exclude-database | --eager-freeze-failure-rate | \
       --cost-delay | --cost-limit | --time-limit | --min-bloat | --columns) return ;;
     *)
       [[ $word != -* ]] || source=(-W '
@@ -38,9 +40,9 @@ _pgpvac_offline() {
         --no-wal --wal-compression --force --no-sync --recover --promote --pg-bindir --config-file
         --follow-links --check --repair --discard-damaged --undo-file --undo --salvage
         --recover-only --remove-orphans --export --deep --columns --file --toast-file
-        --cluster --order --estimate --heapallindexed --log-file
+        --exclude-table --exclude-database --cluster --order --estimate --heapallindexed
         --all --no-index-cleanup --force-index-cleanup --parallel --skip-locked
-        --json --progress --verbose --quiet --version --help')
+        --log-file --report-file --json --progress --verbose --quiet --version --help')
       ;;
   esac
   mapfile -t COMPREPLY < <(compgen "${source[@]}" -- "$word")

@@ -154,7 +154,10 @@ Plan make_plan(const cluster::Cluster& cluster, const catalog::Scope& scope,
        catalog::select_tables(cluster.databases, scope, cluster.transactions)) {
     planner.add_table(*ref.database, *ref.table);
   }
-  if (!catalog::selects_whole_databases(scope)) return planner.take();
+  // Leaving some tables out is no reason to leave the sequences out.
+  catalog::Scope with_all_tables = scope;
+  with_all_tables.selection.excluded_tables.clear();
+  if (!catalog::selects_whole_databases(with_all_tables)) return planner.take();
   for (const Database& database : cluster.databases) {
     for (const auto& [oid, relation] : database.relations) {
       if (relation.kind == catalog::Kind::sequence &&

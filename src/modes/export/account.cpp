@@ -211,14 +211,20 @@ void Account::report_raw_values(const TableJob& job, const Tally& tally) {
   }
 }
 
+// A lone file counts as named, and so does a table whose TOAST table is.
+bool Account::is_named(const TableJob& job) {
+  const auto [database, table] = job.ref;
+  if (table == nullptr) return true;
+  if (!named_) named_ = catalog::named_tables(means_.cluster->databases, means_.request.selection);
+  return named_->contains(table) || named_->contains(database->find(table->toast));
+}
+
 // Every table that is in use has pruned rows, so as a rule they get a note. They are a problem
 // where the user is evidently after one table's deleted rows, and gets fewer than half of them.
 void Account::report_pruned_rows(const TableJob& job, const Tally& tally) {
   const Request& request = means_.request;
   if (request.deep) return;
-  const bool is_named = !request.selection.tables.empty() || !request.selection.relations.empty();
-  if (request.precedes_changes || !(is_named || job.ref.table == nullptr) ||
-      tally.dead_pointers <= tally.rows)
+  if (request.precedes_changes || tally.dead_pointers <= tally.rows || !is_named(job))
     return pruned_.add(job, tally.dead_pointers + tally.other_pointers);
   means_.report(
       job,

@@ -38,12 +38,14 @@ class Account {
   void report_pages_past_wal(const TableJob& job, const Tally& tally);
   void report_full_last_segment(const TableJob& job, const Tally& tally);
   void report_raw_values(const TableJob& job, const Tally& tally);
+  bool is_named(const TableJob& job);
   void report_pruned_rows(const TableJob& job, const Tally& tally);
   std::string command_for(std::string_view source, std::string_view folder_suffix) const;
 
   const Means& means_;
   ClusterReader* reader_;
   Result& result_;
+  std::optional<catalog::RelationSet> named_;
   Sum pruned_;
   Sum prepared_;
   Sum zero_pages_;

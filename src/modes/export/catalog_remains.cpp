@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "catalog/encoding.hpp"
-#include "catalog/lookup.hpp"
+#include "catalog/lookup_databases.hpp"
 #include "catalog/rows.hpp"
 #include "catalog/scan_catalog.hpp"
 
@@ -280,12 +280,10 @@ CatalogRemains read_catalog_remains(ClusterReader& reader, const Selection& sele
                 "Make sure that this user may read that folder, and that it is mounted. --file "
                 "exports a table's file by itself.");
   }
-  std::set<Oid> named;
-  for (const std::string& name : selection.databases)
-    named.insert(catalog::find_database(databases, name).oid);
+  const catalog::DatabaseChoice choice = catalog::choose_databases(databases, selection);
   for (Database& database : databases) {
-    if (named.empty() ? database.half_dropped || database.name == "template0"
-                      : !named.contains(database.oid))
+    if (!choice.selected.contains(database.oid) ||
+        (database.name == "template0" && !choice.named.contains(database.oid)))
       continue;
     if (unlisted.contains(database.oid)) {
       problems.add(database.name, "",

@@ -21,21 +21,24 @@ using catalog::TableRef;
 
 constexpr Oid kLargeObjectCatalog{2613};  // LargeObjectRelationId, pg_largeobject_d.h
 
-bool names_tables(const Selection& selection) {
-  return !selection.relations.empty() || !selection.tables.empty();
+bool picks_tables(const Selection& selection) {
+  return !selection.relations.empty() || !selection.tables.empty() || !selection.schemas.empty();
 }
 
 // The tables that hold the rows of the `selected` ones: a TOAST table stands for its owner. System
-// catalogs count only if the selection asks for them by name. Those of a database come together.
-std::vector<TableRef> tables_with_rows(std::span<const TableRef> selected,
+// catalogs count only if the selection asks for them. Those of a database come together.
+std::vector<TableRef> tables_with_rows(const cluster::Cluster& cluster,
+                                       std::span<const TableRef> selected,
                                        const Selection& selection) {
-  const bool named = names_tables(selection) || !selection.schemas.empty();
+  const catalog::RelationSet named = catalog::named_tables(cluster.databases, selection);
+  const bool takes_catalogs = catalog::asks_for_groups_of_catalogs(selection);
   std::vector<TableRef> tables;
   std::set<std::pair<Oid, Oid>> seen;
   for (auto [database, table] : selected) {
+    const bool is_asked_for = takes_catalogs || named.contains(table);
     if (table->kind == catalog::Kind::toast) table = database->find(table->owner);
     if (table == nullptr || !table->is_heap()) continue;
-    if (table->oid < catalog::kFirstUserOid && !named) continue;
+    if (table->oid < catalog::kFirstUserOid && !is_asked_for) continue;
     if (seen.emplace(table->locator.database, table->oid).second)
       tables.push_back({database, table});
   }
@@ -242,15 +245,16 @@ class ClusterExport {
 
 // What a whole database has beside its heap tables.
 void add_other_holders_of_rows(ClusterReader& reader, const catalog::Database& database,
-                               std::vector<TableRef>& tables, workers::ProblemLog& problems) {
+                               const catalog::RelationSet& excluded, std::vector<TableRef>& tables,
+                               workers::ProblemLog& problems) {
   const catalog::Relation* objects = database.find(kLargeObjectCatalog);
-  if (objects != nullptr && objects->is_heap() &&
+  if (objects != nullptr && objects->is_heap() && !excluded.contains(objects) &&
       (!reader.find(objects->locator).blocks.empty() ||
        reader.outcomes().unreplayed().changes_to(objects->locator) != nullptr))
     tables.push_back({&database, objects});
   for (const auto& [oid, relation] : database.relations) {
     if (oid < catalog::kFirstUserOid || !relation.has_rows() || relation.is_heap() ||
-        relation.kind == catalog::Kind::toast)
+        relation.kind == catalog::Kind::toast || excluded.contains(&relation))
       continue;
     problems.add(database.name, relation.qualified_name(),
                  {ProblemCode::columns_guessed,
@@ -279,16 +283,18 @@ Result export_selection(cluster::Cluster& cluster, const Request& request,
   CatalogRemains remains = read_catalog_remains(reader, selection, problems);
   cluster.databases = std::move(remains.databases);
   std::vector<TableRef> tables = tables_with_rows(
-      catalog::select_tables(cluster.databases, {selection}, cluster.transactions), selection);
-  if (names_tables(selection) || !selection.schemas.empty()) {
+      cluster, catalog::select_tables(cluster.databases, {selection}, cluster.transactions),
+      selection);
+  if (picks_tables(selection)) {
     // A table whose file is missing may be in one of these, as after a TRUNCATE that was rolled
     // back, and that is guessed to have committed.
     if (std::ranges::all_of(tables,
                             [&](TableRef ref) { return reader.find(ref.table->locator).exists; }))
       remains.strays.clear();
   } else if (!request.is_salvage() && request.columns.empty()) {
+    const catalog::RelationSet excluded = catalog::excluded_tables(cluster.databases, selection);
     for (const catalog::Database& database : cluster.databases)
-      add_other_holders_of_rows(reader, database, tables, problems);
+      add_other_holders_of_rows(reader, database, excluded, tables, problems);
   }
   if (cluster.unreplayed_from && !cluster.directory.control_is_guessed() &&
       !reader.outcomes().unreplayed().is_whole()) {
@@ -309,8 +315,8 @@ Result export_tables(const cluster::Cluster& cluster, std::span<const TableRef> 
                      const Request& request, const workers::Runtime& runtime,
                      workers::ProblemLog& problems) {
   ClusterReader reader(cluster, runtime);
-  return ClusterExport(reader, tables_with_rows(tables, request.selection), request, runtime,
-                       problems)
+  return ClusterExport(reader, tables_with_rows(cluster, tables, request.selection), request,
+                       runtime, problems)
       .run({});
 }
 

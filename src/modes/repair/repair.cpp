@@ -63,11 +63,9 @@ class Repair {
 
  private:
   std::optional<std::string_view> why_not_discard(const Table& table) const {
-    const Selection& selection = request_.scope.selection;
-    const bool named = !selection.tables.empty() || !selection.relations.empty();
     if (plan_.tally(table.heap).suspect) return check::kWhenDescriptionIsSuspect;
     if (!request_.discard_damaged) return "";
-    if (named || !is_vital(table.heap)) return std::nullopt;
+    if (named_.contains(table.heap.relation) || !is_vital(table.heap)) return std::nullopt;
     return "A system catalog's row may stand for a whole table, so it is given up only if the "
            "catalog is named with --table or --rel. Restoring from a backup is safer.";
   }
@@ -87,7 +85,7 @@ class Repair {
 
   bool covers_cluster() const {
     return catalog::selects_whole_databases(request_.scope) &&
-           request_.scope.selection.databases.empty();
+           catalog::selects_every_database(request_.scope.selection);
   }
 
   // Whether a file that this repair does not touch has rows whose fate only others' hints tell. In
@@ -195,6 +193,7 @@ class Repair {
   commit::Batcher batcher_;
   Workbench bench_;
   bool has_dependents_elsewhere_ = finds_dependents_elsewhere();
+  catalog::RelationSet named_ = catalog::named_tables(cluster_.databases, request_.scope.selection);
   bool damage_left_ = false;
   Ceilings ceilings_;
   std::set<const Relation*> lost_rows_;

@@ -159,6 +159,10 @@ TEST_CASE("vacuumdb's spellings") {
   CHECK(options.selection.databases.empty());
   CHECK(options.selection.schemas == Names{"in"});
   CHECK(options.selection.excluded_schemas == Names{"out"});
+  const Selection left_out =
+      parse({"-T", "a", "--exclude-table=b*", "--exclude-database", "c"}).options.selection;
+  CHECK(left_out.excluded_tables == Names{"a", "b*"});
+  CHECK(left_out.excluded_databases == Names{"c"});
   CHECK(parse({"-?"}).answer == parse({"--help"}).answer);
 }
 
@@ -289,9 +293,10 @@ TEST_CASE("wrong usage names the fault") {
 
 TEST_CASE("every exclusion is refused with its own reason, in either order") {
   const std::set<std::string> with_value = {
-      "--undo",   "--undo-file", "--salvage",        "--rel",          "--table",
-      "--dbname", "--schema",    "--exclude-schema", "--min-xid-age",  "--min-mxid-age",
-      "--export", "--file",      "--pgdata",         "--index-cleanup"};
+      "--undo",        "--undo-file",     "--salvage",          "--rel",
+      "--table",       "--dbname",        "--schema",           "--exclude-schema",
+      "--min-xid-age", "--min-mxid-age",  "--export",           "--file",
+      "--pgdata",      "--exclude-table", "--exclude-database", "--index-cleanup"};
   const auto word = [&](std::string_view flag) {
     if (flag == "--cluster") return std::string("--cluster=15/main");
     return std::string(flag) + (with_value.contains(std::string(flag)) ? "=1" : "");
