@@ -135,7 +135,8 @@ class TableVacuum {
     if (may_use_shadows(shared_.state.phase)) table_.shadows()->end_pass();
     const bool has_dead = tree_.block_count() > 0;
     if (has_dead) tally_.tree_bytes = std::max(tally_.tree_bytes, tree_.bytes_used());
-    seconds_of(shared_.state.phase) += stop_clock();
+    const double seconds = stop_clock();
+    seconds_of(shared_.state.phase) += seconds;
     PhaseOutcome outcome{.end = shared_.signals.end.exchange(PassEnd::completed),
                          .has_dead = has_dead,
                          .few_dead = may_bypass_indexes(),
@@ -143,7 +144,7 @@ class TableVacuum {
                          .failsafe = pacer_.in_failsafe(),
                          .stopping = pacer_.stopping(),
                          .many_empty_leaves = indexes_.has_many_empty_leaves()};
-    if (is_timed() && !obey_budget(outcome)) return set_pause();
+    if (is_timed() && !obey_budget(outcome, seconds)) return set_pause();
     TableState state = next_state(shared_.state, outcome);
     if (state.phase == Phase::choose_indexes) {
       outcome.chose_index = indexes_.choose(has_dead);
@@ -155,10 +156,10 @@ class TableVacuum {
   }
 
   // Returns false if the phase was only paused, and is to go on.
-  bool obey_budget(PhaseOutcome& outcome) {
+  bool obey_budget(PhaseOutcome& outcome, double seconds) {
     const Phase phase = shared_.state.phase;
     TimeBudget& budget = shared_.budget;
-    budget.add(phase, std::exchange(shared_.effort, {}));
+    budget.add(phase, std::exchange(shared_.effort, {}), seconds);
     if (phase == Phase::restructure_indexes && shared_.state.scan_complete &&
         seconds_left() <= shared_.pause_at) {
       tally_.cut_step = workers::Shortfall::Step::unlinking;

@@ -23,7 +23,7 @@ double TimeBudget::pause_of(Phase phase, Backlog backlog, bool keeps_dead, doubl
       return left - std::max(spare * kSlice, left_at_start_ * kLeastSlack / 8);
     }
     case Phase::sweep_indexes:
-      return std::max(reserve_, left - left_at_start_ * kSlice);
+      return std::max(reserve_, left - std::max(left_at_start_ * kSlice, 2 * sweep_.seconds));
     case Phase::finish_indexes:
     case Phase::unlink_leaves:
     case Phase::restructure_indexes:
@@ -33,11 +33,15 @@ double TimeBudget::pause_of(Phase phase, Backlog backlog, bool keeps_dead, doubl
   }
 }
 
-void TimeBudget::add(Phase phase, const workers::Effort& effort) {
+void TimeBudget::add(Phase phase, const workers::Effort& effort, double seconds) {
   has_written_ |= effort.writes > 0;
   if (phase == Phase::scan) scan_.add(effort);
-  if (phase == Phase::sweep_indexes) sweep_.add(effort);
   if (phase == Phase::reap) reap_.add(effort);
+  if (phase != Phase::sweep_indexes) return;
+  // The workers' own clocks miss the flush at the barrier, which a whole pass has to pay for too.
+  const double flushing = std::max(0.0, seconds - effort.seconds);
+  sweep_.add(effort);
+  sweep_.add({.seconds = flushing, .seconds_writing = flushing});
 }
 
 Verdict TimeBudget::after_paused_scan(Backlog backlog, bool keeps_dead, double left) const {

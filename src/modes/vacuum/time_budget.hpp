@@ -48,8 +48,8 @@ class TimeBudget {
 
   // The phase that begins or goes on now is to be paused when that many seconds are left.
   double pause_of(Phase phase, Backlog backlog, bool keeps_dead, double left) const;
-  // Enters what the team has done since the last barrier.
-  void add(Phase phase, const workers::Effort& effort);
+  // Enters what the team has done since the last barrier, and how long ago that was.
+  void add(Phase phase, const workers::Effort& effort, double seconds = 0);
   void begin_pass() { earlier_pass_seconds_ = std::exchange(sweep_, {}).seconds; }
 
   Verdict after_paused_scan(Backlog backlog, bool keeps_dead, double left) const;
