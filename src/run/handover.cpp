@@ -67,7 +67,8 @@ std::optional<cumulative::Statistics> update_statistics(RunContext& context,
 }  // namespace
 
 void hand_over(RunContext& context, const cluster::Cluster& cluster, WriteAccess& access) {
-  if (access.has_failed()) return;
+  // Beside a running server, there are no statistics in pg_stat to judge by.
+  if (access.has_failed() || context.options.estimate) return;
   const double start = context.seconds();
   try {
     const std::vector<TreatedTable> tables = treated_tables(context.ledger, cluster);

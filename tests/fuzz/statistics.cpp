@@ -1,6 +1,8 @@
 // The files of the cumulative statistics.
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "format/cumulative_statistics.hpp"
 #include "target.hpp"
 
