@@ -77,9 +77,12 @@ void report_first(const RunContext& context, std::span<const workers::Finding> f
 void note_what_is_unchecked(const RunContext& context) {
   const std::optional<check::Result>& result = context.ledger.check;
   if (!result || result->stopped || !result->lasting.empty() || !result->mendable.empty()) return;
-  context.note(
-      "Not checked: index key order and rows that an index lacks (amcheck finds those), "
-      "constraints, and most settings.");
+  context.note(context.options.heap_all_indexed && context.options.mode == Mode::check
+                   ? "Not checked: index keys and their order (amcheck does that), constraints, "
+                     "and most settings."
+                   : "Not checked: index key order (amcheck does that), rows that an index lacks "
+                     "(--check --heapallindexed "
+                     "finds those), constraints, and most settings.");
 }
 
 }  // namespace pgpvac

@@ -114,7 +114,7 @@ std::string Advisor::on(const Part& part, const Damage& damage) const {
   }
   if (const std::optional<std::string> first = before_recovery()) return *first;
   if (code == ProblemCode::index_entry_missing) {
-    return "--check will not find this again. " +
+    return "A plain --check will not find this again. " +
            capitalised(commands_.run_sql(
                *part.database, fmt::format("REINDEX TABLE {};", name_in_sql(part, relation))));
   }
@@ -144,6 +144,13 @@ std::string Advisor::on_index(const Part& part, const Damage& damage) const {
       damage.code() == ProblemCode::index_entry_dangling
           ? fmt::format("{} Or rebuild the index. ", problem_kind(damage.code()).advice)
           : "";
+  if (damage.code() == ProblemCode::row_not_indexed && part.relation->is_unique) {
+    advice =
+        "This unique index may have let duplicates in. The rebuild then fails and names a key: "
+        "delete the "
+        "surplus rows by their ctid, with enable_indexscan and enable_bitmapscan off, and repeat "
+        "it. ";
+  }
   if (!is_system_catalog(part)) return advice + capitalised(commands_.run_sql(*part.database, sql));
   // Which of these a connection needs depends on the major, the settings and the server's caches.
   // Rebuilding one changes its row in pg_class, and so adds entries to that catalog's indexes.

@@ -17,6 +17,23 @@ bool has_tuple(PageView page, OffsetNumber offset) {
   return page.line_pointer(offset).state() == LineState::normal;
 }
 
+// `visible` are the page's visible tuples. They all survive the plan, which has followed the
+// chains.
+OffsetSet live_roots_of(const heap::PagePlan& plan, const OffsetSet& visible) {
+  if (!plan.has_chains) return visible;
+  OffsetSet roots;
+  const auto follow = [&](OffsetNumber root, OffsetNumber version) {
+    while (version != 0 && !visible.contains(version))
+      version = plan.group(version).header.hot_updated() ? plan.next_version[version] : 0;
+    if (version != 0) roots.insert(root);
+  };
+  plan.redirects.for_each([&](OffsetNumber root) { follow(root, plan.redirect_target[root]); });
+  plan.survivors.for_each([&](OffsetNumber offset) {
+    if (!plan.group(offset).header.heap_only()) follow(offset, offset);
+  });
+  return roots;
+}
+
 }  // namespace
 
 std::string_view Flaw::advice() const {
@@ -77,6 +94,7 @@ const PageFindings& HeapPageCheck::check(const storage::PageOrDamage& read) {
   if (cluster_.is_recent(page) || found_.undecided()) {
     found_.notes |= kBothBits;
     found_.targets.words.fill(UINT64_MAX);
+    found_.live_roots = {};
   }
   return found_;
 }
@@ -134,6 +152,7 @@ void HeapPageCheck::check_planned(PageView page, const heap::PagePlan& plan) {
     if (header->damage) add(*header->damage, offset, header->remedy, header->unfrozen);
     if (header->is_visible()) found_.visible.insert(offset);
   }
+  found_.live_roots = live_roots_of(plan, found_.visible);
   if ((page.flags() & page_flag::kAllVisible) == 0 || found_.undecided()) return;
   if (!heap::has_wrong_flag(page, plan)) {
     found_.notes |= kFlaggedVisible | kAllVisible;

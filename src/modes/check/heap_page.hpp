@@ -16,7 +16,8 @@ inline constexpr BlockNote kLogGap = 0x20;
 inline constexpr BlockNote kEdited = 0x40;  // by a repair, so the map must not vouch for it
 inline constexpr BlockNote kZero = 0x80;
 inline constexpr BlockNote kLost = 0x100;  // it is all zero, and an index or a map knows better
-inline constexpr BlockNote kUndecided = 0x200;  // see PageFindings::undecided()
+inline constexpr BlockNote kUndecided = 0x200;       // see PageFindings::undecided()
+inline constexpr BlockNote kAllTargetsLive = 0x400;  // see HeapNotes::live_roots
 }  // namespace block_note
 
 struct Flaw {
@@ -34,6 +35,8 @@ struct PageFindings {
   std::vector<Flaw> flaws;
   OffsetSet targets;  // where an index entry may lead; anywhere, if the page does not tell
   OffsetSet visible;
+  OffsetSet
+      live_roots;  // of the chains that have a visible version; none, if the page does not tell
   BlockNote notes = 0;
 
   bool needs(Remedy remedy) const;

@@ -41,22 +41,18 @@ DanglingEntries::DanglingEntries(const cluster::Cluster& cluster, const Part& in
 const DanglingOnPage& DanglingEntries::on_page(BlockNumber block, PageView page) {
   entries_.clear();
   if (!page.is_new()) method_.verifier->list_entries(context_, block, page, entries_);
-  std::erase_if(entries_, [&](const index::Entry& entry) {
+  found_ = {};
+  for (const index::Entry& entry : entries_) {
     const Tid tid = entry.heap_tid;
     if (tid.offset == 0 || tid.offset > kMaxHeapOffset || tid.block == kNoBlock) [[unlikely]] {
       throw Damage(ProblemCode::index_page,
                    fmt::format("an entry leads to ({},{}), where no row can be", tid.block.value,
                                tid.offset));
     }
-    return heap_.is_target(tid);
-  });
-  if (!entries_.empty() && !is_linked(block)) entries_.clear();
-  found_ = {};
-  for (const index::Entry& entry : entries_) {
-    const BlockNumber target = entry.heap_tid.block;
-    auto& kind = target.value >= heap_.notes.size()     ? found_.past_end
-                 : heap_.has(target, block_note::kZero) ? found_.into_zeros
-                                                        : found_.inside;
+    if (heap_.is_target(tid) || !is_linked(block)) continue;
+    auto& kind = tid.block.value >= heap_.notes.size()     ? found_.past_end
+                 : heap_.has(tid.block, block_note::kZero) ? found_.into_zeros
+                                                           : found_.inside;
     kind.push_back(entry);
   }
   return found_;

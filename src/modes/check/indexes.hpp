@@ -24,6 +24,8 @@ class DanglingEntries {
 
   // `page` is verified. The result is valid until the next call. Throws Damage.
   const DanglingOnPage& on_page(BlockNumber block, PageView page);
+  // All entries of that page.
+  std::span<const index::Entry> entries() const { return entries_; }
   const Part& index() const { return index_; }
 
  private:

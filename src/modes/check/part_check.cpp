@@ -4,6 +4,7 @@
 #include "modes/check/advice_rows.hpp"
 #include "modes/check/findings.hpp"
 #include "modes/check/lost_pages.hpp"
+#include "modes/check/unindexed_rows.hpp"
 #include "storage/block_scan.hpp"
 
 namespace pgpvac::check {
@@ -12,6 +13,16 @@ void PartCheck::begin_table(const Table& table) const {
   if (table.bad_horizon) report_mendable(table.heap, *table.bad_horizon);
   for (const Part& part : table.others)
     plan_.tally(part).entries_into_zeros = plan_.tally(part).entries_past_end = 0;
+}
+
+bool PartCheck::needs_live_roots(const Table& table) const {
+  return extent_.unindexed_rows && std::ranges::any_of(table.others, [&](const Part& part) {
+           return must_index_every_row(cluster_, table, part);
+         });
+}
+
+bool PartCheck::compares_with_rows(const Task& task) const {
+  return !task.heap->live_roots.empty() && must_index_every_row(cluster_, *task.table, *task.part);
 }
 
 void PartCheck::report_lasting(const Part& part, const Damage& damage) const {
@@ -55,9 +66,11 @@ bool PartCheck::check_heap_blocks(const Task& task, BlockRange& range,
   HeapPageCheck pages(cluster_, *task.table);
   PartTally& tally = plan_.tally(part);
   std::uint64_t sound_rows = 0;
+  std::uint64_t hashes = 0;
   const bool completed = for_each_page(part, range, pacer, [&](const storage::PageOrDamage& read) {
     const PageFindings& found = pages.check(read);
     task.heap->record(read.block(), found);
+    if (!task.heap->live_roots.empty()) hashes += hash_sum(read.block(), found.live_roots);
     const OffsetSet misfits = found.misfits();
     sound_rows += (found.visible - misfits).size();
     if (found.flaws.empty()) return;
@@ -66,6 +79,7 @@ bool PartCheck::check_heap_blocks(const Task& task, BlockRange& range,
     for (const Flaw& flaw : found.flaws) report_flaw(part, read.block(), flaw);
   });
   tally.sound_rows += sound_rows;
+  tally.hash_sum += hashes;
   return completed;
 }
 
@@ -79,12 +93,15 @@ bool PartCheck::check_other_blocks(const Task& task, BlockRange& range,
   }
   // The server waits for the WAL of a permanent relation's pages only.
   const bool has_logged_pages = part.logged() && !cluster_.unreplayed_from;
-  return for_each_page(part, range, pacer, [&](const storage::PageOrDamage& read) {
+  const bool compares = compares_with_rows(task);
+  std::uint64_t hashes = 0;
+  const bool completed = for_each_page(part, range, pacer, [&](const storage::PageOrDamage& read) {
     try {
       const PageView page = read.page();
       if (has_logged_pages) verify_lsn(page, cluster_.control().checkpoint_lsn());
       if (dangling == nullptr) return;
       const DanglingOnPage& found = dangling->on_page(read.block(), page);
+      if (compares) hashes += hash_sum(*task.heap, page, dangling->entries());
       if (cluster_.is_recent(page)) {
         plan_.tally(part).recent = true;
       } else if (task.table->held_by == nullptr) {
@@ -94,6 +111,8 @@ bool PartCheck::check_other_blocks(const Task& task, BlockRange& range,
       report_lasting(part, damage.in_block(read.block().value));
     }
   });
+  plan_.tally(part).hash_sum += hashes;
+  return completed;
 }
 
 // An entry that leads to no page at all may be the index's fault, or the sign of a lost page. That
@@ -123,6 +142,22 @@ void PartCheck::check_whole(const Task& task, const workers::Pacer& pacer) const
     check_free_space_map(cluster_, part, on_map);
   } else if (part.method != nullptr && part.complete && !tally.broken && !tally.recent) {
     check_structure(cluster_, part, [&](const Damage& damage) { report_lasting(part, damage); });
+    if (!tally.broken && compares_with_rows(task)) check_every_row_indexed(task, pacer);
+  }
+}
+
+// The problem is the table's, as its block and offset are those of a row.
+void PartCheck::check_every_row_indexed(const Task& task, const workers::Pacer& pacer) const {
+  const Part& index = *task.part;
+  const Part& heap = task.table->heap;
+  if (plan_.tally(index).hash_sum == plan_.tally(heap).hash_sum) return;
+  try {
+    if (const auto rows = find_unindexed_rows(cluster_, index, *task.heap, pacer)) {
+      lasting_.add(heap.database->name, heap.relation->qualified_name(), rows->damage, false,
+                   rows->count, index.advisor->on(index, rows->damage));
+    }
+  } catch (const Damage& damage) {
+    report_lasting(index, damage);
   }
 }
 

@@ -20,8 +20,8 @@ class PartCheck {
  public:
   // `lasting` takes the damage that no repair touches, and `mendable` the rest.
   PartCheck(const cluster::Cluster& cluster, const Plan& plan, workers::ProblemLog& lasting,
-            workers::ProblemLog& mendable)
-      : cluster_(cluster), plan_(plan), lasting_(lasting), mendable_(mendable) {}
+            workers::ProblemLog& mendable, Extent extent = {})
+      : cluster_(cluster), plan_(plan), lasting_(lasting), mendable_(mendable), extent_(extent) {}
 
   // Reports what the plan already knows, and forgets the counts of an earlier check of the table.
   void begin_table(const Table& table) const;
@@ -29,6 +29,9 @@ class PartCheck {
   bool knows_end_of(const Table& table) const {
     return table.heap.complete && !cluster_.unreplayed_from;
   }
+
+  // Whether some index of the table is held against its live roots.
+  bool needs_live_roots(const Table& table) const;
 
   // Both return false if the run is stopping.
   bool check_heap_blocks(const Task& task, BlockRange& range, const workers::Pacer& pacer) const;
@@ -49,6 +52,8 @@ class PartCheck {
   bool for_each_page(const Part& part, BlockRange& range, const workers::Pacer& pacer,
                      Visit visit) const;
   void count_dangling(const Task& task, BlockNumber block, const DanglingOnPage& found) const;
+  bool compares_with_rows(const Task& task) const;
+  void check_every_row_indexed(const Task& task, const workers::Pacer& pacer) const;
   void check_losses_and_map(const Task& task, const MapVisitor& on_map) const;
   void check_toast(const Task& task, const workers::Pacer& pacer) const;
 
@@ -56,6 +61,7 @@ class PartCheck {
   const Plan& plan_;
   workers::ProblemLog& lasting_;
   workers::ProblemLog& mendable_;
+  Extent extent_;
   std::optional<DanglingEntries> dangling_;  // a worker keeps it from one claim to the next
 };
 

@@ -11,7 +11,8 @@
 namespace pgpvac::check {
 namespace {
 
-// 16 GB of heap, whose notes take at most 88 MB. A larger table is a group by itself.
+// 16 GB of heap, whose notes take at most 88 MB, or 168 MB with the live roots. A larger table is a
+// group by itself.
 constexpr std::uint64_t kGroupBlocks = std::uint64_t{2} << 20;
 constexpr std::uint64_t kLargestClaim = 4096;
 // A check reads no configuration, so it takes the server's defaults.
@@ -38,6 +39,10 @@ class Group {
         notes_(blocks),
         leading_targets_(blocks),
         targets_(blocks),
+        live_roots_(std::ranges::any_of(
+                        tables, [&](const Table* table) { return parts.needs_live_roots(*table); })
+                        ? blocks
+                        : 0),
         throttle_(runtime.cost_delay_ms, runtime.cost_limit.value_or(kCostLimit)),
         pacer_(runtime.requests, shared_->progress, throttle_, kCosts) {
     std::size_t first = 0;
@@ -46,6 +51,8 @@ class Group {
       heaps_.push_back({notes_.span().subspan(first, size),
                         leading_targets_.span().subspan(first, size),
                         targets_.span().subspan(first, size), parts.knows_end_of(*table)});
+      if (parts.needs_live_roots(*table))
+        heaps_.back().live_roots = live_roots_.span().subspan(first, size);
       first += size;
     }
   }
@@ -149,6 +156,7 @@ class Group {
   workers::SharedArray<BlockNote> notes_;
   workers::SharedArray<OffsetNumber> leading_targets_;
   workers::SharedArray<OffsetSet> targets_;
+  workers::SharedArray<OffsetSet> live_roots_;
   std::vector<HeapNotes> heaps_;
   workers::Shared<Shared> shared_;
   workers::Throttle throttle_;

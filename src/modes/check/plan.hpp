@@ -14,6 +14,11 @@ namespace pgpvac::check {
 
 class Advisor;
 
+// What a check looks for only on request.
+struct Extent {
+  bool unindexed_rows = false;
+};
+
 // One fork of a relation.
 struct Part {
   const catalog::Database* database = nullptr;
@@ -68,6 +73,8 @@ struct PartTally {
   std::atomic<std::uint64_t> sound_rows;
   std::atomic<std::uint64_t> misfit_rows;
   std::atomic<std::uint64_t> rows_without_chunks;
+  // Of a heap's live roots, or of an index's entries for them; see unindexed_rows.hpp.
+  std::atomic<std::uint64_t> hash_sum;
   // Of an index: its entries that lead to no page.
   std::atomic<std::uint64_t> entries_into_zeros;
   std::atomic<std::uint64_t> entries_past_end;

@@ -8,6 +8,7 @@
 #include "modes/check/findings.hpp"
 #include "modes/check/horizons.hpp"
 #include "modes/check/passes.hpp"
+#include "modes/check/unindexed_rows.hpp"
 
 namespace pgpvac::check {
 namespace {
@@ -23,7 +24,7 @@ struct Search {
 };
 
 Search search(cluster::Cluster& cluster, const catalog::Scope& scope,
-              const workers::Runtime& runtime) {
+              const workers::Runtime& runtime, Extent extent) {
   Search found;
   found.met_log_gap = read_what_remains_of_catalogs(cluster, scope.selection, found.lasting);
   if (const auto damage = cluster.transactions.check_log_end()) found.mendable.add("", "", *damage);
@@ -39,7 +40,7 @@ Search search(cluster::Cluster& cluster, const catalog::Scope& scope,
   found.plan = make_plan(cluster, scope, found.lasting);
   std::vector<const Table*> tables;
   for (const Table& table : found.plan.tables) tables.push_back(&table);
-  PartCheck parts(cluster, found.plan, found.lasting, found.mendable);
+  PartCheck parts(cluster, found.plan, found.lasting, found.mendable, extent);
   found.stopped = !check_tables(parts, tables, runtime);
   for (const Table* table : tables) found.met_log_gap |= found.plan.tally(table->heap).log_gap;
   return found;
@@ -85,14 +86,14 @@ std::vector<std::string> notes_on(const cluster::Cluster& cluster, const Plan& p
 }  // namespace
 
 Survey survey(cluster::Cluster& cluster, const catalog::Scope& scope, Blame blame,
-              const workers::Runtime& runtime) {
-  std::optional<Search> found = search(cluster, scope, runtime);
+              const workers::Runtime& runtime, Extent extent) {
+  std::optional<Search> found = search(cluster, scope, runtime, extent);
   // Hints on other rows may tell what the commit log has lost, so they are gathered and all is read
   // again. Before recovery that proves nothing, as the commit log then lags behind the hints.
   if (!found->stopped && found->met_log_gap && !cluster.unreplayed_from) {
     found.reset();
     cluster.transactions.learn_from_hints();
-    found = search(cluster, scope, runtime);
+    found = search(cluster, scope, runtime, extent);
   }
   const Plan& plan = found->plan;
   if (blame == Blame::description) suspect_descriptions(plan, found->lasting);
@@ -105,6 +106,9 @@ Survey survey(cluster::Cluster& cluster, const catalog::Scope& scope, Blame blam
       .notes = notes_on(cluster, plan),
       .can_mend_without_loss = found->can_mend_outside_tables || can_mend_table_without_loss(plan),
       .stopped = found->stopped};
+  if (extent.unindexed_rows) {
+    if (auto note = note_on_uncompared_indexes(cluster, plan)) result.notes.push_back(*note);
+  }
   advise_on_catalogs(cluster, result.lasting);
   return {std::move(found->plan), std::move(result)};
 }

@@ -18,6 +18,6 @@ struct Survey {
 // Reads what remains of the catalogs into `cluster`, and checks the tables in `scope`. An Error
 // only for a selection that names nothing.
 Survey survey(cluster::Cluster& cluster, const catalog::Scope& scope, Blame blame,
-              const workers::Runtime& runtime);
+              const workers::Runtime& runtime, Extent extent = {});
 
 }  // namespace pgpvac::check
