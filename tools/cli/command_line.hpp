@@ -19,6 +19,7 @@ struct Invocation {
   bool quiet = false;
   std::string answer;  // to --help or --version: print it, and do not run
   std::optional<datadir::DebianCluster> cluster;  // in place of options.data_directory
+  std::string cluster_folder;                     // with its configuration, once it has been found
   std::string log_file;
   std::string report_file;
   std::string command;  // as it could be typed again, for the log

@@ -128,11 +128,13 @@ log::Level level_of_log_file(const Invocation& invocation) {
   return invocation.verbose ? log::Level::verbose : log::Level::normal;
 }
 
-void find_cluster(const datadir::DebianCluster& cluster, Options& options) {
+void find_cluster(const datadir::DebianCluster& cluster, Invocation& invocation) {
+  Options& options = invocation.options;
   const char* root = std::getenv("PG_CLUSTER_CONF_ROOT");
   const datadir::ClusterPaths paths =
       datadir::paths_of(cluster, root != nullptr && *root != '\0' ? root : "/etc/postgresql");
   options.data_directory = paths.data_directory;
+  invocation.cluster_folder = parent_path(paths.config_file);
   if (options.config_file.empty()) options.config_file = paths.config_file;
 }
 
@@ -152,8 +154,7 @@ Preparation prepare(Invocation& invocation) {
       if (!prepared.refusal) prepared.refusal = error.failure();
     }
   };
-  take_step(invocation.cluster.has_value(),
-            [&] { find_cluster(*invocation.cluster, invocation.options); });
+  take_step(invocation.cluster.has_value(), [&] { find_cluster(*invocation.cluster, invocation); });
   take_step(!invocation.log_file.empty(), [&] {
     log::copy_to(open_log_file(invocation), level_of_log_file(invocation));
     log::record(fmt::format("version {} started: {}", PGPVAC_VERSION, invocation.command));

@@ -53,10 +53,12 @@ std::string data_directory_of(const Options& options) {
   }
 }
 
-// The data directory, the folder that was given for it, and wherever the links to its data lead.
-std::vector<std::string> folders_of_cluster(const std::string& root, const Options& options) {
+// The data directory, the folder of its configuration if that was given, and wherever the links to
+// its data lead.
+std::vector<std::string> folders_of_cluster(const std::string& root, const Invocation& invocation) {
   if (root.empty()) return {};
-  std::vector<std::string> folders{root, options.data_directory};
+  std::vector<std::string> folders{root, invocation.options.data_directory,
+                                   invocation.cluster_folder};
   for (const char* parent : {"", "/base", "/pg_tblspc"}) {
     std::error_code error;
     for (const fs::directory_entry& entry : fs::directory_iterator(root + parent, error)) {
@@ -177,7 +179,7 @@ File vet_and_open(const Target& target, const Invocation& invocation) {
   const std::string root = data_directory_of(invocation.options);
   const bool is_root = ::geteuid() == 0;
   if (is_root) require_roots_own_links(target);
-  require_outside_clusters(target, folders_of_cluster(root, invocation.options));
+  require_outside_clusters(target, folders_of_cluster(root, invocation));
   require_no_other_purpose(target, root, invocation);
 
   Status status{};
