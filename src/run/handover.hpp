@@ -7,10 +7,9 @@
 
 namespace pgpvac {
 
-// Enters the tables in the ledger into the server's cumulative statistics, and then
-// adds the follow-ups to the ledger. Call it once. The catalogs of
-// `cluster` must have the relations' present file numbers. After a session that has failed, it does
-// nothing.
+// Enters the ledger's tables into the server's cumulative statistics, and then adds the follow-ups
+// to the ledger. Call it once. The catalogs of `cluster` must have the relations' present file
+// numbers. It does nothing in an estimate, or after a session that has failed.
 void hand_over(RunContext& context, const cluster::Cluster& cluster, WriteAccess& access);
 
 }  // namespace pgpvac

@@ -44,8 +44,7 @@ std::string other_entries(Cluster& cluster) {
   const Running running(cluster);
   Words queries{
       "select funcname, calls, total_time from pg_stat_user_functions",
-      "select datname, tup_inserted, tup_deleted, stats_reset from pg_stat_database where datname "
-      "= 'other'",
+      "select tup_inserted, tup_deleted, stats_reset from pg_stat_database where datname = 'other'",
       "select x from pg_stat_user_tables x where relname = 'untouched'",
       "select name, blks_zeroed, stats_reset from pg_stat_slru where name ~* 'xact$|transaction'",
       "select buffers_clean, stats_reset from pg_stat_bgwriter",
