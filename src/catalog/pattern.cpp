@@ -8,7 +8,7 @@ namespace pgpvac::catalog {
 namespace {
 
 std::string_view without_leading_blanks(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
 }
 
 std::size_t size_of_first_character(std::string_view text) {
@@ -48,7 +48,7 @@ std::optional<std::vector<Pattern>> Pattern::parse_qualified(std::string_view te
   std::vector<Pattern> parts;
   for (; parts.size() < most_parts; text.remove_prefix(1)) {
     text = without_leading_blanks(text);
-    std::optional<Pattern> part = take(text, ". \t");
+    std::optional<Pattern> part = take(text, ". \t\r\n");
     if (!part) break;
     parts.push_back(std::move(*part));
     text = without_leading_blanks(text);

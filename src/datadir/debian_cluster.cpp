@@ -37,7 +37,7 @@ std::optional<DebianCluster> DebianCluster::parse(std::string_view text) {
   if (end == std::string_view::npos || end == 0 || text.front() == '.') return std::nullopt;
   if (text[end] != '/' && text[end] != '-') return std::nullopt;
   const std::string_view name = text.substr(end + 1);
-  if (name.empty() || name.find('/') != std::string_view::npos) return std::nullopt;
+  if (name.empty() || name.find_first_of("/ \t\r\n") != std::string_view::npos) return std::nullopt;
   return DebianCluster{std::string(text.substr(0, end)), std::string(name)};
 }
 

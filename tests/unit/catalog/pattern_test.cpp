@@ -62,6 +62,9 @@ TEST_CASE("a qualified pattern is split at dots outside quotes") {
   CHECK(parts[0].begins_with("a.b"));
   CHECK_FALSE(parts[0].begins_with("a.b*"));
   CHECK(parts[1].matches("t1"));
+  // As from a list of names that was saved on Windows.
+  CHECK(
+      Pattern::parse_qualified("t*\r", 1).value_or(std::vector<Pattern>(1)).front().matches("t1"));
   for (const char* text : {"plain", R"("a*")", "a.b.*", "*.", ".*", "a *", "\"a*", "*\"", ""}) {
     CAPTURE(text);
     CHECK_FALSE(Pattern::parse_qualified(text, 2).has_value());

@@ -256,6 +256,7 @@ TEST_CASE("wrong usage names the fault") {
       {{"--parallel", "257"}, "from 0 to 256"},
       {{"--cluster", "main"}, "such as 15/main"},
       {{"--cluster", "15"}, "such as 15/main"},
+      {{"--cluster", "15/main\r"}, "such as 15/main"},
       {{"--cluster", "15/"}, "such as 15/main"},
       {{"--cluster", "15/../main"}, "such as 15/main"},
       {{"--cluster", "15/main", "dir"}, "--cluster cannot be used with a data directory"},
