@@ -15,10 +15,11 @@ pgpvac_module(catalog_writer USES catalog commit index)
 
 pgpvac_module(modes/export USES cluster heap LINKS nlohmann_json::nlohmann_json)
 pgpvac_module(modes/check USES cluster heap index)
+pgpvac_module(modes/estimate USES cluster heap index)
 pgpvac_module(modes/startup USES cluster commit)
 pgpvac_module(modes/vacuum USES cluster heap index catalog_writer)
 pgpvac_module(modes/rewrite USES cluster heap catalog_writer)
 pgpvac_module(modes/repair USES check catalog_writer)
 
-pgpvac_module(run USES vacuum rewrite repair startup export)
+pgpvac_module(run USES vacuum rewrite repair startup export estimate)
 pgpvac_module(report USES base LINKS nlohmann_json::nlohmann_json)

@@ -72,6 +72,7 @@ class RelationReader {
     attach_partitions();
     find_rivals();
     attach_toast_tables();
+    if (is_unsettled()) tie_up_loose_ends();
   }
 
   void read_remains() {
@@ -94,7 +95,33 @@ class RelationReader {
     return found != database_.relations.end() ? &found->second : nullptr;
   }
 
+  bool is_unsettled() const { return source_.transactions.is_unsettled(); }
+
+  // Beside a running server, a row can have two live versions on disk: the page with the new one
+  // has been written, and the page on which the old one was ended has not. Makes room for `tuple`
+  // if it is the later version, and returns whether it is.
+  bool supersede(Oid oid, const HeapTuple& tuple) {
+    const Xid xmin = tuple.header().xmin_frozen() ? Xid{} : tuple.header().xmin;
+    const auto [known, is_first] = inserters_.try_emplace(oid, xmin);
+    if (!is_first && xmin.precedes(known->second)) return false;
+    known->second = xmin;
+    database_.relations.erase(oid);
+    return true;
+  }
+
+  // The pages of such a server's catalogs are from different moments, and later than pg_control.
+  void tie_up_loose_ends() {
+    assume_heaps();
+    for (auto& [oid, relation] : database_.relations) {
+      if (find(relation.toast) == nullptr) relation.toast = {};
+      Statistics& statistics = relation.statistics;
+      statistics.frozen_xid = older(statistics.frozen_xid, source_.transactions.next_xid().xid());
+      statistics.min_multi = older(statistics.min_multi, source_.transactions.next_multi());
+    }
+  }
+
   void report(const Damage& damage) const {
+    if (is_unsettled()) return;
     if (!source_.on_damage) throw Damage(damage);
     source_.on_damage(damage);
   }
@@ -119,6 +146,7 @@ class RelationReader {
                     locator.file_number = file_of_(oid, row.shared);
                     row.relation.is_mapped = true;
                   }
+                  if (is_unsettled() && !supersede(oid, tuple)) return;
                   if (!database_.relations.emplace(oid, std::move(row.relation)).second) {
                     throw Damage(ProblemCode::catalog,
                                  fmt::format("relation {} has two rows in pg_class", oid.value));
@@ -255,6 +283,7 @@ class RelationReader {
   Database& database_;
   Encoding encoding_;
   std::vector<std::pair<Oid, Oid>> schemas_;  // each relation's OID and its relnamespace
+  std::map<Oid, Xid> inserters_;  // for supersede(): the xmin of each relation's row
 };
 
 }  // namespace
@@ -301,7 +330,11 @@ RelFileLocator locate_pg_database(const Source& source) {
 std::vector<Database> read_databases(const Source& source) {
   std::vector<Database> databases;
   scan_rows(source, locate_pg_database(source), [&](const HeapTuple& row) {
-    databases.push_back(read_database_row(row, source.directory.version()));
+    Database database = read_database_row(row, source.directory.version());
+    // Beside a running server, two versions of one row may seem live.
+    if (source.transactions.is_unsettled())
+      std::erase_if(databases, [&](const Database& other) { return other.oid == database.oid; });
+    databases.push_back(std::move(database));
   });
   if (databases.empty()) throw Damage(ProblemCode::catalog, "pg_database lists no database");
   return databases;

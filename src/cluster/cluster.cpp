@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "datadir/backup_label.hpp"
+#include "mvcc/recent_transactions.hpp"
 
 namespace pgpvac::cluster {
 namespace {
@@ -14,6 +15,16 @@ std::uint32_t defer_cleanup_age(const Version& version,
   return static_cast<std::uint32_t>(
       configuration.integer("vacuum_defer_cleanup_age", 0, 1'000'000).value_or(0));
 }
+
+datadir::DataDirectory brought_up_to(FullXid next_xid, const datadir::DataDirectory& directory) {
+  ControlData data = directory.control().data();
+  data.checkpoint.next_xid = next_xid;
+  // The fence of an interrupted run would have the caller finish that run.
+  if (data.state == ClusterState::fenced) data.state = ClusterState::in_production;
+  return {directory.root(), ControlFile(data, directory.version())};
+}
+
+}  // namespace
 
 std::optional<Lsn> find_unreplayed_wal(const datadir::DataDirectory& directory) {
   const Lsn redo = directory.control().checkpoint().redo;
@@ -27,8 +38,6 @@ std::optional<Lsn> find_unreplayed_wal(const datadir::DataDirectory& directory) 
   return start ? std::min(redo, start->lsn) : redo;
 }
 
-}  // namespace
-
 Cluster::Cluster(datadir::DataDirectory clean_directory, datadir::Configuration its_configuration)
     : directory(std::move(clean_directory)),
       configuration(std::move(its_configuration)),
@@ -39,6 +48,16 @@ Cluster::Cluster(datadir::DataDirectory any_directory, const catalog::DamageHand
       configuration(),
       unreplayed_from(find_unreplayed_wal(directory)),
       transactions(directory, 0, on_damage) {}
+
+Cluster::Cluster(const datadir::DataDirectory& unsettled_directory,
+                 datadir::Configuration its_configuration, Lsn redo,
+                 const std::shared_ptr<const mvcc::RecentTransactions>& recent)
+    : directory(brought_up_to(recent->next_xid(), unsettled_directory)),
+      configuration(std::move(its_configuration)),
+      unreplayed_from(redo),
+      transactions(directory, defer_cleanup_age(version(), configuration), [](const Damage&) {}) {
+  transactions.take_as_unsettled(recent);
+}
 
 bool Cluster::has_recent_pages(const catalog::Relation& table) const {
   bool found = false;

@@ -7,6 +7,9 @@
 
 namespace pgpvac::cluster {
 
+// Where recovery would start to replay the WAL. Nothing if the files are complete.
+std::optional<Lsn> find_unreplayed_wal(const datadir::DataDirectory& directory);
+
 struct Cluster {
   // Strictly, for a mode that writes. The directory is shut down cleanly. A damaged file of a slot
   // or a prepared transaction is an Error, because no horizon is known without it.
@@ -14,6 +17,12 @@ struct Cluster {
   // Leniently, for a mode that only reads. The directory may be in any state, such a file goes to
   // `on_damage`, and the configuration stays empty.
   Cluster(datadir::DataDirectory any_directory, const catalog::DamageHandler& on_damage);
+  // For an estimate of a cluster whose WAL from `redo` on is not in its files, because it is running
+  // or has crashed. Nothing that is read from it counts as damage. Its control() is not the file's:
+  // it has the next XID that `recent` has found.
+  Cluster(const datadir::DataDirectory& unsettled_directory,
+          datadir::Configuration its_configuration, Lsn redo,
+          const std::shared_ptr<const mvcc::RecentTransactions>& recent);
 
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;

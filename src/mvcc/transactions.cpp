@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/problem.hpp"
 #include "format/commit_log.hpp"
+#include "mvcc/recent_transactions.hpp"
 
 namespace pgpvac::mvcc {
 namespace {
@@ -44,11 +45,7 @@ Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_
       prepared_.push_back(parse_prepared_transaction(file, directory.version()));
     });
   }
-  for (const PreparedTransaction& transaction : prepared_) {
-    prepared_xids_.push_back(transaction.xid.value);
-    for (const Xid child : transaction.subtransactions) prepared_xids_.push_back(child.value);
-  }
-  std::sort(prepared_xids_.begin(), prepared_xids_.end());
+  list_prepared_xids();
 
   for (const std::string& name : list_directory(directory.path("pg_replslot"))) {
     // The server removes a half-made slot, and passes over what is no folder.
@@ -57,6 +54,29 @@ Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_
     read_state_file(folder + "/state", on_damage, [&](Bytes file) {
       if (auto slot = parse_slot(file, directory.version())) slots_.push_back(std::move(*slot));
     });
+  }
+}
+
+void Transactions::list_prepared_xids() {
+  prepared_xids_.clear();
+  for (const PreparedTransaction& transaction : prepared_) {
+    prepared_xids_.push_back(transaction.xid.value);
+    for (const Xid child : transaction.subtransactions) prepared_xids_.push_back(child.value);
+  }
+  std::sort(prepared_xids_.begin(), prepared_xids_.end());
+}
+
+// A checkpoint that is under way writes these files before pg_control, so they can be ahead of it.
+void Transactions::take_as_unsettled(std::shared_ptr<const RecentTransactions> recent) {
+  recent_ = std::move(recent);
+  const Xid next = next_xid().xid();
+  std::erase_if(prepared_, [&](const PreparedTransaction& transaction) {
+    return recent_->has_ended(transaction.xid) || !transaction.xid.precedes(next);
+  });
+  list_prepared_xids();
+  for (ReplicationSlot& slot : slots_) {
+    slot.xmin = older(slot.xmin, next);
+    slot.catalog_xmin = older(slot.catalog_xmin, next);
   }
 }
 
@@ -113,13 +133,19 @@ std::vector<Transactions::MissingPage> Transactions::check_multixact_ends(
 
 bool Transactions::is_lost(Xid xid, Logged logged) {
   if (logged == Logged::missing || hinted_.is_lost(xid)) return true;
-  return !awaits_recovery_ && search_.is_wiped(xid, *this);
+  return searches_ && !awaits_recovery_ && search_.is_wiped(xid, *this);
 }
 
 Status Transactions::status(Xid xid) {
   if (is_prepared(xid)) return Status::prepared;
   const Logged stored = logged(xid);
   const bool silent = stored == Logged::missing || stored == Logged::blank;
+  if (silent && recent_) {
+    // The server drops an old page of the log once its rows are frozen, perhaps only in its buffers.
+    const bool committed =
+        recent_->is_recent(xid) ? recent_->seems_committed(xid) : stored == Logged::missing;
+    return committed ? Status::committed : Status::aborted;
+  }
   const Logged entry = silent && is_lost(xid, stored) ? hinted_.at(xid) : stored;
   if (entry == Logged::missing && (!log_end_.valid() || xid.precedes(log_end_))) {
     throw Damage(ProblemCode::xid_status_unknown,

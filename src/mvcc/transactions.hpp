@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,8 @@
 #include "mvcc/multixact.hpp"
 
 namespace pgpvac::mvcc {
+
+class RecentTransactions;
 
 enum class Status : std::uint8_t { committed, aborted, prepared };
 
@@ -39,11 +42,28 @@ class Transactions {
   // For reading pages that are newer than the control file: no XID lies in the future any more,
   // and one that the commit log does not reach yet has not committed.
   void look_past_checkpoint();
+  // For an estimate of a cluster that is running or has crashed, which is called unsettled. Its
+  // files lag behind each other, so no XID lies in the future, and status() guesses where it must.
+  void take_as_unsettled(std::shared_ptr<const RecentTransactions> recent);
+  bool is_unsettled() const { return recent_ != nullptr; }
+  // Only if it is unsettled.
+  const RecentTransactions& recent() const { return *recent_; }
+  // Takes every blank in the commit log for an abort, in this process. That spares a sample the
+  // search of the whole cluster's hints. Nothing may be removed on the strength of it.
+  void never_search() { searches_ = false; }
   // Takes in the transactions that this run has made itself, up to `next`.
   void catch_up(FullXid next);
 
   FullXid next_xid() const { return checkpoint_.next_xid; }
   MultiXactId next_multi() const { return checkpoint_.next_multi.or_first(); }
+  // A tuple with these or later ones is damaged. They are the next ones, unless it is unsettled.
+  Xid xid_limit() const {
+    return recent_ ? Xid{oldest_xid().value + INT32_MAX}.or_first() : next_xid().xid();
+  }
+  MultiXactId multi_limit() const {
+    return recent_ ? MultiXactId{checkpoint_.oldest_multi.value + INT32_MAX}.or_first()
+                   : next_multi();
+  }
   const std::vector<PreparedTransaction>& prepared() const { return prepared_; }
   const std::vector<ReplicationSlot>& slots() const { return slots_; }
   MultiXactLog& multixacts() { return multixacts_; }
@@ -107,7 +127,11 @@ class Transactions {
     std::array<std::atomic<std::uint32_t>, 1 << 16> xids;
   };
 
+  void list_prepared_xids();
+
   Checkpoint checkpoint_;
+  std::shared_ptr<const RecentTransactions> recent_;
+  bool searches_ = true;
   std::uint32_t deferred_xids_;
   Xid log_end_;  // invalid unless the commit log may lag
   Slru commit_log_;

@@ -46,7 +46,7 @@ class VisibilityCheck {
 
  private:
   void require_in_range(const char* role, Xid xid) const {
-    const Xid next = transactions_.next_xid().xid();
+    const Xid next = transactions_.xid_limit();
     if (!xid.normal()) {
       throw Damage(ProblemCode::tuple_header, fmt::format("{} cannot be {}", role, xid.value));
     }
@@ -61,7 +61,7 @@ class VisibilityCheck {
   }
 
   void require_in_range(MultiXactId multi) const {
-    if (!multi.precedes(transactions_.next_multi())) {
+    if (!multi.precedes(transactions_.multi_limit())) {
       throw_out_of_range(ProblemCode::multixact_in_future, "multixact", multi.value,
                          "at or after the next multixact", transactions_.next_multi().value);
     }
@@ -129,7 +129,9 @@ class VisibilityCheck {
     require_in_range(header_.multixact());
     if (header_.has(kXmaxInvalid)) return Status::aborted;
     const bool only_locks = header_.xmax_only_locks();
-    if (only_locks && header_.multixact().precedes(transactions_.oldest_multi()))
+    // In an unsettled cluster, the members of a new multixact need not be on disk.
+    if (only_locks && (header_.multixact().precedes(transactions_.oldest_multi()) ||
+                       !header_.multixact().precedes(transactions_.next_multi())))
       return Status::aborted;
 
     Xid updater;

@@ -69,8 +69,9 @@ void add_what_stays(View& view) {
 void add_costs(View& view) {
   const Report& report = view.report;
   const TableReport& heap = view.totals.heap;
+  if (report.estimate) view.sheet.fact("Sampled", size_of_pages(heap.pages_sampled) + " of the tables");
   view.sheet.fact(
-      "Scanned",
+      report.estimate ? "To scan" : "Scanned",
       fmt::format("{} of {}, with {}, on PostgreSQL {}", size_of_pages(heap.pages_scanned),
                   size_of_pages(heap.pages), counted(report.jobs, "worker"), report.major));
   const std::string written =

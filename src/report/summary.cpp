@@ -36,6 +36,7 @@ std::string lay_out(View view, std::size_t most_tables) {
   add_blockers(view);
   add_problems(view);
   add_notes(view);
+  add_follow_ups(view);
   add_next_step(view);
   return view.sheet.text();
 }

@@ -47,7 +47,7 @@ std::string strip(const TableReport& table, std::size_t cells, const Shades& sha
 }
 
 std::vector<const TableReport*> tables_with_work(const Report& report) {
-  std::vector<const TableReport*> tables = worst_first(report);
+  std::vector<const TableReport*> tables = worst_first(report.tables);
   std::erase_if(tables, [](const TableReport* table) {
     return table->tuples_removed + table->tuples_frozen + table->tuples_not_removable +
                table->pages_written + table->pages_truncated + table->bytes_reclaimable +

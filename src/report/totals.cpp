@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 #include <string_view>
-#include <tuple>
 
 #include "report/words.hpp"
 
@@ -21,7 +20,7 @@ void add(TableReport& sum, const TableReport& table) {
         &TableReport::dead_pointers_kept, &TableReport::bytes_freed,
         &TableReport::bytes_reclaimable, &TableReport::bytes_returned,
         &TableReport::tuples_exported, &TableReport::tuples_guessed, &TableReport::tuples_lost,
-        &TableReport::pages_lost, &TableReport::tuples_recovered, &TableReport::bytes_exported}) {
+        &TableReport::pages_lost, &TableReport::tuples_recovered, &TableReport::bytes_exported, &TableReport::pages_sampled}) {
     sum.*counter += table.*counter;
   }
 }
@@ -35,14 +34,6 @@ void add(IndexReport& sum, const IndexReport& index) {
 
 bool is_toast(const TableReport& table) {
   return table.schema.starts_with("pg_toast");
-}
-
-auto urgency(const TableReport& table) {
-  const std::uint32_t age = std::max(table.xid_age_before, table.mxid_age_before);
-  const bool has_rows = table.pages > 0;
-  return std::tuple(has_rows && age >= kFailsafeAge ? age : 0,
-                    std::max({table.bytes_freed, table.bytes_reclaimable, table.bytes_returned}),
-                    table.tuples_removed, table.tuples_frozen, table.pages);
 }
 
 }  // namespace
@@ -87,16 +78,6 @@ std::string tables_covered(const Totals& totals) {
   }
   if (totals.databases > 1) words += fmt::format(" of {} databases", grouped(totals.databases));
   return words;
-}
-
-std::vector<const TableReport*> worst_first(const Report& report) {
-  std::vector<const TableReport*> tables;
-  tables.reserve(report.tables.size());
-  for (const TableReport& table : report.tables) tables.push_back(&table);
-  std::stable_sort(tables.begin(), tables.end(), [](const auto* left, const auto* right) {
-    return urgency(*left) > urgency(*right);
-  });
-  return tables;
 }
 
 }  // namespace pgpvac::report

@@ -5,12 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/urgency.hpp"
 #include "pgpvac/report.hpp"
 
 namespace pgpvac::report {
-
-// The server's default vacuum_failsafe_age: from here on, wraparound is near.
-inline constexpr std::uint32_t kFailsafeAge = 1'600'000'000;
 
 struct Totals {
   explicit Totals(const Report& report);
@@ -37,9 +35,5 @@ struct Totals {
 
 // "3 of 5 tables of 2 databases"
 std::string tables_covered(const Totals& totals);
-
-// Those near wraparound first, by age; then by the space to give back or to free; then by rows to
-// freeze.
-std::vector<const TableReport*> worst_first(const Report& report);
 
 }  // namespace pgpvac::report

@@ -73,6 +73,7 @@ std::string_view after_vacuum(const Report& report, const Totals& totals) {
     return "load the salvaged rows with COPY. To vacuum, run again without --dry-run and "
            "--salvage.";
   }
+  if (report.estimate) return "with the server stopped, run the same command without --estimate.";
   if (report.dry_run) return "run the same command without --dry-run.";
   if (totals.heap.tuples_removed == 0) return "start the server.";
   return "start the server, then refresh its statistics: vacuumdb -a --analyze-only";
@@ -82,6 +83,10 @@ std::string_view next_step(const Report& report, const Totals& totals) {
   if (report.outcome == Outcome::stopped) {
     if (report.dry_run || report.mode == Mode::check) return "run again to see the rest.";
     if (report.mode == Mode::undo) return "run the same command again.";
+    if (report.time_limit_needed_seconds > 0) {
+      return "the cluster is shut down cleanly. Start the server, or run again with a longer "
+             "--time-limit: see the note.";
+    }
     return "the cluster is shut down cleanly. Start the server, or run again to go on.";
   }
   if (totals.problems_left > 0) return after_damage(report);
@@ -99,7 +104,11 @@ void add_headline(View& view) {
   std::string words = report.outcome == Outcome::stopped  ? "Stopped early. "
                       : report.outcome == Outcome::failed ? "Failed. "
                                                           : "";
-  if (report.dry_run) words += "Dry run, nothing changed. ";
+  if (report.estimate) {
+    words += "Estimate, all figures approximate. ";
+  } else if (report.dry_run) {
+    words += "Dry run, nothing changed. ";
+  }
   words += fmt::format("{} in {}.{}", what_was_done(report, view.totals), duration(report.seconds),
                        what_was_found(report, view.totals));
   if (report.dry_run && report.outcome == Outcome::refused)

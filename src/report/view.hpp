@@ -40,5 +40,6 @@ void add_table_details(View& view);
 void add_blockers(View& view);
 void add_problems(View& view);
 void add_notes(View& view);
+void add_follow_ups(View& view);
 
 }  // namespace pgpvac::report

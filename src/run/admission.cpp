@@ -17,14 +17,6 @@ namespace {
 
 using datadir::DataDirectory;
 
-bool is_standby(const DataDirectory& directory) {
-  const ClusterState state = directory.control().state();
-  return state == ClusterState::shut_down_in_recovery ||
-         state == ClusterState::in_archive_recovery ||
-         path_exists(directory.path("standby.signal")) ||
-         path_exists(directory.path("recovery.signal"));
-}
-
 bool may_recover(const Options& options, const DataDirectory& directory) {
   if (options.dry_run) return false;
   if (is_standby(directory)) return options.promote;
@@ -59,23 +51,31 @@ void require_clean_primary(const DataDirectory& directory,
   }
 }
 
-void finish_interrupted(RunContext& context, const DataDirectory& directory, RunPhase phase,
-                        const datadir::Configuration& configuration) {
+// For the fences that a run cannot take down just by finishing the interrupted one.
+std::optional<Error> fence_refusal(const DataDirectory& directory, RunPhase phase, bool is_forced) {
   if (phase == RunPhase::undoing) {
-    throw Error("an --undo was interrupted here, so the server is fenced out", directory.root(),
-                "Run --undo again with the same file.");
+    return Error("an --undo was interrupted here, so the server is fenced out", directory.root(),
+                 "Run --undo again with the same file.");
   }
-  if (phase == RunPhase::low_space &&
-      (context.options.mode != Mode::vacuum || context.options.dry_run))
-    throw low_space_refusal(directory);
-  if (phase == RunPhase::without_wal && (!context.options.force || context.options.dry_run)) {
-    throw Error(
+  if (phase == RunPhase::without_wal && !is_forced) {
+    return Error(
         "a run with --no-wal was interrupted here; pages may be half written, so the server is "
         "fenced out",
         directory.root(),
         "Make this copy again, or use --undo if that run had an --undo-file. As a last resort, "
         "--force lifts the fence; run --check after it.");
   }
+  return std::nullopt;
+}
+
+void finish_interrupted(RunContext& context, const DataDirectory& directory, RunPhase phase,
+                        const datadir::Configuration& configuration) {
+  if (const std::optional<Error> refusal =
+          fence_refusal(directory, phase, context.options.force && !context.options.dry_run))
+    throw Error(*refusal);
+  if (phase == RunPhase::low_space &&
+      (context.options.mode != Mode::vacuum || context.options.dry_run))
+    throw low_space_refusal(directory);
   if (context.options.dry_run) {
     throw Error("an earlier run was interrupted here, and a dry run cannot finish it",
                 directory.root(), "Run without --dry-run, or start and stop the server.");
@@ -94,6 +94,14 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
 }
 
 }  // namespace
+
+bool is_standby(const DataDirectory& directory) {
+  const ClusterState state = directory.control().state();
+  return state == ClusterState::shut_down_in_recovery ||
+         state == ClusterState::in_archive_recovery ||
+         path_exists(directory.path("standby.signal")) ||
+         path_exists(directory.path("recovery.signal"));
+}
 
 bool is_clean_primary(const DataDirectory& directory) {
   return !is_standby(directory) && !path_exists(directory.path("backup_label")) &&
@@ -134,6 +142,20 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
   require_clean_primary(directory, configuration);
   commit::WalFolder(directory).tail_at_shutdown();
   return directory;
+}
+
+void foresee_admission(RunContext& context, const DataDirectory& directory,
+                       const datadir::Configuration& configuration) {
+  context.ledger.major = directory.version().major;
+  require_right_to_write(context, directory, configuration);
+  if (const auto warning = vet_wal_compression(context.options, directory, configuration))
+    context.note(*warning);
+  if (const std::optional<RunStamp> stamp = directory.control().stamp()) {
+    if (const auto refusal = fence_refusal(directory, stamp->phase, context.options.force))
+      context.refuse(*refusal);
+  }
+  if (context.options.promote && is_standby(directory))
+    require_no_other_goal(directory, configuration);
 }
 
 void require_right_to_write(RunContext& context, const DataDirectory& directory,

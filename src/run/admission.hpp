@@ -12,6 +12,11 @@ namespace pgpvac {
 // a vacuum gets past it, to finish that table.
 datadir::DataDirectory admit(RunContext& context, const datadir::Configuration& configuration);
 
+// For an estimate: the refusals of admit() that neither a clean stop nor a recovery would cure.
+void foresee_admission(RunContext& context, const datadir::DataDirectory& directory,
+                       const datadir::Configuration& configuration);
+
+bool is_standby(const datadir::DataDirectory& directory);
 bool is_clean_primary(const datadir::DataDirectory& directory);
 bool is_in_low_space(const datadir::DataDirectory& directory);
 Error low_space_refusal(const datadir::DataDirectory& directory);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "run/estimate.hpp"
 #include "storage/read_rate.hpp"
 
 namespace pgpvac {
@@ -53,26 +54,37 @@ std::string largest_file(const datadir::DataDirectory& directory, const Footprin
   return largest.first > 0 ? directory.fork_path(largest.second, Fork::main) : "";
 }
 
-// The dry run has done all the reading and computing. What is left is writing. A dry run must not
-// write, so it takes that to be as fast as reading, which a volume's limit on bandwidth makes true.
-double seconds_of_writing(const RunContext& context, const datadir::DataDirectory& directory,
-                          const Footprint& counted, const Policy& policy) {
+// In bytes per second, for a run that moves that many.
+double storage_rate(const RunContext& context, const datadir::DataDirectory& directory,
+                    const Footprint& counted, std::uint64_t bytes) {
+  const std::string path = largest_file(directory, counted);
+  if (filesystem_of(path.empty() ? directory.root() : parent_path(path)).in_memory)
+    return kMemoryRate;
+  if (bytes < kLeastMeasuredBytes || context.options.cost_delay_ms > 0) return kModestRate;
+  return storage::measure_read_rate(path).value_or(kModestRate);
+}
+
+// A dry run has done all the reading and computing, and an estimate has a model of them. What is
+// left is writing. Neither may write, so they take that to be as fast as reading, which a volume's
+// limit on bandwidth makes true.
+double seconds_of_run(const RunContext& context, const datadir::DataDirectory& directory,
+                      const Footprint& counted, const Policy& policy) {
+  const double so_far = context.options.estimate ? context.ledger.seconds_opening : context.seconds();
+  const Work work = context.options.estimate ? estimated_work(context) : Work{};
   const std::uint64_t bytes =
       page_bytes(counted, policy) + compressed_wal_bytes(context, counted, policy);
-  const std::string path = largest_file(directory, counted);
-  double rate = kModestRate;
-  if (filesystem_of(path.empty() ? directory.root() : parent_path(path)).in_memory) {
-    rate = kMemoryRate;
-  } else if (bytes >= kLeastMeasuredBytes && context.options.cost_delay_ms == 0) {
-    rate = std::min(storage::measure_read_rate(path).value_or(rate), kMostWriteRate);
-  }
+  const double rate = storage_rate(context, directory, counted, bytes + work.uncached_bytes);
   if (rate < kSlowRate && context.options.mode == Mode::vacuum && !context.options.full) {
     context.note(fmt::format(
         "The storage moves about {} a second, and the run would write {}. That sets its time, and "
         "on such storage it gains little over the server's own VACUUM.",
         human_bytes(static_cast<std::uint64_t>(rate)), human_bytes(bytes)));
   }
-  return static_cast<double>(bytes) / rate;
+  const double reading = static_cast<double>(work.uncached_bytes) / rate;
+  const double writing =
+      static_cast<double>(bytes) / (rate == kMemoryRate ? rate : std::min(rate, kMostWriteRate));
+  return so_far +
+         std::max(std::max(work.computing_seconds, reading) + writing, work.delayed_seconds);
 }
 
 }  // namespace
@@ -93,9 +105,7 @@ void forecast(const RunContext& context, const datadir::DataDirectory& directory
   if (!policy.watched_disks.empty() && !std::ranges::all_of(needs, &DiskNeed::fits))
     context.note("The real run may stop early, cleanly, because a disk gets full.");
 
-  const double so_far = context.seconds();
-  context.ledger.forecast.seconds =
-      so_far + seconds_of_writing(context, directory, counted, policy);
+  context.ledger.forecast.seconds = seconds_of_run(context, directory, counted, policy);
 }
 
 }  // namespace pgpvac

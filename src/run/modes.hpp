@@ -8,6 +8,8 @@ namespace pgpvac {
 
 void run_vacuum(RunContext& context);
 void run_full(RunContext& context);
+// Either of those two, from a sample and without a lock.
+void run_estimate(RunContext& context);
 void run_check(RunContext& context);
 void run_repair(RunContext& context);
 void run_undo(RunContext& context);

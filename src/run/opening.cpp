@@ -1,6 +1,7 @@
 #include "run/opening.hpp"
 
 #include "run/admission.hpp"
+#include "run/estimate.hpp"
 
 namespace pgpvac {
 namespace {
@@ -17,6 +18,7 @@ std::unique_ptr<Cluster> made_stoppable(std::unique_ptr<Cluster> cluster,
 }  // namespace
 
 std::unique_ptr<Cluster> open_strictly(RunContext& context) {
+  if (context.options.estimate) return open_for_estimate(context);
   auto configuration = datadir::Configuration::load(context.root, context.options.config_file);
   datadir::DataDirectory directory = admit(context, configuration);
   return made_stoppable(std::make_unique<Cluster>(std::move(directory), std::move(configuration)),
@@ -59,7 +61,9 @@ check::Survey search_for_damage(RunContext& context, Cluster& cluster) {
   const check::Blame blame = overruled ? check::Blame::rows : check::Blame::description;
   check::Survey survey = [&] {
     try {
-      return check::survey(cluster, context.settings.scope, blame, context.runtime);
+      return check::survey(cluster, context.settings.scope, blame, context.runtime,
+                           {.unindexed_rows = context.options.heap_all_indexed &&
+                                              context.options.mode == Mode::check});
     } catch (...) {
       note_selection(context, cluster);  // a mistyped name may be what explains a refusal
       throw;

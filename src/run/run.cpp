@@ -3,19 +3,40 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "datadir/data_directory.hpp"
 #include "datadir/occupancy.hpp"
 #include "run/context.hpp"
+#include "run/estimate.hpp"
 #include "run/limits.hpp"
 #include "run/modes.hpp"
 #include "run/salvage.hpp"
+#include "run/time_limit.hpp"
 #include "workers/pool.hpp"
 
 namespace pgpvac {
 namespace {
+
+// An estimate takes the flags of the real run, and acts on none of them.
+Options as_carried_out(Options options) {
+  if (!options.estimate) return options;
+  options.dry_run = true;
+  options.salvage_directory.clear();
+  return options;
+}
+
+void start_estimate(RunContext& context) {
+  try {
+    datadir::become_owner(context.root, true);
+  } catch (const Error& error) {
+    context.refuse(error);
+  }
+  fit_into_limits(context);
+  run_estimate(context);
+}
 
 // `options` are the context's, which may have to be completed.
 void dispatch(RunContext& context, Options& options) {
@@ -29,6 +50,7 @@ void dispatch(RunContext& context, Options& options) {
       given != context.root && options.config_file.empty()) {
     options.config_file = given + "/postgresql.conf";
   }
+  if (options.estimate) return start_estimate(context);
   datadir::become_owner(context.root, writes);
   const datadir::ToolLock lock(context.root, writes);
   context.tool_lock = lock.descriptor();
@@ -64,15 +86,17 @@ void dispatch(RunContext& context, Options& options) {
 Report run(const Options& options, const ProgressCallback& on_progress,
            const DiskWrapper& wrap_disk) {
   Ledger ledger{.data_directory = options.data_directory};
+  Options completed = as_carried_out(options);
   try {
-    const workers::Requests requests(options.time_limit);
-    const Settings settings = resolve_settings(options);
-    Options completed = options;
+    const workers::Requests requests(options.estimate ? std::nullopt : options.time_limit);
+    Settings settings = resolve_settings(options);
     RunContext context{
         completed, settings, wrap_disk, ledger,
         workers::Runtime{requests, on_progress,
                          workers::Allowance(options.memory_bytes, ledger.notes),
                          options.chunk_blocks, options.cost_delay_ms, options.cost_limit}};
+    if (options.estimate)
+      settings.rewrite.measure_by_sample = std::bind_front(estimate_rewrite, std::ref(context));
     try {
       dispatch(context, completed);
     } catch (const workers::Stopped&) {
@@ -80,13 +104,14 @@ Report run(const Options& options, const ProgressCallback& on_progress,
     } catch (const std::exception& error) {
       if (!ledger.failure) ledger.failure = describe(error);  // a dry run's first refusal stays
     }
+    explain_time_limit(context);
     ledger.jobs = context.jobs();
     ledger.logged = context.problems.findings();
     ledger.seconds = context.seconds();
   } catch (const std::exception& error) {
     ledger.failure = describe(error);
   }
-  return build_report(options, std::move(ledger));
+  return build_report(completed, std::move(ledger));
 }
 
 Report run(const Options& options, const ProgressCallback& on_progress) {

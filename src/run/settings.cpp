@@ -8,6 +8,7 @@ Settings resolve_settings(const Options& options) {
   require_valid(options);
   const bool names_tables =
       !options.selection.tables.empty() || !options.selection.relations.empty();
+  const bool dry_run = options.dry_run || options.estimate;
   return {.scope = {options.selection, options.process_main, options.process_toast},
           .vacuum = {.freeze = options.freeze || options.full,
                      .skip_pages = !options.disable_page_skipping,
@@ -20,8 +21,8 @@ Settings resolve_settings(const Options& options) {
                       .low_space = options.low_space,
                       .min_bloat = names_tables ? 0 : options.min_bloat_percent / 100,
                       .tables_are_named = names_tables,
-                      .dry_run = options.dry_run},
-          .writes = !options.dry_run && options.mode != Mode::check &&
+                      .dry_run = dry_run},
+          .writes = !dry_run && options.mode != Mode::check &&
                     options.mode != Mode::export_rows && options.heap_file.empty()};
 }
 

@@ -6,11 +6,23 @@
 #include "cluster/catalogs.hpp"
 #include "modes/vacuum/footprint.hpp"
 #include "modes/vacuum/vacuum.hpp"
+#include "run/estimate.hpp"
 #include "run/limits.hpp"
 #include "run/opening.hpp"
+#include "run/order.hpp"
 #include "run/permissions.hpp"
 
 namespace pgpvac {
+namespace {
+
+std::vector<catalog::TableRef> select_by_age(RunContext& context, cluster::Cluster& cluster) {
+  const catalog::Scope& scope = context.settings.scope;
+  read_catalogs(cluster, scope.selection, context.problems);
+  note_selection(context, cluster);
+  return catalog::select_tables(cluster.databases, scope, cluster.transactions);
+}
+
+}  // namespace
 
 VacuumStage::VacuumStage(RunContext& context, const cluster::Cluster& cluster,
                          std::span<const catalog::TableRef> tables, commit::Policy policy,
@@ -49,6 +61,8 @@ void VacuumStage::require_room(IfItMayNotFit choice) {
 }
 
 std::uint64_t VacuumStage::run(WriteAccess& access) {
+  if (context_.options.estimate)
+    return estimate_vacuum(context_, cluster_, plan_, policy_, problems_);
   return access.in_session(cluster_.directory, policy_,
                            [&](commit::Session& session, const std::function<void()>& begin) {
                              context_.ledger.vacuum = vacuum::vacuum(
@@ -57,10 +71,11 @@ std::uint64_t VacuumStage::run(WriteAccess& access) {
 }
 
 std::vector<catalog::TableRef> read_selection(RunContext& context, cluster::Cluster& cluster) {
-  const catalog::Scope& scope = context.settings.scope;
-  read_catalogs(cluster, scope.selection, context.problems);
-  note_selection(context, cluster);
-  return catalog::select_tables(cluster.databases, scope, cluster.transactions);
+  std::vector<catalog::TableRef> tables = context.options.estimate
+                                              ? select_for_estimate(context, cluster)
+                                              : select_by_age(context, cluster);
+  if (context.options.order == Order::age) return tables;
+  return by_benefit(context, cluster, std::move(tables));
 }
 
 }  // namespace pgpvac

@@ -33,7 +33,7 @@ class VacuumStage {
   workers::ProblemLog& problems_;
 };
 
-// Reads the catalogs, and returns the tables that the user has selected.
+// Reads the catalogs, and returns the tables that the user has selected, in the run's order.
 std::vector<catalog::TableRef> read_selection(RunContext& context, cluster::Cluster& cluster);
 
 }  // namespace pgpvac

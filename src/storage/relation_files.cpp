@@ -56,6 +56,7 @@ void RelationMeasurer::check_access(const std::string& fork_path, const ForkSize
 void RelationMeasurer::check_access(const std::string& path) {
   if (::access(path.c_str(), R_OK | W_OK) == 0) return;
   const int error_number = errno;
+  if (error_number == ENOENT) throw Damage(ProblemCode::file_missing, path + " is missing");
   if (::access(path.c_str(), R_OK) != 0) throw system_error("read", path, errno);
   if (!write_error_) write_error_ = system_error("write", path, error_number);
 }

@@ -47,7 +47,9 @@ const Planner::DatabaseFacts& Planner::facts_of(const catalog::Database& databas
   if (!is_new) return facts;
   try {
     facts.columns.emplace(cluster_.source(), database);
-    catalog_writer::require_updatable_classes(cluster_.source(), database);
+    // Only an estimate meets a cluster with unreplayed WAL, whose indexes may be half written.
+    if (!cluster_.unreplayed_from)
+      catalog_writer::require_updatable_classes(cluster_.source(), database);
   } catch (const Damage& damage) {
     facts.obstacle = facts.columns ? damage.what()
                                    : fmt::format("pg_attribute cannot be read: {}", damage.what());

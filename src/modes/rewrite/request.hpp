@@ -1,9 +1,15 @@
 // What the user asks of a rewrite.
 #pragma once
 
+#include <functional>
+#include <span>
+
 #include "workers/pacer.hpp"
 
 namespace pgpvac::rewrite {
+
+struct Means;
+struct TableJob;
 
 struct Request {
   bool only_indexes = false;
@@ -16,6 +22,9 @@ struct Request {
 
   workers::PageCosts page_costs;
   unsigned cost_limit = 1;
+
+  // If set, it gives the jobs their outcomes in place of reading the tables. An estimate does so.
+  std::function<void(Means&, std::span<TableJob* const>)> measure_by_sample;
 };
 
 }  // namespace pgpvac::rewrite

@@ -127,6 +127,7 @@ std::vector<TableJob*> Schedule::waiting() {
 
 void Schedule::measure(std::vector<TableJob*> jobs) {
   std::erase_if(jobs, [](const TableJob* job) { return job->is_measured() || job->parts.empty(); });
+  if (means_.request.measure_by_sample) return means_.request.measure_by_sample(means_, jobs);
   means_.expect(jobs);
   TimeShare time(means_);
   for (const Step& step : group(jobs, kMostPagesInStep, [](const TableJob&) { return false; })) {
