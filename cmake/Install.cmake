@@ -28,6 +28,9 @@ install(DIRECTORY include/pgpvac TYPE INCLUDE)
 
 install(TARGETS pgpvac-offline COMPONENT program)
 install(PROGRAMS scripts/maintenance-window TYPE BIN RENAME pgpvac-maintenance-window)
+# The script looks for its other files relative to itself, so that an installation can be moved.
+cmake_path(REPLACE_FILENAME CMAKE_INSTALL_BINDIR share/pgpvac-offline OUTPUT_VARIABLE script_folder)
+install(DIRECTORY scripts/window DESTINATION ${script_folder})
 
 install(FILES docs/pgpvac-offline.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs tools/example TYPE DOC PATTERN pgpvac-offline.1 EXCLUDE)

@@ -53,7 +53,8 @@ install_dependencies() {
 }
 
 install_test_dependencies() {
-  install_dependencies catch2 ccache e2fsprogs libpq-dev mount python3-jsonschema xfsprogs "$@"
+  install_dependencies catch2 ccache e2fsprogs libpq-dev mount python3-jsonschema systemd xfsprogs \
+    yq "$@"
 }
 
 # Prints the bin folder of a major: Debian's if installed, else conda-forge's, fetched on first use.

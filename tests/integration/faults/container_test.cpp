@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "integration/faults/victim.hpp"
+#include "support/server/window_script.hpp"
 #include "support/skip.hpp"
 
 namespace pgpvac::test {
@@ -91,10 +92,8 @@ TEST_CASE("the lock of a server in another container is never taken, however idl
   CHECK(mentions(told, kUndecided));
   CHECK(mentions(told, "remove postmaster.pid"));
   CHECK(mentions(cluster.tool(kRecover, 1).err, "a server is running on this data directory"));
-  const std::string window =
-      content_of(parent_path(PGPVAC_TESTDATA) + "/scripts/maintenance-window");
-  CHECK(mentions(attempt(boxed({"bash", "-c", window, "window", "-D", cluster.data(), "--tool",
-                                tool_path(), "--promote", "--copy-to", cluster.data() + "-next"}))
+  CHECK(mentions(attempt(boxed({window_script(), "-D", cluster.data(), "--promote", "--copy-to",
+                                cluster.data() + "-next"}))
                      .err,
                  "a server may be running"));
   CHECK(content_of(lock) == held);

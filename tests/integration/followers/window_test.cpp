@@ -4,52 +4,11 @@
 #include <csignal>
 
 #include "followers.hpp"
+#include "support/server/window_script.hpp"
 #include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
-
-// Beside the tool, as when it is installed.
-const std::string& script() {
-  static const std::string kPath =
-      write_program(parent_path(tool_path()) + "/maintenance-window",
-                    content_of(parent_path(PGPVAC_TESTDATA) + "/scripts/maintenance-window"));
-  return kPath;
-}
-
-// A cluster whose server pg_ctl runs, on a port that only its command line names.
-class Service {
- public:
-  explicit Service(Cluster stopped) : cluster(std::move(stopped)), notes(cluster.folder("notes")) {}
-  Service(const Service&) = delete;
-  Service& operator=(const Service&) = delete;
-  ~Service() { attempt({{"sh", "-c", pg_ctl("stop --mode immediate")}}); }
-
-  std::string pg_ctl(const std::string& action) const {
-    return fmt::format("{} {} -s -D {} -l {}/log -o '-p {}'", server_program("pg_ctl"), action,
-                       cluster.data(), notes, cluster.address()[3]);
-  }
-  void start() const { output_of({"sh", "-c", pg_ctl("start")}); }
-  std::string sql(const std::string& query) const { return cluster.connect().sql(query); }
-  std::string start_time() const { return sql("select pg_postmaster_start_time()"); }
-  bool is_vacuumed() const {
-    return index_hits(cluster.connect(), "select * from t where b >= 0") == 500;
-  }
-
-  Command window(const Words& arguments) const {
-    return {.words = Words{script(), "-D", cluster.data()} + arguments, .as_owner = as_owner};
-  }
-  Finished run(const Words& arguments, int expected_exit) const {
-    Finished done = attempt(window(arguments));
-    INFO(done.err);
-    REQUIRE(done.exit_code == expected_exit);
-    return done;
-  }
-
-  Cluster cluster;
-  std::string notes;
-  bool as_owner = false;  // else as root, if the tests are
-};
 
 const Words kOnT = Words{"--"} + kTableT;
 
@@ -89,7 +48,7 @@ TEST_CASE("a window vacuums, and starts the server as it ran before") {
   CHECK(log.rfind("ready to accept") > log.rfind("is shut down"));
 
   CHECK(mentions(service.run(Words{"--verify-command=false"} + kOnT, 1).err, "verify-command"));
-  CHECK(mentions(service.run({"--", "-t", "no_such_table"}, 1).err, "no_such_table"));
+  CHECK(mentions(service.run({"--no-estimate", "--", "-t", "no_such"}, 1).err, "server is up"));
   CHECK(service.sql("table u") == "7");
 }
 
@@ -189,11 +148,11 @@ TEST_CASE("a window stops and starts a Debian cluster", "[short]") {
   output_of(
       {"sh", "-c", service.pg_ctl("start") + " -o '-c config_file=" + etc + "/postgresql.conf'"});
 
-  const Finished done = attempt({Words{script(), "--cluster", name} + kOnT, environment});
+  const Finished done = attempt({Words{window_script(), "--cluster", name} + kOnT, environment});
   INFO(done.err);
   CHECK(done.exit_code == 0);
   CHECK(service.is_vacuumed());
-  CHECK(attempt({{script(), "--cluster", name + "s"}, environment}).exit_code == 1);
+  CHECK(attempt({{window_script(), "--cluster", name + "s"}, environment}).exit_code == 1);
 }
 
 TEST_CASE("a window makes a vacuumed primary of a copy of a standby, or of the standby") {

@@ -1,0 +1,58 @@
+# --copy-to: a copy of a stopped standby that shares no file with it.
+
+check_place_for_copy() {
+  local needed free
+  copy=$(realpath -m -- "$copy")
+  [[ $copy/ != "$data"/* ]] || quit $WRONG_USAGE "--copy-to lies inside the data directory."
+  [[ ! -e $copy ]] || quit $FAILED "$copy exists. Name a new folder."
+  as_owner test -w "${copy%/*}/" || quit $FAILED "the server's account cannot write to ${copy%/*}/."
+  if [[ -n $config_file ]]; then
+    require_programs postgres
+    setting port >/dev/null || quit $FAILED "the server rejects its configuration, $config_file. Correct it first."
+  fi
+  # Files may vanish under du while the server runs, and it then fails, but still gives a sum.
+  needed=$(as_owner du --summarize --dereference --block-size=1M -- "$data" 2>/dev/null | cut -f 1)
+  free=$(df --output=avail --block-size=1M -- "${copy%/*}/" | tail -n 1)
+  ((${needed:-0} <= ${free:-0})) ||
+    warn "the standby has $needed MB, but only ${free// /} MB are free for the copy. That suffices only if the two can share blocks."
+}
+
+copy_is_partial=false
+
+begin_copy() {
+  as_owner mkdir -m 700 -- "$copy" || quit $FAILED "cannot make $copy."
+  copy_is_partial=true
+  # With this file, --unsubscribe accepts even a copy that was cut off.
+  as_owner cp -p -- "$data/PG_VERSION" "$copy/" || quit $FAILED "cannot write to $copy."
+}
+
+remove_partial_copy() {
+  ! $copy_is_partial || as_owner rm -rf -- "${copy:?}"
+  copy_is_partial=false
+}
+
+# Every link is followed, so that the copy shares no file with the standby.
+copy_standby() {
+  local link
+  say "copying to $copy"
+  interruptibly env -C / "${owner[@]}" cp -a --dereference --reflink=auto -- "$data/." "$copy" || return
+  for link in "$data"/pg_tblspc/*; do
+    [[ -L $link ]] || continue
+    link=pg_tblspc/${link##*/}
+    as_owner mv -T -- "$copy/$link" "$copy/tablespace_${link##*/}" &&
+      as_owner ln -s -- "$copy/tablespace_${link##*/}" "$copy/$link" || return
+  done
+}
+
+# Prints the command that starts the server of the copy.
+copy_start_command() {
+  local as_user=()
+  ((EUID != 0)) || as_user=(runuser -u "$(stat -c %U "$copy")" --)
+  as_command "${as_user[@]}" "$bindir/pg_ctl" start -D "$copy" -l "$copy/server.log"
+}
+
+tell_how_to_start_copy() {
+  [[ -n $config_file && ! -e $copy/standby.signal ]] || return 0
+  [[ -n $port ]] || say "the copy has the standby's port, $(setting port), so stop the standby before you start it."
+  say "start the copy with: $(copy_start_command)"
+}
