@@ -6,8 +6,6 @@ namespace pgpvac {
 
 Settings resolve_settings(const Options& options) {
   require_valid(options);
-  const bool names_tables =
-      !options.selection.tables.empty() || !options.selection.relations.empty();
   const bool dry_run = options.dry_run || options.estimate;
   return {.scope = {options.selection, options.process_main, options.process_toast},
           .vacuum = {.freeze = options.freeze || options.full,
@@ -19,11 +17,11 @@ Settings resolve_settings(const Options& options) {
                      .wal = options.wal},
           .rewrite = {.only_indexes = options.only_indexes,
                       .low_space = options.low_space,
-                      .min_bloat = names_tables ? 0 : options.min_bloat_percent / 100,
-                      .tables_are_named = names_tables,
+                      .min_bloat = options.min_bloat_percent / 100,
+                      .selection = options.selection,
                       .dry_run = dry_run},
-          .writes = !dry_run && options.mode != Mode::check &&
-                    options.mode != Mode::export_rows && options.heap_file.empty()};
+          .writes = !dry_run && options.mode != Mode::check && options.mode != Mode::export_rows &&
+                    options.heap_file.empty()};
 }
 
 }  // namespace pgpvac

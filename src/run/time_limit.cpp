@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include <cmath>
+#include "catalog/pattern.hpp"
 
 namespace pgpvac {
 namespace {
@@ -80,7 +82,14 @@ std::string note_on(const Shortfall& shortfall) {
 // Named tables are rewritten whatever their bloat, so the same command would start over.
 void note_named_tables(const RunContext& context) {
   const auto& rewrite = context.ledger.rewrite;
-  if (!rewrite || !rewrite->stopped || context.settings.rewrite.min_bloat > 0 ||
+  const Selection& selection = context.options.selection;
+  const auto is_name = [](const std::string& text) {
+    return !catalog::Pattern::parse_qualified(text, 2);
+  };
+  const bool ignores_bloat = context.settings.rewrite.min_bloat == 0 ||
+                             !selection.relations.empty() ||
+                             std::ranges::any_of(selection.tables, is_name);
+  if (!rewrite || !rewrite->stopped || !ignores_bloat ||
       std::ranges::none_of(rewrite->tables, &TableReport::rewritten))
     return;
   context.note(

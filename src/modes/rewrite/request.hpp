@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "pgpvac/options.hpp"
 #include "workers/pacer.hpp"
 
 namespace pgpvac::rewrite {
@@ -14,10 +15,9 @@ struct TableJob;
 struct Request {
   bool only_indexes = false;
   bool low_space = false;
-  // The share, from 0 to 1, by which a table must shrink. It is zero if the user has named the
-  // tables.
+  // The share, from 0 to 1, by which a table must shrink, unless `selection` names it.
   double min_bloat = 0;
-  bool tables_are_named = false;
+  Selection selection;
   bool dry_run = false;
 
   workers::PageCosts page_costs;

@@ -85,7 +85,9 @@ std::uint32_t least_window_pages(const TableJob& job) {
   return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(old_pages_of(job) / 500, 128, 32768));
 }
 
-Schedule::Schedule(Means& means, std::span<const catalog::TableRef> tables) : means_(means) {
+Schedule::Schedule(Means& means, std::span<const catalog::TableRef> tables)
+    : means_(means),
+      named_(catalog::named_tables(means.cluster.databases, means.request.selection)) {
   const Request& request = means.request;
   Planner planner(means.cluster, request.only_indexes, means.problems);
   std::set<const catalog::Relation*> selected;
@@ -99,11 +101,10 @@ Schedule::Schedule(Means& means, std::span<const catalog::TableRef> tables) : me
   }
 
   std::vector<TableJob*> to_measure = waiting();
-  if (request.min_bloat == 0) {
-    std::erase_if(to_measure, [&](const TableJob* job) {
-      return !job->obstacle.empty() || !(request.dry_run || request.low_space);
-    });
-  }
+  std::erase_if(to_measure, [&](const TableJob* job) {
+    return min_bloat_of(*job) == 0 &&
+           (!job->obstacle.empty() || !(request.dry_run || request.low_space));
+  });
   measure(std::move(to_measure));
 
   std::vector<TableJob*> hindered;
@@ -142,9 +143,13 @@ void Schedule::measure(std::vector<TableJob*> jobs) {
   }
 }
 
+double Schedule::min_bloat_of(const TableJob& job) const {
+  return named_.contains(job.table) ? 0 : means_.request.min_bloat;
+}
+
 // The maps are left out. A small table that has none yet would otherwise seem to grow.
 bool Schedule::is_worth_rewriting(const TableJob& job) const {
-  if (means_.request.min_bloat == 0 || !job.is_measured()) return true;
+  if (min_bloat_of(job) == 0 || !job.is_measured()) return true;
   double before = 0;
   double after = 0;
   for (std::size_t part = 0; part < job.parts.size(); ++part) {
@@ -161,7 +166,7 @@ void Schedule::skip(std::span<TableJob* const> jobs) {
   std::map<std::pair<Oid, std::string>, std::vector<const TableJob*>> catalogs;
   for (TableJob* job : jobs) {
     job->status = Status::left_to_vacuum;
-    if (!means_.request.tables_are_named && job->table->oid < catalog::kFirstUserOid) {
+    if (!named_.contains(job->table) && job->table->oid < catalog::kFirstUserOid) {
       catalogs[{job->database->oid, job->obstacle}].push_back(job);
       continue;
     }

@@ -41,11 +41,13 @@ class Schedule {
 
  private:
   void measure(std::vector<TableJob*> jobs);
+  double min_bloat_of(const TableJob& job) const;
   bool is_worth_rewriting(const TableJob& job) const;
   bool gives_blocks_back(const TableJob& job) const;
   void add_class_rows(commit::Footprint& footprint);
 
   Means& means_;
+  catalog::RelationSet named_;
   std::vector<TableJob> jobs_;
   bool is_space_tight_ = false;
   std::vector<std::string> notes_;

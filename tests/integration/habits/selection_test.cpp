@@ -121,7 +121,8 @@ TEST_CASE("an excluded table stays as it is, with its partitions and its TOAST t
   const std::string ages = R"(select relfrozenxid, datfrozenxid from pg_class, pg_database
                               where relname = 'events_b' and datname = 'postgres')";
   const std::string frozen_xid = cluster.sql(ages);
-  for (const Words& mode : {Words{"--freeze"}, Words{"--full"}, Words{"--check"}}) {
+  for (const Words& mode :
+       {Words{"--estimate"}, Words{"--freeze"}, Words{"--full"}, Words{"--check"}}) {
     const NameSet names =
         names_in(cluster.report(mode + Words{"-d", "postgres", "-T", "events_b"}));
     CHECK(names.contains("events_a"));
