@@ -182,7 +182,7 @@ struct Report {
   std::vector<std::string> export_scripts;  // the names of the SQL scripts in it
   bool estimate = false;                    // `dry_run` is then set too
   std::vector<FollowUp> follow_ups;
-  // Set if the time limit was too short to keep any work: a limit that would be long enough.
+  // Set if the time limit was too short for a step that cannot be split: a limit that should do.
   double time_limit_needed_seconds = 0;
 };
 

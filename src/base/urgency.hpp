@@ -1,4 +1,5 @@
-// Which tables are the worst. A plan lists them in this order, and --order benefit takes them in it.
+// Which tables are the worst. A plan lists them in this order, and --order benefit takes them in
+// it.
 #pragma once
 
 #include <span>
@@ -12,7 +13,8 @@ namespace pgpvac {
 inline constexpr std::uint32_t kFailsafeAge = 1'600'000'000;
 
 // Those near wraparound first, by age; then by the space to give back or to free; then by the rows
-// to remove and to freeze. A TOAST table that follows its owner counts with it, and stays behind it.
+// to remove and to freeze. A TOAST table that follows its owner counts with it, and stays behind
+// it.
 std::vector<const TableReport*> worst_first(std::span<const TableReport> tables);
 
 }  // namespace pgpvac

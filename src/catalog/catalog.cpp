@@ -283,7 +283,7 @@ class RelationReader {
   Database& database_;
   Encoding encoding_;
   std::vector<std::pair<Oid, Oid>> schemas_;  // each relation's OID and its relnamespace
-  std::map<Oid, Xid> inserters_;  // for supersede(): the xmin of each relation's row
+  std::map<Oid, Xid> inserters_;              // for supersede(): the xmin of each relation's row
 };
 
 }  // namespace

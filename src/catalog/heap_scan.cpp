@@ -22,8 +22,8 @@ void report(const Source& source, RelFileLocator table, const Damage& damage) {
 
 mvcc::Verdict satisfies_vacuum(const Source& source, const HeapTuple& tuple, Undecided undecided) {
   try {
-    return mvcc::satisfies_vacuum(tuple.header(), tuple.xvac(),
-                                  {source.transactions.xid_limit()}, source.transactions);
+    return mvcc::satisfies_vacuum(tuple.header(), tuple.xvac(), {source.transactions.xid_limit()},
+                                  source.transactions);
   } catch (const Damage& damage) {
     if (undecided == Undecided::damaged || damage.code() != ProblemCode::xid_status_unknown) throw;
     return {.hinted = tuple.header()};

@@ -17,9 +17,9 @@ struct Cluster {
   // Leniently, for a mode that only reads. The directory may be in any state, such a file goes to
   // `on_damage`, and the configuration stays empty.
   Cluster(datadir::DataDirectory any_directory, const catalog::DamageHandler& on_damage);
-  // For an estimate of a cluster whose WAL from `redo` on is not in its files, because it is running
-  // or has crashed. Nothing that is read from it counts as damage. Its control() is not the file's:
-  // it has the next XID that `recent` has found.
+  // For an estimate of a cluster whose WAL from `redo` on is not in its files, because it is
+  // running or has crashed. Nothing that is read from it counts as damage. Its control() is not the
+  // file's: it has the next XID that `recent` has found.
   Cluster(const datadir::DataDirectory& unsettled_directory,
           datadir::Configuration its_configuration, Lsn redo,
           const std::shared_ptr<const mvcc::RecentTransactions>& recent);

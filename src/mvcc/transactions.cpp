@@ -141,7 +141,8 @@ Status Transactions::status(Xid xid) {
   const Logged stored = logged(xid);
   const bool silent = stored == Logged::missing || stored == Logged::blank;
   if (silent && recent_) {
-    // The server drops an old page of the log once its rows are frozen, perhaps only in its buffers.
+    // The server drops an old page of the log once its rows are frozen, perhaps only in its
+    // buffers.
     const bool committed =
         recent_->is_recent(xid) ? recent_->seems_committed(xid) : stored == Logged::missing;
     return committed ? Status::committed : Status::aborted;

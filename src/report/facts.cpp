@@ -69,7 +69,8 @@ void add_what_stays(View& view) {
 void add_costs(View& view) {
   const Report& report = view.report;
   const TableReport& heap = view.totals.heap;
-  if (report.estimate) view.sheet.fact("Sampled", size_of_pages(heap.pages_sampled) + " of the tables");
+  if (report.estimate)
+    view.sheet.fact("Sampled", size_of_pages(heap.pages_sampled) + " of the tables");
   view.sheet.fact(
       report.estimate ? "To scan" : "Scanned",
       fmt::format("{} of {}, with {}, on PostgreSQL {}", size_of_pages(heap.pages_scanned),

@@ -12,15 +12,16 @@ namespace pgpvac::report {
 namespace {
 
 void add(TableReport& sum, const TableReport& table) {
-  for (const auto counter :
-       {&TableReport::pages, &TableReport::pages_scanned, &TableReport::pages_written,
-        &TableReport::map_pages_written, &TableReport::pages_truncated,
-        &TableReport::tuples_removed, &TableReport::tuples_frozen,
-        &TableReport::tuples_not_removable, &TableReport::tuples_salvaged,
-        &TableReport::dead_pointers_kept, &TableReport::bytes_freed,
-        &TableReport::bytes_reclaimable, &TableReport::bytes_returned,
-        &TableReport::tuples_exported, &TableReport::tuples_guessed, &TableReport::tuples_lost,
-        &TableReport::pages_lost, &TableReport::tuples_recovered, &TableReport::bytes_exported, &TableReport::pages_sampled}) {
+  for (const auto counter : {&TableReport::pages,           &TableReport::pages_scanned,
+                             &TableReport::pages_written,   &TableReport::map_pages_written,
+                             &TableReport::pages_truncated, &TableReport::tuples_removed,
+                             &TableReport::tuples_frozen,   &TableReport::tuples_not_removable,
+                             &TableReport::tuples_salvaged, &TableReport::dead_pointers_kept,
+                             &TableReport::bytes_freed,     &TableReport::bytes_reclaimable,
+                             &TableReport::bytes_returned,  &TableReport::tuples_exported,
+                             &TableReport::tuples_guessed,  &TableReport::tuples_lost,
+                             &TableReport::pages_lost,      &TableReport::tuples_recovered,
+                             &TableReport::bytes_exported,  &TableReport::pages_sampled}) {
     sum.*counter += table.*counter;
   }
 }

@@ -67,8 +67,9 @@ void leave_out_unlogged_tables(const RunContext& context, Cluster& cluster,
                                std::vector<catalog::TableRef>& tables) {
   const std::size_t count = std::erase_if(tables, [&](catalog::TableRef ref) {
     if (ref.table->persistence != catalog::Persistence::unlogged) return false;
-    catalog::Statistics& statistics =
-        cluster.databases[ref.database - cluster.databases.data()].relations[ref.table->oid].statistics;
+    catalog::Statistics& statistics = cluster.databases[ref.database - cluster.databases.data()]
+                                          .relations[ref.table->oid]
+                                          .statistics;
     statistics.frozen_xid = cluster.transactions.next_xid().xid();
     statistics.min_multi = cluster.transactions.next_multi();
     return true;

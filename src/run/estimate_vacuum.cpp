@@ -1,4 +1,5 @@
-// A plain vacuum, from a sample. The figures go into the tallies that the workers would have filled.
+// A plain vacuum, from a sample. The figures go into the tallies that the workers would have
+// filled.
 #include <algorithm>
 #include <cmath>
 
@@ -19,18 +20,17 @@ estimate::Target target_of(const vacuum::TableJob& job) {
   using estimate::Skipping;
   const vacuum::TableSettings& settings = job.settings;
   const bool scans_eagerly = job.end.value >= 2 * vacuum::kEagerRegionBlocks;
-  estimate::Target target{
-      .ref = {job.database, job.relation},
-      .end = job.end,
-      .rules = settings.rules,
-      .skipping = !settings.skip_pages  ? Skipping::nothing
-                  : settings.aggressive ? Skipping::frozen_pages
-                                        : Skipping::visible_pages,
-      .eager_failure_rate = scans_eagerly ? settings.eager_failure_rate : 0,
-      .keeps_dead = job.keeps_dead,
-      .may_bypass_indexes =
-          !job.indexes.empty() && settings.index_cleanup == IndexCleanup::automatic,
-      .truncates = settings.truncate};
+  estimate::Target target{.ref = {job.database, job.relation},
+                          .end = job.end,
+                          .rules = settings.rules,
+                          .skipping = !settings.skip_pages  ? Skipping::nothing
+                                      : settings.aggressive ? Skipping::frozen_pages
+                                                            : Skipping::visible_pages,
+                          .eager_failure_rate = scans_eagerly ? settings.eager_failure_rate : 0,
+                          .keeps_dead = job.keeps_dead,
+                          .may_bypass_indexes = !job.indexes.empty() &&
+                                                settings.index_cleanup == IndexCleanup::automatic,
+                          .truncates = settings.truncate};
   for (const vacuum::IndexJob& index : job.indexes)
     target.indexes.push_back({index.relation, index.method, {index.blocks_to_sweep()}});
   return target;
@@ -122,7 +122,8 @@ ClusterAges ages_with(const cluster::Cluster& cluster, const vacuum::NewStatisti
 void add_horizons(const cluster::Cluster& cluster, std::span<const TableReport> rewritten,
                   vacuum::NewStatistics& statistics) {
   for (const TableReport& table : rewritten) {
-    const auto database = std::ranges::find(cluster.databases, table.database, &catalog::Database::name);
+    const auto database =
+        std::ranges::find(cluster.databases, table.database, &catalog::Database::name);
     statistics[vacuum::key_of(database->at(Oid{table.oid}))] = {
         .frozen_xid = cluster.transactions.next_xid().xid().minus(table.xid_age_after),
         .min_multi = cluster.transactions.next_multi().minus(table.mxid_age_after)};

@@ -69,7 +69,8 @@ double storage_rate(const RunContext& context, const datadir::DataDirectory& dir
 // limit on bandwidth makes true.
 double seconds_of_run(const RunContext& context, const datadir::DataDirectory& directory,
                       const Footprint& counted, const Policy& policy) {
-  const double so_far = context.options.estimate ? context.ledger.seconds_opening : context.seconds();
+  const double so_far =
+      context.options.estimate ? context.ledger.seconds_opening : context.seconds();
   const Work work = context.options.estimate ? estimated_work(context) : Work{};
   const std::uint64_t bytes =
       page_bytes(counted, policy) + compressed_wal_bytes(context, counted, policy);

@@ -7,12 +7,12 @@
 
 namespace pgpvac {
 
-void add_reclaimable_bytes(RunContext& context, cluster::Cluster& cluster, const rewrite::Request& request,
+void add_reclaimable_bytes(RunContext& context, cluster::Cluster& cluster,
+                           const rewrite::Request& request,
                            std::span<const catalog::TableRef> tables,
                            std::span<TableReport> reports) {
   workers::ProblemLog unheard;
-  rewrite::Means means(cluster, request, context.runtime,
-                       unheard);
+  rewrite::Means means(cluster, request, context.runtime, unheard);
   std::map<TableKey, std::uint64_t> saved;
   try {
     rewrite::Schedule schedule(means, tables);

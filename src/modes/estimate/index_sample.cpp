@@ -61,12 +61,10 @@ IndexFigures sample_index(PageVisits& visits, const Target& table, const HeapSam
                    blocks.spread(pages, index.relation->oid.value), count_page);
   if (visited == 0) return {};
   const double weight = static_cast<double>(blocks.size()) / visited;
-  return {seen.entries * weight,
-          seen.entry_bytes * weight,
-          seen.removed * weight,
-          seen.pages_written * weight,
-          seen.pages_emptied * weight,
-          {seen.images.plain * weight, seen.images.compressed * weight}};
+  return {
+      seen.entries * weight,       seen.entry_bytes * weight,
+      seen.removed * weight,       seen.pages_written * weight,
+      seen.pages_emptied * weight, {seen.images.plain * weight, seen.images.compressed * weight}};
 }
 
 std::uint32_t rewritten_pages(const IndexTarget& index, const IndexFigures& figures,

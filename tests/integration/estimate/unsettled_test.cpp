@@ -102,8 +102,9 @@ TEST_CASE("an estimate takes the ends of transactions from the WAL", "[short]") 
 }
 
 TEST_CASE("an estimate passes over a torn page, which is damage only after a clean stop") {
-  Cluster cluster = cluster_with("create table t as select generate_series(1, 22600) a;"
-                                 "delete from t where a % 2 = 0");
+  Cluster cluster = cluster_with(
+      "create table t as select generate_series(1, 22600) a;"
+      "delete from t where a % 2 = 0");
   const std::string file = cluster.file_of("t");
   overwrite(file, 5 * 8192 + 4096, std::string(4096, 'x'));
   CHECK(cluster.report(kTableT + kEstimate, 3)["problems"].texts("code") == Words{"page_checksum"});
@@ -112,7 +113,8 @@ TEST_CASE("an estimate passes over a torn page, which is damage only after a cle
   CHECK(table_in(cluster.report(kTableT + kEstimate))["pages_sampled"].number() == 99);
 }
 
-// The files are put together from two checkpoints, as a server's writes between them could leave them.
+// The files are put together from two checkpoints, as a server's writes between them could leave
+// them.
 TEST_CASE("an estimate reads catalogs whose pages are from different moments") {
   Cluster cluster = cluster_with(bloated(1000));
   cluster.start();
@@ -125,8 +127,9 @@ TEST_CASE("an estimate reads catalogs whose pages are from different moments") {
                    execute format('create view v%s as select', i); end loop; end $$; checkpoint)");
   const std::string classes = cluster.file_of("pg_class");
   std::map<std::string, std::string> before;
-  for (const std::string& path : {classes, cluster.file_of("pg_index"),
-                                  cluster.file_of("pg_attribute"), cluster.path("global/pg_control")})
+  for (const std::string& path :
+       {classes, cluster.file_of("pg_index"), cluster.file_of("pg_attribute"),
+        cluster.path("global/pg_control")})
     before[path] = content_of(path);
   cluster.sql(R"(alter table t set (autovacuum_enabled = off, autovacuum_vacuum_threshold = 12345,
                                     autovacuum_analyze_threshold = 12345);
