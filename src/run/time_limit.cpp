@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "catalog/pattern.hpp"
 
 namespace pgpvac {
@@ -125,8 +125,7 @@ void explain_time_limit(RunContext& context) {
   const WorkSoFar work = work_in(ledger);
   if (!ledger.stopped() || (work.is_kept && needed == 0)) return;
   if (!work.is_kept) {
-    // The next run would spend its time as this one has, so it needs that and the step that was
-    // cut.
+    // The next run would spend its time as this one has, and then needs the step that was cut.
     const double for_all_tables =
         work.finished > 0 ? (context.seconds() - opening) * work.tables / work.finished : 0;
     needed = std::max({needed, context.seconds() + longest, opening + for_all_tables});

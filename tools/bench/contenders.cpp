@@ -173,4 +173,12 @@ std::vector<std::string> segments_of(const std::string& first) {
   return segments;
 }
 
+void evict(const Words& files) {
+  for (const std::string& path : files) {
+    const File file = File::open(path, O_RDONLY);
+    require(::posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED) == 0,
+            "cannot evict " + path);
+  }
+}
+
 }  // namespace pgpvac::bench

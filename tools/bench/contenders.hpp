@@ -50,5 +50,7 @@ double peak_private_bytes(const Cluster& cluster, unsigned jobs, const Words& fl
 
 // All segments of the relation whose first file is `first`.
 std::vector<std::string> segments_of(const std::string& first);
+// Drops them from the page cache.
+void evict(const Words& files);
 
 }  // namespace pgpvac::bench

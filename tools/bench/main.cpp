@@ -27,6 +27,7 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"emergency", measure_emergency, "the failsafe beside VACUUM (FREEZE, INDEX_CLEANUP OFF)"},
     {"check", measure_check, "--check beside pg_amcheck and pg_checksums"},
     {"export", measure_export, "--export beside COPY TO and pg_filedump; its memory at two sizes"},
+    {"estimate", measure_estimate, "--estimate beside the real run; its time on a terabyte"},
     {"small", measure_small_tables, "many small tables beside vacuumdb --all --freeze"},
     {"scale", measure_scale, "4 x ROWS beside a tenth of that, for a vacuum and for --full"},
     {"cold", measure_cold_scan, "a scan of 4 x ROWS from a cold cache beside plain reading"},

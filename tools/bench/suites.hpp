@@ -23,6 +23,9 @@ void measure_full(Lab& lab);
 // export_suite.cpp
 void measure_export(Lab& lab);
 
+// estimate_suite.cpp
+void measure_estimate(Lab& lab);
+
 // tree_speed.cpp
 void measure_tree_speed(Lab& lab);
 

@@ -163,14 +163,6 @@ Table jobs_table(const Storage& storage, unsigned jobs, const std::vector<Result
   return table;
 }
 
-void evict(const Words& files) {
-  for (const std::string& path : files) {
-    const File file = File::open(path, O_RDONLY);
-    require(::posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED) == 0,
-            "cannot evict " + path);
-  }
-}
-
 double read_seconds(const Words& files, int flags) {
   const Mapping aligned = Mapping::shared_memory(8 << 20);
   return seconds_of([&] {
