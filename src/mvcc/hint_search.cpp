@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -47,17 +48,34 @@ bool HintSearch::is_wiped(Xid xid, Transactions& transactions) {
 
 // Other workers may be vacuuming meanwhile. They leave every page with such a hint as it is, so the
 // result does not depend on timing.
+//
+// A rewrite adds and drops files, so each process may list others. A segment's share therefore
+// follows from its name. A new file needs no search: its rows were judged before they were copied.
 void HintSearch::search_together(Transactions& transactions) {
-  const std::vector<storage::Segment> segments = storage::list_main_segments(directory_);
+  const auto is_read = [](const std::atomic<Share>& share) { return share == Share::read; };
+  std::vector<std::vector<storage::Segment>> segments(kShares);
+  if (!std::ranges::all_of(result_->shares, is_read)) {
+    for (const storage::Segment& segment : storage::list_main_segments(directory_))
+      segments[(std::hash<std::string>()(segment.fork_path) + segment.number) % kShares].push_back(
+          segment);
+  }
   const Visitor note_wiped = [&](Xid xid, Logged logged, Logged hint) {
     if (logged == Logged::blank && hint == Logged::committed)
       result_->wiped[kCommitLog.page_of(xid.value)] = true;
   };
-  for (std::size_t next = 0; (next = result_->segments_claimed++) < segments.size();) {
-    read_segment(segments[next], Pages::not_frozen, transactions, note_wiped);
-    ++result_->segments_read;
-  }
-  while (result_->segments_read < segments.size()) {
+  while (!std::ranges::all_of(result_->shares, is_read)) {
+    for (std::size_t i = 0; i < kShares; ++i) {
+      Share expected = Share::open;
+      if (!result_->shares[i].compare_exchange_strong(expected, Share::claimed)) continue;
+      try {
+        for (const storage::Segment& segment : segments[i])
+          read_segment(segment, Pages::not_frozen, transactions, note_wiped);
+      } catch (...) {
+        result_->shares[i] = Share::open;  // a later stage of the run may ask again
+        throw;
+      }
+      result_->shares[i] = Share::read;
+    }
     poll_();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

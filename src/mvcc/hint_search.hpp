@@ -32,9 +32,10 @@ class HintSearch {
   HintedLog learn(Transactions& transactions) const;
 
  private:
+  enum class Share : std::uint8_t { open, claimed, read };
+  static constexpr std::size_t kShares = 1024;
   struct Result {
-    std::atomic<std::size_t> segments_claimed;
-    std::atomic<std::size_t> segments_read;
+    std::array<std::atomic<Share>, kShares> shares;
     std::array<std::atomic<bool>, UINT32_MAX / kCommitLog.entries_per_page + 1> wiped;
   };
   enum class Pages { all, not_frozen };

@@ -109,6 +109,23 @@ TEST_CASE(
         1);
 }
 
+// Both the measuring and the rewrite ask whether the commit log was wiped, and between the two the
+// cluster has got new files. The limit only keeps a fault from hanging the test.
+TEST_CASE("tables with rows of a transaction that died in a crash are measured and rewritten") {
+  Cluster cluster = cluster_with(bloated(4000));
+  cluster.start();
+  {
+    const Session doomed = cluster.connect();
+    doomed.sql("begin; insert into t values (0)");
+    cluster.sql("checkpoint");
+    cluster.stop(Shutdown::immediate);
+  }
+  const Json report = cluster.report(
+      {"--recover", "--full", "-d", "postgres", "--schema", "public", "--time-limit", "1min"});
+  CHECK(table_in(report)["rewritten"].flag());
+  CHECK(cluster.number("select count(*) from t") == 2000);
+}
+
 TEST_CASE("the result is the same for any number of workers, and with --low-space") {
   const Cluster source = cluster_with(bloated(40000));
   std::set<std::string> digests;
