@@ -22,21 +22,26 @@ std::int64_t dead_class_rows(const TreatedTable& table) {
          (table.report->rewritten ? 1 : 0);
 }
 
+// Autovacuum passes over a database without an entry. Nobody could look at that of template0, so it
+// would only bring needless visits.
+bool is_recorded(const TreatedTable& table, cumulative::Statistics& statistics) {
+  return table.takes_connections || table.relation->shared() ||
+         statistics.has_database(table.key().database);
+}
+
 }  // namespace
 
 void enter_into_statistics(std::span<const TreatedTable> tables,
                            cumulative::Statistics& statistics) {
+  // If the run also takes pg_class, it does so after the swaps, so that count must come later.
   for (const TreatedTable& table : tables) {
+    if (const std::int64_t rows = dead_class_rows(table);
+        rows > 0 && is_recorded(table, statistics))
+      statistics.add_dead_rows({table.key().database, catalog::kPgClass}, rows);
+  }
+  for (const TreatedTable& table : tables) {
+    if (!is_recorded(table, statistics)) continue;
     const cumulative::Key key = table.key();
-    // Autovacuum passes over a database without an entry. Nobody could look at that of template0,
-    // so it would only bring needless visits.
-    if (!table.takes_connections && !table.relation->shared() &&
-        !statistics.has_database(key.database))
-      continue;
-    // If the run also takes pg_class, it does so after the swaps, and that count then stands.
-    if (const std::int64_t rows = dead_class_rows(table); rows > 0)
-      statistics.add_dead_rows({key.database, catalog::kPgClass}, rows);
-
     const TableReport& report = *table.report;
     if (table.rows) {
       statistics.report_vacuum(key, as_vacuum(*table.rows, report.seconds));

@@ -196,7 +196,9 @@ std::vector<FollowUp> find_follow_ups(const cluster::Cluster& cluster,
                                       cumulative::Statistics* statistics) {
   FollowUpFinder finder(cluster, statistics);
   for (const TreatedTable& table : tables) {
-    if (table.report->finished && table.takes_connections) finder.look_at(table);
+    const bool is_done =
+        table.rows || std::ranges::any_of(table.report->indexes, &IndexReport::rewritten);
+    if (is_done && table.takes_connections) finder.look_at(table);
   }
   return finder.take();
 }

@@ -32,17 +32,27 @@ struct TypedTime {
 struct WorkSoFar {
   double tables = 0;
   double finished = 0;
-  bool is_kept = false;  // so the next run starts from further on
+  bool has_written = false;
+  std::uint32_t youngest_of_advanced = UINT32_MAX;  // of the tables whose age has fallen
+  std::uint32_t oldest_of_unfinished = 0;
 
   void add(std::span<const TableReport> reports) {
     for (const TableReport& table : reports) {
       ++tables;
       finished += table.finished ? 1 : 0;
-      // A table whose age has fallen comes later in the next run.
-      is_kept |= table.rewritten || table.pages_written > 0 ||
-                 table.xid_age_after < table.xid_age_before ||
-                 std::ranges::any_of(table.indexes, &IndexReport::pages_written);
+      has_written |= table.rewritten || table.pages_written > 0 ||
+                     std::ranges::any_of(table.indexes, &IndexReport::pages_written);
+      if (!table.finished) {
+        oldest_of_unfinished = std::max(oldest_of_unfinished, table.xid_age_after);
+      } else if (table.xid_age_after < table.xid_age_before) {
+        youngest_of_advanced = std::min(youngest_of_advanced, table.xid_age_after);
+      }
     }
+  }
+
+  // Whether the next run starts from further on. A new age counts if it changes the tables' order.
+  bool is_kept(Order order) const {
+    return has_written || (order == Order::age && youngest_of_advanced < oldest_of_unfinished);
   }
 };
 
@@ -89,12 +99,15 @@ void note_named_tables(const RunContext& context) {
   const bool ignores_bloat = context.settings.rewrite.min_bloat == 0 ||
                              !selection.relations.empty() ||
                              std::ranges::any_of(selection.tables, is_name);
+  const auto has_new_files = [](const TableReport& table) {
+    return table.rewritten || std::ranges::any_of(table.indexes, &IndexReport::rewritten);
+  };
   if (!rewrite || !rewrite->stopped || !ignores_bloat ||
-      std::ranges::none_of(rewrite->tables, &TableReport::rewritten))
+      std::ranges::none_of(rewrite->tables, has_new_files))
     return;
   context.note(
-      "The same command takes the tables first that are not rewritten yet, and then rewrites the "
-      "others again. To avoid that, leave those out with --exclude-table.");
+      "The same command would rewrite again what this run has rewritten. To go on, leave the "
+      "finished tables out with --exclude-table.");
 }
 
 }  // namespace
@@ -123,8 +136,9 @@ void explain_time_limit(RunContext& context) {
     context.note(fmt::format("The like holds for {} more tables.", named - kMostTablesNamed));
 
   const WorkSoFar work = work_in(ledger);
-  if (!ledger.stopped() || (work.is_kept && needed == 0)) return;
-  if (!work.is_kept) {
+  const bool is_kept = work.is_kept(context.options.order);
+  if (!ledger.stopped() || (is_kept && needed == 0)) return;
+  if (!is_kept) {
     // The next run would spend its time as this one has, and then needs the step that was cut.
     const double for_all_tables =
         work.finished > 0 ? (context.seconds() - opening) * work.tables / work.finished : 0;
@@ -134,7 +148,7 @@ void explain_time_limit(RunContext& context) {
   ledger.time_limit_needed_seconds = enough.seconds;
   context.note(
       fmt::format("The time limit is too short {}. Run again with --time-limit {} or more.",
-                  work.is_kept ? "for that" : "to keep any work", enough.text));
+                  is_kept ? "for that" : "to keep any work", enough.text));
 }
 
 }  // namespace pgpvac

@@ -54,6 +54,9 @@ class BlockLoop {
     return true;
   }
 
+  // For after the cursor was moved.
+  void drop_claim() { claim_ = {}; }
+
  private:
   ChunkCursor& cursor_;
   const BlockNumbering& forks_;

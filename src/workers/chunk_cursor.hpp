@@ -25,6 +25,9 @@ class ChunkCursor {
     workers_ = workers;
   }
 
+  // Likewise.
+  void move_to(std::uint64_t position) { next_.store(position); }
+
   std::uint64_t position() const { return next_.load(); }
 
   // Empty once all is dealt out.

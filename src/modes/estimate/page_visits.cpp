@@ -21,8 +21,7 @@ std::uint32_t PageVisits::visit(catalog::TableRef relation, std::span<const Bloc
         file.expect(blocks[expected]);
     }
     try {
-      // A running server extends a file with zeros, and keeps the page's rows in its buffers.
-      if (!file.read(blocks[i], page) || (is_unsettled && page.view().is_new())) continue;
+      if (!file.read(blocks[i], page)) continue;
       visitor(blocks[i], page.view());
       ++visited;
     } catch (const Damage& damage) {

@@ -87,7 +87,8 @@ std::uint32_t least_window_pages(const TableJob& job) {
 
 Schedule::Schedule(Means& means, std::span<const catalog::TableRef> tables)
     : means_(means),
-      named_(catalog::named_tables(means.cluster.databases, means.request.selection)) {
+      named_(catalog::named_tables(means.cluster.databases, means.request.selection)),
+      most_pages_in_step_(std::min(kMostPagesInStep, TimeShare(means).most_pages_in_step())) {
   const Request& request = means.request;
   Planner planner(means.cluster, request.only_indexes, means.problems);
   std::set<const catalog::Relation*> selected;
@@ -131,7 +132,7 @@ void Schedule::measure(std::vector<TableJob*> jobs) {
   if (means_.request.measure_by_sample) return means_.request.measure_by_sample(means_, jobs);
   means_.expect(jobs);
   TimeShare time(means_);
-  for (const Step& step : group(jobs, kMostPagesInStep, [](const TableJob&) { return false; })) {
+  for (const Step& step : group(jobs, most_pages_in_step_, [](const TableJob&) { return false; })) {
     if (!time.try_to_measure(step.jobs, [&] { Rebuild(means_, step.jobs).measure(); }))
       time.put_off(step.jobs);
     means_.runtime.requests.throw_if_stopping();
@@ -206,9 +207,10 @@ std::vector<Step> Schedule::steps() {
     });
   }
   std::stable_partition(jobs.begin(), jobs.end(), std::not_fn(is_pg_class));
-  std::vector<Step> steps =
-      group(jobs, is_space_tight_ ? kMostPagesInTightStep : kMostPagesInStep,
-            [&](const TableJob& job) { return is_pg_class(&job) || gives_blocks_back(job); });
+  std::vector<Step> steps = group(
+      jobs,
+      is_space_tight_ ? std::min(kMostPagesInTightStep, most_pages_in_step_) : most_pages_in_step_,
+      [&](const TableJob& job) { return is_pg_class(&job) || gives_blocks_back(job); });
   for (Step& step : steps) step.gives_blocks_back = gives_blocks_back(*step.jobs.front());
   return steps;
 }

@@ -48,6 +48,7 @@ class Schedule {
 
   Means& means_;
   catalog::RelationSet named_;
+  std::uint64_t most_pages_in_step_;
   std::vector<TableJob> jobs_;
   bool is_space_tight_ = false;
   std::vector<std::string> notes_;

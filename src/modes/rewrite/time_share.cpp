@@ -10,9 +10,13 @@ namespace {
 // An attempt gets this share of the time that is left.
 constexpr double kAttemptShare = 0.9;
 
-double weight_of(TimeShare::Jobs jobs) {
+// Measuring reads each page once, and a rewrite reads a heap twice.
+double pages_to_read(TimeShare::Jobs jobs, bool measures) {
   double pages = 0;
-  for (const TableJob* job : jobs) pages += static_cast<double>(job->weight());
+  for (const TableJob* job : jobs) {
+    for (const Part& part : job->parts)
+      pages += part.end.value * (!measures && part.is_heap() && part.is_replaced ? 2.0 : 1.0);
+  }
   return pages;
 }
 
@@ -40,19 +44,24 @@ TimeShare::TimeShare(Means& means)
       most_seconds_(seconds_available()),
       set_aside_(is_timed_ ? requests_.seconds_left() - most_seconds_ : 0) {}
 
-// A table that is measured and then rewritten is read twice.
+std::uint64_t TimeShare::most_pages_in_step() const {
+  if (!is_timed_) return UINT64_MAX;
+  const double seconds_per_page = workers::kModestPace.at_least(fastest_).seconds_for(1, 1);
+  return static_cast<std::uint64_t>(std::max(0.0, most_seconds_) / 8 / seconds_per_page);
+}
+
 bool TimeShare::try_to_measure(Jobs jobs, const std::function<void()>& work) {
   const double seconds = requests_.seconds_left() - set_aside_;
-  if (!is_timed_ || seconds > 0) return attempt(jobs, seconds, 2, work);
+  if (!is_timed_ || seconds > 0) return attempt(jobs, seconds, true, work);
   least_needed_ = likely_needed_ = 0;
   return false;
 }
 
 bool TimeShare::try_to_rewrite(Jobs jobs, const std::function<void()>& work) {
-  return attempt(jobs, seconds_available(), 1, work);
+  return attempt(jobs, seconds_available(), false, work);
 }
 
-bool TimeShare::attempt(Jobs jobs, double seconds, double passes,
+bool TimeShare::attempt(Jobs jobs, double seconds, bool measures,
                         const std::function<void()>& work) {
   if (!is_timed_) {
     work();
@@ -62,7 +71,8 @@ bool TimeShare::attempt(Jobs jobs, double seconds, double passes,
   const auto spent = [&] { return requests_.seconds_passed() - start; };
   // The phases that only read come first, and are the fastest. So this errs on the short side.
   const auto projected = [&] {
-    return spent() * std::max(1.0, weight_of(jobs) / std::max(1.0, means_.pages_done()));
+    return spent() *
+           std::max(1.0, pages_to_read(jobs, measures) / std::max(1.0, means_.pages_done()));
   };
   const workers::Requests::Attempt attempt(requests_, seconds);
   means_.on_tick = [&] {
@@ -75,7 +85,7 @@ bool TimeShare::attempt(Jobs jobs, double seconds, double passes,
   // An attempt that has ended before its first pages says nothing of their speed.
   const double whole = means_.pages_done() > 0 ? projected() : spent();
   least_needed_ = whole;
-  likely_needed_ = (passes - 1) * whole + likely_seconds(jobs, whole);
+  likely_needed_ = (measures ? whole : 0) + likely_seconds(jobs, whole);
   return false;
 }
 

@@ -15,6 +15,9 @@ class TimeShare {
 
   explicit TimeShare(Means& means);
 
+  // Tables that share a step fit together or not at all, so a step must be small beside the time.
+  std::uint64_t most_pages_in_step() const;
+
   // Both call `work` for as long as there is hope that it ends in time, and return whether it did.
   // If not, give the jobs to put_off(). The second calls `work` even if no time is left, because
   // only that marks the new files as incomplete.
@@ -31,7 +34,7 @@ class TimeShare {
   void put_off(Jobs jobs);
 
  private:
-  bool attempt(Jobs jobs, double seconds, double passes, const std::function<void()>& work);
+  bool attempt(Jobs jobs, double seconds, bool measures, const std::function<void()>& work);
   double seconds_available() const;
   double least_seconds(const TableJob& job) const;
   double likely_seconds(Jobs jobs, double seconds_reading) const;

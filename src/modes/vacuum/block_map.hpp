@@ -17,6 +17,8 @@ inline constexpr std::uint8_t kEmpty = 0x20;
 inline constexpr std::uint8_t kHadDead = 0x40;
 // Before a page is finished, the same bit says that the scan found it plain (PagePlan::is_plain).
 inline constexpr std::uint8_t kPlain = kHadDead;
+// And before it is deferred, that the scan is to come back to it once it has seen all other pages.
+inline constexpr std::uint8_t kPostponed = kHadDead;
 inline constexpr std::uint8_t kWasFrozen = 0x80;  // before this vacuum
 }  // namespace block_flag
 

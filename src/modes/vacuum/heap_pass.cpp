@@ -41,9 +41,10 @@ HeapPass::HeapPass(const TableAccess& table, BlockMap blocks, tidset::TidSet& tr
       last_record_(table.cluster().control().checkpoint_lsn()) {}
 
 template <typename Visit>
-bool HeapPass::for_each_page(BlockRange& range, std::uint8_t flag, Visit visit) {
-  const auto is_wanted = [flags = blocks_.flags, flag](BlockNumber block) {
-    return (flags[block.value] & flag) != 0;
+bool HeapPass::for_each_page(BlockRange& range, std::uint8_t with, std::uint8_t without,
+                             Visit visit) {
+  const auto is_wanted = [flags = blocks_.flags, with, without](BlockNumber block) {
+    return (flags[block.value] & (with | without)) == with;
   };
   return storage::scan_blocks(file_, range, table_.pacer(), is_wanted, visit);
 }
@@ -65,7 +66,7 @@ const heap::PagePlan* HeapPass::plan_by(const storage::PageOrDamage& read, Make 
     if (damage.code() == ProblemCode::hint_contradicts_log) signals_.keep_dead = true;
   }
   // A page that is wanted and never finished keeps the table's horizons where they are.
-  flags = (flags & ~kDeferred) | kWanted;
+  flags = (flags & ~(kDeferred | kPostponed)) | kWanted;
   return nullptr;
 }
 
@@ -137,17 +138,22 @@ void HeapPass::finish(const storage::PageOrDamage& read, const heap::PagePlan& p
 bool HeapPass::scan_page(const storage::PageOrDamage& read, tidset::Builder& tree) {
   if (signals_.end.load(std::memory_order_relaxed) != PassEnd::completed) return false;
   if (const heap::PagePlan* planned = plan(read)) {
+    std::uint8_t& flags = blocks_.flags[read.block().value];
     // Only the commit log says that such a row's transaction aborted. A hint on a later page may
-    // yet contradict that, so the row waits for the scan's end.
-    const bool waits = planned->has_unhinted_abort;
+    // yet contradict that, so the row waits for the scan's end, however many rounds come first.
+    if (planned->has_unhinted_abort && !signals_.has_seen_all) {
+      flags |= kPostponed;
+      ++counts_.pages_postponed;
+      return true;
+    }
     const bool keeps_dead =
         signals_.keep_dead.load(std::memory_order_relaxed) || table_.pacer().in_failsafe();
-    if (planned->dead_pointers.empty() || (job_.indexes.empty() && !waits)) {
+    if (planned->dead_pointers.empty() || job_.indexes.empty()) {
       finish(read, *planned, DeadPointers::free);
-    } else if (keeps_dead && !waits) {
+    } else if (keeps_dead) {
       finish(read, *planned, DeadPointers::keep);
     } else if (tree.add(read.block(), planned->dead_pointers)) {
-      blocks_.flags[read.block().value] |= kDeferred | (planned->is_plain ? kPlain : 0);
+      flags = (flags & ~kPostponed) | kDeferred | (planned->is_plain ? kPlain : 0);
       if (planned->is_plain)
         counts_.plain_horizon = newer(counts_.plain_horizon, planned->visibility_horizon);
       counts_.removal_horizon = newer(counts_.removal_horizon, planned->removal_horizon);
@@ -168,6 +174,7 @@ bool HeapPass::scan_would_write(BlockNumber block) {
     file_.read(block, page);
     if (page.view().is_new()) return false;
     const heap::PagePlan& planned = planner_.plan(page.view());
+    if (planned.has_unhinted_abort) return false;
     if (planned.dead_pointers.empty() || job_.indexes.empty())
       return is_rewritten(page.view(), planned, DeadPointers::free, flags);
     return (signals_.keep_dead || table_.pacer().in_failsafe()) &&
@@ -184,8 +191,10 @@ void HeapPass::scan(workers::BlockLoop& loop) {
   // A tree that has been full once will end this round early too, and a shadow would then have to
   // be completed with pages that no round has reached.
   const bool is_first_round = !std::exchange(has_scanned_, true);
+  const std::uint8_t with = kWanted | (signals_.has_seen_all ? kPostponed : 0);
+  const std::uint8_t without = kDeferred | (signals_.has_seen_all ? 0 : kPostponed);
   const auto scan_range = [&](BlockRange& range) {
-    return for_each_page(range, kWanted,
+    return for_each_page(range, with, without,
                          [&](const storage::PageOrDamage& read) { return scan_page(read, tree); });
   };
   const bool completed = loop.run([&](std::size_t, BlockRange& range) {
@@ -219,7 +228,7 @@ void HeapPass::reap(workers::BlockLoop loop, DeadPointers dead_pointers,
     const BlockNumber first = std::min(tree.next_block(range.first).value_or(range.end), range.end);
     table_.pacer().advance(first - range.first);
     range.first = first;
-    return for_each_page(range, kDeferred, reap_page);
+    return for_each_page(range, kDeferred, 0, reap_page);
   };
   const bool completed = loop.run([&](std::size_t, BlockRange& range) {
     return table_.pass_over(
@@ -236,14 +245,14 @@ void HeapPass::scan_region_eagerly(BlockRange region) {
   auto successes_left = std::count_if(flags.begin(), flags.end(), is_eager_candidate) / 5;
   auto failures_left = static_cast<int>(job_.settings.eager_failure_rate * kEagerRegionBlocks);
   if (successes_left == 0 || failures_left == 0) return;
-  for_each_page(region, kAllVisible, [&](const storage::PageOrDamage& read) {
+  for_each_page(region, kAllVisible, 0, [&](const storage::PageOrDamage& read) {
     const BlockNumber block = read.block();
     if (!is_eager_candidate(blocks_.flags[block.value])) return true;
     const heap::PagePlan* planned = plan(read);
     if (planned != nullptr) {
       // If the page has dead items, the map was wrong. The scan then takes it like any other.
       blocks_.flags[block.value] |= kWanted;
-      if (!planned->dead_pointers.empty()) return true;
+      if (!planned->dead_pointers.empty() || planned->has_unhinted_abort) return true;
       finish(read, *planned, DeadPointers::free);
     }
     if ((blocks_.flags[block.value] & kFinished) == 0) return true;

@@ -20,7 +20,8 @@ class HeapPass {
   // Freezes some all-visible pages that the scan would skip. The cursor deals out regions.
   void scan_eagerly(workers::ChunkCursor& regions);
   // Finishes each wanted page, or adds its dead TIDs to the tree. It ends early when the tree is
-  // full, and a later call with the same loop goes on from there.
+  // full, and a later call with the same loop goes on from there. It postpones some pages, and
+  // takes only those once Signals::has_seen_all is set.
   void scan(workers::BlockLoop& loop);
   // Finishes the pages that are in the tree. `scanned` is what all workers have counted so far.
   void reap(workers::BlockLoop loop, heap::DeadPointers dead_pointers, const HeapCounts& scanned);
@@ -31,9 +32,9 @@ class HeapPass {
   HeapCounts take_counts() { return std::exchange(counts_, {}); }
 
  private:
-  // storage::scan_blocks() for the blocks that have `flag`.
+  // storage::scan_blocks() for the blocks that have all of the flags `with`, and none of `without`.
   template <typename Visit>
-  bool for_each_page(BlockRange& range, std::uint8_t flag, Visit visit);
+  bool for_each_page(BlockRange& range, std::uint8_t with, std::uint8_t without, Visit visit);
 
   // Null if the page is all zero or damaged, either of which is noted here, or if the run stops.
   template <typename Make>

@@ -36,8 +36,7 @@ bool IndexPass::choose(bool has_dead) {
     if (tally.pages_written > 0) table_.batcher().flush();  // the sweep reads the file itself
     commit::ForkStore pages = table_.store(index, table_.index_file(index));
     const index::Context context = table_.index_context(index);
-    tally.in_pass = false;
-    tally.remaining = tally.link_sum = 0;
+    tally.in_pass = tally.has_many_empty_leaves = false;
     try {
       index.method->verifier->verify_identity(context, pages);
       tally.in_pass =
@@ -45,7 +44,10 @@ bool IndexPass::choose(bool has_dead) {
     } catch (const Damage& damage) {
       give_up(index, damage);
     }
-    any |= tally.in_pass;
+    if (!tally.in_pass) continue;
+    tally.remaining = tally.link_sum = 0;
+    tally.cleaned = false;
+    any = true;
   }
   return any;
 }

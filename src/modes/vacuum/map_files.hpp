@@ -6,8 +6,8 @@
 
 namespace pgpvac::vacuum {
 
-// A damaged map page reads as empty, as it does for the server, and is written anew. A run
-// stores each map at most once, so the plan still knows how long its file is.
+// A damaged map page reads as empty, as it does for the server, and is written anew. A file has
+// the length that the plan found. If an earlier round has added pages, they are just written again.
 class MapFile {
  public:
   // `tally` counts the pages that are written.

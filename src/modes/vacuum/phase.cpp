@@ -7,6 +7,7 @@ TableState next_state(TableState state, const PhaseOutcome& outcome) {
   state.keeps_dead |= outcome.met_damage || outcome.lacks_time;
   if (state.phase == Phase::scan) {
     state.scan_complete = completed;
+    state.may_be_last_round = outcome.end != PassEnd::tree_full;
     state.keeps_dead |= outcome.failsafe || (outcome.has_dead && outcome.few_dead && completed);
   }
   // An index that was not swept to its end may still point at any dead TID.

@@ -41,6 +41,9 @@ struct TableState {
   Phase phase = Phase::scan;
   bool scan_complete = false;  // the latest scan reached the table's end
   bool keeps_dead = false;     // once it is set, it stays set
+  // No further round is certain, so this one checks the indexes' links and unlinks their empty
+  // pages.
+  bool may_be_last_round = false;
 
   bool is_over() const { return phase == Phase::finished || phase == Phase::stopped; }
   friend bool operator==(const TableState&, const TableState&) = default;

@@ -8,12 +8,13 @@
 namespace pgpvac::vacuum {
 namespace {
 
-// The pages that were skipped are taken to be as dense as the table was, or else as dense as those
-// that were read. Nothing if neither tells how many rows they hold.
-std::optional<float> estimate_rows(const TableJob& job, const HeapCounts& counts) {
+// The pages that were skipped or are damaged are taken to be as dense as the table was, or else as
+// dense as those that were read. Nothing if neither tells how many rows they hold.
+std::optional<float> estimate_rows(const TableJob& job, const TableTally& tally) {
+  const HeapCounts& counts = tally.heap;
   const catalog::Statistics& old = job.relation->statistics;
   const double pages = job.end.value;
-  const auto scanned = static_cast<double>(counts.pages_scanned);
+  const double scanned = static_cast<double>(counts.pages_scanned) - tally.pages_left;
   const auto live = static_cast<double>(counts.live);
   if (scanned >= pages) return static_cast<float>(live);
   // The same few pages, seen run after run, would drag the estimate away.
@@ -62,7 +63,7 @@ NewStatistics new_statistics(const cluster::Cluster& cluster, const Plan& plan,
   for (const TableJob& job : plan.tables) {
     const TableTally& tally = tallies.of(job);
     if (!tally.finished || tally.cut_off) continue;
-    const std::optional<float> rows = estimate_rows(job, tally.heap);
+    const std::optional<float> rows = estimate_rows(job, tally);
     statistics[key_of(*job.relation)] = table_statistics(cluster, job, tally, rows);
     for (const IndexJob& index : job.indexes) {
       const IndexTally& swept = tallies.of(index);
@@ -81,12 +82,12 @@ RowsByTable count_rows(const Plan& plan, const Tallies& tallies) {
   RowsByTable tables;
   for (const TableJob& job : plan.tables) {
     const TableTally& tally = tallies.of(job);
-    if (!tally.finished || tally.cut_off) continue;
+    // The server's VACUUM fails at a damaged page, and so comes back and reports it again.
+    if (!tally.finished || tally.cut_off || tally.pages_left > 0) continue;
     RowCounts& rows = tables[key_of(*job.relation)];
     if (tally.heap.pages_scanned >= job.end.value) {
       rows.live = tally.heap.live;  // a float would round it
-    } else if (const auto estimate = estimate_rows(job, tally.heap);
-               estimate && *estimate < kMostRows) {
+    } else if (const auto estimate = estimate_rows(job, tally); estimate && *estimate < kMostRows) {
       rows.live = static_cast<std::uint64_t>(*estimate);
     }
     rows.dead = tally.heap.not_removable +

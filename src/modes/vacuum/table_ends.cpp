@@ -116,6 +116,7 @@ void close_table(TableAccess& table, BlockMap blocks, TableTally& tally, std::sp
   if (!tally.cut_off && tally.indexed_past_end) tally.cut_off = is_cut_off(table, true);
   if (tally.cut_off) return;
   resolve_zero_pages(table, blocks);
+  tally.pages_left = count_with(flags, kWanted);
   tally.covered =
       finished && std::all_of(flags.begin(), flags.end(), [](std::uint8_t block) {
         return (block & kFinished) != 0 || (block & (kWasFrozen | kWanted)) == kWasFrozen;

@@ -7,24 +7,27 @@
 namespace pgpvac::vacuum {
 namespace {
 
-// Of the pages that this run has finished, the share that the next one cannot skip.
+using namespace block_flag;
+
+// Of the pages that this run has finished or postponed, the share that the next one cannot skip.
 double share_read_again(const TableJob& job, BlockMap blocks) {
   const std::uint8_t enough =
       job.settings.aggressive ? visibility_map::kBothBits : visibility_map::kAllVisible;
-  double finished = 0;
+  double seen = 0;
   double again = 0;
   for (const std::uint8_t flags : blocks.flags) {
-    if ((flags & block_flag::kFinished) == 0) continue;
-    ++finished;
+    const bool is_postponed = (flags & (kPostponed | kDeferred)) == kPostponed;
+    if ((flags & kFinished) == 0 && !is_postponed) continue;
+    ++seen;
     if (!job.settings.skip_pages || (flags & enough) != enough) ++again;
   }
-  return finished > 0 ? again / finished : 0;
+  return seen > 0 ? again / seen : 0;
 }
 
 }  // namespace
 
 TableSize size_of(const TableJob& job, BlockMap blocks, bool is_last) {
-  const auto is_wanted = [](std::uint8_t flags) { return (flags & block_flag::kWanted) != 0; };
+  const auto is_wanted = [](std::uint8_t flags) { return (flags & kWanted) != 0; };
   return {.pages = static_cast<double>(job.end.value),
           .wanted_pages = static_cast<double>(std::ranges::count_if(blocks.flags, is_wanted)),
           .index_pages = static_cast<double>(job.index_blocks.size()),

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include <random>
+
 #include "modes/vacuum/heap_pass.hpp"
 #include "modes/vacuum/index_pass.hpp"
 #include "modes/vacuum/table_ends.hpp"
@@ -65,22 +67,22 @@ class TableVacuum {
       case Phase::eager_scan:
         return heap_.scan_eagerly(shared_.pass_cursor);
       case Phase::scan:
+        if (std::exchange(laps_, shared_.laps) != shared_.laps) scan_loop_.drop_claim();
         heap_.scan(scan_loop_);
         return publish_counts();
       case Phase::sweep_indexes:
         return indexes_.sweep(sweep_loop_);
       case Phase::finish_indexes:
-        return indexes_.finish(shared_.pass_cursor, state.scan_complete);
+        return indexes_.finish(shared_.pass_cursor, state.may_be_last_round);
       case Phase::unlink_leaves:
         return indexes_.unlink_leaves(shared_.pass_cursor);
       case Phase::restructure_indexes:
         return indexes_.restructure(shared_.pass_cursor);
-      case Phase::reap: {
-        const bool frees = job_.indexes.empty() || !state.keeps_dead;
+      case Phase::reap:
         heap_.reap({shared_.pass_cursor, heap_blocks_},
-                   frees ? heap::DeadPointers::free : heap::DeadPointers::keep, table_counts());
+                   state.keeps_dead ? heap::DeadPointers::keep : heap::DeadPointers::free,
+                   table_counts());
         return publish_counts();
-      }
       case Phase::choose_indexes:
       case Phase::finished:
       case Phase::stopped:
@@ -113,7 +115,8 @@ class TableVacuum {
   // All that follows runs in one worker, inside the barrier.
 
   void open() {
-    shared_.gave_way = false;
+    shared_.gave_way = shared_.has_leapt = shared_.signals.has_seen_all = false;
+    shared_.laps = 0;
     if (pacer_.poll()) {
       shared_.state = {Phase::stopped};
       return;
@@ -144,7 +147,10 @@ class TableVacuum {
                          .failsafe = pacer_.in_failsafe(),
                          .stopping = pacer_.stopping(),
                          .many_empty_leaves = indexes_.has_many_empty_leaves()};
-    if (is_timed() && !obey_budget(outcome, seconds)) return set_pause();
+    const bool laps =
+        shared_.state.phase == Phase::scan && outcome.end == PassEnd::completed && begin_next_lap();
+    if (laps) outcome.end = PassEnd::interrupted;
+    if (is_timed() ? !obey_budget(outcome, seconds) : laps && !outcome.stopping) return set_pause();
     TableState state = next_state(shared_.state, outcome);
     if (state.phase == Phase::choose_indexes) {
       outcome.chose_index = indexes_.choose(has_dead);
@@ -155,16 +161,43 @@ class TableVacuum {
     enter(state);
   }
 
+  // The scan is at the table's end. Returns whether it has left pages, for which it now goes back.
+  bool begin_next_lap() {
+    if (!std::exchange(shared_.has_leapt, false)) {
+      if (tally_.heap.pages_postponed == 0 || shared_.signals.has_seen_all) return false;
+      shared_.signals.has_seen_all = true;
+      shared_.budget.add_wanted(static_cast<double>(tally_.heap.pages_postponed));
+    }
+    move_scan_to(0);
+    return true;
+  }
+
+  // The place differs from run to run, since each run moves the checkpoint.
+  void leap() {
+    std::mt19937_64 random(table_.cluster().control().checkpoint_lsn().value + shared_.laps);
+    shared_.has_leapt = true;
+    move_scan_to(random() % job_.end.value);
+  }
+
+  void move_scan_to(std::uint64_t block) {
+    ++shared_.laps;
+    shared_.scan_cursor.move_to(block);
+    progress_.counters.phase_pages_done = block;
+  }
+
   // Returns false if the phase was only paused, and is to go on.
   bool obey_budget(PhaseOutcome& outcome, double seconds) {
     const Phase phase = shared_.state.phase;
     TimeBudget& budget = shared_.budget;
     budget.add(phase, std::exchange(shared_.effort, {}), seconds);
-    if (phase == Phase::restructure_indexes && shared_.state.scan_complete &&
-        seconds_left() <= shared_.pause_at) {
+    if (phase == Phase::restructure_indexes) {
       tally_.cut_step = workers::Shortfall::Step::unlinking;
-      tally_.cut_seconds = tally_.seconds.indexes;
+      tally_.cut_seconds = seconds_left() <= shared_.pause_at ? tally_.seconds.indexes : 0;
     }
+    const bool scans_next = phase == Phase::scan
+                                ? outcome.end == PassEnd::interrupted && !outcome.has_dead
+                                : phase == Phase::reap && !shared_.state.scan_complete;
+    if (scans_next && budget.should_leap(seconds_left())) leap();
     const bool is_sweep = phase == Phase::sweep_indexes;
     if (outcome.end != PassEnd::interrupted || outcome.stopping || (is_sweep && outcome.failsafe))
       return true;
@@ -172,7 +205,13 @@ class TableVacuum {
     const Verdict verdict = is_sweep
                                 ? budget.after_paused_sweep(seconds_left())
                                 : budget.after_paused_scan(backlog(), keeps_dead, seconds_left());
-    if (verdict == Verdict::keep_dead) outcome.lacks_time = tally_.out_of_time = true;
+    if (verdict == Verdict::keep_dead && outcome.has_dead) {
+      outcome.lacks_time = tally_.out_of_time = true;
+    } else if (verdict == Verdict::keep_dead) {
+      // The sweep has only looked for empty pages, so the table is finished without it.
+      tally_.cut_step = workers::Shortfall::Step::unlinking;
+      tally_.cut_seconds = budget.pass_seconds({});
+    }
     if (verdict == Verdict::give_way) outcome.stopping = shared_.gave_way = true;
     return verdict != Verdict::go_on;
   }
@@ -287,6 +326,7 @@ class TableVacuum {
   workers::BlockNumbering heap_blocks_;
   workers::BlockLoop scan_loop_;   // it keeps the rest of its claim while the tree is emptied
   workers::BlockLoop sweep_loop_;  // likewise during a pause; no pass follows one that was cut
+  unsigned laps_ = 0;              // the team's, when this worker last scanned
   HeapPass heap_;
   IndexPass indexes_;
 };

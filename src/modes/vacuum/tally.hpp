@@ -1,10 +1,10 @@
 // What workers count, in shared memory. The leader turns it into catalog updates and a result.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
-#include <algorithm>
 #include "heap/page_plan.hpp"
 #include "modes/vacuum/plan.hpp"
 #include "pgpvac/report.hpp"
@@ -16,6 +16,7 @@ namespace pgpvac::vacuum {
 struct HeapCounts {
   std::uint64_t pages_scanned = 0;
   std::uint64_t pages_eager_scanned = 0;
+  std::uint64_t pages_postponed = 0;
   std::uint64_t pages_written = 0;
   std::uint64_t removed = 0;
   std::uint64_t frozen = 0;
@@ -33,6 +34,7 @@ struct HeapCounts {
   void add(const HeapCounts& other) {
     pages_scanned += other.pages_scanned;
     pages_eager_scanned += other.pages_eager_scanned;
+    pages_postponed += other.pages_postponed;
     pages_written += other.pages_written;
     removed += other.removed;
     frozen += other.frozen;
@@ -55,6 +57,7 @@ struct TableTally {
   bool out_of_time;  // it keeps its dead pointers, as the time limit had no room for the indexes
   bool cut_off;      // its file has lost pages, so its maps, length and statistics stay
   std::atomic<bool> indexed_past_end;  // a sweep has met such an entry
+  std::uint32_t pages_left;  // of those that it wanted. In a finished table, they are damaged
   BlockNumber new_end;
   std::uint64_t free_bytes;  // before `new_end`, as the free space map has them
   std::uint32_t all_visible;
@@ -79,7 +82,7 @@ struct IndexTally {
   std::atomic<std::uint64_t> link_sum;   // likewise
   std::atomic<bool> damaged;
   bool in_pass;  // the current pass sweeps it
-  bool cleaned;  // its last pass was completed
+  bool cleaned;  // its latest pass was completed, with the check of its links
   bool has_many_empty_leaves;
   std::atomic<std::uint32_t> pages_deleted;
 };

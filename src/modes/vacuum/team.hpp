@@ -18,6 +18,7 @@ namespace pgpvac::vacuum {
 struct Signals {
   std::atomic<PassEnd> end;
   std::atomic<bool> keep_dead;  // no dead pointer of this table may be freed any more
+  bool has_seen_all;            // so the scan is at the postponed pages; set inside the barrier
 
   void end_early(PassEnd reason) { workers::raise_to(end, reason); }
 };
@@ -33,6 +34,8 @@ struct Team {
     TimeBudget budget;
     double pause_at;  // the phase is paused when the run has that many seconds left
     bool gave_way;    // the table was left for the sake of the next ones
+    unsigned laps;    // how often the scan's cursor was set to another place
+    bool has_leapt;   // it has passed over pages that the scan has not seen
 
     workers::Effort effort;  // since the last barrier; under the tally's lock
 

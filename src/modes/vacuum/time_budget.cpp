@@ -27,7 +27,7 @@ double TimeBudget::pause_of(Phase phase, Backlog backlog, bool keeps_dead, doubl
     case Phase::finish_indexes:
     case Phase::unlink_leaves:
     case Phase::restructure_indexes:
-      return reserve_;
+      return std::max(reserve_, std::min(reap_seconds(backlog), left / 2));
     default:
       return 0;
   }
@@ -35,6 +35,7 @@ double TimeBudget::pause_of(Phase phase, Backlog backlog, bool keeps_dead, doubl
 
 void TimeBudget::add(Phase phase, const workers::Effort& effort, double seconds) {
   has_written_ |= effort.writes > 0;
+  was_idle_ = effort.writes == 0;
   if (phase == Phase::scan) scan_.add(effort);
   if (phase == Phase::reap) reap_.add(effort);
   if (phase != Phase::sweep_indexes) return;
@@ -52,7 +53,7 @@ Verdict TimeBudget::after_paused_scan(Backlog backlog, bool keeps_dead, double l
     return is_futile && !size_.is_last ? Verdict::give_way : Verdict::go_on;
   }
   if (slack(backlog, keeps_dead, left) > left_at_start_ * kLeastSlack) return Verdict::go_on;
-  if (keeps_dead || size_.indexes == 0) return Verdict::end_round;
+  if (keeps_dead) return Verdict::end_round;
   // A scan that is nearly free is taken to its end. That spares a second pass if the guesses are
   // too cautious. And if they are right, the next run finds the same TIDs, so it need not write the
   // index pages again that this one has cleaned.
@@ -68,6 +69,10 @@ Verdict TimeBudget::after_paused_scan(Backlog backlog, bool keeps_dead, double l
 Verdict TimeBudget::after_paused_sweep(double left) const {
   const double rest = std::max(0.0, size_.index_pages - sweep_.reads) * sweep_.pace().read;
   return left > reserve_ && rest < left ? Verdict::go_on : Verdict::keep_dead;
+}
+
+bool TimeBudget::should_leap(double left) const {
+  return was_idle_ && rest_of_scan_seconds() > 2 * std::max(left, 0.0);
 }
 
 // In the worst case each TID lies on a page of its own in every index.
@@ -93,6 +98,10 @@ double TimeBudget::rest_of_scan_seconds() const {
   return std::max(0.0, size_.wanted_pages - scan_.reads) * heap_pace().read;
 }
 
+double TimeBudget::reap_seconds(Backlog backlog) const {
+  return heap_pace().seconds_for(backlog.pages, backlog.pages);
+}
+
 bool TimeBudget::would_bypass_indexes(Backlog backlog) const {
   const double at_end = backlog.pages * size_.wanted_pages / std::max(1.0, scan_.reads);
   return size_.may_bypass_indexes && sweep_.reads == 0 &&
@@ -101,7 +110,7 @@ bool TimeBudget::would_bypass_indexes(Backlog backlog) const {
 
 double TimeBudget::slack(Backlog backlog, bool keeps_dead, double left) const {
   const bool sweeps = !keeps_dead && !would_bypass_indexes(backlog);
-  const double reap = heap_pace().seconds_for(backlog.pages, backlog.pages);
+  const double reap = reap_seconds(backlog);
   return left - (sweeps ? pass_seconds(backlog) + std::max(reap, reserve_) : reap);
 }
 

@@ -50,10 +50,14 @@ class TimeBudget {
   double pause_of(Phase phase, Backlog backlog, bool keeps_dead, double left) const;
   // Enters what the team has done since the last barrier, and how long ago that was.
   void add(Phase phase, const workers::Effort& effort, double seconds = 0);
+  void add_wanted(double pages) { size_.wanted_pages += pages; }
   void begin_pass() { earlier_pass_seconds_ = std::exchange(sweep_, {}).seconds; }
 
   Verdict after_paused_scan(Backlog backlog, bool keeps_dead, double left) const;
   Verdict after_paused_sweep(double left) const;
+  // Whether the scan had better go on at another place. A page that keeps dead pointers cannot be
+  // marked in the visibility map, so otherwise each run would spend its time on the same pages.
+  bool should_leap(double left) const;
 
   // How long a whole pass over the indexes takes: by the latest sweep, or else a cautious guess.
   double pass_seconds(Backlog backlog) const;
@@ -70,6 +74,7 @@ class TimeBudget {
  private:
   workers::Pace heap_pace() const;
   double rest_of_scan_seconds() const;
+  double reap_seconds(Backlog backlog) const;
   bool would_bypass_indexes(Backlog backlog) const;
   // The time that is not needed to finish the backlog.
   double slack(Backlog backlog, bool keeps_dead, double left) const;
@@ -83,6 +88,7 @@ class TimeBudget {
   double earlier_pass_seconds_ = 0;  // that one was whole, as no pass follows one that is cut
   workers::Effort reap_;
   bool has_written_ = false;
+  bool was_idle_ = false;  // the latest slice of a scan, or the latest reap, has written nothing
 };
 
 }  // namespace pgpvac::vacuum

@@ -61,9 +61,11 @@ TEST_CASE("--order benefit takes the most dead space first, as the plan lists it
 }
 
 TEST_CASE("--order benefit takes a table near wraparound before all others") {
-  Cluster cluster = cluster_with("create table old as select 1 a");
+  const Cluster cluster = cluster_with(R"(
+      create table much as select generate_series(1, 20000) a; delete from much where a % 2 = 0;
+      create table old as select 1 a)");
   jump_to_xid(cluster, 1'700'000'000);
-  cluster.sql("create table much as select generate_series(1, 20000) a; delete from much");
+  cluster.tool({"-d", "postgres", "-t", "much", "--freeze"});
   CHECK(names_in(cluster.report(kPublicTables + kByBenefit)) == Words{"old", "much"});
 }
 

@@ -40,8 +40,9 @@ TEST_CASE("an estimate under pgbench's load reports no damage") {
 
   const std::uint32_t rounds = number_from_environment("PGPVAC_TEST_ESTIMATES", 16);
   for (std::uint32_t round = 0; round < rounds; ++round) {
-    const Json report =
-        cluster.report(Words{"--estimate", "-d", "postgres", round % 2 == 0 ? "-F" : "--full"});
+    const Words mode =
+        round % 2 == 0 ? Words{"--disable-page-skipping"} : Words{"--full", "--min-bloat", "0"};
+    const Json report = cluster.report(Words{"--estimate", "-d", "postgres"} + mode);
     CAPTURE(round, report["notes"].dump());
     CHECK(report["problems"].dump() == "[]");
     CHECK(report["blockers"].dump() == "[]");
@@ -103,7 +104,7 @@ TEST_CASE("an estimate takes the ends of transactions from the WAL", "[short]") 
 
 TEST_CASE("an estimate passes over a torn page, which is damage only after a clean stop") {
   Cluster cluster = cluster_with(
-      "create table t as select generate_series(1, 22600) a;"
+      "create table t(a int); insert into t select generate_series(1, 22600);"
       "delete from t where a % 2 = 0");
   const std::string file = cluster.file_of("t");
   overwrite(file, 5 * 8192 + 4096, std::string(4096, 'x'));
@@ -123,8 +124,8 @@ TEST_CASE("an estimate reads catalogs whose pages are from different moments") {
     return cluster.number("select (ctid::text::point)[0] from pg_class where relname = 't'");
   };
   const auto old_block = static_cast<std::uint32_t>(block_of_row());
-  cluster.sql(R"(do $$ begin for i in 1..400 loop
-                   execute format('create view v%s as select', i); end loop; end $$; checkpoint)");
+  cluster.sql(R"(vacuum pg_class; do $$ begin for i in 1..400 loop
+                   execute format('create type v%s as ()', i); end loop; end $$; checkpoint)");
   const std::string classes = cluster.file_of("pg_class");
   std::map<std::string, std::string> before;
   for (const std::string& path :

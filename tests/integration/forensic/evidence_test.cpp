@@ -76,6 +76,23 @@ TEST_CASE("no row goes on the word of a commit log that a later page contradicts
   CHECK(cluster.number("select count(*) from bare") == 2000);
 }
 
+TEST_CASE("nor does one go in a round that comes before that page") {
+  Cluster cluster = cluster_with(R"(
+      create table t(a int primary key, b text) with (fillfactor = 10);
+      insert into t select i, repeat('x', 150) from generate_series(1, 60000) i;
+      select from t where ctid = '(14999,1)')");
+  const auto xid =
+      static_cast<std::uint32_t>(cluster.number("select xmin from t where ctid = '(14999,1)'"));
+  set_status(cluster, xid, 2);
+  CHECK(table_in(
+            cluster.report(kTableT + kCrawling + Words{"--time-limit", "1s"}, 4))["tuples_removed"]
+            .number() == 0);
+  CHECK(codes_left(cluster.report(kTableT + Words{"--memory", "64kB"}, 3)) ==
+        Codes{"hint_contradicts_log"});
+  set_status(cluster, xid, 1);
+  CHECK(by_index(cluster, "t") == 60000);
+}
+
 TEST_CASE("a sweep finds entries past the end of a table that was never vacuumed") {
   Cluster cluster = cluster_with(R"(
       create table t(a int primary key, b text);

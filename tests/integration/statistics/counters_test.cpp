@@ -144,6 +144,10 @@ TEST_CASE(
     CHECK(counters_of(cluster) == "2000|0|0|1|t");
   }
   cluster.tool({"-d", "postgres", "--full"});
+  CHECK(dead_class_rows() == 0);
+  // pg_class is rewritten last, but its greater age puts it first in the report.
+  cluster.sql("create table young as select 1 a");
+  cluster.tool({"-d", "postgres", "--full", "-t", "pg_class", "-t", "young"});
   const Running running(cluster);
   CHECK(dead_class_rows() == 0);
   CHECK(counters_of(cluster) == "2000|0|0|2|t");

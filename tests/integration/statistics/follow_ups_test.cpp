@@ -23,6 +23,24 @@ void run_follow_ups(Cluster& cluster, const Json& report) {
   }
 }
 
+TEST_CASE("a table with a damaged page is not recorded as vacuumed, and gets no follow-up") {
+  Cluster cluster;
+  run_and_count(cluster, half_deleted("t"));
+  overwrite(cluster.file_of("t"), 3 * 8192 + 4000, "damage");
+  const Json report = cluster.report(kTableT, 3);
+  CHECK(follow_ups_in(report).empty());
+  CHECK(counters_of(cluster) == "2000|113|4000|0|f");
+  // The other pages have 1887 rows, and the damaged one is not taken for empty.
+  CHECK(cluster.number("select reltuples from pg_class where relname = 't'") > 1887);
+}
+
+TEST_CASE("a table that a prepared transaction has locked gets no follow-up") {
+  Cluster cluster;
+  run_and_count(cluster, half_deleted("t"));
+  cluster.sql("begin; lock t in share mode; prepare transaction 'p'");
+  CHECK(follow_ups_in(cluster.report(kTableT + Words{"--full", "--only-indexes"}, 3)).empty());
+}
+
 TEST_CASE("the follow-ups are what a run has left, and the server can do them") {
   Cluster cluster;
   run_and_count(cluster, R"(

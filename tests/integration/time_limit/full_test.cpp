@@ -42,6 +42,16 @@ TEST_CASE("repeated runs rewrite tables that do not fit into one limit together"
   sound(cluster);
 }
 
+TEST_CASE("small tables that do not fit together are rewritten one after the other") {
+  std::string script;
+  for (const char* name : {"t1", "t2", "t3", "t4"}) script += wide_table(name, 400);
+  const Json report =
+      run_for(slow_cluster(script), {"--full", "--min-bloat", "0", "--schema", "public"}, 2);
+  CHECK(report["outcome"].text() == "stopped");
+  CHECK(table_in(report, "t1")["rewritten"].flag());
+  CHECK(has_note(report, "--exclude-table"));
+}
+
 // Somewhere in this range the time runs out between making the new files and filling them.
 TEST_CASE("wherever the limit falls in a rewrite, every row stays") {
   Cluster cluster = slow_cluster(wide_table("t", 50));

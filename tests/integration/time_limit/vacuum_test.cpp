@@ -32,6 +32,42 @@ TEST_CASE("repeated runs finish a table whose scan is longer than the limit", "[
   keeps_working(cluster, "insert into t select -i, '' from generate_series(1, 3000) i");
 }
 
+TEST_CASE("a run that ends its scan early unlinks the index pages that it has emptied") {
+  Cluster cluster = slow_cluster(R"(
+      create table t (a int, b text) with (fillfactor = 10);
+      insert into t select i, repeat('x', 150) from generate_series(1, 8000) i;
+      create index on t (a) with (fillfactor = 10); delete from t where a <= 1000)");
+  std::int64_t deleted = 0;
+  for (const Json& report : run_until_done(cluster, {"-t", "t"}, 1))
+    deleted += table_in(report)["indexes"][0]["pages_deleted"].number();
+  // A leaf has 34 of the 1000 entries.
+  CHECK(deleted >= 20);
+  sound(cluster);
+}
+
+TEST_CASE("a table without dead rows is finished although its index is too large to search") {
+  Cluster cluster = slow_cluster(R"(
+      create table t as select point(i, i) p, repeat('x', 500) b from generate_series(1, 36000) i;
+      create index on t using gist(p) include (b); vacuum freeze t)");
+  const std::vector<Json> reports = run_until_done(cluster, {"-t", "t"}, 0.8);
+  CHECK(has_note(reports.back(), "did not suffice to check the links"));
+}
+
+TEST_CASE("runs that can only prune get past the pages that earlier ones have pruned") {
+  // No run can read as many pages as are pruned already.
+  Cluster cluster = slow_cluster(wide_table("t", 2000));
+  cluster.tool(kTableT + Words{"--index-cleanup", "off"});
+  cluster.sql(R"(insert into t select i, repeat('x', 150) from generate_series(8001, 32000) i;
+                 delete from t where a > 8000 and a % 2 = 0)");
+  const Words flags{"-t", "t", "-j", "1", "--index-cleanup", "off"};
+  std::int64_t removed = 0;
+  for (int run = 0; run < 10 && removed < 100; ++run)
+    removed += table_in(run_for(cluster, flags, 0.8))["tuples_removed"].number();
+  CHECK(removed >= 100);
+  CHECK(cluster.number("select count(*) from t") == 16000);
+  sound(cluster);
+}
+
 TEST_CASE("where no pass over the indexes fits, a run prunes and says what it would take") {
   Cluster cluster = slow_cluster(kLargeIndex);
   const std::string before = rows_of_copy(cluster);

@@ -198,9 +198,9 @@ TEST_CASE("JSON of any length comes whole and in order") {
   }
   const std::string text = render_json(report);
   CHECK(text.starts_with(R"({"schema":1,)"));
-  CHECK(
-      text.ends_with(R"("notes":[)" + wanted +
-                     "],\n\"tables\":[],\n\"blockers\":[],\n\"orphans\":[],\n\"problems\":[]}\n"));
+  CHECK(text.ends_with(R"("notes":[)" + wanted +
+                       "],\n\"tables\":[],\n\"blockers\":[],\n\"orphans\":[],\n"
+                       "\"follow_ups\":[],\n\"problems\":[]}\n"));
 }
 
 TEST_CASE("each item of the JSON has its own line, and nothing of the one before") {
@@ -209,11 +209,11 @@ TEST_CASE("each item of the JSON has its own line, and nothing of the one before
                    {.name = "b"}};
   report.problems = {{.code = "c", .block = 7}, {.code = "d"}};
   const std::vector<std::string> lines = lines_of(render_json(report));
-  REQUIRE(lines.size() == 9);
+  REQUIRE(lines.size() == 10);
   check_holds(lines[2], {R"("name":"a")", R"("scan":0.123457,)", R"({"name":"j")"});
   check_holds(lines[3], {R"("name":"b")", R"("indexes":[]})"});
-  check_holds(lines[7], {R"("block":7,)"});
-  check_holds(lines[8], {R"("block":null,)"});
+  check_holds(lines[8], {R"("block":7,)"});
+  check_holds(lines[9], {R"("block":null,)"});
 }
 
 TEST_CASE("an export shows its losses first, and ends with a command to paste") {

@@ -84,6 +84,16 @@ TEST_CASE("a sweep is given up if even reading the rest takes too long") {
   }
 }
 
+TEST_CASE("a scan leaps only if it has written nothing and its end is far out of reach") {
+  TimeBudget budget = budget_for(kLongScan);
+  budget.add(Phase::scan, reading(10'000));
+  CHECK(budget.should_leap(90));
+  CHECK_FALSE(budget.should_leap(300));
+  budget.add(Phase::scan, {.reads = 1000, .writes = 1, .seconds = 1});
+  CHECK_FALSE(budget.should_leap(89));
+  CHECK_FALSE(budget_for({}).should_leap(-1));
+}
+
 TEST_CASE("a scan that only reads, and cannot get to the end, gives way at half time") {
   TableSize size = kLongScan;
   size.is_last = GENERATE(false, true);
