@@ -32,27 +32,17 @@ struct TypedTime {
 struct WorkSoFar {
   double tables = 0;
   double finished = 0;
-  bool has_written = false;
-  std::uint32_t youngest_of_advanced = UINT32_MAX;  // of the tables whose age has fallen
-  std::uint32_t oldest_of_unfinished = 0;
+  // So the next run starts from further on. A new age is not enough for that: the tables would take
+  // turns for ever, since each gets older again.
+  bool is_kept = false;
 
   void add(std::span<const TableReport> reports) {
     for (const TableReport& table : reports) {
       ++tables;
       finished += table.finished ? 1 : 0;
-      has_written |= table.rewritten || table.pages_written > 0 ||
-                     std::ranges::any_of(table.indexes, &IndexReport::pages_written);
-      if (!table.finished) {
-        oldest_of_unfinished = std::max(oldest_of_unfinished, table.xid_age_after);
-      } else if (table.xid_age_after < table.xid_age_before) {
-        youngest_of_advanced = std::min(youngest_of_advanced, table.xid_age_after);
-      }
+      is_kept |= table.rewritten || table.pages_written > 0 ||
+                 std::ranges::any_of(table.indexes, &IndexReport::pages_written);
     }
-  }
-
-  // Whether the next run starts from further on. A new age counts if it changes the tables' order.
-  bool is_kept(Order order) const {
-    return has_written || (order == Order::age && youngest_of_advanced < oldest_of_unfinished);
   }
 };
 
@@ -136,9 +126,8 @@ void explain_time_limit(RunContext& context) {
     context.note(fmt::format("The like holds for {} more tables.", named - kMostTablesNamed));
 
   const WorkSoFar work = work_in(ledger);
-  const bool is_kept = work.is_kept(context.options.order);
-  if (!ledger.stopped() || (is_kept && needed == 0)) return;
-  if (!is_kept) {
+  if (!ledger.stopped() || (work.is_kept && needed == 0)) return;
+  if (!work.is_kept) {
     // The next run would spend its time as this one has, and then needs the step that was cut.
     const double for_all_tables =
         work.finished > 0 ? (context.seconds() - opening) * work.tables / work.finished : 0;
@@ -148,7 +137,10 @@ void explain_time_limit(RunContext& context) {
   ledger.time_limit_needed_seconds = enough.seconds;
   context.note(
       fmt::format("The time limit is too short {}. Run again with --time-limit {} or more.",
-                  is_kept ? "for that" : "to keep any work", enough.text));
+                  work.is_kept        ? "for that"
+                  : work.finished > 0 ? "to get through all tables"
+                                      : "to keep any work",
+                  enough.text));
 }
 
 }  // namespace pgpvac

@@ -52,6 +52,14 @@ TEST_CASE("small tables that do not fit together are rewritten one after the oth
   CHECK(has_note(report, "--exclude-table"));
 }
 
+TEST_CASE("tables that cannot all be measured in time do not take turns without advice") {
+  std::string script;
+  for (const char* name : {"t1", "t2", "t3", "t4"}) script += wide_table(name, 1400);
+  const Cluster cluster =
+      slow_cluster(script + "vacuum full; vacuum freeze; select txid_current()");
+  CHECK(run_until_done(cluster, {"--full", "--schema", "public"}, 1).size() > 1);
+}
+
 // Somewhere in this range the time runs out between making the new files and filling them.
 TEST_CASE("wherever the limit falls in a rewrite, every row stays") {
   Cluster cluster = slow_cluster(wide_table("t", 50));
