@@ -199,7 +199,8 @@ keep_subscription() {
   say "the subscriber runs in $data, on port $(sed -n 4p "$data/postmaster.pid"). The primary keeps its WAL whenever it is stopped."
   [[ -z $copy ]] || say "after a reboot, start it with: $(copy_start_command)"
   say "to switch over, stop the writes on the primary, and run: $(as_command "${again[@]}" --catch-up --sequences)"
-  say "afterwards, or to give it up, run: $(as_command "${again[@]}" --unsubscribe)"
+  say "afterwards, run: $(as_command "${again[@]}" --unsubscribe)"
+  say "to give it up instead, stop it, and run the same."
 }
 
 # Ends the subscriber's connections, one of which may be making a slot, and drops its slots.

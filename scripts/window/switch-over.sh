@@ -92,6 +92,10 @@ SQL
   return $code
 }
 
+only_on_primary() {
+  LC_ALL=C comm -23 <(LC_ALL=C sort "$scratch/published") <(LC_ALL=C sort "$scratch/subscribed")
+}
+
 # The subscriber silently ignores the changes of a table that its subscription does not list.
 check_tables_are_subscribed() {
   local database missing code=0
@@ -102,7 +106,7 @@ SQL
     sql "$(local_server)" "$database" >"$scratch/subscribed" <<SQL || return $FAILED
 select srrelid::regclass from pg_subscription_rel where srsubstate in ('s', 'r')
 SQL
-    missing=$(LC_ALL=C comm -23 <(LC_ALL=C sort "$scratch/published") <(LC_ALL=C sort "$scratch/subscribed"))
+    missing=$(only_on_primary)
     [[ -n $missing ]] || continue
     say "these tables of database $database are not replicated. Make them on the subscriber, and run ALTER SUBSCRIPTION ... REFRESH PUBLICATION there:"
     relay <<<"$missing"
@@ -118,23 +122,54 @@ applied_nothing_after() {
     where starts_with(subname, '${prefix}_') and remote_lsn > :'mark'") == 0 ]]
 }
 
+# A database that was left out is on both sides, so this finds those that were made since.
+check_no_database_is_new() {
+  local missing query='select quote_ident(datname) from pg_database where datconnlimit <> -2'
+  sql "$primary" "$primary_database" <<<"$query" >"$scratch/published" &&
+    sql "$(local_server)" "${databases[0]}" <<<"$query" >"$scratch/subscribed" || return $FAILED
+  missing=$(only_on_primary)
+  [[ -n $missing ]] || return 0
+  say "the subscriber lacks these databases. Restore a dump of each there, or drop it on the primary:"
+  relay <<<"$missing"
+  return $INCOMPLETE
+}
+
+# Prints the transactions that may yet commit changes. One that is being prepared moves from the
+# first list to the second, so they are read in this order.
+unfinished_writes() {
+  local replicated="select database from pg_replication_slots where starts_with(slot_name, :'prefix' || '_')"
+  sql "$primary" "$primary_database" --set "prefix=$prefix" <<SQL
+select format('process %s has uncommitted changes in database %I', pid, datname) from pg_stat_activity
+where backend_xid is not null and backend_type <> 'autovacuum worker' and datname in ($replicated);
+select format('the transaction %L is prepared in database %I', gid, database) from pg_prepared_xacts
+where database in ($replicated);
+SQL
+}
+
+# A write since the last mark is either still unfinished, or was committed before the next mark.
+check_writes_have_stopped() {
+  local last_mark=$mark unfinished
+  unfinished=$(unfinished_writes) && set_mark && await_mark $((SECONDS + catch_up_limit)) ||
+    return "$(failed_or_interrupted)"
+  [[ -z $unfinished ]] && applied_nothing_after "$last_mark" && return 0
+  say "the primary is still being written to, so a switch-over would lose rows. Stop the writes, and run this again."
+  [[ -z $unfinished ]] || relay <<<"$unfinished"
+  return $INCOMPLETE
+}
+
 # Waits for the primary's last changes. Returns an exit code for the script.
 take_last_changes() {
-  local first_mark code=0
+  local code=0
   await_subscriber
   case $? in
-    0) first_mark=$mark ;;
+    0) ;;
     "$INCOMPLETE") return $STOPPED_EARLY ;;
     *) return "$(failed_or_interrupted)" ;;
   esac
   check_tables_are_subscribed || code=$?
-  $sequences || return "$code"
-  copy_sequences || return "$(failed_or_interrupted)"
-  set_mark && await_mark $((SECONDS + catch_up_limit)) || return "$(failed_or_interrupted)"
-  if ! applied_nothing_after "$first_mark"; then
-    say "the primary is still being written to, so the sequences may be out of date already. Stop the writes, and run this again."
-    return $INCOMPLETE
-  fi
+  check_no_database_is_new || code=$?
+  ! $sequences || copy_sequences || return "$(failed_or_interrupted)"
+  check_writes_have_stopped || return
   return "$code"
 }
 

@@ -112,7 +112,7 @@ TEST_CASE("a subscriber made under load has the primary's rows in smaller files,
     CHECK_FALSE(mentions(text, kPassword));
   }
   CHECK(subscriber.sql("select last_value > 1 from pgbench_history_id_seq") == "t");
-  CHECK(mentions(subscriber.run({"--catch-up", "--sequences"}, 3).err, "still being written to"));
+  CHECK(mentions(subscriber.run({"--unsubscribe"}, 3).err, "still being written to"));
 
   // The switch-over. Its first step ends the load.
   primary.sql(R"(insert into "it's" select from generate_series(1, 5);
@@ -314,8 +314,23 @@ TEST_CASE("a stopped standby becomes a subscriber, and its switch-over misses no
     primary.sql("insert into late values (2)");
     CHECK(mentions(standby.run({"--unsubscribe", "--catch-up-limit=1s"}, 4).err, "behind"));
   }
+
+  // Nor is one that lacks what the primary may yet commit, or a whole database.
+  {
+    const Session writer = primary.connect();
+    writer.sql("begin; insert into late values (4); prepare transaction 'undecided'");
+    writer.sql("begin; insert into late values (8)");
+    const std::string told = standby.run({"--unsubscribe"}, 3).err;
+    CHECK(mentions(told, "'undecided' is prepared"));
+    CHECK(mentions(told, "has uncommitted changes"));
+    writer.sql("commit");
+    writer.sql("commit prepared 'undecided'");
+  }
+  primary.sql("create database newer");
+  CHECK(mentions(standby.run({"--catch-up"}, 3).err, "newer"));
+  primary.sql("drop database newer");
   standby.run({"--unsubscribe"}, 0);
-  CHECK(standby.sql("select sum(a) from late") == "3");
+  CHECK(standby.sql("select sum(a) from late") == "15");
   CHECK(replication_objects(primary).empty());
 }
 
