@@ -9,9 +9,10 @@ with things(place, warning, name) as (
   select 3, 'large objects will keep the content that they have now', 'there are some'
   where exists (select from pg_largeobject_metadata)
   union all
-  select 4, 'triggers that are enabled ALWAYS or REPLICA will fire on the subscriber',
-         format('%I on %s', tgname, tgrelid::regclass)
-  from pg_trigger where tgenabled in ('A', 'R')
+  -- No refusal, since a table that only grows does not need them all.
+  select 4, 'a change stops the replication if the table''s owner may not make it', format('%s on %s', privilege, oid::regclass)
+  from pg_class, unnest('{SELECT,INSERT,UPDATE,DELETE,TRUNCATE}'::text[]) privilege
+  where relkind = 'r' and relpersistence = 'p' and not has_table_privilege(relowner, oid, privilege)
 )
 select format('%s: %s%s', warning, array_to_string((array_agg(name order by name))[:10], ', '),
               case when count(*) > 10 then format(' and %s more', count(*) - 10) end)

@@ -152,6 +152,11 @@ check_tables() {
       refuse "database $database has tables without a usable replica identity. Publishing them would make UPDATE and DELETE fail. On the primary, run:"
       relay <<<"$lines"
     fi
+    lines=$(sql "$primary" "$database" <"$library/apply-hazards.sql") || exit $FAILED
+    if [[ -n $lines ]]; then
+      refuse "database $database has tables whose changes the subscriber could not apply as they are. On the primary, run this, and undo it on the subscriber after the switch-over:"
+      relay <<<"$lines"
+    fi
     fields_into lines "$primary" "$database" <"$library/not-replicated.sql" || exit $FAILED
     for line in "${lines[@]}"; do warn "in database $database, $line"; done
   done

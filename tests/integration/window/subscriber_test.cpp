@@ -173,6 +173,13 @@ TEST_CASE("the subscriber mode refuses what would harm the primary, and changes 
       create table bad_json(a int not null unique, j json[]);
       alter table bad_json replica identity full;
       create table bad_generated(a int not null unique, b int generated always as (a) stored primary key);
+      create table bad_trigger(a int primary key);
+      create trigger twice before update on bad_trigger for each row
+        execute function suppress_redundant_updates_trigger();
+      alter table bad_trigger enable always trigger twice;
+      create role app; create table bad_policy(a int primary key);
+      alter table bad_policy owner to app, enable row level security, force row level security;
+      revoke update on bad_policy from app;
       create database other strategy file_copy)");
   primary.sql("create table bad_elsewhere(a int)", "other");
   const Service standby(cold_standby(primary));
@@ -184,6 +191,7 @@ TEST_CASE("the subscriber mode refuses what would harm the primary, and changes 
   const std::string told = refusal();
   INFO(told);
   CHECK_FALSE(mentions(told, "fine_"));
+  CHECK(mentions(told, "may not make it: UPDATE on public.bad_policy"));
   CHECK(mentions(told, "ALTER TABLE public.bad_elsewhere REPLICA IDENTITY FULL;"));
   // The server judges the advice: with it, each table can be published and changed.
   const std::string advice = refusal({"--database", "postgres"});
@@ -192,7 +200,7 @@ TEST_CASE("the subscriber mode refuses what would harm the primary, and changes 
     primary.sql(advice.substr(at, advice.find(';', at) - at));
     ++statements;
   }
-  CHECK(statements == 7);
+  CHECK(statements == 9);
   primary.sql("create publication trial for all tables");
   for (const std::string& table :
        primary.connect().lines("select format('%I', tablename) from pg_publication_tables")) {
