@@ -59,19 +59,24 @@ fields_into() {
     mapfile -d '' "$1" <"$scratch/fields"
 }
 
+# can_connect CONNINFO DATABASE
+can_connect() {
+  set_psql_command "$1" "$2"
+  "${psql_command[@]}" </dev/null >/dev/null 2>"$scratch/psql" 7>&- 9>&-
+}
+
 # Prints a database that the server of a connection string lets us into, or shows why there is none.
 # Any further argument is tried first.
 first_open_database() {
   local database
+  rm -f "$scratch/refusal"
   for database in "${@:2}" postgres template1; do
-    set_psql_command "$1" "$database"
-    if "${psql_command[@]}" </dev/null >/dev/null 2>"$scratch/psql" 7>&- 9>&-; then
+    if can_connect "$1" "$database"; then
       printf %s "$database"
       return 0
     fi
     [[ -e $scratch/refusal ]] || cp "$scratch/psql" "$scratch/refusal"
   done
   relay <"$scratch/refusal"
-  rm "$scratch/refusal"
   return 1
 }

@@ -11,7 +11,7 @@
 # can neither disturb the standby's slot nor be taken for that standby.
 
 # In the subscriber's data directory. Its lines: the prefix, the primary's system identifier, the
-# folder of the programs, and the connection string.
+# folder of the programs, the connection string, the databases' OIDs, and a database that lets us in.
 readonly STATE_FILE=pgpvac-subscriber.state
 # Two files as they were before pg_createsubscriber, which leaves its recovery target in the one,
 # and its private port and socket in the other. They exist only until the conversion has ended.
@@ -22,8 +22,8 @@ prefix='' subscription_is_pending=false
 begin_subscription() {
   prefix=pgpvac_$(od -An -N6 -tx1 /dev/urandom | tr -d ' \n')
   subscription_is_pending=true
-  printf '%s\n' "$prefix" "$system_identifier" "$bindir" "$primary" | replace_file "${copy:-$data}/$STATE_FILE" ||
-    quit $FAILED "cannot write to ${copy:-$data}."
+  printf '%s\n' "$prefix" "$system_identifier" "$bindir" "$primary" "${database_oids[*]}" "$primary_database" |
+    replace_file "${copy:-$data}/$STATE_FILE" || quit $FAILED "cannot write to ${copy:-$data}."
   say "making slots and publications on the primary, with names that start with $prefix"
   # A copy of the standby's slot reaches as far back as the standby needs.
   sql "$primary" "$primary_database" --set "own=${prefix}_0" --set "standbys=$standby_slot" >/dev/null <<SQL ||
@@ -211,14 +211,16 @@ select pg_drop_replication_slot(slot_name) from pg_replication_slots where start
 SQL
 }
 
+# A database that was made from a replicated one has its publication too. But pg_hba.conf need not
+# let us into any other than the replicated ones.
 drop_publications() {
-  local names database code=0
-  fields_into names "$primary" "$primary_database" <<SQL || return
-select datname from pg_database where datallowconn and not datistemplate and datconnlimit <> -2
+  local rows i code=0
+  fields_into rows "$primary" "$primary_database" <<SQL || return
+select oid, datname from pg_database where datallowconn and datconnlimit <> -2
 SQL
-  $subscription_is_pending && names=("${databases[@]}")
-  for database in "${names[@]}"; do
-    sql "$primary" "$database" --set "prefix=$prefix" <<'SQL' || code=$?
+  for ((i = 0; i < ${#rows[@]}; i += 2)); do
+    [[ " ${database_oids[*]} " == *" ${rows[i]} "* ]] || can_connect "$primary" "${rows[i + 1]}" || continue
+    sql "$primary" "${rows[i + 1]}" --set "prefix=$prefix" <<'SQL' || code=$?
 set synchronous_commit = local;
 select format('drop publication %I', pubname) from pg_publication where starts_with(pubname, :'prefix' || '_') \gexec
 SQL

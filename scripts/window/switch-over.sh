@@ -177,12 +177,13 @@ take_last_changes() {
 resume_subscription() {
   local state=()
   [[ ! -e $data/$STATE_FILE ]] || mapfile -t state < <(as_owner cat -- "$data/$STATE_FILE")
-  [[ ${#state[@]} == 4 && ${state[0]} =~ ^pgpvac_[0-9a-f]{12}$ ]] ||
+  [[ ${#state[@]} -ge 6 && ${state[0]} =~ ^pgpvac_[0-9a-f]{12}$ ]] ||
     quit $FAILED "$data has no subscription that --subscribe has made: $STATE_FILE is missing or damaged."
   prefix=${state[0]} bindir=${bindir:-${state[2]}} primary=${primary:-${state[3]}}
+  read -r -a database_oids <<<"${state[4]}"
   forget_connection_environment
   require_programs psql
-  primary_database=$(first_open_database "$primary") ||
+  primary_database=$(first_open_database "$primary" "${state[5]}") ||
     quit $FAILED "cannot connect to the primary. If it has moved, name it with --primary."
   [[ $(sql "$primary" "$primary_database" <<<'select system_identifier from pg_control_system() where not pg_is_in_recovery()') == "${state[1]}" ]] ||
     quit $FAILED "that server is not this subscriber's primary. Name the primary with --primary."
@@ -191,7 +192,8 @@ resume_subscription() {
 # Sets `databases` to those in which the running subscriber has one of our subscriptions.
 find_subscriptions() {
   local database
-  database=$(first_open_database "$(local_server)") || quit $FAILED "cannot connect to the subscriber. Try --username."
+  database=$(first_open_database "$(local_server)" "$primary_database") ||
+    quit $FAILED "cannot connect to the subscriber. Try --username."
   fields_into databases "$(local_server)" "$database" --set "prefix=$prefix" <<SQL || exit $FAILED
 select datname from pg_subscription join pg_database d on d.oid = subdbid
 where starts_with(subname, :'prefix' || '_') order by d.oid

@@ -266,13 +266,24 @@ TEST_CASE("a subscription that fails or is interrupted is removed from the prima
   // Nothing can clean up after SIGKILL but a later run.
   {
     const Service copy(Cluster::blank());
-    Process window(standby.window(subscribe_to(primary) + into(copy) + Words{"--"} + kCrawling));
+    primary.sql("create database shop");
+    Process window(standby.window(subscribe_to(primary) + into(copy) +
+                                  Words{"--database", "shop", "--"} + kCrawling));
     wait_until([&] { return mentions(window.err(), "vacuuming") || !window.running(); }, "vacuum");
     INFO(window.err());
     REQUIRE(window.kill().exit_code == 128 + SIGKILL);
-    CHECK(replication_objects(primary) != others);
+    CHECK(replication_objects(primary, "shop") != "cold");
+
+    // It needs no other database than the replicated one.
+    const Session admin = primary.connect();
+    const std::string rules = content_of(primary.path("pg_hba.conf"));
+    write_file(primary.path("pg_hba.conf"), "local postgres,template1 all reject\n" + rules);
+    admin.sql("select pg_reload_conf()");
     copy.run({"--unsubscribe"}, 0);
-    CHECK(replication_objects(primary) == others);
+    write_file(primary.path("pg_hba.conf"), rules);
+    admin.sql("select pg_reload_conf()");
+    CHECK(replication_objects(primary, "shop") == "cold");
+    admin.sql("drop database shop with (force)");
   }
 
   // The subscriber lacks a table that the primary gets while it is being vacuumed.
