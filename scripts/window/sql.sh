@@ -27,15 +27,17 @@ local_server() {
   printf %s "$conninfo"
 }
 
+# These keep a server's own settings from getting in the way: a standby may be read-only by its
+# configuration too, and a primary for the switch-over.
+readonly SESSION_OPTIONS='-c statement_timeout=0 -c default_transaction_read_only=off'
+
 psql_command=()
 
 # set_psql_command CONNINFO DATABASE
-# The settings keep a database's own from getting in the way: a primary may be read-only for the
-# switch-over, and other users' functions must not run as the superuser.
+# With this search_path, other users' functions do not run as the superuser.
 set_psql_command() {
   local options='-c search_path=pg_catalog,pg_temp -c standard_conforming_strings=on'
-  options+=' -c statement_timeout=0 -c default_transaction_read_only=off'
-  options+=' -c client_min_messages=warning'
+  options+=" -c client_min_messages=warning $SESSION_OPTIONS"
   # The two variables could lead to another server than the one that the string names.
   psql_command=(env -C / -u PGHOSTADDR -u PGSERVICE "PGOPTIONS=$options" PGCONNECT_TIMEOUT=30
     PGAPPNAME=pgpvac-maintenance-window "${owner[@]}" "$bindir/psql" --no-psqlrc --no-password

@@ -144,6 +144,16 @@ check_workers() {
   require_at_least max_worker_processes $((${#databases[@]} + 1)) # one is the launcher
 }
 
+# pg_createsubscriber would find this out only after the promotion, which cannot be undone.
+check_access_to_standby() {
+  local database
+  [[ $(server_state) == ready ]] || return 0
+  for database in "${databases[@]}"; do
+    [[ $(sql "$(local_server)" "$database" <<<'show is_superuser') == on ]] ||
+      refuse "cannot connect to database $database on the standby as a superuser. Use --username, change its pg_hba.conf, or let it catch up."
+  done
+}
+
 check_tables() {
   local database lines line
   for database in "${databases[@]}"; do
@@ -188,6 +198,7 @@ check_subscriber_mode() {
   choose_databases
   check_primary
   check_workers
+  check_access_to_standby
   check_tables
   ((refusals == 0)) || quit $FAILED "nothing was stopped or changed. Mend the above, and run this again."
   warn_of_consequences

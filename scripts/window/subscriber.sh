@@ -137,7 +137,7 @@ run_pg_createsubscriber() {
     arguments+=(--database "${databases[i]}" --publication "$name" --subscription "$name" --replication-slot "$name")
   done
   interruptibly setsid timeout --foreground "$catch_up_limit" env -C "$owners_scratch" "PGCTLTIMEOUT=$catch_up_limit" \
-    "${owner[@]}" "$bindir/pg_createsubscriber" "${arguments[@]}" >"$scratch/conversion" 2>&1
+    "PGOPTIONS=$SESSION_OPTIONS" "${owner[@]}" "$bindir/pg_createsubscriber" "${arguments[@]}" >"$scratch/conversion" 2>&1
   code=$?
   ((code == 0)) || stop_conversions_server
   return $code

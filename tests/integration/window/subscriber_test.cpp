@@ -239,11 +239,15 @@ TEST_CASE("a subscription that fails or is interrupted is removed from the prima
   if (server_major() < 17) SKIP("pg_createsubscriber came with PostgreSQL 17");
   Cluster primary = logical_primary();
   primary.sql(bloated(1000) + R"(alter table t add primary key (a);
-                                 create publication pgpvac_others for table t)");
+                                 create publication pgpvac_others for table t;
+                                 create role plain login)");
   const Service standby(cold_standby(primary));
   standby.start();
   const std::string others = "cold\npgpvac_others";
   const std::string settings = content_of(standby.cluster.path("postgresql.auto.conf"));
+
+  CHECK(mentions(standby.run(subscribe_to(primary) + Words{"-U", "plain"}, 1).err,
+                 "on the standby as a superuser"));
 
   // An open transaction holds pg_createsubscriber up while it makes its slot.
   {
@@ -310,6 +314,7 @@ TEST_CASE("a stopped standby becomes a subscriber, and its switch-over misses no
   standby.as_owner = true;
   // Its own commits would wait for a standby that it does not have.
   standby.cluster.configure({{"synchronous_standby_names", "nobody"}});
+  standby.cluster.configure({{"default_transaction_read_only", "on"}});
   standby.run({"--subscribe", "--pg-bindir", server_bindir(), "--primary",
                fmt::format("postgresql:///postgres?host={}&port={}&user=postgres",
                            primary.address()[1], primary.address()[3])},
@@ -319,6 +324,9 @@ TEST_CASE("a stopped standby becomes a subscriber, and its switch-over misses no
   CHECK_FALSE(
       mentions(content_of(standby.cluster.path("postgresql.auto.conf")), "recovery_target"));
 
+  standby.sql("alter system set default_transaction_read_only = off");
+  standby.sql("select pg_reload_conf()");
+  wait_for(standby.cluster, "not current_setting('default_transaction_read_only')::bool");
   standby.sql("create table late(a int primary key)");
   primary.sql("create table late(a int primary key); insert into late values (1)");
   CHECK(mentions(standby.run({"--unsubscribe"}, 3).err, "public.late"));
