@@ -180,12 +180,18 @@ SQL
 }
 
 start_subscriber() {
-  local database
+  local database names
   bring_up || quit $FAILED "the subscriber does not start. See its log${log:+, $log}."
   verify || exit
   # A transaction that was prepared at the conversion arrives as a whole once the primary commits
-  # it. Its inherited twin would hold its locks for ever.
-  for database in "${databases[@]}"; do
+  # it. Its inherited twin would hold its locks and its XID for ever, in a left-out database too.
+  fields_into names "$(local_server)" "${databases[0]}" <<<'select distinct database from pg_prepared_xacts' ||
+    quit "$(failed_or_interrupted)" "cannot work on the subscriber."
+  for database in "${names[@]}"; do
+    if ! can_connect "$(local_server)" "$database"; then
+      warn "cannot connect to database $database on the subscriber. Roll back its prepared transactions there."
+      continue
+    fi
     sql "$(local_server)" "$database" <<'SQL' || quit "$(failed_or_interrupted)" "cannot work on the subscriber."
 select format('rollback prepared %L', gid) from pg_prepared_xacts
 where database = current_database() and prepared < pg_postmaster_start_time() \gexec

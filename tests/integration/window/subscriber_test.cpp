@@ -270,7 +270,8 @@ TEST_CASE("a subscription that fails or is interrupted is removed from the prima
   // Nothing can clean up after SIGKILL but a later run.
   {
     const Service copy(Cluster::blank());
-    primary.sql("create database shop");
+    primary.sql("create database shop strategy file_copy");
+    await_standby(standby, primary);
     Process window(standby.window(subscribe_to(primary) + into(copy) +
                                   Words{"--database", "shop", "--"} + kCrawling));
     wait_until([&] { return mentions(window.err(), "vacuuming") || !window.running(); }, "vacuum");
@@ -309,17 +310,41 @@ TEST_CASE("a subscription that fails or is interrupted is removed from the prima
 TEST_CASE("a stopped standby becomes a subscriber, and its switch-over misses no table") {
   if (server_major() < 17) SKIP("pg_createsubscriber came with PostgreSQL 17");
   Cluster primary = logical_primary();
-  primary.sql(bloated(1000) + "alter table t add primary key (a)");
+  primary.sql(bloated(1000) +
+              "alter table t add primary key (a); create database left_out strategy file_copy");
   Service standby(cold_standby(primary));
   standby.as_owner = true;
   // Its own commits would wait for a standby that it does not have.
   standby.cluster.configure({{"synchronous_standby_names", "nobody"}});
   standby.cluster.configure({{"default_transaction_read_only", "on"}});
-  standby.run({"--subscribe", "--pg-bindir", server_bindir(), "--primary",
-               fmt::format("postgresql:///postgres?host={}&port={}&user=postgres",
-                           primary.address()[1], primary.address()[3])},
-              0);
+  {
+    // A new slot waits for two generations of transactions, so the third can be inherited.
+    const Session first = primary.connect();
+    const Session second = primary.connect();
+    const auto await_waiter = [&](const std::string& xid) {
+      wait_for(primary, "count(*) > 0 from pg_locks where not granted and transactionid = " + xid);
+    };
+    const std::string first_xid = first.sql("begin; select txid_current()");
+    Process window(standby.window(
+        {"--subscribe", "--pg-bindir", server_bindir(), "--database", "postgres", "--primary",
+         fmt::format("postgresql:///postgres?host={}&port={}&user=postgres", primary.address()[1],
+                     primary.address()[3])}));
+    await_waiter(first_xid);
+    const std::string second_xid = second.sql("begin; select txid_current()");
+    first.sql("commit");
+    await_waiter(second_xid);
+    primary.sql("begin; insert into t values (-1); prepare transaction 'inherited'");
+    primary.sql("begin; create table t(); prepare transaction 'elsewhere'", "left_out");
+    second.sql("commit");
+    const Finished made = window.wait();
+    INFO(made.err);
+    REQUIRE(made.exit_code == 0);
+  }
+  CHECK(standby.sql("select count(*) from pg_prepared_xacts") == "0");
   CHECK(standby.is_vacuumed());
+  primary.sql("commit prepared 'inherited'");
+  primary.sql("rollback prepared 'elsewhere'",
+              "left_out");  // it would hold up a table's first copy
   CHECK_FALSE(mentions(replication_objects(primary), "cold"));
   CHECK_FALSE(
       mentions(content_of(standby.cluster.path("postgresql.auto.conf")), "recovery_target"));
@@ -358,6 +383,7 @@ TEST_CASE("a stopped standby becomes a subscriber, and its switch-over misses no
   primary.sql("drop database newer");
   standby.run({"--unsubscribe"}, 0);
   CHECK(standby.sql("select sum(a) from late") == "15");
+  CHECK(standby.sql("select count(*) from t where a = -1") == "1");
   CHECK(replication_objects(primary).empty());
 }
 
