@@ -1,7 +1,7 @@
 # --copy-to: a copy of a stopped standby that shares no file with it.
 
 check_place_for_copy() {
-  local needed free
+  local needed free path
   copy=$(realpath -m -- "$copy")
   [[ $copy/ != "$data"/* ]] || quit $WRONG_USAGE "--copy-to lies inside the data directory."
   [[ ! -e $copy ]] || quit $FAILED "$copy exists. Name a new folder."
@@ -10,6 +10,11 @@ check_place_for_copy() {
     require_programs postgres
     setting port >/dev/null || quit $FAILED "the server rejects its configuration, $config_file. Correct it first."
   fi
+  # As with the lost+found of a tablespace, cp would fail while the standby is stopped.
+  while IFS= read -r -d '' path; do
+    [[ ! -e $path && ! -L $path ]] ||
+      quit $FAILED "the server's account cannot read $path, so it could not be copied. Give it to that account, or remove it."
+  done < <(as_owner find -L "$data" -maxdepth 3 ! -readable -print0 -prune 2>/dev/null)
   # Files may vanish under du while the server runs, and it then fails, but still gives a sum.
   needed=$(as_owner du --summarize --dereference --block-size=1M -- "$data" 2>/dev/null | cut -f 1)
   free=$(df --output=avail --block-size=1M -- "${copy%/*}/" | tail -n 1)
@@ -33,14 +38,15 @@ remove_partial_copy() {
 
 # Every link is followed, so that the copy shares no file with the standby.
 copy_standby() {
-  local link
+  local link folder
   say "copying to $copy"
   interruptibly env -C / "${owner[@]}" cp -a --dereference --reflink=auto -- "$data/." "$copy" || return
   for link in "$data"/pg_tblspc/*; do
     [[ -L $link ]] || continue
-    link=pg_tblspc/${link##*/}
-    as_owner mv -T -- "$copy/$link" "$copy/tablespace_${link##*/}" &&
-      as_owner ln -s -- "$copy/tablespace_${link##*/}" "$copy/$link" || return
+    folder=tablespace_${link##*/} link=pg_tblspc/${link##*/}
+    # The standby of an earlier copy has its tablespace there already, so that was copied twice.
+    [[ ! $data/$folder -ef $data/$link ]] || as_owner rm -rf -- "${copy:?}/$folder" || return
+    as_owner mv -T -- "$copy/$link" "$copy/$folder" && as_owner ln -s -- "$copy/$folder" "$copy/$link" || return
   done
 }
 

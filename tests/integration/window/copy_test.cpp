@@ -133,6 +133,27 @@ TEST_CASE("a promoted copy has the standby's settings, and none of its paths") {
   CHECK(differences(before, fingerprint_of(home)).empty());
 }
 
+TEST_CASE("a standby whose tablespace lies where a copy's would can be copied") {
+  Cluster primary = cluster_with(bloated(1000));
+  primary.start();
+  const Service standby(primary.standby());
+  // The server does not mind a tablespace that its catalog lacks.
+  const std::string space = standby.cluster.path("tablespace_99999");
+  output_of({"mkdir", "-p", space + "/lost+found"});
+  output_of({"ln", "-s", space, standby.cluster.path("pg_tblspc/99999")});
+  const Service copy(Cluster::blank());
+  const Words arguments =
+      Words{"--promote", "--pg-bindir", server_bindir(), "--copy-to", copy.cluster.data(), "--"} +
+      kTableT;
+
+  output_of({"chmod", "0", space + "/lost+found"});
+  CHECK(mentions(standby.run(arguments, 1).err, "so it could not be copied"));
+  output_of({"chmod", "700", space + "/lost+found"});
+  standby.run(arguments, 0);
+  CHECK(
+      mentions(output_of({"readlink", copy.cluster.path("pg_tblspc/99999")}), copy.cluster.data()));
+}
+
 TEST_CASE("the copy of a standby that was started from its configuration's folder starts") {
   Cluster primary = cluster_with(bloated(1000));
   primary.start();
