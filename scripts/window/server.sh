@@ -46,11 +46,18 @@ await() {
   done
 }
 
+# Prints the file that the running server writes its messages to, if it is one.
+running_servers_log() {
+  local output
+  output=$(as_owner readlink "/proc/$(head -n 1 "$data/postmaster.pid")/fd/2")
+  [[ ! -f $output ]] || printf %s "$output"
+}
+
 server_options='' # for pg_ctl, which hands them to a shell
 
 # What pg_ctl needs to start the server as it runs now, or as it last ran.
 prepare_start() {
-  local last_start output='' argument
+  local last_start argument
   [[ -z $start_command$cluster ]] || return 0
   require_programs pg_ctl
   if [[ $(server_state) == down ]]; then
@@ -61,10 +68,9 @@ prepare_start() {
     server_options=${server_options#"\"-D\" \"$data\""} # pg_ctl adds this one itself
     # The base of a relative path is not on record. What the server escapes is not enough for a shell.
     server_options=$(sed -E 's/"-D" "[^/"][^"]*"//; s/[$`\\]/\\&/g' <<<"$server_options")
-    output=$(as_owner readlink "/proc/$(head -n 1 "$data/postmaster.pid")/fd/2")
+    log=${log:-$(running_servers_log)}
   fi
-  [[ -n $log ]] || { [[ -f $output ]] && log=$output || log=$data/server.log; }
-  log=$(realpath -m -- "$log")
+  log=$(realpath -m -- "${log:-$data/server.log}")
   { as_owner test -w "$log" || { [[ ! -e $log ]] && as_owner test -w "${log%/*}/"; }; } ||
     quit $FAILED "the server could not write to $log. Use --log."
 }

@@ -192,6 +192,7 @@ resume_subscription() {
 # Sets `databases` to those in which the running subscriber has one of our subscriptions.
 find_subscriptions() {
   local database
+  log=$(running_servers_log)
   database=$(first_open_database "$(local_server)" "$primary_database") ||
     quit $FAILED "cannot connect to the subscriber. Try --username."
   fields_into databases "$(local_server)" "$database" --set "prefix=$prefix" <<SQL || exit $FAILED
