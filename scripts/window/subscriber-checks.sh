@@ -37,6 +37,11 @@ check_conversion_in_place() {
   if ! last_started_here || [[ ! $(setting data_directory) -ef $data ]]; then
     quit $FAILED "$data is a copy that still has its original's configuration. Run this on the original, with --copy-to."
   fi
+  # The server would replay into the original's files long before the vacuum could refuse them.
+  if ! $estimates && [[ -n $(find "$data/pg_wal" "$data/pg_tblspc" -maxdepth 1 -type l) &&
+    $("$tool" "$data" --estimate "${location_flags[@]}" 2>&1 9>&-) == *"was copied or moved"* ]]; then
+    quit $FAILED "$data is a copy whose links to tablespaces or WAL may lead to its original's. Run this on the original, with --copy-to; or, if they are its own, give --follow-links after the --."
+  fi
   [[ $config_file -ef $data/postgresql.conf || $config_file =~ ^[[:alnum:]/._+-]+$ ]] ||
     quit $FAILED "pg_createsubscriber cannot work with the path $config_file. Use --copy-to."
   for name in archive_mode synchronous_standby_names; do
@@ -182,6 +187,8 @@ warn_of_consequences() {
     warn "the subscriber has no standbys yet, so it gets an empty synchronous_standby_names."
   [[ -n $copy || -z $(ls -A "$data/pg_replslot") ]] ||
     warn "nothing can go on following this standby, so its own replication slots will be removed."
+  [[ -n $copy || -z $standby_slot ]] ||
+    warn "the standby's slot $standby_slot will be dropped on the primary. If another standby uses it too, take primary_slot_name out of this one first."
   kept=$(sql "$primary" "$primary_database" <<<'show max_slot_wal_keep_size')
   [[ $kept == -1 ]] || warn "the primary keeps only $kept of WAL for a slot. If it writes more during the vacuum, the subscriber is lost."
   # Early releases of 17 replay the record at the slot's start, and then receive its transaction too.

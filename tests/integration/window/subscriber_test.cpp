@@ -218,6 +218,18 @@ TEST_CASE("the subscriber mode refuses what would harm the primary, and changes 
                  "has the port"));
   CHECK(differences(before, standby.cluster.fingerprint()).empty());
 
+  // A copy that shares its original's WAL, and whose last start names no directory.
+  output_of({"mv", standby.cluster.path("pg_wal"), standby.notes});
+  output_of({"ln", "-s", standby.notes + "/pg_wal", standby.cluster.path("pg_wal")});
+  output_of({"sh", "-c",
+             fmt::format("PGDATA={} {} start -s -l {}/log", standby.cluster.data(),
+                         server_program("pg_ctl"), standby.notes)});
+  standby.stop();
+  const Service twin(Cluster::blank());
+  output_of({"cp", "-a", standby.cluster.data(), twin.cluster.data()});
+  CHECK(mentions(twin.run(subscribe_to(primary) + Words{"--no-estimate"}, 1).err,
+                 "may lead to its original's"));
+
   primary.stop();
   primary.configure({{"wal_level", "replica"},
                      {"max_replication_slots", "3"},
