@@ -141,6 +141,7 @@ TEST_CASE("a standby whose tablespace lies where a copy's would can be copied") 
   const std::string space = standby.cluster.path("tablespace_99999");
   output_of({"mkdir", "-p", space + "/lost+found"});
   output_of({"ln", "-s", space, standby.cluster.path("pg_tblspc/99999")});
+  standby.cluster.configure({{"synchronous_standby_names", "other"}});
   const Service copy(Cluster::blank());
   const Words arguments =
       Words{"--promote", "--pg-bindir", server_bindir(), "--copy-to", copy.cluster.data(), "--"} +
@@ -149,7 +150,7 @@ TEST_CASE("a standby whose tablespace lies where a copy's would can be copied") 
   output_of({"chmod", "0", space + "/lost+found"});
   CHECK(mentions(standby.run(arguments, 1).err, "so it could not be copied"));
   output_of({"chmod", "700", space + "/lost+found"});
-  standby.run(arguments, 0);
+  CHECK(mentions(standby.run(arguments, 0).err, "its commits wait"));
   CHECK(
       mentions(output_of({"readlink", copy.cluster.path("pg_tblspc/99999")}), copy.cluster.data()));
 }
