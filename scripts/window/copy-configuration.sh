@@ -165,7 +165,8 @@ configure_copy() {
   if [[ -z $config_file ]]; then
     warn "found no postgresql.conf for $data, so the copy has none. Give it one before you start it."
   else
-    write_copys_configuration || quit $FAILED "could not give the copy a configuration of its own, so it was removed."
+    write_copys_configuration ||
+      quit "$(failed_or_interrupted)" "could not give the copy a configuration of its own, so it was removed."
     location_flags=(--config-file "$copy/postgresql.conf")
     flags+=("${location_flags[@]}")
     [[ $mode == subscribe ]] || withhold_archive_command

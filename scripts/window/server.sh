@@ -37,10 +37,13 @@ require_no_server() {
   quit $FAILED "a server may be running on $data, in another container. Run this there; or, if none is, remove postmaster.pid."
 }
 
-# await SECONDS PATTERN: until the server's state matches.
+awaited_state=''
+
+# await SECONDS PATTERN: until the server's state matches. A Ctrl-C also ends the subshell that asks,
+# whose empty answer must not be taken for a server that is up.
 await() {
   local deadline=$((SECONDS + $1))
-  until [[ $(server_state) =~ $2 ]]; do
+  until awaited_state=$(server_state) && [[ $awaited_state =~ $2 ]]; do
     ((SECONDS <= deadline)) || return 1
     sleep 0.1
   done
@@ -109,7 +112,7 @@ settle() {
 bring_up() {
   local attempt
   settle
-  [[ $(server_state) == down ]] || return 0
+  [[ $awaited_state != @(ready|standby) ]] || return 0
   finish_interrupted_run
   for attempt in 1 2 3; do
     sleep $((attempt - 1))
@@ -118,7 +121,7 @@ bring_up() {
       await "$patience" '^(starting|ready|standby)$' # the command need not have waited
     fi
     settle
-    [[ $(server_state) == down ]] || return 0
+    [[ $awaited_state != @(ready|standby) ]] || return 0
   done
   return 1
 }

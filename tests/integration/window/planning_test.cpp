@@ -67,6 +67,20 @@ TEST_CASE("a window that was too short to keep any work promises no progress") {
   CHECK_FALSE(mentions(told, "the next window goes on"));
 }
 
+TEST_CASE("a Ctrl-C that ends a look at the server does not keep it from being started") {
+  const Folder folder;
+  const std::string script =
+      content_of(parent_path(PGPVAC_TESTDATA) + "/scripts/window/server.sh") + R"(
+      cd "$0" && echo down >state
+      patience=5
+      say() { :; }
+      finish_interrupted_run() { :; }
+      control_server() { echo ready >state; }
+      server_state() { if [[ -e asked ]]; then rm asked; else touch asked && cat state; fi; }
+      bring_up && cat state)";
+  CHECK(mentions(output_of({"bash", "-c", script, folder / "."}), "ready"));
+}
+
 TEST_CASE("after the start, a window runs what the report has left to the server") {
   const std::string database = R"(é'; \! $(x) :y)";
   const std::string table = R"x("é'""; \q $(x) :y")x";
