@@ -180,7 +180,8 @@ SQL
 }
 
 start_subscriber() {
-  local database names
+  local database names inherited
+  inherited=$(as_owner ls -- "$data/pg_twophase") # each name ends in the XID, in hexadecimal
   bring_up || quit $FAILED "the subscriber does not start. See its log${log:+, $log}."
   verify || exit
   # A transaction that was prepared at the conversion arrives as a whole once the primary commits
@@ -192,9 +193,9 @@ start_subscriber() {
       warn "cannot connect to database $database on the subscriber. Roll back its prepared transactions there."
       continue
     fi
-    sql "$(local_server)" "$database" <<'SQL' || quit "$(failed_or_interrupted)" "cannot work on the subscriber."
+    sql "$(local_server)" "$database" --set "inherited=$inherited" <<'SQL' || quit "$(failed_or_interrupted)" "cannot work on the subscriber."
 select format('rollback prepared %L', gid) from pg_prepared_xacts
-where database = current_database() and prepared < pg_postmaster_start_time() \gexec
+where database = current_database() and :'inherited' ~* (lpad(to_hex(transaction::text::bigint), 8, '0') || '\M') \gexec
 SQL
   done
 }

@@ -135,7 +135,7 @@ explain_early_stop() {
   elif [[ -z $seconds_before_vacuum ]]; then
     say "the time was up before the vacuum could begin, after $SECONDS s. Give a longer --time-limit."
   elif ((needed > 0)); then
-    say "the time was too short to keep any work. Give a --time-limit of at least $((seconds_before_vacuum + needed + 1)) s."
+    say "the time was too short for the runs to finish. Give a --time-limit of at least $((seconds_before_vacuum + needed + 1)) s."
   else
     say "stopped early; the next window goes on from here"
   fi

@@ -106,8 +106,9 @@ TEST_CASE("after the start, a window runs what the report has left to the server
                                   where schemaname = 'public')";
   const std::string log_file = service.notes + "/window.log";
 
-  const Finished done = service.run(
-      {"--follow-up", "all", "--log-file", log_file, "--", "--full", "--schema", "public"}, 3);
+  const Finished done = service.run({"--follow-up", "all", "--log-file", log_file, "--", "--full",
+                                     "--min-bloat", "0", "--schema", "public"},
+                                    3);
   INFO(done.err);
   CHECK(mentions(done.out, "Rewrote"));
   CHECK(mentions(done.err, "division by zero"));
