@@ -7,7 +7,7 @@
 namespace pgpvac {
 namespace {
 
-// The seconds of one core, fitted to runs on a RAM disk. docs/estimate.md has the errors.
+// The seconds of one core, fitted to runs on a RAM disk. docs/performance.md has the errors.
 constexpr double kSecondsPerTable = 100e-6;
 constexpr double kSecondsPerPageRead = 2e-6;
 constexpr double kSecondsPerPageWritten = 3e-6;
