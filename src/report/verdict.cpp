@@ -62,6 +62,8 @@ std::string_view after_vacuum(const Report& report, const Totals& totals) {
   const bool near_wraparound =
       std::max(report.ages.xid_after, report.ages.mxid_after) >= kFailsafeAge;
   if (near_wraparound && !report.blockers.empty()) {
+    if (report.estimate)
+      return "wraparound would still be near. First remove what holds the horizon back.";
     return "wraparound is still near. Start the server, remove what holds the horizon back, and "
            "vacuum again.";
   }

@@ -54,6 +54,12 @@ TEST_CASE("an estimate foresees the cluster's age and what holds it back") {
   CHECK(estimate["blockers"].dump() == exact["blockers"].dump());
   CHECK(table_in(estimate)["tuples_not_removable"].number() == 1);
   CHECK(estimate["ages"].dump() == exact["ages"].dump());
+
+  // A server that started now would write 8 GB of pg_subtrans, back to the prepared transaction.
+  jump_to_stop_limit(cluster);
+  const std::string plan = cluster.tool({"--freeze", "--estimate"}).out;
+  CHECK(mentions(plan, "ROLLBACK PREPARED 'forgotten'"));
+  CHECK(mentions(plan, "wraparound would still be near"));
 }
 
 TEST_CASE("an estimate is refused what the real run would be, and acts on no flag") {
