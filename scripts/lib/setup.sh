@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Set-up that the scripts share: Debian's packages, PostgreSQL installations and the build.
 # Source it from the top of the checkout.
+# shellcheck disable=SC2120  # the functions' arguments are optional
 
 build=${PGPVAC_BUILD:-build}
 jobs=${PGPVAC_JOBS:-$(nproc)}

@@ -40,6 +40,13 @@ bool is_plain(const TupleGroup& group) {
          is_newly_frozen != group.header.xmin_frozen();
 }
 
+bool has_unhinted_abort(const TupleGroup& group) {
+  const TupleHeader header = group.header;
+  if (group.verdict.status == TupleStatus::aborted) return !header.has(infomask::kXminInvalid);
+  return group.verdict.status == TupleStatus::live && header.xmax.valid() &&
+         !header.has(infomask::kXmaxInvalid) && !header.xmax_only_locks();
+}
+
 void keep_newer(Xid& horizon, Xid xid) {
   horizon = newer(horizon, xid);
 }
@@ -137,7 +144,7 @@ const TupleGroup& PagePlanner::add_group(PageView page, OffsetNumber offset) {
     if (!rules_.trusts_hints) {
       if (auto lost = mvcc::check_hints(group.header, tuple.xvac(), group.verdict, transactions_))
         throw Damage(*lost);
-      if (group.verdict.removable())
+      if (group.verdict.removable() || has_unhinted_abort(group))
         mvcc::require_undisputed(group.header, tuple.xvac(), transactions_);
     }
   } catch (const Damage& damage) {
@@ -158,8 +165,7 @@ void PagePlanner::sum_up() {
   for (TupleGroup& group : std::span(plan_.groups).first(plan_.group_count)) {
     const mvcc::Verdict& verdict = group.verdict;
     if (verdict.status == TupleStatus::dead) keep_newer(plan_.removal_horizon, verdict.updater);
-    plan_.has_unhinted_abort |=
-        verdict.status == TupleStatus::aborted && !group.header.has(infomask::kXminInvalid);
+    plan_.has_unhinted_abort |= has_unhinted_abort(group);
     if (group.survivors == 0) continue;
 
     group.rewritten = freeze(verdict, rules_.cutoffs.oldest_xmin);

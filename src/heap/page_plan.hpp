@@ -74,7 +74,8 @@ struct PagePlan {
   Unfrozen unfrozen_when_written;  // if it is rewritten
   Xid oldest_updater;              // becomes pd_prune_xid
 
-  // A tuple's insertion aborted according to the commit log, and no hint bit confirms that.
+  // A tuple's insertion or deletion aborted according to the commit log, and no hint bit confirms
+  // it.
   bool has_unhinted_abort = false;
 
   // The newest XID whose deleted tuples are removed, and the newest xmin that is frozen. A standby

@@ -156,8 +156,7 @@ std::optional<std::string> note_on_uncompared_indexes(const cluster::Cluster& cl
                                                       const Plan& plan) {
   if (cluster.unreplayed_from) {
     return "--heapallindexed did nothing, because the missing entries of a crashed copy, a backup "
-           "or a "
-           "standby may be in its WAL. Recover a copy, and check that.";
+           "or a standby may be in its WAL. Recover a copy, and check that.";
   }
   std::map<std::string_view, std::vector<const Part*>> by_reason;
   for (const Table& table : plan.tables) {

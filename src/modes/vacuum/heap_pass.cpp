@@ -139,7 +139,7 @@ bool HeapPass::scan_page(const storage::PageOrDamage& read, tidset::Builder& tre
   if (signals_.end.load(std::memory_order_relaxed) != PassEnd::completed) return false;
   if (const heap::PagePlan* planned = plan(read)) {
     std::uint8_t& flags = blocks_.flags[read.block().value];
-    // Only the commit log says that such a row's transaction aborted. A hint on a later page may
+    // Only the commit log says that a change of such a row aborted. A hint on a later page may
     // yet contradict that, so the row waits for the scan's end, however many rounds come first.
     if (planned->has_unhinted_abort && !signals_.has_seen_all) {
       flags |= kPostponed;

@@ -36,7 +36,7 @@ bool IndexPass::choose(bool has_dead) {
     if (tally.pages_written > 0) table_.batcher().flush();  // the sweep reads the file itself
     commit::ForkStore pages = table_.store(index, table_.index_file(index));
     const index::Context context = table_.index_context(index);
-    tally.in_pass = tally.has_many_empty_leaves = false;
+    tally.in_pass = tally.links_unchecked = tally.has_many_empty_leaves = false;
     try {
       index.method->verifier->verify_identity(context, pages);
       tally.in_pass =
@@ -89,6 +89,17 @@ void IndexPass::finish(workers::ChunkCursor& indexes, bool last_pass) {
 bool IndexPass::has_many_empty_leaves() const {
   return std::ranges::any_of(job_.indexes, [&](const IndexJob& index) {
     return tallies_.of(index).has_many_empty_leaves;
+  });
+}
+
+bool IndexPass::has_unchecked_links() const {
+  return std::ranges::any_of(
+      job_.indexes, [&](const IndexJob& index) { return tallies_.of(index).links_unchecked; });
+}
+
+bool IndexPass::has_suspect_links() const {
+  return std::ranges::any_of(job_.indexes, [&](const IndexJob& index) {
+    return tallies_.of(index).links_unchecked && index.method->traits.sums_links;
   });
 }
 
@@ -154,7 +165,7 @@ void IndexPass::finish_index(std::size_t place, commit::ForkStore& pages, bool l
   tally.remaining += linked.remaining;
   if (!last_pass) return;
   if (!traits.sums_links || tally.link_sum != 0) verify_links(index, pages);
-  if (tally.damaged) return;
+  if (tally.damaged || tally.links_unchecked) return;
 
   tally.cleaned = true;
   // The server hands a deleted page's predicate locks to its sibling. Those of a prepared
@@ -175,7 +186,7 @@ void IndexPass::verify_links(const IndexJob& index, storage::PageStore& pages) {
     index.method->verifier->verify_structure(table_.index_context(index), source,
                                              [&](const Damage& damage) { give_up(index, damage); });
   } catch (const workers::Stopped&) {
-    // The steps that follow hear of the stop by themselves.
+    tallies_.of(index).links_unchecked = true;
   }
 }
 

@@ -31,6 +31,9 @@ class IndexPass {
   void finish(workers::ChunkCursor& indexes, bool last_pass);
   // Whether finish() has found work for unlink_leaves(), whose cursor deals out blocks.
   bool has_many_empty_leaves() const;
+  // Whether a check of links was cut short; and whether that was one that a link sum had asked for.
+  bool has_unchecked_links() const;
+  bool has_suspect_links() const;
   void unlink_leaves(workers::ChunkCursor& blocks);
   // Ends every pass that finish() was part of. After the last, it unlinks the empty pages that are
   // left and writes the free space map. The cursor deals out whole indexes.

@@ -166,7 +166,7 @@ class TableVacuum {
     if (!std::exchange(shared_.has_leapt, false)) {
       if (tally_.heap.pages_postponed == 0 || shared_.signals.has_seen_all) return false;
       shared_.signals.has_seen_all = true;
-      shared_.budget.add_wanted(static_cast<double>(tally_.heap.pages_postponed));
+      shared_.budget.add_postponed(static_cast<double>(tally_.heap.pages_postponed));
     }
     move_scan_to(0);
     return true;
@@ -190,9 +190,12 @@ class TableVacuum {
     const Phase phase = shared_.state.phase;
     TimeBudget& budget = shared_.budget;
     budget.add(phase, std::exchange(shared_.effort, {}), seconds);
+    if (phase == Phase::finish_indexes && outcome.has_dead && indexes_.has_suspect_links())
+      outcome.lacks_time = tally_.out_of_time = true;
     if (phase == Phase::restructure_indexes) {
+      const bool was_cut = indexes_.has_unchecked_links() || seconds_left() <= shared_.pause_at;
       tally_.cut_step = workers::Shortfall::Step::unlinking;
-      tally_.cut_seconds = seconds_left() <= shared_.pause_at ? tally_.seconds.indexes : 0;
+      tally_.cut_seconds = was_cut ? tally_.seconds.indexes : 0;
     }
     const bool scans_next = phase == Phase::scan
                                 ? outcome.end == PassEnd::interrupted && !outcome.has_dead

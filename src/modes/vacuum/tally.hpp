@@ -81,8 +81,9 @@ struct IndexTally {
   std::atomic<std::uint64_t> remaining;  // in the latest pass
   std::atomic<std::uint64_t> link_sum;   // likewise
   std::atomic<bool> damaged;
-  bool in_pass;  // the current pass sweeps it
-  bool cleaned;  // its latest pass was completed, with the check of its links
+  bool in_pass;          // the current pass sweeps it
+  bool cleaned;          // its latest pass was completed, with the check of its links
+  bool links_unchecked;  // that check was cut short
   bool has_many_empty_leaves;
   std::atomic<std::uint32_t> pages_deleted;
 };

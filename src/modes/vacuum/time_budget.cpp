@@ -34,7 +34,7 @@ double TimeBudget::pause_of(Phase phase, Backlog backlog, bool keeps_dead, doubl
 }
 
 void TimeBudget::add(Phase phase, const workers::Effort& effort, double seconds) {
-  has_written_ |= effort.writes > 0;
+  finds_work_ |= effort.writes > 0;
   was_idle_ = effort.writes == 0;
   if (phase == Phase::scan) scan_.add(effort);
   if (phase == Phase::reap) reap_.add(effort);
@@ -49,7 +49,7 @@ Verdict TimeBudget::after_paused_scan(Backlog backlog, bool keeps_dead, double l
   const double rest = rest_of_scan_seconds();
   if (backlog.pages == 0) {
     // The scan has only read what earlier runs have done already, and will not get to the end.
-    const bool is_futile = !has_written_ && left < left_at_start_ / 2 && rest > left;
+    const bool is_futile = !finds_work_ && left < left_at_start_ / 2 && rest > left;
     return is_futile && !size_.is_last ? Verdict::give_way : Verdict::go_on;
   }
   if (slack(backlog, keeps_dead, left) > left_at_start_ * kLeastSlack) return Verdict::go_on;

@@ -50,7 +50,11 @@ class TimeBudget {
   double pause_of(Phase phase, Backlog backlog, bool keeps_dead, double left) const;
   // Enters what the team has done since the last barrier, and how long ago that was.
   void add(Phase phase, const workers::Effort& effort, double seconds = 0);
-  void add_wanted(double pages) { size_.wanted_pages += pages; }
+  // The scan goes back for that many pages, on which it has work to do.
+  void add_postponed(double pages) {
+    size_.wanted_pages += pages;
+    finds_work_ = true;
+  }
   void begin_pass() { earlier_pass_seconds_ = std::exchange(sweep_, {}).seconds; }
 
   Verdict after_paused_scan(Backlog backlog, bool keeps_dead, double left) const;
@@ -87,7 +91,7 @@ class TimeBudget {
   workers::Effort sweep_;            // of the latest pass
   double earlier_pass_seconds_ = 0;  // that one was whole, as no pass follows one that is cut
   workers::Effort reap_;
-  bool has_written_ = false;
+  bool finds_work_ = false;
   bool was_idle_ = false;  // the latest slice of a scan, or the latest reap, has written nothing
 };
 

@@ -22,7 +22,7 @@ Cluster cluster_to_rank() {
       delete from much where a % 2 = 0)");
 }
 
-Words names_in(const Json& report) {
+Words order_of_tables(const Json& report) {
   Words names = report["tables"].texts("name");
   for (std::string& name : names) {
     if (name.starts_with("pg_toast_")) name = "TOAST";
@@ -35,10 +35,10 @@ Words names_in(const Json& report) {
 TEST_CASE("--order benefit takes the most dead space first, as the plan lists it") {
   const Cluster cluster = cluster_to_rank();
   const Words ranked{"much", "toasted", "TOAST", "little", "clean"};
-  CHECK(names_in(cluster.report(kPublicTables + kEstimate)) ==
+  CHECK(order_of_tables(cluster.report(kPublicTables + kEstimate)) ==
         Words{"clean", "little", "toasted", "TOAST", "much"});
   for (const Words& flags : {kEstimate, Words{"--dry-run"}, Words{"--full", "--estimate"}})
-    CHECK(names_in(cluster.report(kPublicTables + kByBenefit + flags)) == ranked);
+    CHECK(order_of_tables(cluster.report(kPublicTables + kByBenefit + flags)) == ranked);
 
   const std::string plan = cluster.tool(kPublicTables + Words{"--dry-run"}).out;
   std::size_t place = 0;
@@ -47,8 +47,9 @@ TEST_CASE("--order benefit takes the most dead space first, as the plan lists it
     place = plan.find(name, place);
     REQUIRE(place != std::string::npos);
   }
-  CHECK(names_in(cluster.clone().report(kPublicTables + kByBenefit + Words{"--full"})) == ranked);
-  CHECK(names_in(cluster.clone().report(kPublicTables + kByBenefit)) == ranked);
+  CHECK(order_of_tables(cluster.clone().report(kPublicTables + kByBenefit + Words{"--full"})) ==
+        ranked);
+  CHECK(order_of_tables(cluster.clone().report(kPublicTables + kByBenefit)) == ranked);
 
   // A run that is stopped at its first table has touched no other.
   Process run = cluster.spawn(kPublicTables + kByBenefit + kCrawling + Words{"-P", "--json"});
@@ -66,7 +67,7 @@ TEST_CASE("--order benefit takes a table near wraparound before all others") {
       create table old as select 1 a)");
   jump_to_xid(cluster, 1'700'000'000);
   cluster.tool({"-d", "postgres", "-t", "much", "--freeze"});
-  CHECK(names_in(cluster.report(kPublicTables + kByBenefit)) == Words{"old", "much"});
+  CHECK(order_of_tables(cluster.report(kPublicTables + kByBenefit)) == Words{"old", "much"});
 }
 
 }  // namespace pgpvac::test

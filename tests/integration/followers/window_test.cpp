@@ -12,7 +12,7 @@ namespace {
 
 const Words kOnT = Words{"--"} + kTableT;
 
-Cluster small_cluster() {
+Cluster cluster_for_a_window() {
   Cluster cluster = lean_cluster();
   cluster.sql(bloated(1000) + "create unlogged table u as select 7 a");
   return cluster;
@@ -35,7 +35,7 @@ int tool_pid(const Service& service) {
 }  // namespace
 
 TEST_CASE("a window vacuums, and starts the server as it ran before") {
-  const Service service(small_cluster());
+  const Service service(cluster_for_a_window());
   service.start();
   const std::string verify = server_program("pg_isready") +
                              fmt::format(" -h {} -p {} >{}/verified", service.cluster.address()[1],
@@ -53,7 +53,7 @@ TEST_CASE("a window vacuums, and starts the server as it ran before") {
 }
 
 TEST_CASE("a mistake in a window's arguments costs no restart") {
-  const Service service(small_cluster());
+  const Service service(cluster_for_a_window());
   service.start();
   const std::string started = service.start_time();
   for (const Words& arguments : std::vector<Words>{{"--freeze"},
@@ -73,7 +73,7 @@ TEST_CASE("a mistake in a window's arguments costs no restart") {
 }
 
 TEST_CASE("the server is up again after the time limit, a signal, or the death of the run") {
-  const Service service(small_cluster());
+  const Service service(cluster_for_a_window());
   service.start();
   const Words crawl = Words{"--", "--freeze"} + kCrawling;
   service.run(Words{"--time-limit", "1s"} + crawl, 4);
@@ -108,7 +108,7 @@ TEST_CASE("the server is up again after the time limit, a signal, or the death o
 }
 
 TEST_CASE("a window uses custom commands, tries a start again, and says if the server is down") {
-  Service service(small_cluster());
+  Service service(cluster_for_a_window());
   service.as_owner = true;
   service.start();
   const std::string second_time =
@@ -131,7 +131,7 @@ TEST_CASE("a window uses custom commands, tries a start again, and says if the s
 TEST_CASE("a window stops and starts a Debian cluster", "[short]") {
   if (!server_bindir().starts_with("/usr/lib/postgresql/"))
     SKIP("pg_ctlcluster needs Debian's server");
-  const Service service(small_cluster());
+  const Service service(cluster_for_a_window());
   const Cluster& cluster = service.cluster;
   const std::string name = fmt::format("{}/shop", server_major());
   const std::string etc = service.notes + "/" + name;

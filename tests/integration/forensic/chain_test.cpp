@@ -20,7 +20,7 @@ std::string chains(const std::string& name, const std::string& method = "btree")
                      name, method);
 }
 
-const std::string kAllRows = "1new 2new 3new 4old 5old 6old 7old 8old 9old 10old";
+const std::string kRowsOfAllTables = "1new 2new 3new 4old 5old 6old 7old 8old 9old 10old";
 
 std::string rows_by_index(Cluster& cluster, const std::string& table) {
   return cluster.sql(fmt::format(R"(
@@ -94,7 +94,7 @@ TEST_CASE("a plain repair mends what leads to a row, and its lock") {
   sound(reader);
   for (const auto& [table, edit] : edits) {
     INFO(table);
-    CHECK(rows_by_index(reader, table) == kAllRows);
+    CHECK(rows_by_index(reader, table) == kRowsOfAllTables);
   }
   is_mended(cluster);
 }
@@ -116,7 +116,7 @@ TEST_CASE("giving up an old version or a page's header keeps the current rows") 
   cluster.start();
   for (const auto& [table, edit] : edits) {
     INFO(table);
-    CHECK(rows_by_index(cluster, table) == kAllRows);
+    CHECK(rows_by_index(cluster, table) == kRowsOfAllTables);
   }
 }
 
@@ -129,7 +129,7 @@ TEST_CASE("a row whose index entries cannot be told is kept, with advice that wo
   const std::string advice =
       report["problems"].find("code", "index_entry_missing")["advice"].text();
   cluster.sql(advice.substr(advice.find("REINDEX")));
-  CHECK(rows_by_index(cluster, "hashed") == kAllRows);
+  CHECK(rows_by_index(cluster, "hashed") == kRowsOfAllTables);
   is_mended(cluster);
 }
 

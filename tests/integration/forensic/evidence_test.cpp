@@ -93,6 +93,19 @@ TEST_CASE("nor does one go in a round that comes before that page") {
   CHECK(by_index(cluster, "t") == 60000);
 }
 
+TEST_CASE("nor does an updated row come back to life") {
+  Cluster cluster = cluster_with(R"(
+      create table t(a int primary key, b text);
+      insert into t select i, repeat('x', 150) from generate_series(1, 4300) i; vacuum freeze t;
+      update t set b = repeat('y', 150); select from t where ctid = '(199,1)')");
+  const auto xid =
+      static_cast<std::uint32_t>(cluster.number("select xmin from t where ctid = '(199,1)'"));
+  set_status(cluster, xid, 2);
+  CHECK(codes_left(cluster.report(kTableT, 3)) == Codes{"hint_contradicts_log"});
+  set_status(cluster, xid, 1);
+  CHECK(cluster.number("select count(*) from t") == 4300);
+}
+
 TEST_CASE("a sweep finds entries past the end of a table that was never vacuumed") {
   Cluster cluster = cluster_with(R"(
       create table t(a int primary key, b text);

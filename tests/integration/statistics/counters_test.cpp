@@ -9,7 +9,7 @@ namespace pgpvac::test {
 namespace {
 
 // Something for every kind of entry, in two databases, and tables of every kind.
-Cluster busy_cluster() {
+Cluster cluster_with_counters() {
   Cluster cluster({.settings = {{"track_functions", "all"}, {"wal_level", "logical"}}});
   const Running running(cluster);
   cluster.sql(R"(
@@ -70,7 +70,7 @@ std::string other_entries(Cluster& cluster) {
 }
 
 TEST_CASE("the counters are those of the server's VACUUM, and other entries stay", "[short]") {
-  Cluster cluster = busy_cluster();
+  Cluster cluster = cluster_with_counters();
   Cluster untreated = cluster.clone();
   Cluster twin = cluster.clone();
   cluster.tool({"-d", "postgres", "-t", "t", "-t", "wide", "-t", "inserted", "-t", "skipping", "-t",

@@ -45,6 +45,26 @@ TEST_CASE("a run that ends its scan early unlinks the index pages that it has em
   sound(cluster);
 }
 
+TEST_CASE("a check of an index's links that is cut short does not count as passed") {
+  Cluster cluster = cluster_with(kLargeIndex, {.checksums = false, .settings = kEvenPageCosts});
+  const std::string file = cluster.file_of("t_b_idx");
+  // The left link of a page that the check gets to late.
+  overwrite(file, content_of(file).size() - 8192 * 10 - 16, std::string("\7\0\0\0", 4));
+  // The sweep takes two seconds, and the check one more.
+  const Json report = run_for(cluster, {"-t", "t", "-j", "1"}, 3);
+  CHECK_FALSE(table_in(report)["finished"].flag());
+  CHECK(dead_pointers(cluster) == table_in(report)["tuples_removed"].number());
+  CHECK(cluster.report(kTableT, 3)["problems"][0]["code"].text() == "index_structure");
+}
+
+TEST_CASE("repeated runs remove a load that was rolled back") {
+  Cluster cluster = slow_cluster(R"(
+      create table t (a int primary key, b text) with (fillfactor = 10); begin;
+      insert into t select i, repeat('x', 150) from generate_series(1, 4000) i; rollback)");
+  run_until_done(cluster, {"-t", "t"}, 0.9);
+  CHECK(cluster.number("select pg_relation_size('t')") == 0);
+}
+
 TEST_CASE("a table without dead rows is finished although its index is too large to search") {
   Cluster cluster = slow_cluster(R"(
       create table t as select point(i, i) p, repeat('x', 500) b from generate_series(1, 36000) i;

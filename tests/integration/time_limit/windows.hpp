@@ -11,11 +11,13 @@
 namespace pgpvac::test {
 
 // Reading or writing a page takes half a millisecond.
-inline const Words kSlowPages{"-d", "postgres", "--cost-delay", "5", "--cost-limit", "100"};
+inline const Words kDelayedPages{"-d", "postgres", "--cost-delay", "5", "--cost-limit", "100"};
+
+inline const Settings kEvenPageCosts{{"vacuum_cost_page_miss", "10"},
+                                     {"vacuum_cost_page_dirty", "10"}};
 
 inline Cluster slow_cluster(const std::string& script) {
-  return cluster_with(
-      script, {.settings = {{"vacuum_cost_page_miss", "10"}, {"vacuum_cost_page_dirty", "10"}}});
+  return cluster_with(script, {.settings = kEvenPageCosts});
 }
 
 // A table of that many pages, with a small index, and a dead row on every page.
@@ -28,7 +30,7 @@ inline std::string wide_table(const std::string& name, int pages) {
 inline Json run_for(const Cluster& cluster, const Words& flags, double seconds) {
   const Finished done =
       cluster
-          .spawn(kSlowPages + flags +
+          .spawn(kDelayedPages + flags +
                  Words{"--json", "--time-limit", std::to_string(seconds * 1000) + "ms"})
           .wait();
   INFO(done.out << done.err);

@@ -103,6 +103,8 @@ TEST_CASE("a scan that only reads, and cannot get to the end, gives way at half 
   CHECK(budget.after_paused_scan({}, true, 55) == Verdict::go_on);
   CHECK(budget.after_paused_scan({}, true, 45) ==
         (size.is_last || writes ? Verdict::go_on : Verdict::give_way));
+  budget.add_postponed(1000);
+  CHECK(budget.after_paused_scan({}, true, 45) == Verdict::go_on);
 }
 
 }  // namespace pgpvac::vacuum
