@@ -54,9 +54,6 @@ void RecentTransactions::note_in_use(Xid xid) {
 
 void RecentTransactions::take(const ParsedRecord& record, const Version& version) {
   note_in_use(record.xid);
-  if (changes_rows(record.type)) {
-    for (const BlockReference& block : record.blocks) changed_.insert(block.address.relation);
-  }
   const std::optional<TransactionOutcome> outcome = transaction_outcome(record, version);
   if (!outcome) return;
   for (const Xid xid : outcome->xids) {

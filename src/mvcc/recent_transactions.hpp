@@ -5,7 +5,6 @@
 #include <bitset>
 #include <functional>
 #include <map>
-#include <set>
 
 #include "datadir/data_directory.hpp"
 #include "format/slru.hpp"
@@ -30,10 +29,6 @@ class RecentTransactions {
   // aborted, as a stop of the server would make it. Where the WAL that was read cannot tell, it
   // counts as committed, because most are.
   bool seems_committed(Xid xid) const;
-  // False only if the WAL shows that the relation's files lack no change.
-  bool may_have_changed(RelFileLocator relation) const {
-    return !is_whole_ || changed_.contains(relation);
-  }
 
  private:
   // For the transactions of one page of the commit log.
@@ -49,7 +44,6 @@ class RecentTransactions {
   Xid oldest_running_;
   bool is_whole_ = false;  // the WAL was read to its end
   std::map<std::uint64_t, Ends> ends_;
-  std::set<RelFileLocator> changed_;
 };
 
 }  // namespace pgpvac::mvcc

@@ -70,13 +70,21 @@ void add_sample_sizes(RunContext& context) {
 // Returns false if the attempt has failed in a way that the next need not. A file can vanish, or
 // pg_control be half written, between any two steps.
 bool attempt_estimate(RunContext& context, bool is_last) {
+  const auto may_try_again = [&] {
+    if (!context.estimate.clean_control) context.problems = {};
+    return !is_last && (context.estimate.is_in_use || was_disturbed(context));
+  };
   try {
     context.options.full ? run_full(context) : run_vacuum(context);
     if (!is_last && was_disturbed(context)) return false;
   } catch (const Error&) {
-    if (!is_last && (context.estimate.is_in_use || was_disturbed(context))) return false;
-    if (!context.estimate.clean_control) context.problems = {};
+    if (may_try_again()) return false;
     throw;
+  } catch (const Damage& damage) {
+    if (may_try_again()) return false;
+    if (!context.estimate.is_in_use) throw;
+    throw Error(fmt::format("the catalogs have changed while they were read: {}", damage.what()),
+                context.root, "Run CHECKPOINT on the server, and try again.");
   }
   return true;
 }
@@ -84,7 +92,7 @@ bool attempt_estimate(RunContext& context, bool is_last) {
 }  // namespace
 
 void run_estimate(RunContext& context) {
-  constexpr int kMostAttempts = 3;
+  constexpr int kMostAttempts = 5;
   constexpr std::chrono::milliseconds kPause{50};
   const Ledger before = context.ledger;
   const bool had_refused = context.has_refused;

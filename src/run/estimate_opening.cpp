@@ -40,13 +40,13 @@ bool has_temporary_file(const Cluster& cluster, const Relation& table) {
 }
 
 // A server removes the files of all temporary tables when it starts, so an orphan has none. Nor has
-// a table that was just dropped, and whose row in pg_class is gone only in the server's buffers.
-bool is_orphan(const Cluster& cluster, const catalog::Database& database, const Relation& table) {
+// a table that was just dropped, whose row in pg_class may still seem live. Their ages tell them
+// apart.
+bool is_orphan(const Cluster& cluster, const Relation& table) {
   constexpr std::uint32_t kAgeThatMatters = 100'000;  // the least autovacuum_freeze_max_age
-  const mvcc::Transactions& transactions = cluster.transactions;
   return table.has_rows() && !has_temporary_file(cluster, table) &&
-         (table.statistics.frozen_xid.age_at(transactions.next_xid().xid()) >= kAgeThatMatters ||
-          !transactions.recent().may_have_changed(database.at(catalog::kPgClass).locator));
+         table.statistics.frozen_xid.age_at(cluster.transactions.next_xid().xid()) >=
+             kAgeThatMatters;
 }
 
 // Sessions drop their temporary tables when the server stops. A standby has the rows of its
@@ -57,7 +57,7 @@ void forget_tables_of_live_sessions(const RunContext& context, Cluster& cluster)
   for (catalog::Database& database : cluster.databases) {
     std::erase_if(database.relations, [&](const auto& entry) {
       return entry.second.persistence == catalog::Persistence::temporary &&
-             (state.is_standby || !is_orphan(cluster, database, entry.second));
+             (state.is_standby || !is_orphan(cluster, entry.second));
     });
   }
 }

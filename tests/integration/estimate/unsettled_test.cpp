@@ -167,6 +167,8 @@ TEST_CASE("a live session's temporary table is no blocker, and an orphan is") {
     cluster.stop(Shutdown::immediate);
   }
   REQUIRE(blockers().size() == 1);
+  cluster.tool({"--recover-only"});
+  jump_to_xid(cluster, 200'000);
   const Running running(cluster);
   cluster.sql("checkpoint");
   const Words names = blockers();
