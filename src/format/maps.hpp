@@ -9,6 +9,9 @@
 
 namespace pgpvac {
 
+// A table's two maps take at least this many pages: one, and one for each level of the tree.
+inline constexpr std::uint64_t kSmallestMaps = 4;
+
 // Two bits for each heap block, straight after the page header.
 namespace visibility_map {
 

@@ -38,7 +38,6 @@ estimate::Target target_of(const vacuum::TableJob& job) {
 
 // The maps change where the pages do. One that does not exist yet is written whole.
 std::uint64_t map_pages_written(const vacuum::TableJob& job, const estimate::HeapCounts& counts) {
-  constexpr std::uint64_t kSmallestMaps = 4;
   if (counts.pages_written == 0) return 0;
   if (!job.free_space_map_end || !job.visibility_map_end) return job.map_pages();
   const double share = counts.pages_written / job.end.value;

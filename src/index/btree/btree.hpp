@@ -5,6 +5,8 @@
 
 namespace pgpvac::index::btree {
 
+inline constexpr unsigned kDefaultFillfactor = 90;  // BTREE_DEFAULT_FILLFACTOR, nbtree.h
+
 const AccessMethod& method();
 
 }  // namespace pgpvac::index::btree

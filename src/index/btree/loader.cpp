@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "index/btree/btree.hpp"
 #include "index/btree/entry_run.hpp"
 #include "index/btree/meta.hpp"
 #include "index/btree/structure.hpp"
@@ -21,8 +22,6 @@
 
 namespace pgpvac::index::btree {
 namespace {
-
-constexpr unsigned kDefaultFillfactor = 90;  // BTREE_DEFAULT_FILLFACTOR, nbtree.h
 
 struct LoaderState {
   // For claim(): the next downlink.

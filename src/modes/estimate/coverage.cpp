@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/maps.hpp"
+#include "heap/thresholds.hpp"
 
 namespace pgpvac::estimate {
 
@@ -86,8 +87,7 @@ void Coverage::take(BlockNumber first, std::span<const std::uint8_t> bits, std::
 
 // A vacuum reads a short run all the same, unless the whole table is frozen.
 void Coverage::end_run(bool is_whole_table) {
-  constexpr std::uint32_t kShortestSkip = 32;  // SKIP_PAGES_THRESHOLD, vacuumlazy.c
-  const bool is_skipped = is_whole_table || run_.blocks.size() >= kShortestSkip;
+  const bool is_skipped = is_whole_table || run_.blocks.size() >= heap::kShortestSkip;
   (is_skipped ? skipped_ : wanted_).add(run_.blocks);
   frozen_pages_skipped_ += is_skipped ? run_.frozen : 0;
 }

@@ -6,6 +6,7 @@
 
 #include "format/maps.hpp"
 #include "heap/rewrite.hpp"
+#include "heap/thresholds.hpp"
 
 namespace pgpvac::estimate {
 namespace {
@@ -57,10 +58,10 @@ HeapSample::HeapSample(PageVisits& visits, const Target& target, std::uint32_t p
   const std::vector<BlockNumber> blocks = wanted.spread(pages, target.ref.table->oid.value);
   figures_.counts = count(blocks, wanted.size());
 
-  // The vacuum leaves the indexes alone if under 2% of the pages have dead pointers
-  // (BYPASS_THRESHOLD_PAGES, vacuumlazy.c). Its work on those pages is then another.
+  // The vacuum leaves the indexes alone if few pages have dead pointers. Its work on those pages is
+  // then another.
   const double with_dead = figures_.counts.pages_with_dead_pointers;
-  const std::uint32_t too_many = target.end.value / 50;
+  const std::uint32_t too_many = target.end.value / heap::kPagesPerBypassedPage;
   if (target.may_bypass_indexes && !target.keeps_dead && with_dead > 0 && with_dead < too_many) {
     std::vector<BlockNumber> readable;
     for (const SampledPage& page : std::exchange(sampled_, {})) readable.push_back(page.block);
@@ -228,8 +229,7 @@ BlockNumber HeapSample::find_new_end() {
       first = middle + 1;
     }
   }
-  // A short tail stays: REL_TRUNCATE_MINIMUM and REL_TRUNCATE_FRACTION, vacuumlazy.c.
-  return {end - empty >= std::min(1000U, end / 16) ? empty : end};
+  return heap::end_after_truncation(target_.end, {empty});
 }
 
 // It asks about other pages than the sample's, which an earlier estimate has brought in.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "index/btree/btree.hpp"
+
 namespace pgpvac::estimate {
 namespace {
 
@@ -74,10 +76,10 @@ std::uint32_t rewritten_pages(const IndexTarget& index, const IndexFigures& figu
   if (index.method->vacuumer == nullptr) return std::min(index.end.value, 3U);
   if (!traits.repacks || (entries > 0 && figures.entries == 0)) return index.end.value;
   // Of the two methods that repack, only a btree has one entry for each row, and a fillfactor.
-  constexpr unsigned kBtreeFillfactor = 90;  // BTREE_DEFAULT_FILLFACTOR, nbtree.h
   const bool is_btree = traits.counts_rows;
   if (entries == 0) return is_btree ? 1 : 2;
-  const double fill = is_btree ? index.relation->fillfactor().value_or(kBtreeFillfactor) : 100;
+  const double fill =
+      is_btree ? index.relation->fillfactor().value_or(index::btree::kDefaultFillfactor) : 100;
   constexpr double kOverheadOfPage = 64;
   const double bytes_per_entry = figures.entry_bytes / figures.entries;
   const double room = std::max(kPageSize * fill / 100 - kOverheadOfPage, bytes_per_entry);

@@ -97,10 +97,14 @@ struct TableJob {
   bool is_measured() const { return !outcomes.empty(); }
   // The pages that its rewrite reads.
   std::uint64_t weight() const {
-    std::uint64_t pages = 0;
-    for (const Part& part : parts)
-      pages += std::uint64_t{part.end.value} * (part.is_heap() && part.is_replaced ? 2 : 1);
-    return pages;
+    std::uint64_t sum = pages();
+    for (const Part& part : parts) sum += part.is_heap() && part.is_replaced ? part.end.value : 0;
+    return sum;
+  }
+  std::uint64_t pages() const {
+    std::uint64_t sum = 0;
+    for (const Part& part : parts) sum += part.end.value;
+    return sum;
   }
 };
 

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "format/maps.hpp"
+#include "index/btree/btree.hpp"
 #include "modes/rewrite/heap_copy.hpp"
 #include "modes/rewrite/planner.hpp"
 #include "modes/rewrite/rebuild.hpp"
@@ -23,9 +25,9 @@ constexpr std::uint64_t kMostPagesInTightStep = 128;
 
 // For a part that has not been measured. Its pages may all be full, and the new ones half empty.
 std::uint64_t most_new_pages_of(const Part& part) {
-  constexpr std::uint64_t kSmallestMaps = 4;
   const unsigned fillfactor =
-      part.is_heap() ? part.fillfactor : part.definition.fillfactor.value_or(90);
+      part.is_heap() ? part.fillfactor
+                     : part.definition.fillfactor.value_or(index::btree::kDefaultFillfactor);
   return 2 * part.old_pages() * 100 / fillfactor + kSmallestMaps;
 }
 

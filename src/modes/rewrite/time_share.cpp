@@ -14,8 +14,7 @@ constexpr double kAttemptShare = 0.9;
 double pages_to_read(TimeShare::Jobs jobs, bool measures) {
   double pages = 0;
   for (const TableJob* job : jobs) {
-    for (const Part& part : job->parts)
-      pages += part.end.value * (!measures && part.is_heap() && part.is_replaced ? 2.0 : 1.0);
+    pages += static_cast<double>(measures ? job->pages() : job->weight());
   }
   return pages;
 }

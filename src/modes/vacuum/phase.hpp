@@ -27,9 +27,6 @@ enum class Phase : std::uint8_t {
   stopped,  // with work left
 };
 
-// Cleaning every index is not worth it while fewer than one heap page in this many has dead items.
-inline constexpr unsigned kPagesPerBypassedPage = 50;  // BYPASS_THRESHOLD_PAGES, vacuumlazy.c
-
 // How the workers left a phase. Where they differ, the later value counts.
 enum class PassEnd : std::uint8_t {
   completed,

@@ -7,6 +7,7 @@
 #include "format/maps.hpp"
 #include "heap/lost_pages.hpp"
 #include "heap/page_layout.hpp"
+#include "heap/thresholds.hpp"
 #include "modes/vacuum/lost_pages.hpp"
 #include "modes/vacuum/map_files.hpp"
 
@@ -18,10 +19,7 @@ using visibility_map::kAllVisible;
 using visibility_map::kBothBits;
 using namespace block_flag;
 
-// A short run that could be skipped is read all the same, as the server does: it costs little, and
-// skipping it could keep relfrozenxid from moving.
 void mark_wanted(std::span<std::uint8_t> flags, const TableSettings& settings) {
-  constexpr std::ptrdiff_t kShortestSkip = 32;  // SKIP_PAGES_THRESHOLD, vacuumlazy.c
   const std::uint8_t enough = settings.aggressive ? kBothBits : kAllVisible;
   const auto skippable = [&](std::uint8_t block) {
     return settings.skip_pages && (block & enough) == enough;
@@ -35,7 +33,7 @@ void mark_wanted(std::span<std::uint8_t> flags, const TableSettings& settings) {
   for (auto run = flags.begin(); run != flags.end();) {
     run = std::find_if(run, flags.end(), skippable);
     const auto end = std::find_if_not(run, flags.end(), skippable);
-    if (end - run >= kShortestSkip)
+    if (end - run >= heap::kShortestSkip)
       std::for_each(run, end, [](std::uint8_t& block) { block &= ~kWanted; });
     run = end;
   }
@@ -71,9 +69,7 @@ BlockNumber find_new_end(const TableAccess& table, std::span<const std::uint8_t>
                 : (flags[block.value] & kEmpty) == 0)
       break;
   }
-  // A short tail is not worth cancelling queries on standbys. The limits are the server's
-  // REL_TRUNCATE_MINIMUM and REL_TRUNCATE_FRACTION.
-  return end - new_end >= std::min(1000U, end.value / 16) ? new_end : end;
+  return heap::end_after_truncation(end, new_end);
 }
 
 void count_slices(std::span<const std::uint8_t> flags, std::span<Slice> slices) {

@@ -60,7 +60,7 @@ std::vector<workers::Shortfall> find_shortfalls(const Plan& plan, const Tallies&
       return fmt::format("{}.{}", job.database->name, job.relation->qualified_name());
     };
     if (tally.cut_seconds > 0) {
-      // A table that was begun late has not shown its speed. A later run will begin with it.
+      // A table that was begun late has not shown its speed.
       const bool exceeds =
           tally.seconds_granted > seconds / 2 && tally.cut_seconds > seconds * TimeBudget::kUsable;
       shortfalls.push_back({tally.cut_step, name(), exceeds, tally.cut_seconds});

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "heap/thresholds.hpp"
 #include "modes/vacuum/heap_pass.hpp"
 #include "modes/vacuum/index_pass.hpp"
 #include "modes/vacuum/table_ends.hpp"
@@ -185,11 +186,9 @@ class TableVacuum {
     progress_.counters.phase_pages_done = block;
   }
 
-  // Returns false if the phase was only paused, and is to go on.
-  bool obey_budget(PhaseOutcome& outcome, double seconds) {
+  // The phases that check an index's links and unlink its pages do not go on after a pause.
+  void heed_cut_cleanup(PhaseOutcome& outcome) {
     const Phase phase = shared_.state.phase;
-    TimeBudget& budget = shared_.budget;
-    budget.add(phase, std::exchange(shared_.effort, {}), seconds);
     if (phase == Phase::finish_indexes && outcome.has_dead && indexes_.has_suspect_links())
       outcome.lacks_time = tally_.out_of_time = true;
     if (phase == Phase::restructure_indexes) {
@@ -197,10 +196,22 @@ class TableVacuum {
       tally_.cut_step = workers::Shortfall::Step::unlinking;
       tally_.cut_seconds = was_cut ? tally_.seconds.indexes : 0;
     }
-    const bool scans_next = phase == Phase::scan
-                                ? outcome.end == PassEnd::interrupted && !outcome.has_dead
-                                : phase == Phase::reap && !shared_.state.scan_complete;
-    if (scans_next && budget.should_leap(seconds_left())) leap();
+  }
+
+  // Whether the scan is about to go on with an empty tree.
+  bool scans_next(const PhaseOutcome& outcome) const {
+    if (shared_.state.phase == Phase::scan)
+      return outcome.end == PassEnd::interrupted && !outcome.has_dead;
+    return shared_.state.phase == Phase::reap && !shared_.state.scan_complete;
+  }
+
+  // Returns false if the phase was only paused, and is to go on.
+  bool obey_budget(PhaseOutcome& outcome, double seconds) {
+    const Phase phase = shared_.state.phase;
+    TimeBudget& budget = shared_.budget;
+    budget.add(phase, std::exchange(shared_.effort, {}), seconds);
+    heed_cut_cleanup(outcome);
+    if (scans_next(outcome) && budget.should_leap(seconds_left())) leap();
     const bool is_sweep = phase == Phase::sweep_indexes;
     if (outcome.end != PassEnd::interrupted || outcome.stopping || (is_sweep && outcome.failsafe))
       return true;
@@ -235,7 +246,7 @@ class TableVacuum {
   bool may_bypass_indexes() const {
     constexpr std::uint64_t kMostBytes = std::uint64_t{32} << 20;
     return job_.settings.index_cleanup == IndexCleanup::automatic && tally_.index_passes == 0 &&
-           tree_.block_count() < job_.end.value / kPagesPerBypassedPage &&
+           tree_.block_count() < job_.end.value / heap::kPagesPerBypassedPage &&
            tree_.bytes_used() < kMostBytes;
   }
 

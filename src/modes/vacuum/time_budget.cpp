@@ -1,5 +1,7 @@
 #include "modes/vacuum/time_budget.hpp"
 
+#include "heap/thresholds.hpp"
+
 namespace pgpvac::vacuum {
 namespace {
 
@@ -105,7 +107,7 @@ double TimeBudget::reap_seconds(Backlog backlog) const {
 bool TimeBudget::would_bypass_indexes(Backlog backlog) const {
   const double at_end = backlog.pages * size_.wanted_pages / std::max(1.0, scan_.reads);
   return size_.may_bypass_indexes && sweep_.reads == 0 &&
-         at_end < size_.pages / kPagesPerBypassedPage;
+         at_end < size_.pages / heap::kPagesPerBypassedPage;
 }
 
 double TimeBudget::slack(Backlog backlog, bool keeps_dead, double left) const {
