@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cluster/extension_indexes.hpp"
+
 namespace pgpvac::cluster {
 namespace {
 
@@ -20,6 +22,7 @@ void read_catalogs(Cluster& cluster, const Selection& selection, workers::Proble
       cluster.source(), selection, [&](const catalog::Database& database, const Damage& damage) {
         problems.add(database.name, "", as_catalog_damage(kSkipped, damage));
       });
+  identify_extension_indexes(cluster, cluster.source());
 }
 
 bool read_what_remains_of_catalogs(Cluster& cluster, const Selection& selection,
@@ -53,6 +56,7 @@ bool read_what_remains_of_catalogs(Cluster& cluster, const Selection& selection,
       selection, [&](const catalog::Database& database, const Damage& damage) {
         report(database.name, kSkipped, damage);
       });
+  identify_extension_indexes(cluster, {cluster.directory, transactions});
   return met_log_gap;
 }
 

@@ -68,6 +68,11 @@ bool Cluster::has_recent_pages(const catalog::Relation& table) const {
   return found;
 }
 
+const Handler* Cluster::support_function(const catalog::Relation& index) const {
+  const auto found = support_functions.find({index.locator.database, index.oid});
+  return found != support_functions.end() ? &found->second : nullptr;
+}
+
 // Each database has a row for a shared catalog, and the oldest must be brought forward.
 mvcc::Cutoffs Cluster::cutoffs_of(const catalog::Database& database,
                                   const catalog::Relation& table) const {

@@ -33,6 +33,8 @@ struct Cluster {
   const std::optional<Lsn> unreplayed_from;
   mutable mvcc::Transactions transactions;   // looking a transaction up fills its caches
   std::vector<catalog::Database> databases;  // empty until cluster/catalogs.hpp reads them
+  // By the OIDs of the database and the index; see support_function().
+  std::map<std::pair<Oid, Oid>, Handler> support_functions;
 
   const Version& version() const { return directory.version(); }
   const ControlFile& control() const { return directory.control(); }
@@ -52,6 +54,10 @@ struct Cluster {
            (page.lsn() > *unreplayed_from || page.lsn() == Lsn{});
   }
   bool has_recent_pages(const catalog::Relation& table) const;
+
+  // For an index of an extension's method, support function 1 of its first column's operator class.
+  // Null, or without a symbol, if that is not known.
+  const Handler* support_function(const catalog::Relation& index) const;
 
   // What decides which of a table's tuples are dead. Throws Damage if its relfrozenxid or its
   // relminmxid is impossible.

@@ -48,7 +48,7 @@ struct Traits {
 };
 
 struct AccessMethod {
-  // The handler function, as in Handler.
+  // The handler function, as in Handler. The library has neither folder nor ending: "bloom".
   std::string_view library;
   std::string_view symbol;
 
@@ -57,6 +57,10 @@ struct AccessMethod {
   const Vacuumer* vacuumer = nullptr;  // null if the method holds no heap TIDs, as with BRIN
   const Rewriter* rewriter = nullptr;  // null if its table cannot be rewritten
 };
+
+// Whether `function` is that symbol of that library. pg_proc.probin may name the library alone, or
+// with a folder such as $libdir before it and ".so" after it.
+bool is_function(const Handler& function, std::string_view library, std::string_view symbol);
 
 // The method that `handler` implements, or null if this code does not know it.
 const AccessMethod* find_access_method(const Handler& handler);

@@ -1,6 +1,7 @@
 // What every access method is given to work with: facts about the index, and access to its pages.
 #pragma once
 
+#include "format/handler.hpp"
 #include "format/version.hpp"
 #include "storage/page_store.hpp"
 
@@ -15,6 +16,10 @@ struct Context {
   // server's horizon can pass it without waiting for a new transaction.
   FullXid next_xid;
   Xid horizon;  // a page that records an older XID may be reused
+
+  // For an extension's method in a vacuum or a rewrite: support function 1 of the first column's
+  // operator class, if it is known. HNSW learns from it how to measure distances.
+  const Handler* support_function = nullptr;
 };
 
 using storage::PageEdit;

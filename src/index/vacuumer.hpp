@@ -23,6 +23,7 @@ namespace pgpvac::index {
 enum class PageState : std::uint8_t {
   in_use,
   above_leaves,  // in use, as a parent that unlink_leaves() should look at
+  has_room,      // in use, with room that restructure() should point insertions to
   removable,     // restructure() should look at it: it is empty, or a deletion was left half done
   deleted,       // unlinked, but not reusable yet
   reusable,      // goes into the index's free space map

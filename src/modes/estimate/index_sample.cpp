@@ -4,15 +4,18 @@
 #include <cmath>
 
 #include "index/btree/btree.hpp"
+#include "index/hnsw/hnsw.hpp"
 
 namespace pgpvac::estimate {
 namespace {
 
-// Without the items that lead to no row, such as a btree's high key.
-double bytes_of_entries(PageView page, std::span<const index::Entry> entries) {
+// Without the items that lead to no row, such as a btree's high key. HNSW's neighbor tuples are no
+// such items: each belongs to an entry.
+double bytes_of_entries(const index::AccessMethod& method, PageView page,
+                        std::span<const index::Entry> entries) {
   const auto used =
       static_cast<double>(page.lower() - kPageHeaderSize + page.special() - page.upper());
-  if (entries.front().offset == 0) return used;
+  if (entries.front().offset == 0 || &method == &index::hnsw::method()) return used;
   double items = 1;
   for (std::size_t i = 1; i < entries.size(); ++i)
     items += entries[i].offset != entries[i - 1].offset ? 1 : 0;
@@ -44,7 +47,7 @@ IndexFigures sample_index(PageVisits& visits, const Target& table, const HeapSam
     }
     const auto count = static_cast<double>(entries.size());
     seen.entries += count;
-    seen.entry_bytes += bytes_of_entries(page, entries);
+    seen.entry_bytes += bytes_of_entries(*index.method, page, entries);
     seen.removed += dead;
     seen.pages_emptied += chance_of_all_dead;
     const double written = 1 - chance_of_no_dead;
@@ -75,8 +78,8 @@ std::uint32_t rewritten_pages(const IndexTarget& index, const IndexFigures& figu
   // An index without TIDs comes out empty: a metapage, a page of its map, and a page of summaries.
   if (index.method->vacuumer == nullptr) return std::min(index.end.value, 3U);
   if (!traits.repacks || (entries > 0 && figures.entries == 0)) return index.end.value;
-  // Of the two methods that repack, only a btree has one entry for each row, and a fillfactor.
-  const bool is_btree = traits.counts_rows;
+  // Of the methods that repack, only a btree has a fillfactor, and no root while it is empty.
+  const bool is_btree = index.method == &index::btree::method();
   if (entries == 0) return is_btree ? 1 : 2;
   const double fill =
       is_btree ? index.relation->fillfactor().value_or(index::btree::kDefaultFillfactor) : 100;
@@ -84,6 +87,8 @@ std::uint32_t rewritten_pages(const IndexTarget& index, const IndexFigures& figu
   const double bytes_per_entry = figures.entry_bytes / figures.entries;
   const double room = std::max(kPageSize * fill / 100 - kOverheadOfPage, bytes_per_entry);
   const double leaves = std::ceil(entries * bytes_per_entry / room);
+  if (index.method == &index::hnsw::method())
+    return static_cast<std::uint32_t>(std::min<double>(1 + leaves, index.end.value));
   constexpr double kShortestPivot = 20;
   const double above_leaves =
       leaves > 1 ? std::ceil(leaves * std::max(bytes_per_entry, kShortestPivot) / (0.7 * kPageSize))

@@ -9,7 +9,8 @@ storage::PageReader& TableAccess::index_file(const IndexJob& index) {
 }
 
 index::Context TableAccess::index_context(const IndexJob& index) const {
-  return {&cluster_.version(), index.end, cluster_.transactions.next_xid(), job_.oldest_xmin()};
+  return {&cluster_.version(), index.end, cluster_.transactions.next_xid(), job_.oldest_xmin(),
+          cluster_.support_function(*index.relation)};
 }
 
 void TableAccess::log_conflict(Xid horizon) const {

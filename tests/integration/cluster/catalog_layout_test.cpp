@@ -1,6 +1,7 @@
 // The column lists in format/pg_catalog*.hpp, against what the server says of its own catalogs.
 #include <fmt/core.h>
 
+#include "format/pg_catalog_classes.hpp"
 #include "format/pg_catalog_export.hpp"
 #include "support/integration.hpp"
 
@@ -39,6 +40,7 @@ TEST_CASE("each catalog has the columns that are listed for its major", "[short]
   const Running server(cluster);
   std::vector<const CatalogDefinition*> catalogs(pg_catalog::kAll.begin(), pg_catalog::kAll.end());
   catalogs.insert(catalogs.end(), pg_catalog::kForExport.begin(), pg_catalog::kForExport.end());
+  catalogs.insert(catalogs.end(), pg_catalog::kForClasses.begin(), pg_catalog::kForClasses.end());
   for (const CatalogDefinition* catalog : catalogs) {
     const std::string name(catalog->name);
     CAPTURE(name);

@@ -3,6 +3,7 @@
 
 #include "format/checksum.hpp"
 #include "format/heap_tuple.hpp"
+#include "support/unknown_method.hpp"
 #include "twin.hpp"
 
 namespace pgpvac::test {
@@ -56,16 +57,16 @@ TEST_CASE("a dry run predicts what --full gives back, and a plain vacuum names t
 }
 
 TEST_CASE("a table that cannot be rewritten is named with the SQL, and gets a plain vacuum") {
-  Cluster cluster =
-      cluster_with(table_with_dead_rows("t") + table_with_dead_rows("\"Bloomy\"") +
-                   table_with_dead_rows("read") + table_with_dead_rows("granted") + R"(
-      create extension bloom; create index on "Bloomy" using bloom(a);
+  Cluster cluster = cluster_with(table_with_dead_rows("t") + table_with_dead_rows("\"Strange\"") +
+                                 table_with_dead_rows("read") + table_with_dead_rows("granted") +
+                                 unknown_method() + R"(
+      create index on "Strange" using stranger(a);
       begin; select count(*) from read; prepare transaction 'reader';
       begin; select from pg_class where relname = 'granted' for update; prepare transaction 'granter';)");
   const Json report = cluster.report({"-d", "postgres", "--full", "--schema", "public"}, 3);
   CHECK(table_in(report)["rewritten"].flag());
   for (const auto& [name, reason] :
-       Settings{{"Bloomy", "bloom"}, {"read", "\"reader\""}, {"granted", "row in pg_class"}}) {
+       Settings{{"Strange", "stranger"}, {"read", "\"reader\""}, {"granted", "row in pg_class"}}) {
     CAPTURE(name);
     const Json problem = report["problems"].find("relation", "public." + name);
     CHECK(problem["code"].text() == "rewrite_skipped");

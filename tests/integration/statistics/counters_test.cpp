@@ -4,6 +4,7 @@
 
 #include "integration/statistics/support.hpp"
 #include "support/skip.hpp"
+#include "support/unknown_method.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -155,8 +156,9 @@ TEST_CASE(
 
 TEST_CASE("rows that stay dead are counted where the server can do more about them") {
   Cluster cluster;
-  run_and_count(cluster, half_deleted("uncleaned") + half_deleted("flowery") + R"(
-      create extension bloom; create index on flowery using bloom(b);
+  run_and_count(cluster,
+                half_deleted("uncleaned") + half_deleted("flowery") + unknown_method() + R"(
+      create index on flowery using stranger(b);
       create table t as select generate_series(1, 1000) a;
       begin; select txid_current(); prepare transaction 'old';
       delete from t where a <= 300)");

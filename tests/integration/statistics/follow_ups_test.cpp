@@ -1,5 +1,6 @@
 // The statements that a report leaves to the server.
 #include "integration/statistics/support.hpp"
+#include "support/unknown_method.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -43,8 +44,7 @@ TEST_CASE("a table that a prepared transaction has locked gets no follow-up") {
 
 TEST_CASE("the follow-ups are what a run has left, and the server can do them") {
   Cluster cluster;
-  run_and_count(cluster, R"(
-      create extension bloom;
+  run_and_count(cluster, unknown_method() + R"(
       create table settled as select i a, array[i] b from generate_series(1, 5000) i;
       create index on settled using brin(a) with (pages_per_range = 2);
       create index on settled using gin(b);
@@ -54,7 +54,7 @@ TEST_CASE("the follow-ups are what a run has left, and the server can do them") 
       insert into grown select i, array[i] from generate_series(1, 2000) i;
       create table empty(a text);
       create table flowery as select generate_series(1, 1000) a;
-      create index on flowery using bloom(a); delete from flowery where a < 20;
+      create index on flowery using stranger(a); delete from flowery where a < 20;
       create table t as select i a, point(i, i) p from generate_series(1, 30000) i;
       create index on t using gist(p); create index on t using brin(a); create index on t(a);
       create table changed as select generate_series(1, 1000) a;

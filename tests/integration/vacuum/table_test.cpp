@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "support/integration.hpp"
+#include "support/unknown_method.hpp"
 
 namespace pgpvac::test {
 
@@ -205,9 +206,9 @@ TEST_CASE("partial, expression, covering and invalid indexes are cleaned") {
   CHECK(table["indexes"].find("name", "invalid")["entries_removed"].number() == 1250);
 }
 
-TEST_CASE("with an extension's index, the table is frozen and keeps its dead pointers") {
-  Cluster cluster = cluster_with(bloated(4000) + R"(
-      create extension bloom; create index flower on t using bloom(b); delete from t where a < 1000)");
+TEST_CASE("with an index of an unknown method, the table is frozen and keeps its dead pointers") {
+  Cluster cluster = cluster_with(bloated(4000) + unknown_method() + R"(
+      create index flower on t using stranger(b); delete from t where a < 1000)");
   const Json report = same_as_server(
       cluster, kTableT + Words{"--freeze"},
       {.vacuum = "vacuum (freeze, index_cleanup off, truncate off)", .expected_exit = 3});

@@ -1,10 +1,13 @@
 #include "index/access_method.hpp"
 
+#include "index/bloom/bloom.hpp"
 #include "index/brin/brin.hpp"
 #include "index/btree/btree.hpp"
 #include "index/gin/gin.hpp"
 #include "index/gist/gist.hpp"
 #include "index/hash/hash.hpp"
+#include "index/hnsw/hnsw.hpp"
+#include "index/ivfflat/ivfflat.hpp"
 #include "index/spgist/spgist.hpp"
 #include "support/catch.hpp"
 
@@ -42,8 +45,18 @@ TEST_CASE("the registry finds each built-in method by its handler") {
 TEST_CASE("the registry knows no other handler, even under a built-in one's symbol") {
   CHECK(built_in("") == nullptr);
   CHECK(built_in("heap_tableam_handler") == nullptr);
-  CHECK(find_access_method(Handler{"$libdir/bloom", "blhandler"}) == nullptr);
   CHECK(find_access_method(Handler{"$libdir/other", "bthandler"}) == nullptr);
+}
+
+TEST_CASE("an extension's method is found by its library's file name and its symbol") {
+  CHECK(find_access_method({"$libdir/bloom", "blhandler"}) == &bloom::method());
+  for (const char* library : {"vector", "$libdir/vector", "/opt/pg/lib/vector.so"}) {
+    CHECK(find_access_method({library, "hnswhandler"}) == &hnsw::method());
+    CHECK(find_access_method({library, "ivfflathandler"}) == &ivfflat::method());
+  }
+  for (const char* library : {"", "$libdir/vectors", "$libdir/myvector", "vector/x", "bloom"})
+    CHECK(find_access_method({library, "hnswhandler"}) == nullptr);
+  CHECK(find_access_method({"$libdir/", "bthandler"}) == nullptr);
 }
 
 TEST_CASE("every method has a verifier, and all but BRIN have a vacuumer") {
