@@ -2,12 +2,13 @@
 # "integration_vacuum_18: a dry run predicts the run and changes no byte".
 #
 # The majors in $PGPVAC_FULL_MAJORS get the whole suite. That is a list, "all" or "none", and by
-# default the oldest and the newest. The other majors get the test cases with the tag [short].
+# default the newest, and the oldest from 13 on: the whole suite needs tools that came with that one.
+# The other majors get the test cases with the tag [short].
 cmake_policy(VERSION 3.22)
 
 function(major_of bindir result)
   execute_process(COMMAND ${bindir}/postgres --version OUTPUT_VARIABLE version ERROR_QUIET)
-  if(NOT version MATCHES "\\(PostgreSQL\\) ([0-9]+)")
+  if(NOT version MATCHES "\\(PostgreSQL\\) (9\\.6|[0-9]+)")
     message(FATAL_ERROR "PGPVAC_TEST_BINDIRS names ${bindir}, where no postgres runs.")
   endif()
   set(${result} ${CMAKE_MATCH_1} PARENT_SCOPE)
@@ -17,7 +18,11 @@ function(choose_full_majors majors result)
   set(wanted "$ENV{PGPVAC_FULL_MAJORS}")
   if(wanted STREQUAL "")
     list(SORT majors COMPARE NATURAL)
-    list(GET majors 0 -1 chosen)
+    list(FILTER majors EXCLUDE REGEX "^(9\\.6|1[0-2])$")
+    set(chosen "")
+    if(majors)
+      list(GET majors 0 -1 chosen)
+    endif()
   elseif(wanted STREQUAL "all")
     set(chosen ${majors})
   elseif(wanted STREQUAL "none")

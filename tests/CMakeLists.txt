@@ -60,7 +60,7 @@ foreach(group IN LISTS groups)
   list(APPEND programs $<TARGET_FILE:${program}>)
 endforeach()
 
-file(GLOB installed_bindirs /usr/lib/postgresql/1[3-8]/bin)
+file(GLOB installed_bindirs /usr/lib/postgresql/9.6/bin /usr/lib/postgresql/1[0-8]/bin)
 set(PGPVAC_TEST_BINDIRS "${installed_bindirs}" CACHE STRING
     "The bin folders of the PostgreSQL installations to test against")
 if(Catch2_VERSION VERSION_LESS 3)

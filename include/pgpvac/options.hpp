@@ -101,7 +101,7 @@ struct Options {
 inline constexpr unsigned kMaxJobs = 256;
 inline constexpr std::uint64_t kMinMemoryBytes = std::uint64_t{64} << 10;
 inline constexpr std::uint64_t kMaxMemoryBytes = std::uint64_t{32} << 30;
-inline constexpr int kOldestMajor = 13;
+inline constexpr int kOldestMajor = 9;  // which stands for 9.6
 inline constexpr int kNewestMajor = 18;
 
 }  // namespace pgpvac

@@ -161,7 +161,7 @@ struct Report {
   bool dry_run = false;
   std::optional<Failure> failure;  // set when refused or failed
   std::string data_directory;
-  int major = 0;
+  int major = 0;  // 9 for 9.6
   unsigned jobs = 0;
   std::vector<TableReport> tables;  // a TOAST table follows its owner
   std::vector<Blocker> blockers;
@@ -184,6 +184,8 @@ struct Report {
   std::vector<FollowUp> follow_ups;
   // Set if the time limit was too short for a step that cannot be split: a limit that should do.
   double time_limit_needed_seconds = 0;
+  std::string major_name;        // as in PG_VERSION: "9.6" or "18"
+  bool full_is_possible = true;  // false for a major on which --full is refused
 };
 
 }  // namespace pgpvac

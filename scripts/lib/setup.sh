@@ -6,6 +6,10 @@
 build=${PGPVAC_BUILD:-build}
 jobs=${PGPVAC_JOBS:-$(nproc)}
 
+supported_majors=(9.6 {10..18})
+
+is_supported_major() { [[ " ${supported_majors[*]} " == *" $1 "* ]]; }
+
 step() { printf '\n== %s\n' "$*"; }
 
 fail() {
@@ -40,7 +44,7 @@ install_packages() {
 # The supported majors that Debian's packages have installed, oldest first.
 installed_majors() {
   local major
-  for major in {13..18}; do
+  for major in "${supported_majors[@]}"; do
     if [[ -x /usr/lib/postgresql/$major/bin/initdb ]]; then echo "$major"; fi
   done
 }
@@ -83,7 +87,7 @@ postgres_bindir() {
 install_test_extensions() {
   local major=$1 prefix=${2%/bin} postgis=postgresql-$1-postgis-3
   if [[ -d $prefix/conda-meta ]]; then
-    if ((major >= 16)) && [[ ! -f $prefix/share/extension/vector.control ]]; then
+    if ((${major%.*} >= 16)) && [[ ! -f $prefix/share/extension/vector.control ]]; then
       micromamba install -q -y -p "$prefix" -c conda-forge --freeze-installed 'pgvector>=0.7' ||
         echo "pgvector is not installed for PostgreSQL $major."
     fi

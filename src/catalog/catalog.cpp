@@ -183,7 +183,7 @@ class RelationReader {
   void name_schemas() {
     std::map<Oid, std::string> names;
     scan_catalog<kNamespace>(source_, database_, [&](const CatalogRow<kNamespace>& row) {
-      names[row.get<Oid>("oid")] = encoding_.to_utf8(row.name("nspname"));
+      names[row.oid()] = encoding_.to_utf8(row.name("nspname"));
     });
     for (const auto& [oid, name] : names) database_.schemas.push_back(name);
     for (const auto& [relation, schema] : schemas_) {
@@ -201,7 +201,7 @@ class RelationReader {
     std::map<Oid, Method> methods;
     std::map<Oid, Oid> built_in_by_handler;
     scan_catalog<kAm>(source_, database_, [&](const CatalogRow<kAm>& row) {
-      const auto oid = row.get<Oid>("oid");
+      const auto oid = row.oid();
       const Method& method =
           methods[oid] = {encoding_.to_utf8(row.name("amname")), row.get<Oid>("amhandler")};
       if (oid < kFirstUserOid) built_in_by_handler[method.handler] = oid;
@@ -235,7 +235,8 @@ class RelationReader {
       }
       index->owner = table->oid;
       index->first_key_column = row.first_element("indkey");
-      index->key_column_count = row.get<std::uint16_t>("indnkeyatts");
+      index->key_column_count = row.get_if_present<std::uint16_t>("indnkeyatts")
+                                    .value_or(row.get<std::uint16_t>("indnatts"));
       index->is_unique = row.flag("indisunique");
       index->is_valid = row.flag("indisvalid");
       index->has_built_in_classes = are_built_in(row.variable("indclass"));

@@ -78,6 +78,7 @@ struct Relation {
 
   Tid row;                      // in pg_class
   bool has_locked_row = false;  // a prepared transaction has locked, updated or deleted that row
+  bool has_oids = false;        // relhasoids: each row has an OID in its header
   bool is_mapped = false;       // its file number is kept in pg_filenode.map
 
   bool shared() const { return !locator.database.valid(); }

@@ -39,7 +39,7 @@ ColumnLayout checked_layout(std::int16_t length, char alignment) {
 // attmissingval can hold a value of any type because it wraps it in an array of one element.
 std::optional<std::vector<std::byte>> read_missing_value(const CatalogRow<kAttribute>& row,
                                                          ColumnLayout layout) {
-  const std::optional<Bytes> stored = row.variable("attmissingval");
+  const std::optional<Bytes> stored = row.variable_if_present("attmissingval");
   if (!stored) return std::nullopt;
   const std::vector<std::byte> array = Varlena(*stored).inline_value();
   const std::optional<Bytes> value = ArrayCursor(array, layout).next();
@@ -48,17 +48,18 @@ std::optional<std::vector<std::byte>> read_missing_value(const CatalogRow<kAttri
 }
 
 Column read_column(const CatalogRow<kAttribute>& row) {
+  const char generated = row.get_if_present<char>("attgenerated").value_or(0);
   Column column{
       .name = row.name("attname"),
       .type = row.get<Oid>("atttypid"),
       .layout = checked_layout(row.get<std::int16_t>("attlen"), row.get<char>("attalign")),
       .dropped = row.flag("attisdropped"),
-      .generated = row.flag("attgenerated"),
+      .generated = generated != 0,
       .by_value = row.flag("attbyval"),
       .collation = row.get<Oid>("attcollation"),
       .modifier = row.get<std::int32_t>("atttypmod"),
-      .is_virtual = row.get<char>("attgenerated") == kVirtual};
-  if (row.flag("atthasmissing") && !column.dropped) {
+      .is_virtual = generated == kVirtual};
+  if (row.get_if_present<char>("atthasmissing").value_or(0) != 0 && !column.dropped) {
     column.missing_value = read_missing_value(row, column.layout);
   }
   return column;
@@ -131,9 +132,8 @@ void Type::add_label(Oid oid, float order, std::string text) {
 
 std::map<Oid, Type> read_types(const Source& source, const Database& database) {
   std::map<Oid, Type> types;
-  scan_catalog<kType>(source, database, [&](const CatalogRow<kType>& row) {
-    types[row.get<Oid>("oid")] = read_type(row);
-  });
+  scan_catalog<kType>(source, database,
+                      [&](const CatalogRow<kType>& row) { types[row.oid()] = read_type(row); });
   if (source.on_damage && database.find(kEnum.oid) == nullptr) {
     source.on_damage({ProblemCode::catalog, "pg_enum has no row in pg_class"});
     return types;
@@ -141,8 +141,7 @@ std::map<Oid, Type> read_types(const Source& source, const Database& database) {
   scan_catalog<kEnum>(source, database, [&](const CatalogRow<kEnum>& row) {
     const auto type = types.find(row.get<Oid>("enumtypid"));
     if (type == types.end()) return;
-    type->second.add_label(row.get<Oid>("oid"), row.get<float>("enumsortorder"),
-                           row.name("enumlabel"));
+    type->second.add_label(row.oid(), row.get<float>("enumsortorder"), row.name("enumlabel"));
   });
   return types;
 }

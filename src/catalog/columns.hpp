@@ -24,7 +24,8 @@ struct Column {
   // was added. Nothing means NULL.
   std::optional<std::vector<std::byte>> missing_value;
   std::int32_t modifier = kNoModifier;  // atttypmod, such as the length of a varchar
-  bool is_virtual = false;  // generated whenever it is read, so that tuples hold NULL for it
+  bool is_virtual = false;    // generated whenever it is read, so that tuples hold NULL for it
+  bool is_in_header = false;  // the OID of a table WITH OIDS, which is none of a tuple's values
 };
 
 // The columns of one database's relations.

@@ -76,7 +76,7 @@ class NameReader {
     scan_remains<kCatalog>(*types_.source(), *types_.database(),
                            [&](const CatalogRow<kCatalog>& row) {
                              std::string name = name_of(row);
-                             names_[row.template get<Oid>("oid")] = std::move(name);
+                             names_[row.oid()] = std::move(name);
                            });
   }
 
@@ -129,8 +129,7 @@ ObjectNames read_role_names(const TypeCatalog& types) {
   scan_remains<pg_catalog::kAuthid>(*types.source(), *types.database(),
                                     [&](const CatalogRow<pg_catalog::kAuthid>& row) {
                                       const std::string name = row.name("rolname");
-                                      if (types.encoding().is_valid(name))
-                                        names[row.get<Oid>("oid")] = name;
+                                      if (types.encoding().is_valid(name)) names[row.oid()] = name;
                                     });
   return names;
 }

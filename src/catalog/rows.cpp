@@ -9,6 +9,8 @@ namespace {
 
 constexpr ColumnLayout kTextElement{ColumnLayout::kVarlena, 4};  // of a text[]
 constexpr std::int32_t kInvalidDatabase = -2;  // DATCONNLIMIT_INVALID_DB, pg_database.h
+// A view, a composite type, a foreign table, a partitioned table and a partitioned index.
+constexpr std::string_view kKindsWithoutFiles = "vcfpI";
 
 }  // namespace
 
@@ -25,7 +27,7 @@ NamedValues read_named_values(Bytes array) {
 }
 
 Oid read_class_oid(const HeapTuple& tuple, const Version& version) {
-  return CatalogRow<pg_catalog::kClass>(tuple, version).get<Oid>("oid");
+  return CatalogRow<pg_catalog::kClass>(tuple, version).oid();
 }
 
 Statistics read_statistics(const HeapTuple& tuple, const Version& version) {
@@ -52,7 +54,7 @@ ClassRow read_class_row(const HeapTuple& tuple, const Version& version) {
   const CatalogRow<pg_catalog::kClass> row(tuple, version);
   ClassRow result{.schema = row.get<Oid>("relnamespace"), .shared = row.flag("relisshared")};
   Relation& relation = result.relation;
-  relation.oid = row.get<Oid>("oid");
+  relation.oid = row.oid();
   relation.name = row.name("relname");
   relation.method = row.get<Oid>("relam");
   relation.locator.file_number = row.get<Oid>("relfilenode");
@@ -61,6 +63,14 @@ ClassRow read_class_row(const HeapTuple& tuple, const Version& version) {
   relation.persistence = row.get<Persistence>("relpersistence");
   relation.kind = row.get<Kind>("relkind");
   relation.column_count = row.get<std::uint16_t>("relnatts");
+  relation.has_oids = row.get_if_present<char>("relhasoids").value_or(0) != 0;
+  if (relation.has_rows() && !version.has_table_access_methods()) {
+    relation.method_name = "heap";
+    relation.handler = {.symbol = "heap_tableam_handler"};
+  }
+  // Before 12, a view and the like have a file number too, which a table may take as its own.
+  if (kKindsWithoutFiles.find(static_cast<char>(relation.kind)) != std::string_view::npos)
+    relation.locator.file_number = {};
   relation.statistics = read_statistics(tuple, version);
   if (const auto options = row.variable("reloptions"))
     relation.options = read_named_values(Varlena(*options).inline_value());
@@ -69,7 +79,7 @@ ClassRow read_class_row(const HeapTuple& tuple, const Version& version) {
 
 Database read_database_row(const HeapTuple& tuple, const Version& version) {
   const CatalogRow<pg_catalog::kDatabase> row(tuple, version);
-  return {.oid = row.get<Oid>("oid"),
+  return {.oid = row.oid(),
           .name = row.name("datname"),
           .tablespace = row.get<Oid>("dattablespace"),
           .encoding = row.get<std::int32_t>("encoding"),

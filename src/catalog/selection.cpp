@@ -86,15 +86,17 @@ class Selector {
 
   void add(TableRef ref) {
     const Relation& table = *ref.table;
-    if (!table.is_heap() || table.persistence == Persistence::temporary ||
-        excluded_.contains(&table) || excluded_schemas_.contains({ref.database, table.schema}) ||
+    // In 10, a partitioned table has a TOAST table, which holds no rows but ages like any other.
+    if ((!table.is_heap() && !(table.kind == Kind::partitioned_table && table.toast.valid())) ||
+        table.persistence == Persistence::temporary || excluded_.contains(&table) ||
+        excluded_schemas_.contains({ref.database, table.schema}) ||
         (!schemas_.empty() && !schemas_.contains({ref.database, table.schema}))) {
       return;
     }
     std::uint32_t xid_age = 0;
     std::uint32_t multi_age = 0;
     for (const Relation* part : {&table, ref.database->find(table.toast)}) {
-      if (part == nullptr) continue;
+      if (part == nullptr || !part->has_rows()) continue;
       xid_age =
           std::max(xid_age, part->statistics.frozen_xid.age_at(transactions_.next_xid().xid()));
       multi_age =

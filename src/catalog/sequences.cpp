@@ -8,24 +8,40 @@
 namespace pgpvac::catalog {
 namespace {
 
-// A sequence's file has one page with one tuple: last_value, log_cnt and is_called
-// (FormData_pg_sequence_data, sequence.h).
-std::optional<Sequence::State> read_state(const Source& source, const Relation& sequence) {
-  const std::string path = source.directory.fork_path(sequence.locator, Fork::main);
+// FormData_pg_sequence_data, sequence.h
+void read_state(ByteReader values, Sequence& sequence) {
+  const auto last_value = values.read<std::int64_t>();
+  values.skip(sizeof(std::int64_t));  // log_cnt
+  sequence.state = {last_value, values.read<std::uint8_t>() != 0};
+}
+
+// FormData_pg_sequence, as it was before there was a catalog of that name.
+void read_parameters_and_state(ByteReader values, Sequence& sequence) {
+  values.skip(kNameLength);  // sequence_name
+  const auto last_value = values.read<std::int64_t>();
+  for (std::int64_t* parameter :
+       {&sequence.start, &sequence.increment, &sequence.greatest, &sequence.least})
+    *parameter = values.read<std::int64_t>();
+  values.skip(2 * sizeof(std::int64_t));  // cache_value, log_cnt
+  sequence.cycles = values.read<std::uint8_t>() != 0;
+  sequence.state = {last_value, values.read<std::uint8_t>() != 0};
+}
+
+// A sequence's file has one page with one tuple. Without that, the sequence gets no state.
+void read_own_file(const Source& source, Sequence& sequence) {
+  const std::string path = source.directory.fork_path(sequence.relation->locator, Fork::main);
   try {
-    if (storage::measure_fork(path).end == BlockNumber{}) return std::nullopt;
+    if (storage::measure_fork(path).end == BlockNumber{}) return;
     Page page;
     storage::PageReader(path, BlockNumber{1}, source.directory.control().has_checksums())
         .read({}, page);
-    ByteReader values(HeapTuple(page.view(), 1).values(), ProblemCode::tuple_data);
-    const auto last_value = values.read<std::int64_t>();
-    values.skip(sizeof(std::int64_t));
-    return Sequence::State{last_value, values.read<std::uint8_t>() != 0};
+    const auto read =
+        source.directory.version().has_sequence_catalog() ? read_state : read_parameters_and_state;
+    read({HeapTuple(page.view(), 1).values(), ProblemCode::tuple_data}, sequence);
   } catch (const Damage&) {
-    return std::nullopt;
+    return;
   } catch (const Error& error) {
     if (is_resource_error(error.error_number())) throw;
-    return std::nullopt;
   }
 }
 
@@ -50,8 +66,11 @@ std::vector<Sequence> read_sequences(const Source& source, const Database& datab
     sequence.least = row.get<std::int64_t>("seqmin");
     sequence.greatest = row.get<std::int64_t>("seqmax");
     sequence.cycles = row.flag("seqcycle");
-    sequence.state = read_state(source, *sequence.relation);
+    read_own_file(source, sequence);
   });
+  if (!source.directory.version().has_sequence_catalog()) {
+    for (auto& [oid, sequence] : by_oid) read_own_file(source, sequence);
+  }
   // A sequence depends on no other relation than the table that owns it.
   scan_remains<kDepend>(source, database, [&](const CatalogRow<kDepend>& row) {
     const auto found = by_oid.find(row.get<Oid>("objid"));

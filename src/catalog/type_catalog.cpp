@@ -63,7 +63,7 @@ TypeCatalog::TypeCatalog(const Source& source, const Database& database)
 
   scan_remains<pg_catalog::kNamespace>(source, database,
                                        [&](const CatalogRow<pg_catalog::kNamespace>& row) {
-                                         schemas_[row.get<Oid>("oid")] = row.name("nspname");
+                                         schemas_[row.oid()] = row.name("nspname");
                                        });
   recover_enums();
   read_ranges();
@@ -144,7 +144,7 @@ void TypeCatalog::recover_enums() {
         type.schema = kPublicSchema;
         type.form = Type::Form::enumeration;
         type.layout = {sizeof(Oid), alignof(Oid)};
-        type.add_label(row.get<Oid>("oid"), row.get<float>("enumsortorder"), row.name("enumlabel"));
+        type.add_label(row.oid(), row.get<float>("enumsortorder"), row.name("enumlabel"));
       });
   types_.merge(lost);
 }
@@ -169,7 +169,7 @@ void TypeCatalog::read_extensions() {
   std::map<Oid, Extension> extensions;
   scan_remains<pg_catalog::kExtension>(
       *source_, *database_, [&](const CatalogRow<pg_catalog::kExtension>& row) {
-        const auto oid = row.get<Oid>("oid");
+        const auto oid = row.oid();
         if (oid >= kFirstUserOid)
           extensions[oid] = {oid, row.name("extname"), row.get<Oid>("extnamespace")};
       });
@@ -198,7 +198,7 @@ void TypeCatalog::recognise_extension_types() {
   if (inputs.empty()) return;
   scan_remains<pg_catalog::kProc>(*source_, *database_,
                                   [&](const CatalogRow<pg_catalog::kProc>& row) {
-                                    if (Handler* input = find_in(inputs, row.get<Oid>("oid"))) {
+                                    if (Handler* input = find_in(inputs, row.oid())) {
                                       *input = {.library = inline_text(row.variable("probin")),
                                                 .symbol = inline_text(row.variable("prosrc"))};
                                     }

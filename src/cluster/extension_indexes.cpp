@@ -22,13 +22,13 @@ class FunctionFinder {
  public:
   FunctionFinder(const catalog::Source& source, const catalog::Database& database) {
     catalog::scan_remains<kAm>(source, database, [&](const CatalogRow<kAm>& row) {
-      handlers_[row.get<Oid>("oid")] = row.get<Oid>("amhandler");
+      handlers_[row.oid()] = row.get<Oid>("amhandler");
     });
     catalog::scan_remains<kIndex>(source, database, [&](const CatalogRow<kIndex>& row) {
       classes_[row.get<Oid>("indexrelid")] = first_class(row.variable("indclass"));
     });
     catalog::scan_remains<kOpclass>(source, database, [&](const CatalogRow<kOpclass>& row) {
-      families_[row.get<Oid>("oid")] = {row.get<Oid>("opcfamily"), row.get<Oid>("opcintype")};
+      families_[row.oid()] = {row.get<Oid>("opcfamily"), row.get<Oid>("opcintype")};
     });
     catalog::scan_remains<kAmproc>(source, database, [&](const CatalogRow<kAmproc>& row) {
       const auto type = row.get<Oid>("amproclefttype");
@@ -36,7 +36,7 @@ class FunctionFinder {
         first_functions_[{row.get<Oid>("amprocfamily"), type}] = row.get<Oid>("amproc");
     });
     catalog::scan_remains<kProc>(source, database, [&](const CatalogRow<kProc>& row) {
-      const auto function = row.get<Oid>("oid");
+      const auto function = row.oid();
       if (function < catalog::kFirstUserOid) return;
       const std::string library = catalog::inline_text(row.variable("probin"));
       if (!library.empty())

@@ -55,8 +55,9 @@ void remove_multixacts(Session& session, Batcher& batcher, const MultiXactRange&
 // around the standby's stale limit and seem to precede it.
 void advance_oldest_xid(Session& session, Batcher& batcher, Xid oldest, Oid database) {
   const Version& version = session.directory().version();
-  const auto is_worth_a_record = [&](Xid former, const SlruLayout& log) {
-    return log.segment_of(former.value) != log.segment_of(oldest.value) &&
+  const auto is_worth_a_record = [&](Xid former, const SlruGeometry& log) {
+    return version.log_truncations_name_oldest_xid() &&
+           log.segment_of(former.value) != log.segment_of(oldest.value) &&
            session.directory().control().wal_level() != WalLevel::minimal;
   };
   Checkpoint& checkpoint = session.next_checkpoint();

@@ -43,7 +43,8 @@ bool may_take_xids(const Checkpoint& checkpoint) {
 
 Transaction::Transaction(Session& session, Batcher& batcher)
     : session_(session), batcher_(batcher), xid_(session.next_checkpoint().next_xid.xid()) {
-  start_log_page(session, batcher, xid_, kCommitLog, ResourceManager::commit_log);
+  start_log_page(session, batcher, xid_, commit_log_of(session.directory().version()),
+                 ResourceManager::commit_log);
   if (session.directory().control().tracks_commit_timestamps())
     start_log_page(session, batcher, xid_, kCommitTimestamps, ResourceManager::commit_timestamp);
   FullXid& next = session.next_checkpoint().next_xid;
@@ -81,7 +82,7 @@ void abort_transaction(Session& session, Batcher& batcher, std::vector<RelFileLo
 
 void apply_commit(const datadir::DataDirectory& directory, Disk& disk, Xid xid,
                   const TransactionEnd& end, Checkpoint& checkpoint) {
-  edit_log_page(directory, disk, kCommitLog, xid,
+  edit_log_page(directory, disk, commit_log_of(directory.version()), xid,
                 [&](std::byte* page) { store_xid_status(page, xid, XidStatus::committed); });
   if (directory.control().tracks_commit_timestamps()) {
     edit_log_page(directory, disk, kCommitTimestamps, xid, [&](std::byte* page) {

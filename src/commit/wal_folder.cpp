@@ -37,7 +37,7 @@ bool is_checkpoint(Bytes record, const datadir::DataDirectory& directory) {
 WalFolder::WalFolder(const datadir::DataDirectory& directory)
     : directory_(directory),
       layout_(directory.version(), directory.control()),
-      path_(directory.path("pg_wal")) {}
+      path_(directory.wal_path()) {}
 
 std::string WalFolder::segment_path(std::uint64_t segment) const {
   return path_ + "/" + layout_.segment_name(segment);

@@ -23,10 +23,11 @@ const Version& read_version(const std::string& root) {
     throw Error("the data directory has no PG_VERSION, or one that holds no number", path,
                 "Run --check. --repair makes the file anew, and --export works without it.");
   }
-  const Version* version = find_version(major_in(*text));
+  const Version* version = find_version(*text);
   if (version != nullptr) return *version;
-  throw Error(fmt::format("PostgreSQL version \"{}\" is not supported; {} to {} are", *text,
-                          kOldestMajor, kNewestMajor),
+  throw Error(fmt::format("PostgreSQL version \"{}\" is not supported{}; {} to {} are", *text,
+                          is_newer_than_supported(*text) ? " yet" : "",
+                          supported_versions().front().name, supported_versions().back().name),
               path, "Use VACUUM in the server, if need be in single-user mode.");
 }
 
@@ -147,6 +148,10 @@ std::string DataDirectory::path(std::string_view relative) const {
   return fmt::format("{}/{}", root_, relative);
 }
 
+std::string DataDirectory::in_wal(std::string_view name) const {
+  return fmt::format("{}/{}", version_->wal_folder(), name);
+}
+
 // A run builds several paths for each relation. Reserving room for the file name, which callers
 // append, keeps each to one allocation.
 std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
@@ -161,7 +166,7 @@ std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
   if (tablespace == kDefaultTablespace) {
     folder += "/base/";
   } else {
-    folder += fmt::format("/pg_tblspc/{}/PG_{}_{}/", tablespace.value, version_->major,
+    folder += fmt::format("/pg_tblspc/{}/PG_{}_{}/", tablespace.value, version_->name,
                           version_->catalog_version);
   }
   folder += std::to_string(database.value);

@@ -37,6 +37,11 @@ class DataDirectory {
   bool control_is_guessed() const { return control_is_guessed_; }
 
   std::string path(std::string_view relative) const;
+  // Of pg_wal, whatever the major calls it, or of a file in it.
+  std::string wal_path() const { return path(version_->wal_folder()); }
+  std::string wal_path(std::string_view name) const { return path(in_wal(name)); }
+  // The latter, relative to the root.
+  std::string in_wal(std::string_view name) const;
   std::string database_path(Oid tablespace, Oid database) const;
   // The path of the fork's first segment file.
   std::string fork_path(RelFileLocator relation, Fork fork) const;

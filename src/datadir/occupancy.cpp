@@ -10,6 +10,7 @@
 #include "datadir/file_status.hpp"
 #include "datadir/interlock.hpp"
 #include "datadir/processes.hpp"
+#include "datadir/remains.hpp"
 
 namespace pgpvac::datadir {
 namespace {
@@ -95,7 +96,7 @@ std::optional<Error> refusal_unless_stale(const LockFile& lock, const std::strin
   if (!status || came_with_copy(lock, *status) || (!is_shared && belongs_to_original(lock, root)))
     return std::nullopt;
   // Copies are ruled out first, because a copy's pg_wal may be a link to the running original's.
-  require_no_writer(root + "/pg_wal");
+  require_no_writer(find_wal_folder(root));
 
   if (left_its_segment(lock, segment)) return std::nullopt;
   if (is_shared) return cannot_tell(lock, root, "and other machines can use this filesystem");
@@ -138,7 +139,7 @@ std::optional<LockFile> require_no_server(const std::string& root) {
 void require_no_sign_of_server(const std::string& root) {
   require_no_server_process(search_processes(root, 0), root);
   require_no_writer(root + "/global");
-  require_no_writer(root + "/pg_wal");
+  require_no_writer(find_wal_folder(root));
 }
 
 }  // namespace pgpvac::datadir

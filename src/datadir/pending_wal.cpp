@@ -47,7 +47,7 @@ std::vector<TablespaceCreation> tablespaces_to_be_created(const DataDirectory& d
   const WalLayout layout(directory.version(), directory.control());
   const RedoPoint redo = redo_point(directory);
   std::set<std::uint32_t, std::greater<>> targets;
-  for (const std::string& name : list_directory(directory.path("pg_wal"))) {
+  for (const std::string& name : list_directory(directory.wal_path())) {
     if (layout.segment_named(name) < layout.segment_of(redo.lsn)) continue;
     const std::uint32_t timeline = WalLayout::timeline_named(name);
     if (timeline >= redo.timeline) targets.insert(timeline);

@@ -98,7 +98,7 @@ std::optional<std::string> file_newer_than_shutdown(const DataDirectory& directo
 }
 
 std::string version_folder(const std::string& tablespace, const Version& version) {
-  return fmt::format("{}/PG_{}_{}", tablespace, version.major, version.catalog_version);
+  return fmt::format("{}/PG_{}_{}", tablespace, version.name, version.catalog_version);
 }
 
 }  // namespace pgpvac::datadir

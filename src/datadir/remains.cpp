@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/file.hpp"
 #include "format/checksum.hpp"
@@ -31,7 +30,7 @@ std::vector<std::string> paths_in(const std::string& folder) {
 
 // Of the segment with the last name that has one. A recycled segment still shows it.
 std::optional<SegmentIdentity> identity_of_wal(const std::string& root) {
-  std::vector<std::string> paths = paths_in(root + "/pg_wal");
+  std::vector<std::string> paths = paths_in(find_wal_folder(root));
   std::ranges::reverse(paths);
   for (const std::string& path : paths) {
     if (const auto identity = WalLayout::identity_in(first_page_of(path).data())) return identity;
@@ -64,7 +63,7 @@ bool seems_to_have_checksums(const std::string& root) {
 
 // For segments that have lost their headers.
 std::optional<std::uint32_t> size_of_wal_files(const std::string& root) {
-  for (const std::string& path : paths_in(root + "/pg_wal")) {
+  for (const std::string& path : paths_in(find_wal_folder(root))) {
     const std::uint64_t size = file_size(path).value_or(0);
     if (ControlFile::is_possible_wal_segment(size)) return static_cast<std::uint32_t>(size);
   }
@@ -77,14 +76,14 @@ std::optional<std::string> read_version_file(const std::string& path) {
   constexpr std::size_t kLongestLine = 64;
   const Page page = first_page_of(path);
   const std::string_view text = terminated_text(Bytes(page.bytes).first(kLongestLine));
-  if (major_in(text) <= 0) return std::nullopt;
+  if (text.empty() || text.front() < '1' || text.front() > '9') return std::nullopt;
   return std::string(text.substr(0, text.find_first_of("\r\n")));
 }
 
-int major_in(std::string_view version_text) {
-  int major = 0;
-  std::from_chars(version_text.data(), version_text.data() + version_text.size(), major);
-  return major;
+std::string find_wal_folder(const std::string& root) {
+  std::string usual = fmt::format("{}/{}", root, supported_versions().back().wal_folder());
+  std::string old = fmt::format("{}/{}", root, supported_versions().front().wal_folder());
+  return !path_exists(usual) && path_exists(old) ? old : usual;
 }
 
 const Version* guess_version(const std::string& root) {
@@ -95,8 +94,7 @@ const Version* guess_version(const std::string& root) {
   }
   for (const std::string& database : paths_in(root + "/base")) {
     if (!path_exists(database + "/.")) continue;
-    if (const auto text = read_version_file(database + "/PG_VERSION"))
-      return find_version(major_in(*text));
+    if (const auto text = read_version_file(database + "/PG_VERSION")) return find_version(*text);
   }
   const std::optional<SegmentIdentity> wal = identity_of_wal(root);
   for (const Version& version : supported_versions()) {

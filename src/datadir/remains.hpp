@@ -10,7 +10,8 @@ namespace pgpvac::datadir {
 
 // The first line of a PG_VERSION. Nothing unless that file exists and starts with a number.
 std::optional<std::string> read_version_file(const std::string& path);
-int major_in(std::string_view version_text);
+// The path of pg_wal, or of pg_xlog, for a caller that cannot rely on knowing the major.
+std::string find_wal_folder(const std::string& root);
 // From pg_control, the databases' own PG_VERSION, or the WAL. Null if none of them tells.
 const Version* guess_version(const std::string& root);
 

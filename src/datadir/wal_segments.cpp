@@ -9,12 +9,12 @@
 namespace pgpvac::datadir {
 
 std::string history_path(const DataDirectory& directory, std::uint32_t timeline) {
-  return directory.path(fmt::format("pg_wal/{:08X}.history", timeline));
+  return directory.wal_path(fmt::format("{:08X}.history", timeline));
 }
 
 // Each line of a history file starts with one of the timeline's ancestors, and its end.
 WalSegments::WalSegments(const DataDirectory& directory, std::uint32_t timeline)
-    : folder_(directory.path("pg_wal/")),
+    : folder_(directory.wal_path("")),
       layout_(directory.version(), directory.control()),
       timelines_{{timeline, Lsn{UINT64_MAX}}} {
   const auto bytes = read_file(history_path(directory, timeline), std::size_t{16} << 20);

@@ -60,13 +60,14 @@ class FixedColumn {
 };
 
 // The name of a column after the fixed part.
-template <const CatalogDefinition& kCatalog>
+template <const CatalogDefinition& kCatalog, InMajors kIn = InMajors::all>
 class VariableColumn {
  public:
   consteval VariableColumn(const char* name) {
     for (int major = kOldestMajor; major <= kNewestMajor; ++major) {
       const ColumnPlace place = places_[major - kOldestMajor] = kCatalog.place_of(name, major);
-      if (place.column == nullptr) reject_column("some major lacks it");
+      if (place.column == nullptr && (kIn == InMajors::all || major == kNewestMajor))
+        reject_column("some major lacks it");
       if (place.first_variable == nullptr) reject_column("it is in the fixed part");
     }
   }
@@ -124,6 +125,11 @@ class CatalogRow {
  public:
   CatalogRow(const HeapTuple& tuple, const Version& version) : tuple_(tuple), version_(version) {}
 
+  Oid oid() const {
+    if (const std::optional<Oid> column = get_if_present<Oid>("oid")) return *column;
+    if (const std::optional<Oid> in_header = tuple_.oid()) return *in_header;
+    catalog_detail::throw_short_row();
+  }
   template <typename T>
   T get(Column<sizeof(T)> column) const {
     return load_at<T>(column.offset(version_));
@@ -147,6 +153,14 @@ class CatalogRow {
   // A column after the fixed part. Nothing for NULL. A varlena comes with its header.
   std::optional<Bytes> variable(const catalog_detail::VariableColumn<kCatalog>& column) const {
     return catalog_detail::read_variable(tuple_, column.place(version_), version_.major);
+  }
+  // The same, and nothing in a major that lacks the column.
+  std::optional<Bytes> variable_if_present(
+      const catalog_detail::VariableColumn<kCatalog, catalog_detail::InMajors::some>& column)
+      const {
+    const ColumnPlace& place = column.place(version_);
+    if (place.column == nullptr) return std::nullopt;
+    return catalog_detail::read_variable(tuple_, place, version_.major);
   }
 
  private:

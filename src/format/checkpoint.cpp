@@ -12,7 +12,15 @@ std::size_t checkpoint_layout(StructCodec codec, Checkpoint& checkpoint, const V
   codec.field(checkpoint.previous_timeline);
   codec.field(checkpoint.full_page_writes);
   if (version.checkpoint_has_wal_level()) codec.field(checkpoint.wal_level);
-  codec.field(checkpoint.next_xid);
+  if (version.checkpoint_has_full_xid()) {
+    codec.field(checkpoint.next_xid);
+  } else {
+    auto epoch = static_cast<std::uint32_t>(checkpoint.next_xid.value >> 32);  // nextXidEpoch
+    Xid xid = checkpoint.next_xid.xid();
+    codec.field(epoch);
+    codec.field(xid);
+    checkpoint.next_xid = {std::uint64_t{epoch} << 32 | xid.value};
+  }
   codec.field(checkpoint.next_oid);
   codec.field(checkpoint.next_multi);
   if (version.multixact_offset_bytes() == sizeof(std::uint64_t)) {

@@ -14,6 +14,7 @@ ControlOffsets control_layout(StructCodec codec, ControlData& data, const Versio
   codec.field(data.state);
   codec.field(data.time);
   codec.field(data.checkpoint_lsn);
+  if (version.control_has_prior_checkpoint()) codec.field(data.prior_checkpoint_lsn);
   offsets.checkpoint = codec.skip<std::byte>(checkpoint_size(version));
   codec.field(data.unlogged_lsn);
   codec.field(data.min_recovery_point);
@@ -26,7 +27,7 @@ ControlOffsets control_layout(StructCodec codec, ControlData& data, const Versio
   codec.field(data.wal_log_hints);
   codec.field(data.max_connections);
   codec.field(data.max_worker_processes);
-  codec.field(data.max_wal_senders);
+  if (version.control_has_max_wal_senders()) codec.field(data.max_wal_senders);
   codec.field(data.max_prepared_transactions);
   codec.field(data.max_locks_per_transaction);
   codec.field(data.track_commit_timestamp);
@@ -41,10 +42,12 @@ ControlOffsets control_layout(StructCodec codec, ControlData& data, const Versio
   codec.field(data.index_max_keys);
   codec.field(data.toast_chunk_bytes);
   codec.field(data.large_object_chunk_bytes);
+  if (version.control_has_integer_times()) codec.field(data.integer_times);
+  if (version.control_has_float4_by_value()) codec.field(data.float4_by_value);
   codec.field(data.float8_by_value);
   codec.field(data.data_checksum_version);
   if (version.control_has_char_signedness()) codec.field(data.char_is_signed);
-  codec.field(data.nonce);
+  if (version.control_has_nonce()) codec.field(data.nonce);
   offsets.crc = codec.skip<std::uint32_t>();
   return offsets;
 }

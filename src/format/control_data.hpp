@@ -23,7 +23,7 @@ enum class ClusterState : std::uint32_t {
 // WAL_LEVEL_MINIMAL, WAL_LEVEL_REPLICA and WAL_LEVEL_LOGICAL, xlog.h
 enum class WalLevel : std::uint32_t { minimal, replica, logical };
 
-// ControlFileData (pg_control.h), in any major.
+// ControlFileData (pg_control.h), in any major. A field that a major lacks keeps its default.
 struct ControlData {
   std::uint64_t system_identifier = 0;
   std::uint32_t control_version = 0;
@@ -31,6 +31,8 @@ struct ControlData {
   ClusterState state = ClusterState::starting;
   std::int64_t time = 0;  // of the last update, in seconds since 1970
   Lsn checkpoint_lsn;     // checkPoint
+  // prevCheckPoint, to which the server falls back if it cannot read the last checkpoint.
+  Lsn prior_checkpoint_lsn;
   Checkpoint checkpoint;  // checkPointCopy
   Lsn unlogged_lsn;       // the counter from which unlogged GiST indexes take their LSNs
   Lsn min_recovery_point;
@@ -60,9 +62,11 @@ struct ControlData {
   std::uint32_t index_max_keys = 0;
   std::uint32_t toast_chunk_bytes = 0;         // toast_max_chunk_size
   std::uint32_t large_object_chunk_bytes = 0;  // loblksize
+  bool integer_times = true;                   // enableIntTimes
+  bool float4_by_value = true;
   bool float8_by_value = false;
   std::uint32_t data_checksum_version = 0;
-  bool char_is_signed = false;   // default_char_signedness; false in a major that lacks it
+  bool char_is_signed = false;   // default_char_signedness
   std::array<char, 32> nonce{};  // mock_authentication_nonce
 
   friend bool operator==(const ControlData&, const ControlData&) = default;

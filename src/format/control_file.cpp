@@ -45,7 +45,7 @@ void require_release(const ControlData& data, const Version& version, const std:
   }
   throw Error(fmt::format("pg_control has version {} and catalog version {}; a release of "
                           "PostgreSQL {} has {} and {}",
-                          data.control_version, data.catalog_version, version.major,
+                          data.control_version, data.catalog_version, version.name,
                           version.control_version, version.catalog_version),
               place, "Use VACUUM in the server; betas and forks are not supported.");
 }
@@ -63,6 +63,7 @@ void require_default_build(const ControlData& data, const std::string& place) {
   require("WAL block size", data.wal_block_size, kPageSize);
   require("name length", data.name_length, kNameLength);
   require("limit on index columns", data.index_max_keys, kIndexMaxKeys);
+  require("integer_datetimes", data.integer_times ? 1 : 0, 1);
   if (data.data_checksum_version != 0)
     require("checksum version", data.data_checksum_version, kDataChecksumVersion);
 }
@@ -82,7 +83,7 @@ ControlFile::ControlFile(Bytes bytes, const Version& version, const std::string&
                 "Use VACUUM in the server; only little-endian clusters are supported.");
   }
   if (computed_crc() != stored_crc()) {
-    throw damaged(fmt::format("its checksum is wrong for PostgreSQL {}", version.major), place);
+    throw damaged(fmt::format("its checksum is wrong for PostgreSQL {}", version.name), place);
   }
   require_release(data_, version, place);
   require_default_build(data_, place);
@@ -112,10 +113,10 @@ ControlData ControlFile::default_data(const Version& version) {
                          .oldest_multi = MultiXactId{}.or_first(),
                          .full_page_writes = true},
           .unlogged_lsn = {1000},  // FirstNormalUnloggedLSN, xlogdefs.h
-          .wal_level = WalLevel::replica,
+          .wal_level = version.replicates_by_default() ? WalLevel::replica : WalLevel::minimal,
           .max_connections = 100,
           .max_worker_processes = 8,
-          .max_wal_senders = 10,
+          .max_wal_senders = version.control_has_max_wal_senders() ? 10 : 0,
           .max_locks_per_transaction = 64,
           .max_align = kMaxAlign,
           .float_format = std::bit_cast<std::uint64_t>(1234567.0),  // FLOATFORMAT_VALUE
@@ -162,11 +163,13 @@ Bytes ControlFile::checkpoint_bytes() const {
 }
 
 std::vector<StandbyLimit> ControlFile::standby_limits() const {
-  return {{"max_connections", data_.max_connections},
-          {"max_worker_processes", data_.max_worker_processes},
-          {"max_wal_senders", data_.max_wal_senders},
-          {"max_prepared_transactions", data_.max_prepared_transactions},
-          {"max_locks_per_transaction", data_.max_locks_per_transaction}};
+  std::vector<StandbyLimit> limits{{"max_connections", data_.max_connections},
+                                   {"max_worker_processes", data_.max_worker_processes}};
+  if (version_.control_has_max_wal_senders())
+    limits.push_back({"max_wal_senders", data_.max_wal_senders});
+  limits.push_back({"max_prepared_transactions", data_.max_prepared_transactions});
+  limits.push_back({"max_locks_per_transaction", data_.max_locks_per_transaction});
+  return limits;
 }
 
 std::optional<RunStamp> ControlFile::stamp() const {
@@ -186,6 +189,8 @@ std::optional<RunStamp> ControlFile::stamp() const {
 void ControlFile::update(ClusterState state, const Checkpoint& checkpoint, RunStamp stamp) {
   data_.state = state;
   data_.time = checkpoint.time;
+  if (version_.control_has_prior_checkpoint() && data_.checkpoint_lsn != checkpoint.redo)
+    data_.prior_checkpoint_lsn = data_.checkpoint_lsn;
   data_.checkpoint_lsn = checkpoint.redo;
   data_.checkpoint = checkpoint;
   encode_control_data(data_, bytes_, version_);

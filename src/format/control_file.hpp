@@ -19,8 +19,8 @@ enum class RunPhase : std::uint32_t {
 };
 
 // Says which run of this tool wrote the control file last. It lies in the padding of the first
-// sector, so it changes atomically with the state. A server zeroes that padding whenever it writes
-// the file, so a stamp proves that no server has run since.
+// sector, so it changes atomically with the state. It holds only beside the contents that it was
+// written with, so a stamp proves that no server has run since.
 struct RunStamp {
   std::uint64_t run_id = 0;
   RunPhase phase = RunPhase::finished;

@@ -30,15 +30,24 @@ constexpr Record collected(Subject subject, char letter, std::size_t bytes,
   return {.subject = subject, .letter = letter, .struct_bytes = bytes, .reset_time = reset_time};
 }
 
-constexpr std::array kMain13{
+constexpr std::array kMain9{
     of_cluster(96),  // PgStat_GlobalStats
-    kArchiverRecord, kSlruRecord,
-    collected(Subject::database, 'D', 200, 184),  // PgStat_StatDBEntry, without its pointers
+    kArchiverRecord,
+    collected(Subject::database, 'D', 184, 168),  // PgStat_StatDBEntry, without its pointers
 };
-constexpr std::array kDatabase13{
-    collected(Subject::table, 'T', 176),  // PgStat_StatTabEntry
+constexpr std::array kDatabase9{
+    collected(Subject::table, 'T', 168),  // PgStat_StatTabEntry
     collected(Subject::other, 'F', 32),   // PgStat_StatFuncEntry
 };
+constexpr TableMembers kTable9{64, 72, 80, std::nullopt, 104, 112, 136, 152};
+
+constexpr std::array kMain12{of_cluster(96), kArchiverRecord,
+                             collected(Subject::database, 'D', 200, 184)};
+
+constexpr std::array kMain13{of_cluster(96), kArchiverRecord, kSlruRecord,
+                             collected(Subject::database, 'D', 200, 184)};
+constexpr std::array kDatabase13{collected(Subject::table, 'T', 176),
+                                 collected(Subject::other, 'F', 32)};
 
 constexpr std::array kMain14{
     of_cluster(96),
@@ -117,8 +126,12 @@ struct MajorLayout {
   Layout layout;
 };
 
-// 16 and 17 have one format ID for two layouts, so the major chooses, and the ID only confirms.
+// Several layouts share a format ID, so the major chooses, and the ID only confirms.
 constexpr auto kMajorLayouts = std::to_array<MajorLayout>({
+    {9, {0x01A5BC9D, kCollectorFile, kMain9, kDatabase9, kTable9}},
+    {10, {0x01A5BC9D, kCollectorFile, kMain9, kDatabase9, kTable9}},
+    {11, {0x01A5BC9D, kCollectorFile, kMain9, kDatabase9, kTable9}},
+    {12, {0x01A5BC9D, kCollectorFile, kMain12, kDatabase9, kTable9}},
     {13, {0x01A5BC9D, kCollectorFile, kMain13, kDatabase13, {64, 72, 80, 88, 112, 120, 144, 160}}},
     {14, {0x01A5BCA2, kCollectorFile, kMain14, kDatabase14, {64, 72, 80, 96, 120, 128, 152, 168}}},
     {15, {0x01A5BCA7, kSingleFile, kMain15, {}, {56, 64, 72, 80, 104, 112, 136, 152}}},

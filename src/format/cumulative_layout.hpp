@@ -21,7 +21,7 @@ struct TableMembers {
   std::size_t live = 0;                       // live_tuples
   std::size_t dead = 0;                       // dead_tuples
   std::size_t modified = 0;                   // mod_since_analyze
-  std::size_t inserted = 0;                   // ins_since_vacuum
+  std::optional<std::size_t> inserted = {};   // ins_since_vacuum
   std::size_t last_vacuum = 0;                // last_vacuum_time
   std::size_t vacuum_count = 0;               // vacuum_count
   std::size_t last_analyze = 0;               // last_analyze_time

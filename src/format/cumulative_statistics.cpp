@@ -91,7 +91,7 @@ void Statistics::report_vacuum(Key table, const Vacuum& vacuum) {
   const TableMembers& members = layout_.table;
   if (vacuum.live_rows) store(&entry[members.live], *vacuum.live_rows);
   store(&entry[members.dead], vacuum.dead_rows);
-  store(&entry[members.inserted], std::int64_t{0});
+  if (members.inserted) store(&entry[*members.inserted], std::int64_t{0});
   store(&entry[members.last_vacuum], as_timestamp(now_));
   raise_counter(entry, members.vacuum_count, 1);
   if (members.vacuum_ms) raise_counter(entry, *members.vacuum_ms, vacuum.milliseconds);

@@ -12,11 +12,8 @@ namespace {
 const char* what_is_impossible(Bytes tuple) {
   using namespace infomask;
   const TupleHeader header = TupleHeader::read(tuple.data());
-  const std::size_t bitmap =
-      header.has(kHasNulls) ? divide_up(header.mask2 & infomask2::kColumnCount, 8) : 0;
   const std::size_t header_length = load<std::uint8_t>(&tuple[tuple_field::kHeaderLength]);
-  if (header_length != align_up(tuple_field::kNullBitmap + bitmap, kMaxAlign) ||
-      header_length > tuple.size())
+  if (!header.may_have_length(header_length) || header_length > tuple.size())
     return "the header's length does not fit its null bitmap";
   if (header.has(kXmaxIsMulti) && header.has(kXmaxCommitted))
     return "a multixact is marked as committed";

@@ -1,4 +1,5 @@
-// A heap tuple (htup_details.h): a header, a null bitmap if it has NULLs, padding, and the values.
+// A heap tuple (htup_details.h): a header, a null bitmap if it has NULLs, padding, an OID if its
+// table has those, and the values.
 #pragma once
 
 #include <optional>
@@ -27,6 +28,7 @@ namespace infomask {
 inline constexpr std::uint16_t kHasNulls = 0x0001;       // HEAP_HASNULL
 inline constexpr std::uint16_t kHasVarWidth = 0x0002;    // HEAP_HASVARWIDTH
 inline constexpr std::uint16_t kHasExternal = 0x0004;    // HEAP_HASEXTERNAL
+inline constexpr std::uint16_t kHasOid = 0x0008;         // HEAP_HASOID, before 12
 inline constexpr std::uint16_t kComboCid = 0x0020;       // HEAP_COMBOCID
 inline constexpr std::uint16_t kKeyShareLock = 0x0010;   // HEAP_XMAX_KEYSHR_LOCK
 inline constexpr std::uint16_t kExclusiveLock = 0x0040;  // HEAP_XMAX_EXCL_LOCK
@@ -92,6 +94,21 @@ struct TupleHeader {
     return (mask & (kXmaxIsMulti | kLockOnly | kLockMode)) == (kXmaxIsMulti | kLockOnly);
   }
 
+  std::size_t null_bitmap_size() const {
+    return has(infomask::kHasNulls) ? divide_up(mask2 & infomask2::kColumnCount, 8) : 0;
+  }
+  // The t_hoff that follows from these fields.
+  std::size_t due_length() const {
+    return align_up(
+        tuple_field::kNullBitmap + null_bitmap_size() + (has(infomask::kHasOid) ? sizeof(Oid) : 0),
+        kMaxAlign);
+  }
+  // The server finds the values through t_hoff alone, so kHasOid does no harm without room for one.
+  bool may_have_length(std::size_t length) const {
+    return length == align_up(tuple_field::kNullBitmap + null_bitmap_size(), kMaxAlign) ||
+           length == due_length();
+  }
+
   // As if nobody had ever locked, updated or deleted the tuple.
   TupleHeader without_xmax() const {
     using namespace infomask;
@@ -121,6 +138,12 @@ class HeapTuple {
     return load<std::uint8_t>(bytes_.data() + tuple_field::kHeaderLength);
   }
   Bytes values() const { return bytes_.subspan(header_length()); }
+  // Nothing unless the header ends with one.
+  std::optional<Oid> oid() const {
+    if (!header().has(infomask::kHasOid) || header_length() < header().due_length())
+      return std::nullopt;
+    return load<Oid>(values().data() - sizeof(Oid));
+  }
 
  private:
   [[noreturn]] void throw_bad_header(OffsetNumber offset) const;

@@ -20,8 +20,8 @@ constexpr unsigned kLongNameDigits = 15;
 
 MultiXactLayout::MultiXactLayout(const Version& version)
     : offset_bytes_(version.multixact_offset_bytes()),
-      offsets_{"pg_multixact/offsets", static_cast<std::uint32_t>(kPageSize / offset_bytes_)},
-      members_{"pg_multixact/members", kMembersPerPage} {
+      offsets_{{static_cast<std::uint32_t>(kPageSize / offset_bytes_)}, "pg_multixact/offsets"},
+      members_{{kMembersPerPage}, "pg_multixact/members"} {
   if (offset_bytes_ == sizeof(std::uint64_t)) {
     members_.last_entry = UINT64_MAX;
     members_.name_digits = kLongNameDigits;

@@ -13,8 +13,11 @@ namespace pgpvac::pg_catalog {
 
 using enum CatalogType;
 
+// Older majors keep a row's OID in the tuple's header. CatalogRow::oid() reads both forms.
+inline constexpr CatalogColumn kOidColumn{"oid", oid, Majors::from(12)};
+
 inline constexpr auto kDatabaseColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"datname", name},
     {"datdba", oid},
     {"encoding", int4},
@@ -50,7 +53,7 @@ inline constexpr CatalogDefinition kDbRoleSetting{"pg_db_role_setting", Oid{2964
                                                   kDbRoleSettingColumns};
 
 inline constexpr auto kClassColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"relname", name},
     {"relnamespace", oid},
     {"reltype", oid},
@@ -70,6 +73,8 @@ inline constexpr auto kClassColumns = std::to_array<CatalogColumn>({
     {"relkind", character},
     {"relnatts", int2},
     {"relchecks", int2},
+    {"relhasoids", boolean, Majors::up_to(11)},
+    {"relhaspkey", boolean, Majors::up_to(10)},
     {"relhasrules", boolean},
     {"relhastriggers", boolean},
     {"relhassubclass", boolean},
@@ -77,19 +82,19 @@ inline constexpr auto kClassColumns = std::to_array<CatalogColumn>({
     {"relforcerowsecurity", boolean},
     {"relispopulated", boolean},
     {"relreplident", character},
-    {"relispartition", boolean},
-    {"relrewrite", oid},
+    {"relispartition", boolean, Majors::from(10)},
+    {"relrewrite", oid, Majors::from(11)},
     {"relfrozenxid", xid},
     {"relminmxid", xid},
     {"relacl", aclitem_array},
     {"reloptions", text_array},
-    {"relpartbound", pg_node_tree},
+    {"relpartbound", pg_node_tree, Majors::from(10)},
 });
 // RelationRelationId, pg_class_d.h
 inline constexpr CatalogDefinition kClass{"pg_class", Oid{1259}, kClassColumns};
 
 inline constexpr auto kNamespaceColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"nspname", name},
     {"nspowner", oid},
     {"nspacl", aclitem_array},
@@ -98,7 +103,7 @@ inline constexpr auto kNamespaceColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kNamespace{"pg_namespace", Oid{2615}, kNamespaceColumns};
 
 inline constexpr auto kAmColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"amname", name},
     {"amhandler", regproc},
     {"amtype", character},
@@ -108,7 +113,7 @@ inline constexpr CatalogDefinition kAm{"pg_am", Oid{2601}, kAmColumns};
 
 inline constexpr auto kIndexColumns = std::to_array<CatalogColumn>({
     {"indexrelid", oid},         {"indrelid", oid},
-    {"indnatts", int2},          {"indnkeyatts", int2},
+    {"indnatts", int2},          {"indnkeyatts", int2, Majors::from(11)},
     {"indisunique", boolean},    {"indnullsnotdistinct", boolean, Majors::from(15)},
     {"indisprimary", boolean},   {"indisexclusion", boolean},
     {"indimmediate", boolean},   {"indisclustered", boolean},
@@ -149,9 +154,9 @@ inline constexpr auto kAttributeColumns = std::to_array<CatalogColumn>({
     {"attcompression", character, Majors::from(14)},
     {"attnotnull", boolean},
     {"atthasdef", boolean},
-    {"atthasmissing", boolean},
-    {"attidentity", character},
-    {"attgenerated", character},
+    {"atthasmissing", boolean, Majors::from(11)},
+    {"attidentity", character, Majors::from(10)},
+    {"attgenerated", character, Majors::from(12)},
     {"attisdropped", boolean},
     {"attislocal", boolean},
     {"attinhcount", int4, Majors::up_to(15)},
@@ -162,13 +167,13 @@ inline constexpr auto kAttributeColumns = std::to_array<CatalogColumn>({
     {"attacl", aclitem_array},
     {"attoptions", text_array},
     {"attfdwoptions", text_array},
-    {"attmissingval", anyarray},
+    {"attmissingval", anyarray, Majors::from(11)},
 });
 // AttributeRelationId, pg_attribute_d.h
 inline constexpr CatalogDefinition kAttribute{"pg_attribute", Oid{1249}, kAttributeColumns};
 
 inline constexpr auto kTypeColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"typname", name},
     {"typnamespace", oid},
     {"typowner", oid},
@@ -205,7 +210,7 @@ inline constexpr auto kTypeColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kType{"pg_type", Oid{1247}, kTypeColumns};
 
 inline constexpr auto kEnumColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"enumtypid", oid},
     {"enumsortorder", float4},
     {"enumlabel", name},

@@ -7,7 +7,7 @@
 namespace pgpvac::pg_catalog {
 
 inline constexpr auto kOpclassColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"opcmethod", oid},
     {"opcname", name},
     {"opcnamespace", oid},
@@ -21,7 +21,7 @@ inline constexpr auto kOpclassColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kOpclass{"pg_opclass", Oid{2616}, kOpclassColumns};
 
 inline constexpr auto kAmprocColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"amprocfamily", oid},
     {"amproclefttype", oid},
     {"amprocrighttype", oid},

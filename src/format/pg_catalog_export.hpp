@@ -7,7 +7,7 @@
 namespace pgpvac::pg_catalog {
 
 inline constexpr auto kProcColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"proname", name},
     {"pronamespace", oid},
     {"proowner", oid},
@@ -15,8 +15,11 @@ inline constexpr auto kProcColumns = std::to_array<CatalogColumn>({
     {"procost", float4},
     {"prorows", float4},
     {"provariadic", oid},
-    {"prosupport", regproc},
-    {"prokind", character},
+    {"protransform", regproc, Majors::up_to(11)},
+    {"prosupport", regproc, Majors::from(12)},
+    {"proisagg", boolean, Majors::up_to(10)},
+    {"proiswindow", boolean, Majors::up_to(10)},
+    {"prokind", character, Majors::from(11)},
     {"prosecdef", boolean},
     {"proleakproof", boolean},
     {"proisstrict", boolean},
@@ -42,7 +45,7 @@ inline constexpr auto kProcColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kProc{"pg_proc", Oid{1255}, kProcColumns};
 
 inline constexpr auto kAuthidColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"rolname", name},
     {"rolsuper", boolean},
     {"rolinherit", boolean},
@@ -68,7 +71,7 @@ inline constexpr auto kSequenceColumns = std::to_array<CatalogColumn>({
     {"seqcache", int8},
     {"seqcycle", boolean},
 });
-// SequenceRelationId, pg_sequence_d.h
+// SequenceRelationId, pg_sequence_d.h. See Version::has_sequence_catalog().
 inline constexpr CatalogDefinition kSequence{"pg_sequence", Oid{2224}, kSequenceColumns};
 
 inline constexpr auto kDependColumns = std::to_array<CatalogColumn>({
@@ -84,7 +87,7 @@ inline constexpr auto kDependColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kDepend{"pg_depend", Oid{2608}, kDependColumns};
 
 inline constexpr auto kOperatorColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"oprname", name},
     {"oprnamespace", oid},
     {"oprowner", oid},
@@ -104,7 +107,7 @@ inline constexpr auto kOperatorColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kOperator{"pg_operator", Oid{2617}, kOperatorColumns};
 
 inline constexpr auto kExtensionColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"extname", name},
     {"extowner", oid},
     {"extnamespace", oid},
@@ -117,12 +120,12 @@ inline constexpr auto kExtensionColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kExtension{"pg_extension", Oid{3079}, kExtensionColumns};
 
 inline constexpr auto kCollationColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"collname", name},
     {"collnamespace", oid},
     {"collowner", oid},
-    {"collprovider", character},
-    {"collisdeterministic", boolean},
+    {"collprovider", character, Majors::from(10)},
+    {"collisdeterministic", boolean, Majors::from(12)},
     {"collencoding", int4},
     {"collcollate", name, Majors::up_to(14)},
     {"collctype", name, Majors::up_to(14)},
@@ -131,7 +134,7 @@ inline constexpr auto kCollationColumns = std::to_array<CatalogColumn>({
     {"colliculocale", text, Majors{15, 16}},
     {"colllocale", text, Majors::from(17)},
     {"collicurules", text, Majors::from(16)},
-    {"collversion", text},
+    {"collversion", text, Majors::from(10)},
 });
 // CollationRelationId, pg_collation_d.h
 inline constexpr CatalogDefinition kCollation{"pg_collation", Oid{3456}, kCollationColumns};
@@ -149,7 +152,7 @@ inline constexpr auto kRangeColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kRange{"pg_range", Oid{3541}, kRangeColumns};
 
 inline constexpr auto kTsDictColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"dictname", name},
     {"dictnamespace", oid},
     {"dictowner", oid},
@@ -160,7 +163,7 @@ inline constexpr auto kTsDictColumns = std::to_array<CatalogColumn>({
 inline constexpr CatalogDefinition kTsDict{"pg_ts_dict", Oid{3600}, kTsDictColumns};
 
 inline constexpr auto kTsConfigColumns = std::to_array<CatalogColumn>({
-    {"oid", oid},
+    kOidColumn,
     {"cfgname", name},
     {"cfgnamespace", oid},
     {"cfgowner", oid},

@@ -28,11 +28,13 @@ std::optional<ReplicationSlot> parse_slot(Bytes file, const Version& version) {
   slot.xmin = reader.read<Xid>();
   slot.catalog_xmin = reader.read<Xid>();
   slot.restart_lsn = reader.read<Lsn>();
+  if (!persistent) return std::nullopt;
+  if (!version.invalidates_slots()) return slot;
   // Older majors invalidate a slot by moving its restart_lsn to the next field, invalidated_at.
   const bool invalidated = version.slots_store_invalidation_cause()
                                ? reader.read<std::uint32_t>() != kNotInvalidated
                                : reader.read<Lsn>() != Lsn{} && slot.restart_lsn == Lsn{};
-  if (!persistent || invalidated) return std::nullopt;
+  if (invalidated) return std::nullopt;
   return slot;
 }
 

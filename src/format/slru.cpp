@@ -10,8 +10,8 @@ std::string SlruLayout::segment_path(std::uint64_t segment) const {
   return fmt::format("{}/{:0{}X}", folder, segment, name_digits);
 }
 
-std::vector<std::uint64_t> SlruLayout::segments_between(std::uint64_t first_entry,
-                                                        std::uint64_t end_entry) const {
+std::vector<std::uint64_t> SlruGeometry::segments_between(std::uint64_t first_entry,
+                                                          std::uint64_t end_entry) const {
   assert(first_entry <= last_entry && end_entry <= last_entry);
   const std::uint64_t segment_count = segment_of(last_entry) + 1;
   std::vector<std::uint64_t> segments;

@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint32_t kHasDatabase = 1U << 0;         // XACT_XINFO_HAS_DBINFO
 constexpr std::uint32_t kHasDroppedFiles = 1U << 2;     // XACT_XINFO_HAS_RELFILELOCATORS
 constexpr std::uint32_t kHasInvalidations = 1U << 3;    // XACT_XINFO_HAS_INVALS
-constexpr std::uint32_t kHeldExclusiveLocks = 1U << 6;  // XACT_XINFO_HAS_AE_LOCKS
+constexpr std::uint32_t kHeldExclusiveLocks = 1U << 6;  // XACT_XINFO_HAS_AE_LOCKS; 9.6 ignores it
 constexpr std::uint32_t kRemovesInitFile = 1U << 30;    // XACT_COMPLETION_UPDATE_RELCACHE_FILE
 
 // xl_xact_commit and xl_xact_abort, xact.h

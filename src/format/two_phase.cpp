@@ -8,6 +8,7 @@ namespace pgpvac {
 namespace {
 
 constexpr std::uint32_t kTwoPhaseMagic = 0x57F94534;  // TWOPHASE_MAGIC, twophase.c
+constexpr std::uint32_t kMagicWithoutOrigin = 0x57F94533;
 constexpr std::size_t kInvalidationMessageSize = 16;  // sizeof(SharedInvalidationMessage), sinval.h
 
 // TwoPhaseRmgrId, twophase_rmgr.h
@@ -80,7 +81,8 @@ bool is_two_phase_file_name(std::string_view name) {
 // The header is an xl_xact_prepare, xact.h.
 PreparedTransaction parse_prepared_transaction(Bytes file, const Version& version) {
   ByteReader reader(file, ProblemCode::state_file);
-  if (reader.read<std::uint32_t>() != kTwoPhaseMagic ||
+  const bool has_origin = version.two_phase_files_have_origin();
+  if (reader.read<std::uint32_t>() != (has_origin ? kTwoPhaseMagic : kMagicWithoutOrigin) ||
       reader.read<std::uint32_t>() != file.size() || !ends_with_its_crc(file)) {
     throw Damage(ProblemCode::state_file, "its magic number, size or checksum is wrong");
   }
@@ -100,7 +102,7 @@ PreparedTransaction parse_prepared_transaction(Bytes file, const Version& versio
   reader.skip(sizeof(bool));                            // initfileinval
   reader.align(alignof(std::uint16_t));
   const auto name_size = reader.read<std::uint16_t>();
-  reader.skip(sizeof(Lsn) + sizeof(std::int64_t));  // origin_lsn, origin_timestamp
+  if (has_origin) reader.skip(sizeof(Lsn) + sizeof(std::int64_t));  // origin_lsn, origin_timestamp
 
   transaction.name = terminated_text(take_padded(reader, name_size));
   const Bytes xids = take_padded(reader, subtransactions * sizeof(Xid));

@@ -46,6 +46,17 @@ std::size_t stored_length(const Image& image) {
   return image.compressed.empty() ? kPageSize - image.hole_length : image.compressed.size();
 }
 
+// Where replay would restore only the first of several plain images, they go in the one record type
+// that restores all.
+RecordType type_in_wal(RecordType type, std::size_t images, const Version& version) {
+  if (type != record_type::kFullPageImages || images <= 1 ||
+      version.restores_all_full_page_images())
+    return type;
+  if (images > most_full_page_images(version))
+    throw std::logic_error("a record has more images than its major can replay");
+  return record_type::kGeneric;
+}
+
 // The headers between a record's own and its images.
 class Headers {
  public:
@@ -128,7 +139,8 @@ void WalEncoder::append(const WalRecordSpec& spec, std::span<const Image> images
   }
   parts[0] = headers.bytes();
   parts[count++] = main_data;
-  append_record(spec.type(), spec.xid(), std::span(parts).first(count));
+  append_record(type_in_wal(spec.type(), images.size(), layout_.version()), spec.xid(),
+                std::span(parts).first(count));
 }
 
 void WalEncoder::append_filler() {

@@ -46,6 +46,15 @@ WalRecordSpec locked_images_record() {
   return WalRecordSpec(record_type::kGeneric);
 }
 
+// xl_btree_vacuum, nbtxlog.h, with a page image in place of the lists of offsets. Replay then looks
+// at nothing that is particular to a btree. Before 13 the same four bytes are lastBlockVacuumed,
+// which replay ignores.
+WalRecordSpec cleanup_locked_image_record() {
+  constexpr uint16_t kDeleted = 0;  // ndeleted
+  constexpr uint16_t kUpdated = 0;  // nupdated
+  return WalRecordSpec(record_type::kBtreeVacuum).add(kDeleted, kUpdated);
+}
+
 // xl_heap_prune, heapam_xlog.h. It lists no line pointers, because the page image has the result.
 WalRecordSpec heap_prune_record(const Version& version, Xid horizon, bool decodable) {
   if (version.has_combined_prune_record()) {

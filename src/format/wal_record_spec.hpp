@@ -70,8 +70,9 @@ struct LongRecord {
 // The fields that Checkpoint lacks are those of the control file's checkpoint.
 WalRecordSpec shutdown_checkpoint_record(const ControlFile& control, const Checkpoint& checkpoint);
 
-// For changes that cannot disturb a reader on a standby. It carries up to kMaxImagesPerRecord
-// pages, with block ids from 0.
+// For changes that cannot disturb a reader on a standby. It carries up to most_full_page_images()
+// pages, with block ids from 0. Before 12, replay holds the locks on all of them at once, so they
+// must come in an order in which readers take such locks.
 WalRecordSpec full_page_images_record(Xid xid = {});
 
 // The same for a page of a file that no catalog names yet. The server ignores the mark that tells
@@ -84,6 +85,10 @@ bool is_new_file_image(RecordType type, Bytes main_data);
 // restored. So readers see them change at once.
 WalRecordSpec locked_images_record();
 inline constexpr std::size_t kMaxLockedImages = 4;  // MAX_GENERIC_XLOG_PAGES, generic_xlog.h
+
+// Carries one index page. Replay takes a cleanup lock, and so waits for the scans that pin the
+// page.
+WalRecordSpec cleanup_locked_image_record();
 
 // Carries one heap page. Replay cancels snapshots up to `horizon`, if that is valid.
 // `decodable` says that logical decoding may read the table.
@@ -115,7 +120,8 @@ std::optional<TablespaceLocation> parse_tablespace_creation(Bytes main_data);
 // Starts a page of the commit log, or of the commit timestamps.
 WalRecordSpec zero_page_record(const Version& version, ResourceManager log, std::uint64_t page);
 
-// Each says that its log is no longer needed before `oldest`, which lies on `page`.
+// Each says that its log is no longer needed before `oldest`, which lies on `page`. They are
+// for a major with Version::log_truncations_name_oldest_xid().
 WalRecordSpec commit_log_truncate_record(const Version& version, std::uint64_t page, Xid oldest,
                                          Oid oldest_database);
 WalRecordSpec timestamp_truncate_record(const Version& version, std::uint64_t page, Xid oldest);
@@ -143,5 +149,8 @@ WalRecordSpec minimal_redo_point_record();
 WalRecordSpec unknown_storage_change_record();
 
 inline constexpr std::size_t kMaxImagesPerRecord = 32;  // XLR_MAX_BLOCK_ID, xlogrecord.h
+constexpr std::size_t most_full_page_images(const Version& version) {
+  return version.restores_all_full_page_images() ? kMaxImagesPerRecord : kMaxLockedImages;
+}
 
 }  // namespace pgpvac

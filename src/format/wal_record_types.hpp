@@ -99,7 +99,7 @@ inline constexpr RecordType kStandbyLock{ResourceManager::standby, 0x00};
 // XLOG_INVALIDATIONS
 inline constexpr RecordType kInvalidations{ResourceManager::standby, 0x20};
 
-// XLOG_HEAP2_CLEAN in 13, and XLOG_HEAP2_PRUNE from 14 to 16, heapam_xlog.h
+// XLOG_HEAP2_CLEAN up to 13, and XLOG_HEAP2_PRUNE from 14 to 16, heapam_xlog.h
 inline constexpr RecordType kHeapPrune{ResourceManager::heap2, 0x10};
 // XLOG_HEAP2_PRUNE_VACUUM_SCAN, from 17
 inline constexpr RecordType kHeapPruneVacuumScan{ResourceManager::heap2, 0x20};
@@ -107,7 +107,9 @@ inline constexpr RecordType kHeapPruneVacuumScan{ResourceManager::heap2, 0x20};
 // XLOG_HEAP2_NEW_CID
 inline constexpr RecordType kHeapNewCid{ResourceManager::heap2, 0x70};
 
-// XLOG_BTREE_REUSE_PAGE, nbtxlog.h
+// XLOG_BTREE_VACUUM, nbtxlog.h
+inline constexpr RecordType kBtreeVacuum{ResourceManager::btree, 0xC0};
+// XLOG_BTREE_REUSE_PAGE
 inline constexpr RecordType kBtreeReusePage{ResourceManager::btree, 0xD0};
 
 // The only record of generic_xlog.h, which has no name for it.

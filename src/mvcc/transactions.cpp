@@ -34,7 +34,7 @@ Transactions::Transactions(const datadir::DataDirectory& directory, std::uint32_
                            const std::function<void(const Damage&)>& on_damage)
     : checkpoint_(directory.control().checkpoint()),
       deferred_xids_(deferred_xids),
-      commit_log_(directory.root(), kCommitLog, kCachedCommitLogPages),
+      commit_log_(directory.root(), commit_log_of(directory.version()), kCachedCommitLogPages),
       awaits_recovery_(directory.control().state() != ClusterState::shut_down ||
                        path_exists(directory.path("backup_label"))),
       search_(directory),
@@ -105,10 +105,9 @@ std::optional<Damage> Transactions::check_log_end() {
   if (awaits_recovery_ || kCommitLog.starts_page(next.value) || logged(next) != Logged::missing) {
     return std::nullopt;
   }
-  return Damage(
-      ProblemCode::commit_log_end,
-      fmt::format("{} is missing or short, and must hold the next transaction, {}",
-                  kCommitLog.segment_path(kCommitLog.segment_of(next.value)), next.value));
+  return Damage(ProblemCode::commit_log_end,
+                fmt::format("{} is missing or short, and must hold the next transaction, {}",
+                            commit_log_.path_of_page(kCommitLog.page_of(next.value)), next.value));
 }
 
 // TrimMultiXact, multixact.c. It does not read a page that has no entries yet.

@@ -68,7 +68,7 @@ void add_export_facts(View& view) {
   if (const std::string losses = losses_of(sum); !losses.empty()) view.sheet.fact("Lost", losses);
   std::string read = fmt::format("{} of heap, with {}", size_of_pages(sum.pages_scanned),
                                  counted(report.jobs, "worker"));
-  if (!is_of_lone_file(report)) read += fmt::format(", on PostgreSQL {}", report.major);
+  if (!is_of_lone_file(report)) read += fmt::format(", on PostgreSQL {}", report.major_name);
   view.sheet.fact("Read", read);
 }
 

@@ -30,7 +30,7 @@ void add_space(View& view) {
   if (!view.report.full || heap.bytes_freed > 0)
     freed = human_bytes(heap.bytes_freed) + " inside pages; " + freed;
   view.sheet.fact(dry_run ? "To free" : "Freed", freed);
-  if (dry_run && !view.report.full)
+  if (dry_run && !view.report.full && view.report.full_is_possible)
     view.sheet.fact("With --full", human_bytes(heap.bytes_reclaimable) + " would be given back");
 }
 
@@ -74,7 +74,7 @@ void add_costs(View& view) {
   view.sheet.fact(
       report.estimate ? "To scan" : "Scanned",
       fmt::format("{} of {}, with {}, on PostgreSQL {}", size_of_pages(heap.pages_scanned),
-                  size_of_pages(heap.pages), counted(report.jobs, "worker"), report.major));
+                  size_of_pages(heap.pages), counted(report.jobs, "worker"), report.major_name));
   const std::string written =
       fmt::format("{} of pages and {} WAL",
                   size_of_pages(heap.pages_written + heap.map_pages_written +

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "commit/replay.hpp"
+#include "datadir/standby.hpp"
 #include "run/own_files.hpp"
 #include "run/protection.hpp"
 #include "run/recovery.hpp"
@@ -49,6 +50,16 @@ void require_clean_primary(const DataDirectory& directory,
         "start it and stop it "
         "with pg_ctl stop -m fast.");
   }
+}
+
+// No other cure would help, so a dry run ends here too.
+void require_mode_in_major(const Options& options, const DataDirectory& directory) {
+  if (!options.full || directory.version().can_be_rewritten()) return;
+  throw Error(fmt::format("--full needs PostgreSQL 12 or later, and this cluster is of {}",
+                          directory.version().name),
+              directory.root(),
+              "Leave --full out: a plain vacuum works here, and cuts off the tables' empty ends. "
+              "To get the rest of the space back, use VACUUM FULL in the server.");
 }
 
 // For the fences that a run cannot take down just by finishing the interrupted one.
@@ -95,14 +106,6 @@ void finish_interrupted(RunContext& context, const DataDirectory& directory, Run
 
 }  // namespace
 
-bool is_standby(const DataDirectory& directory) {
-  const ClusterState state = directory.control().state();
-  return state == ClusterState::shut_down_in_recovery ||
-         state == ClusterState::in_archive_recovery ||
-         path_exists(directory.path("standby.signal")) ||
-         path_exists(directory.path("recovery.signal"));
-}
-
 bool is_clean_primary(const DataDirectory& directory) {
   return !is_standby(directory) && !path_exists(directory.path("backup_label")) &&
          directory.control().state() == ClusterState::shut_down;
@@ -123,7 +126,8 @@ Error low_space_refusal(const DataDirectory& directory) {
 
 DataDirectory admit(RunContext& context, const datadir::Configuration& configuration) {
   DataDirectory directory(context.root);
-  context.ledger.major = directory.version().major;
+  context.ledger.version = &directory.version();
+  require_mode_in_major(context.options, directory);
   require_right_to_write(context, directory, configuration);
   // This comes before any write, since the rest of an interrupted --low-space is logged that way
   // too.
@@ -146,7 +150,8 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
 
 void foresee_admission(RunContext& context, const DataDirectory& directory,
                        const datadir::Configuration& configuration) {
-  context.ledger.major = directory.version().major;
+  context.ledger.version = &directory.version();
+  require_mode_in_major(context.options, directory);
   require_right_to_write(context, directory, configuration);
   if (const auto warning = vet_wal_compression(context.options, directory, configuration))
     context.note(*warning);
@@ -163,7 +168,9 @@ void require_right_to_write(RunContext& context, const DataDirectory& directory,
   require_own_files(context, directory, configuration);
   std::vector<const char*> names{".", ControlFile::kPath};
   // An undo writes only the files that its undo file names.
-  if (context.options.mode != Mode::undo) names.insert(names.end(), {"pg_wal", "pg_xact"});
+  if (context.options.mode != Mode::undo)
+    names.insert(names.end(),
+                 {directory.version().wal_folder(), directory.version().commit_log_folder()});
   for (const char* name : names) {
     const std::string path = directory.path(name);
     if (::access(path.c_str(), R_OK | W_OK) == 0) continue;

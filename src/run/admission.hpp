@@ -16,7 +16,6 @@ datadir::DataDirectory admit(RunContext& context, const datadir::Configuration& 
 void foresee_admission(RunContext& context, const datadir::DataDirectory& directory,
                        const datadir::Configuration& configuration);
 
-bool is_standby(const datadir::DataDirectory& directory);
 bool is_clean_primary(const datadir::DataDirectory& directory);
 bool is_in_low_space(const datadir::DataDirectory& directory);
 Error low_space_refusal(const datadir::DataDirectory& directory);

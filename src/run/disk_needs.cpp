@@ -233,7 +233,7 @@ std::vector<DiskNeed> disk_needs(const DataDirectory& directory, const commit::U
     const std::string path = directory.path(name);
     const std::optional<std::uint64_t> size = file_size(path);
     DiskNeed& need = disks.on(parent_path(path));
-    if (!size && name.starts_with("pg_wal/")) {
+    if (!size && name.starts_with(directory.in_wal(""))) {
       // The run has renamed this segment. It comes back after its new name has been removed.
       need.wal_bytes = std::max(need.wal_bytes, writes.end);
       continue;

@@ -6,6 +6,7 @@
 #include "datadir/file_status.hpp"
 #include "datadir/lock_file.hpp"
 #include "datadir/processes.hpp"
+#include "datadir/standby.hpp"
 #include "mvcc/recent_transactions.hpp"
 #include "run/admission.hpp"
 #include "run/estimate.hpp"

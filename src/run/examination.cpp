@@ -14,7 +14,7 @@ using datadir::DataDirectory;
 
 DataDirectory open_for_examination(RunContext& context) {
   DataDirectory directory = DataDirectory::open_what_remains(context.root);
-  context.ledger.major = directory.version().major;
+  context.ledger.version = &directory.version();
   if (is_in_low_space(directory)) throw low_space_refusal(directory);
   return directory;
 }

@@ -62,7 +62,7 @@ void enter_export(RunContext& context, const std::function<row_export::Result()>
 
 void export_what_remains(RunContext& context, Rows wanted) {
   auto directory = datadir::DataDirectory::open_what_remains(context.root);
-  context.ledger.major = directory.version().major;
+  context.ledger.version = &directory.version();
   if (is_in_low_space(directory)) throw low_space_refusal(directory);
   // A slot's file is of no use here. Without a prepared transaction's, its rows count as aborted,
   // and they would be left out anyway.

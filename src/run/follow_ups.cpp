@@ -110,7 +110,11 @@ class FollowUpFinder {
     if (table.report->dead_pointers_kept > 0 && has_foreign_index(table)) {
       // That also sees to the table's other indexes.
       return add(Chore::vacuum, table,
-                 fmt::format("VACUUM (INDEX_CLEANUP ON) {};", name.identifier()));
+                 fmt::format("VACUUM {}{};",
+                             cluster_.directory.version().vacuum_has_index_cleanup_option()
+                                 ? "(INDEX_CLEANUP ON) "
+                                 : "",
+                             name.identifier()));
     }
     for (const IndexReport& report : table.report->indexes) {
       const catalog::Relation* index = table.database->find(Oid{report.oid});

@@ -1,5 +1,7 @@
 #include "run/ledger.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace pgpvac {
@@ -78,6 +80,26 @@ Outcome outcome_of(const Ledger& ledger, std::span<const Problem> problems) {
   return std::ranges::all_of(problems, &Problem::repaired) ? Outcome::done : Outcome::partial;
 }
 
+// Advice names two folders as all later majors do. It may hold users' names too, so it is added to,
+// and nothing in it is replaced.
+void add_old_folder_names(const Version& version, std::string& advice) {
+  const Version& newest = supported_versions().back();
+  for (const auto folder : {&Version::wal_folder, &Version::commit_log_folder}) {
+    const std::string_view usual = (newest.*folder)();
+    if (usual != (version.*folder)() && advice.find(usual) != std::string::npos)
+      advice.insert(
+          0, fmt::format("In {}, {} is named {}. ", version.name, usual, (version.*folder)()));
+  }
+}
+
+void add_major(const Version& version, Report& report) {
+  report.major = version.major;
+  report.major_name = version.name;
+  report.full_is_possible = version.can_be_rewritten();
+  if (report.failure) add_old_folder_names(version, report.failure->next_step);
+  for (Problem& problem : report.problems) add_old_folder_names(version, problem.advice);
+}
+
 }  // namespace
 
 Report build_report(const Options& options, Ledger ledger) {
@@ -85,7 +107,6 @@ Report build_report(const Options& options, Ledger ledger) {
                 .dry_run = options.dry_run,
                 .failure = ledger.failure,
                 .data_directory = std::move(ledger.data_directory),
-                .major = ledger.major,
                 .jobs = ledger.jobs,
                 .notes = std::move(ledger.notes),
                 .wal_bytes = ledger.wal_bytes,
@@ -114,6 +135,7 @@ Report build_report(const Options& options, Ledger ledger) {
   add_problems(ledger.logged, ledger.taken_back, report);
   for (Orphan& orphan : report.orphans) orphan.removed &= !ledger.taken_back;
   if (ledger.taken_back) report.tables.clear();  // their counts no longer hold
+  if (ledger.version != nullptr) add_major(*ledger.version, report);
   report.outcome = outcome_of(ledger, report.problems);
   return report;
 }

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "format/version.hpp"
 #include "modes/check/result.hpp"
 #include "modes/export/request.hpp"
 #include "modes/repair/result.hpp"
@@ -24,7 +25,7 @@ using TableKey = std::pair<std::string, std::uint32_t>;
 
 struct Ledger {
   std::string data_directory;
-  int major = 0;
+  const Version* version = nullptr;  // null until the data directory is recognised
   unsigned jobs = 0;
   std::vector<std::string> notes;
 

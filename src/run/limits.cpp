@@ -78,7 +78,7 @@ unsigned files_to_keep_open(unsigned jobs) {
 void require_file_sizes(RunContext& context, const datadir::DataDirectory& directory,
                         const std::function<Footprint(Bound)>& most, const commit::Policy& policy) {
   if (file_size_limit() == kNoFileSizeLimit) return;
-  require_size(context, directory.path("pg_wal"), directory.control().wal_segment_bytes());
+  require_size(context, directory.wal_path(), directory.control().wal_segment_bytes());
   const Footprint footprint = most(Bound::close);
   for (const RelationWrites& writes : footprint.relations) {
     // A table is larger than its maps, unless both are far smaller than a segment of WAL.

@@ -31,13 +31,13 @@ void require_logs(RunContext& context, const DataDirectory& directory) {
   const commit::WalFolder wal(directory);
   for (const std::uint64_t segment : wal.segments_from(0))
     require_writable(context, wal.segment_path(segment));
-  for (const char* folder :
-       {"pg_wal/archive_status", "pg_commit_ts", "pg_multixact/members", "pg_multixact/offsets"})
+  require_writable(context, directory.wal_path("archive_status"));
+  for (const char* folder : {"pg_commit_ts", "pg_multixact/members", "pg_multixact/offsets"})
     require_writable(context, directory.path(folder));
 
   // A run that takes an XID may start a page in these.
   const std::uint32_t next_xid = directory.control().checkpoint().next_xid.xid().value;
-  for (const SlruLayout& log : {kCommitLog, kCommitTimestamps})
+  for (const SlruLayout& log : {commit_log_of(directory.version()), kCommitTimestamps})
     require_writable(context, directory.path(log.segment_path(log.segment_of(next_xid))));
 }
 

@@ -3,22 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commit/undo.hpp"
+#include "datadir/wal_sizes.hpp"
 #include "run/wal_compression.hpp"
 
 namespace pgpvac {
 namespace {
-
-std::uint64_t megabytes(const datadir::Configuration& configuration, const char* name,
-                        std::int64_t fallback) {
-  return static_cast<std::uint64_t>(
-             configuration.integer(name, 0, INT_MAX, datadir::Unit::megabytes).value_or(fallback))
-         << 20;
-}
 
 void require_nobody_needs_wal(const commit::Retention& retention,
                               const mvcc::Transactions& transactions) {
@@ -46,7 +39,7 @@ bool archives_wal(const datadir::DataDirectory& directory,
   }
   // Where the configuration was not found, the archiver's own traces still tell.
   return configuration.file().empty() &&
-         !list_directory(directory.path("pg_wal/archive_status")).empty();
+         !list_directory(directory.wal_path("archive_status")).empty();
 }
 
 commit::Retention read_retention(const datadir::DataDirectory& directory,
@@ -55,7 +48,7 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
   commit::Retention retention{.archive = archives_wal(directory, configuration),
                               .summaries = directory.version().has_wal_summaries() &&
                                            configuration.boolean("summarize_wal").value_or(false),
-                              .keep_bytes = megabytes(configuration, "wal_keep_size", 0)};
+                              .keep_bytes = datadir::wal_keep_size(directory, configuration)};
   for (const ReplicationSlot& slot : transactions.slots()) {
     retention.logical_slots |= slot.logical;
     if (slot.restart_lsn != Lsn{})
@@ -66,7 +59,7 @@ commit::Retention read_retention(const datadir::DataDirectory& directory,
 
 std::uint64_t max_wal_bytes(const datadir::DataDirectory& directory,
                             const datadir::Configuration& configuration) {
-  return std::max<std::uint64_t>(megabytes(configuration, "max_wal_size", 1024),
+  return std::max<std::uint64_t>(datadir::max_wal_size(directory, configuration),
                                  std::uint64_t{2} * directory.control().wal_segment_bytes());
 }
 

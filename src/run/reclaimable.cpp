@@ -11,6 +11,7 @@ void add_reclaimable_bytes(RunContext& context, cluster::Cluster& cluster,
                            const rewrite::Request& request,
                            std::span<const catalog::TableRef> tables,
                            std::span<TableReport> reports) {
+  if (!cluster.directory.version().can_be_rewritten()) return;
   workers::ProblemLog unheard;
   rewrite::Means means(cluster, request, context.runtime, unheard);
   std::map<TableKey, std::uint64_t> saved;

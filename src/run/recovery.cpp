@@ -10,8 +10,10 @@
 #include "commit/local_disk.hpp"
 #include "datadir/occupancy.hpp"
 #include "datadir/server_lock.hpp"
+#include "datadir/standby.hpp"
 #include "datadir/start_barrier.hpp"
 #include "run/own_files.hpp"
+#include "run/promotion_request.hpp"
 #include "run/protection.hpp"
 #include "run/recovery_command.hpp"
 
@@ -19,19 +21,6 @@ namespace pgpvac {
 namespace {
 
 using datadir::DataDirectory;
-
-constexpr const char* kStandbySignal = "standby.signal";
-// With this file alone, a server replays what there is, and then starts a new timeline.
-constexpr const char* kRecoverySignal = "recovery.signal";
-// The server ignores the file's content, by which a rerun knows its own.
-constexpr std::string_view kOwnSignal =
-    "pgpvac-offline --promote is running here, or was interrupted. Run it again.\n";
-
-// Someone has set this directory up to replay an archive to its end.
-bool is_restore(const DataDirectory& directory) {
-  const auto signal = read_file(directory.path(kRecoverySignal), std::size_t{1} << 20);
-  return signal && as_text(*signal) != kOwnSignal && !path_exists(directory.path(kStandbySignal));
-}
 
 bool is_set(const datadir::Configuration& configuration, const char* name) {
   return !configuration.text(name).value_or("").empty();
@@ -50,7 +39,8 @@ std::string folder_in(const std::string& archive_command) {
 // WAL. Returns a note if that cannot be ruled out.
 std::optional<std::string> vet_next_timeline(const DataDirectory& directory,
                                              const datadir::Configuration& configuration) {
-  if (!archives_wal(directory, configuration) || is_set(configuration, "restore_command") ||
+  if (!archives_wal(directory, configuration) ||
+      is_set(datadir::recovery_settings_of(directory, configuration), "restore_command") ||
       (!is_set(configuration, "archive_command") && !is_set(configuration, "archive_library"))) {
     return std::nullopt;
   }
@@ -65,7 +55,7 @@ std::optional<std::string> vet_next_timeline(const DataDirectory& directory,
     // The command may add an ending, such as .gz.
     const std::string history = name.substr(0, own.size());
     if (!history.ends_with(".history") || history <= own ||
-        path_exists(directory.path("pg_wal/" + history)))
+        path_exists(directory.wal_path(history)))
       continue;
     throw Error("the archive has a timeline that this standby does not know, and might take again",
                 fmt::format("{}/{}", folder, name),
@@ -73,17 +63,6 @@ std::optional<std::string> vet_next_timeline(const DataDirectory& directory,
                 "must not archive, set archive_mode to off.");
   }
   return std::nullopt;
-}
-
-// One of the two files is there at every instant. Without either, a start would go on along the
-// primary's timeline.
-void replace_signal(commit::Disk& disk, const DataDirectory& directory, const char* from,
-                    const char* to, std::string_view content) {
-  const std::string path = directory.path(to);
-  disk.write_at(path, 0, text_bytes(content));
-  disk.resize(path, content.size());
-  disk.sync(std::array{path, directory.root()});
-  disk.remove(directory.path(from));
 }
 
 std::string promotion_note(const DataDirectory& promoted, const std::string& output) {
@@ -124,10 +103,11 @@ const char* next_step_after(const std::string& reason) {
 // A promotion replays all of pg_wal and nothing else.
 void require_no_other_goal(const DataDirectory& directory,
                            const datadir::Configuration& configuration) {
-  const bool restores = is_restore(directory) && is_set(configuration, "restore_command");
+  const datadir::Configuration settings = datadir::recovery_settings_of(directory, configuration);
+  const bool restores = datadir::is_restore(directory) && is_set(settings, "restore_command");
   for (const char* name : {"recovery_target", "recovery_target_lsn", "recovery_target_name",
                            "recovery_target_time", "recovery_target_xid"}) {
-    if (!is_set(configuration, name)) continue;
+    if (!is_set(settings, name)) continue;
     throw Error(fmt::format("{} is set, and only the server can end a recovery there", name),
                 directory.root(),
                 fmt::format("Start the server with recovery_target_action = promote, wait until "
@@ -137,9 +117,12 @@ void require_no_other_goal(const DataDirectory& directory,
   if (!restores) return;
   throw Error(
       "this is a restore from an archive, and only the server can fetch the rest of its WAL",
-      directory.path(kRecoverySignal),
-      "Start the server, wait until pg_is_in_recovery() is false, stop it, and run again. "
-      "To do without the archive's transactions, rename this file to standby.signal.");
+      directory.path(datadir::recovery_file(directory.version())),
+      fmt::format(
+          "Start the server, wait until pg_is_in_recovery() is false, stop it, and run again. "
+          "To do without the archive's transactions, {}.",
+          directory.version().has_signal_files() ? "rename this file to standby.signal"
+                                                 : "set standby_mode = on in this file"));
 }
 
 void let_server_recover(RunContext& context, const DataDirectory& directory,
@@ -153,7 +136,9 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
       is_standby ? vet_next_timeline(directory, configuration) : std::nullopt;
   require_replay_in_own_files(context, directory, configuration, is_standby);
   const RecoveryCommand command(context.options, directory, configuration, is_standby);
-  const bool changes_signal = is_standby && !is_restore(directory);
+  // A restore's recovery.signal asks for the right thing already.
+  const bool asks =
+      is_standby && !(directory.version().has_signal_files() && datadir::is_restore(directory));
   const datadir::StartBarrier barrier(directory.root());
   datadir::require_no_server(directory.root());
   datadir::require_no_sign_of_server(directory.root());
@@ -164,15 +149,15 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   commit::LocalDisk disk(datadir::file_mode(directory.root()), context.options.sync);
   // The server judges a lock file by its numbers alone, so it might not see that this one is stale.
   disk.remove(directory.path(datadir::LockFile::kName));
-  if (changes_signal) replace_signal(disk, directory, kStandbySignal, kRecoverySignal, kOwnSignal);
+  if (asks) request_promotion(disk, directory, command.file_settings());
   // The postgres that recovers does not look at its lock file again once it has written it.
   const auto has_rival = [&] { return barrier.has_server_come(); };
   const ProgramResult result = command.run(context.tool_lock, has_rival);
   log::debug(result.output);
 
-  const bool still_signalled = path_exists(directory.path(kRecoverySignal));
-  if (changes_signal && still_signalled)
-    replace_signal(disk, directory, kRecoverySignal, kStandbySignal, "");
+  const bool still_signalled =
+      path_exists(directory.path(datadir::recovery_file(directory.version())));
+  if (asks) withdraw_promotion_request(disk, directory);
   if (has_rival()) {
     throw Error(
         "a server has started on this data directory during the recovery, perhaps in another "

@@ -13,6 +13,7 @@
 #include "datadir/lock_file.hpp"
 #include "datadir/pending_wal.hpp"
 #include "datadir/postmaster_opts.hpp"
+#include "datadir/standby.hpp"
 #include "run/protection.hpp"
 
 namespace pgpvac {
@@ -26,28 +27,29 @@ std::string absolute(const std::string& path) {
   return std::filesystem::absolute(path);
 }
 
-// The major that the program reports, or zero if it is not a postgres or cannot be run.
-int major_of(const std::string& program) {
+// The major that the program reports; empty if it is not a postgres or cannot be run.
+std::string major_of(const std::string& program) {
   try {
-    const std::string version = line_after(run_program({program, "-V"}).output, "(PostgreSQL) ");
-    return static_cast<int>(std::strtol(version.c_str(), nullptr, 10));
+    return std::string(
+        major_name_in(line_after(run_program({program, "-V"}).output, "(PostgreSQL) ")));
   } catch (const Error&) {
-    return 0;
+    return "";
   }
 }
 
-std::string program_in_bindir(const std::string& bindir, int major) {
+std::string program_in_bindir(const std::string& bindir, std::string_view major) {
   std::string program = absolute(bindir + "/postgres");
-  const int found = major_of(program);
+  const std::string found = major_of(program);
   if (found == major) return program;
-  throw Error(found == 0 ? "--pg-bindir holds no postgres that the data directory's owner can run"
-                         : fmt::format("--pg-bindir holds PostgreSQL {}, but this cluster is of {}",
-                                       found, major),
-              bindir, fmt::format("Give the folder of PostgreSQL {}'s programs.", major));
+  throw Error(
+      found.empty()
+          ? "--pg-bindir holds no postgres that the data directory's owner can run"
+          : fmt::format("--pg-bindir holds PostgreSQL {}, but this cluster is of {}", found, major),
+      bindir, fmt::format("Give the folder of PostgreSQL {}'s programs.", major));
 }
 
 std::string find_program(const DataDirectory& directory) {
-  const int major = directory.version().major;
+  const std::string_view major = directory.version().name;
   std::vector<std::string> paths{datadir::PostmasterOpts::load(directory.root()).binary};
   const char* search_path = std::getenv("PATH");
   for (std::string_view rest = search_path != nullptr ? search_path : ""; !rest.empty();) {
@@ -78,8 +80,10 @@ ServerSettings stand_in_for_configuration(const DataDirectory& directory,
       {"wal_level", control.wal_level() == WalLevel::minimal ? "minimal" : above_minimal},
       {"wal_log_hints", on(control.logs_hints())},
       {"track_commit_timestamp", on(control.tracks_commit_timestamps())},
-      {"archive_mode", on(archives_wal(directory, configuration))},
-      {"wal_keep_size", "1024TB"}};
+      {"archive_mode", on(archives_wal(directory, configuration))}};
+  settings.insert(directory.version().has_wal_keep_size()
+                      ? std::pair{"wal_keep_size", "1024TB"}
+                      : std::pair{"wal_keep_segments", "1000000000"});
   // Recovery panics at a folder in pg_tblspc without this. Old minor releases lack the setting.
   for (const std::string& name : list_directory(directory.path("pg_tblspc"))) {
     if (std::filesystem::is_directory(
@@ -119,18 +123,23 @@ ServerSettings room_for_replication(const DataDirectory& directory,
 // timeline's WAL, and would drop its own from the point where the two part.
 ServerSettings promotion_settings(const DataDirectory& directory,
                                   const Configuration& configuration) {
-  std::string restore_command = configuration.text("restore_command").value_or("");
-  if (restore_command.empty()) return {};
-  // The server gives up if the command cannot be run, as on a machine that lacks its program. A
-  // cluster that archives nothing need not ask, so for it any failure means "no such file".
-  if (!archives_wal(directory, configuration))
-    restore_command = fmt::format("({}\n) || exit 1", restore_command);
-  ServerSettings settings{
-      {"restore_command", "case %f in *.history) ;; *) exit 1 ;; esac; " + restore_command}};
-  if (configuration.text("recovery_target_timeline").value_or("latest") == "latest") {
-    const std::optional<std::uint32_t> later = datadir::later_timeline_in_pg_wal(directory);
-    settings["recovery_target_timeline"] = later ? std::to_string(*later) : "current";
+  const Configuration own = datadir::recovery_settings_of(directory, configuration);
+  const bool follows_by_default = directory.version().has_signal_files();
+  ServerSettings settings{{"restore_command", "false"}};
+  if (std::string command = own.text("restore_command").value_or(""); !command.empty()) {
+    // The server gives up if the command cannot be run, as on a machine that lacks its program. A
+    // cluster that archives nothing need not ask, so for it any failure means "no such file".
+    if (!archives_wal(directory, configuration)) command = fmt::format("({}\n) || exit 1", command);
+    settings["restore_command"] = "case %f in *.history) ;; *) exit 1 ;; esac; " + command;
   }
+  std::string timeline =
+      own.text("recovery_target_timeline").value_or(follows_by_default ? "latest" : "current");
+  if (timeline == "latest") {
+    const std::optional<std::uint32_t> later = datadir::later_timeline_in_pg_wal(directory);
+    timeline = later ? std::to_string(*later) : "current";
+  }
+  // An older major has no word for its default.
+  if (follows_by_default || timeline != "current") settings["recovery_target_timeline"] = timeline;
   return settings;
 }
 
@@ -149,7 +158,6 @@ ServerSettings recovery_settings(const Options& options, const DataDirectory& di
       {"max_prepared_transactions", std::to_string(prepared)},
       {"port", std::to_string(datadir::LockFile::kPortOfRecovery)},
       {"hot_standby", "off"},
-      {"recovery_min_apply_delay", "0"},
       // This machine may be smaller than the server's.
       {"shared_buffers", "512MB"},
       {"huge_pages", "off"},
@@ -159,18 +167,23 @@ ServerSettings recovery_settings(const Options& options, const DataDirectory& di
       {"log_error_verbosity", "default"},
       {"log_line_prefix", ""}};
   for (const char* name :
-       {"archive_cleanup_command", "recovery_end_command", "shared_preload_libraries",
-        "session_preload_libraries", "local_preload_libraries", "wal_consistency_checking"}) {
+       {"shared_preload_libraries", "session_preload_libraries", "local_preload_libraries"}) {
     settings[name] = "";
   }
+  if (directory.version().has_wal_consistency_checking()) settings["wal_consistency_checking"] = "";
   // Recovery empties this folder. On Debian it lies in /run, where it may belong to the cluster
   // that this one was copied from, or be gone after a reboot.
   if (configuration.text("stats_temp_directory")) settings["stats_temp_directory"] = "pg_stat_tmp";
   // A container may forbid io_uring.
   if (directory.version().has_io_method()) settings["io_method"] = "sync";
   // Each merge adds only what is not set yet.
-  if (promotes) settings.merge(promotion_settings(directory, configuration));
-  settings.emplace("restore_command", "false");
+  if (directory.version().has_signal_files()) {
+    if (promotes) settings.merge(promotion_settings(directory, configuration));
+    settings.merge(ServerSettings{{"restore_command", "false"},
+                                  {"recovery_min_apply_delay", "0"},
+                                  {"archive_cleanup_command", ""},
+                                  {"recovery_end_command", ""}});
+  }
   settings.merge(room_for_replication(directory, configuration));
   settings.merge(datadir::PostmasterOpts::load(directory.root()).settings);
   if (configuration.file().empty() || !path_exists(directory.path("postmaster.opts")))
@@ -191,10 +204,11 @@ RecoveryCommand::RecoveryCommand(const Options& options, const DataDirectory& di
                                  const Configuration& configuration, bool promotes)
     : program_(options.pg_bindir.empty()
                    ? find_program(directory)
-                   : program_in_bindir(options.pg_bindir, directory.version().major)),
+                   : program_in_bindir(options.pg_bindir, directory.version().name)),
       root_(directory.root()),
       libraries_(configuration.text("shared_preload_libraries").value_or("")),
       settings_(recovery_settings(options, directory, configuration, promotes)) {
+  if (promotes) file_settings_ = promotion_settings(directory, configuration);
   const ProgramResult check = run_program(command_line({"-C", "port"}, settings_));
   if (check.succeeded) return;
   log::debug(check.output);

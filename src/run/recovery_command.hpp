@@ -22,6 +22,8 @@ class RecoveryCommand {
                   const datadir::Configuration& configuration, bool promotes);
 
   const std::string& program() const { return program_; }
+  // What a major without signal files takes only from recovery.conf.
+  const ServerSettings& file_settings() const { return file_settings_; }
   // The server inherits the ToolLock's descriptor, so that its lock file counts as this tool's.
   ProgramResult run(int tool_lock, const std::function<bool()>& should_kill) const;
 
@@ -33,6 +35,7 @@ class RecoveryCommand {
   std::string root_;
   std::string libraries_;
   ServerSettings settings_;
+  ServerSettings file_settings_;
 };
 
 // The rest of the first line of a server's output that holds `words`; empty if there is none.

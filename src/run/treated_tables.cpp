@@ -12,7 +12,7 @@ std::set<Oid> databases_that_take_connections(const cluster::Cluster& cluster) {
   std::set<Oid> open;
   catalog::scan_rows(source, catalog::locate_pg_database(source), [&](const HeapTuple& tuple) {
     const CatalogRow<pg_catalog::kDatabase> row(tuple, cluster.version());
-    if (row.flag("datallowconn")) open.insert(row.get<Oid>("oid"));
+    if (row.flag("datallowconn")) open.insert(row.oid());
   });
   return open;
 }

@@ -14,7 +14,7 @@ namespace pgpvac {
 void run_undo(RunContext& context) {
   // The run that is undone may have been a repair, which found these two files missing.
   const auto directory = datadir::DataDirectory::open_what_remains(context.root);
-  context.ledger.major = directory.version().major;
+  context.ledger.version = &directory.version();
   commit::Undo undo(directory, context.options.undo_file);
   require_right_to_write(context, directory, readable_configuration(context));
   // An undo that fails halfway leaves the server fenced out.

@@ -68,7 +68,7 @@ std::optional<std::string> vet_wal_compression(const Options& options,
   constexpr const char* kNextStep = "Use --wal-compression pglz, or leave the flag out.";
   if (!directory.version().has_lz4_and_zstd_images()) {
     throw Error(fmt::format("PostgreSQL {} cannot replay WAL that is compressed with {}",
-                            directory.version().major, name_of(method)),
+                            directory.version().name, name_of(method)),
                 directory.root(), kNextStep);
   }
   if (const std::string program = datadir::PostmasterOpts::load(directory.root()).binary;
@@ -90,7 +90,7 @@ void choose_wal_compression(const Options& options, const DataDirectory& directo
   policy.compression = requested.value_or(configured_method(directory, configuration));
   // Every build of the server replays pglz. Without syncs, or in memory, nobody waits for storage.
   if (!requested && policy.compression == Compression::none && options.sync &&
-      !filesystem_of(directory.path("pg_wal")).in_memory) {
+      !filesystem_of(directory.wal_path()).in_memory) {
     policy.compression = Compression::pglz;
     policy.compresses_only_if_waiting = true;
   }

@@ -17,10 +17,6 @@ bool lies_in_page(LinePointer pointer, std::size_t lowest) {
          pointer.length() >= kMinTupleSize && pointer.position() + pointer.length() <= kPageSize;
 }
 
-std::size_t null_bitmap_size(TupleHeader header) {
-  return header.has(infomask::kHasNulls) ? divide_up(header.mask2 & infomask2::kColumnCount, 8) : 0;
-}
-
 class Gatherer {
  public:
   Gatherer(PageView page, BlockNumber block, SectorSet unreadable, Page& into)
@@ -121,8 +117,7 @@ class Gatherer {
   // t_hoff follows from the number of columns, so a wrong one can be replaced.
   bool mend_header_length(LinePointer pointer) {
     std::byte* tuple = into_.data() + pointer.position();
-    const std::size_t due =
-        align_up(tuple_field::kNullBitmap + null_bitmap_size(TupleHeader::read(tuple)), kMaxAlign);
+    const std::size_t due = TupleHeader::read(tuple).due_length();
     if (due > pointer.length()) return false;
     store(tuple + tuple_field::kHeaderLength, static_cast<std::uint8_t>(due));
     return true;
@@ -150,7 +145,7 @@ class Gatherer {
     const std::size_t count = header.mask2 & infomask2::kColumnCount;
     if (count > columns.size()) return 0;
     const std::size_t header_length = load<std::uint8_t>(&rest[tuple_field::kHeaderLength]);
-    ValueCursor cursor(rest.subspan(tuple_field::kNullBitmap, null_bitmap_size(header)),
+    ValueCursor cursor(rest.subspan(tuple_field::kNullBitmap, header.null_bitmap_size()),
                        rest.subspan(header_length), count);
     try {
       for (const ColumnLayout layout : columns.first(count)) cursor.next(layout);

@@ -14,6 +14,7 @@
 #include "cli/flags.hpp"
 #include "cli/vacuumdb.hpp"
 #include "cli/validators.hpp"
+#include "format/version.hpp"
 #include "run/option_rules.hpp"
 
 namespace pgpvac::cli {
@@ -67,8 +68,8 @@ void add_rules(CLI::App& app) {
 }
 
 std::string version() {
-  return fmt::format("pgpvac-offline {} (for PostgreSQL {} to {})\n", PGPVAC_VERSION, kOldestMajor,
-                     kNewestMajor);
+  return fmt::format("pgpvac-offline {} (for PostgreSQL {} to {})\n", PGPVAC_VERSION,
+                     supported_versions().front().name, supported_versions().back().name);
 }
 
 std::string advice_on_unknown(const CLI::App& app, const std::string& word) {

@@ -15,6 +15,8 @@
 // metapage is brought up to date (meta.cpp).
 #include "index/btree/btree.hpp"
 
+#include <fmt/core.h>
+
 #include "index/btree/deletion.hpp"
 #include "index/btree/leaf.hpp"
 #include "index/btree/loader.hpp"
@@ -60,9 +62,15 @@ class BtreeVacuumer final : public Vacuumer {
 
 class BtreeVerifier final : public Verifier {
  public:
-  void verify_identity(const Context& /*context*/, PageSource& pages) const override {
+  void verify_identity(const Context& context, PageSource& pages) const override {
     Page page;
-    read_meta(pages, page);
+    if (const Meta meta = read_meta(pages, page);
+        meta.version > context.version->newest_btree_version()) {
+      throw Damage(
+          ProblemCode::index_page,
+          fmt::format("PostgreSQL {} has no btree version {}", context.version->name, meta.version),
+          {}, kMetaBlock.value);
+    }
   }
 
   void list_entries(const Context& /*context*/, BlockNumber block, PageView page,

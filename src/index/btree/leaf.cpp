@@ -6,8 +6,6 @@
 namespace pgpvac::index::btree {
 namespace {
 
-constexpr RecordType kBtreeVacuum{ResourceManager::btree, 0xC0};  // XLOG_BTREE_VACUUM, nbtxlog.h
-
 // Adds a copy of a posting list tuple that holds only `tids`. If that is a single TID, the copy is
 // a plain entry, because a posting list must have at least two.
 void add_shortened(const IndexTuple& tuple, std::size_t key_size, Bytes tids, LineState state,
@@ -77,15 +75,6 @@ void rebuild(const Node& leaf, const TidBatch& batch, Page& edited) {
   store_special(edited, special);
 }
 
-// An edited leaf is logged in the server's own record type, with a page image in place of the lists
-// of offsets. Replay of that type takes a cleanup lock, and so waits for the scans that pin the
-// leaf. Index-only scans on a standby rely on that wait.
-WalRecordSpec vacuum_record() {
-  constexpr std::uint16_t kDeletedCount = 0;  // xl_btree_vacuum.ndeleted
-  constexpr std::uint16_t kUpdatedCount = 0;  // xl_btree_vacuum.nupdated
-  return WalRecordSpec(kBtreeVacuum).add(kDeletedCount, kUpdatedCount);
-}
-
 }  // namespace
 
 Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
@@ -97,7 +86,8 @@ Sweep sweep_leaf(const Node& leaf, tidset::Reader& dead, Page& edited) {
   if (sweep.remaining == 0 && leaf.may_be_deleted()) sweep.state = PageState::removable;
   if (sweep.removed != 0) {
     rebuild(leaf, batch, edited);
-    sweep.record = vacuum_record();
+    // Index-only scans on a standby rely on replay to wait for their pins.
+    sweep.record = cleanup_locked_image_record();
   }
   return sweep;
 }

@@ -116,8 +116,9 @@ void update_meta(const Context& context, PageStore& pages, std::span<const PageS
   const Meta before = read_meta(pages, page);
   Meta meta = before;
   lower_fast_root(pages, meta);
-  meta.awaiting_reuse = cleanup_info(context, pages, states);
-  if (meta.version < kVersionWithCleanupFields) {
+  const bool knows_cleanup = context.version->newest_btree_version() >= kVersionWithCleanupFields;
+  if (knows_cleanup) meta.awaiting_reuse = cleanup_info(context, pages, states);
+  if (knows_cleanup && meta.version < kVersionWithCleanupFields) {
     meta.version = kVersionWithCleanupFields;
     store(page.data() + kHeapTuplesAt, kUnknownHeapTuples);
     store(page.data() + kAllEqualImageAt, false);

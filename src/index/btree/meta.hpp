@@ -15,8 +15,8 @@ struct Meta {
   BlockNumber fast_root;         // btm_fastroot
   std::uint32_t fast_level = 0;  // btm_fastlevel
   // This field exists from version 3 on. It is the number of deleted pages that are not reusable
-  // yet (btm_last_cleanup_num_delpages). In PostgreSQL 13 it is the oldest of their XIDs instead
-  // (btm_oldest_btpo_xact).
+  // yet (btm_last_cleanup_num_delpages). Before PostgreSQL 14 it is the oldest of their XIDs
+  // instead (btm_oldest_btpo_xact).
   std::uint32_t awaiting_reuse = 0;
 };
 
@@ -39,8 +39,8 @@ void reset_meta(Page& metapage, BlockNumber root, std::uint32_t level);
 // (_bt_vacuum_needs_cleanup).
 bool needs_cleanup(const Context& context, const Meta& meta);
 
-// Brings the fast root and `awaiting_reuse` up to date, and upgrades version 2 to 3. It writes
-// nothing if nothing changes.
+// Brings the fast root and `awaiting_reuse` up to date, and upgrades version 2 to 3 if the major
+// knows that one. It writes nothing if nothing changes.
 void update_meta(const Context& context, PageStore& pages, std::span<const PageState> states);
 
 }  // namespace pgpvac::index::btree

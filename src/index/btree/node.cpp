@@ -73,19 +73,28 @@ Node linked_node(PageView page, BlockNumber block, std::uint32_t level) {
   }
 }
 
-void make_half_dead(Page& page, BlockNumber left, BlockNumber right, Bytes pivot) {
+void make_half_dead(Page& page, const Context& context, BlockNumber left, BlockNumber right,
+                    Bytes pivot) {
   // A bare tuple header: a TID of zeros, and a t_info that marks it as a pivot.
-  constexpr std::array<std::uint16_t, 4> kBlankPivot{
-      0, 0, 0, kIndexTupleHeaderSize | IndexTuple::kAmReservedBit};
-  if (pivot.empty()) pivot = bytes_of(kBlankPivot);
+  std::array<std::uint16_t, 4> blank{0, 0, 0, kIndexTupleHeaderSize};
+  if (context.version->btree_pivots_count_columns()) blank.back() |= IndexTuple::kAmReservedBit;
+  if (pivot.empty()) pivot = bytes_of(blank);
   page.initialise(sizeof(Special));
   store_special(page, Special{left, right, 0, flag::kLeaf | flag::kHalfDead});
   const std::size_t position = page.view().special() - align_up(pivot.size(), kMaxAlign);
   std::memcpy(page.data() + position, pivot.data(), pivot.size());
-  store(page.data() + position, kNoBlock);  // the top parent
   page.set_line_pointer(kHighKey, LinePointer::make(LineState::normal, position, pivot.size()));
   page.set_lower(kPageHeaderSize + sizeof(LinePointer));
   page.set_upper(position);
+  set_top_parent(page, context, kNoBlock);
+}
+
+void set_top_parent(Page& half_dead, const Context& context, BlockNumber top_parent) {
+  std::byte* high_key = half_dead.data() + half_dead.view().line_pointer(kHighKey).position();
+  Tid link{top_parent, load_tid(high_key).offset};
+  if (!context.version->btree_pivots_count_columns())
+    link.offset = top_parent == kNoBlock ? 0 : kHighKey;
+  store_tid(high_key, link);
 }
 
 void make_deleted(Page& page, const Context& context, std::uint32_t level, BlockNumber left,

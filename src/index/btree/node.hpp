@@ -92,7 +92,9 @@ Node read_node(PageSource& pages, BlockNumber block, std::uint32_t level, Page& 
 
 // Makes `page` a half-dead leaf without a top parent. Its high key is a copy of `pivot`, or a pivot
 // without columns if `pivot` is empty.
-void make_half_dead(Page& page, BlockNumber left, BlockNumber right, Bytes pivot);
+void make_half_dead(Page& page, const Context& context, BlockNumber left, BlockNumber right,
+                    Bytes pivot);
+void set_top_parent(Page& half_dead, const Context& context, BlockNumber top_parent);
 // Makes `page` a deleted page that records context.next_xid, in the format of the cluster's major.
 void make_deleted(Page& page, const Context& context, std::uint32_t level, BlockNumber left,
                   BlockNumber right);

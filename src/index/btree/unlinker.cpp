@@ -18,7 +18,8 @@ void expect(bool holds, BlockNumber block) {
 // page follow each other closely, and only its last is written to the file.
 void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) {
   std::vector<LeafRun> group;
-  std::size_t room = kMaxImagesPerRecord - 1;
+  const std::size_t most = most_full_page_images(*context_.version) - 1;
+  std::size_t room = most;
   for (const LeafRun& run : runs) {
     for (std::size_t done = 0; done < run.leaves.size();) {
       const auto part =
@@ -29,7 +30,7 @@ void Unlinker::delete_leaves(BlockNumber parent, std::span<const LeafRun> runs) 
       group.push_back({run.left, {part.begin(), part.end()}, run.at(done), run.low_key});
       if (room > 0) continue;
       delete_group(parent, std::exchange(group, {}));
-      room = kMaxImagesPerRecord - 1;
+      room = most;
     }
   }
   if (!group.empty()) delete_group(parent, group);
@@ -40,7 +41,8 @@ void Unlinker::delete_group(BlockNumber parent, std::span<const LeafRun> runs) {
   group_.start();
   for (const LeafRun& run : runs) {
     for (std::size_t i = 0; i < run.leaves.size(); ++i) {
-      make_half_dead(group_.add(run.leaves[i]), run.left_of(i), run.at(i + 1), run.low_key);
+      make_half_dead(group_.add(run.leaves[i]), context_, run.left_of(i), run.at(i + 1),
+                     run.low_key);
       leaves.push_back(run.leaves[i]);
     }
   }
@@ -107,20 +109,20 @@ void Unlinker::remove_downlinks(BlockNumber parent, std::uint32_t level,
 }
 
 // Deletes the internal pages of a subtree in the record that the caller has started, which is the
-// one that removes the downlink to `top`. A later record would not do, because amcheck rejects an
+// one that removes the downlink to `top`. Later records are second best, because amcheck rejects an
 // internal page that is left without a downlink. A standby may restore these pages in any order,
 // since no scan follows a left link between internal pages.
+//
+// Where a major's records are too small for that, each level gets its own, as in the server. The
+// leaf then names the highest page that is left, so that any vacuum can go on from there.
 void Unlinker::unlink_subtree(BlockNumber top, std::uint32_t level,
                               std::optional<BlockNumber> known_leaf) {
   Page page;
-  std::vector<BlockNumber> internal;
+  std::vector<BlockNumber> internal;  // from the top down
   BlockNumber block = top;
-  for (; level > 0; --level) {
-    const Node node = read_node(pages_, block, level, page);
+  for (std::uint32_t below = level; below > 0; --below) {
+    const Node node = read_node(pages_, block, below, page);
     expect(node.may_be_deleted() && node.item_count() == 1, block);
-    relink(node.left(), level, &Special::right, block, node.right());
-    make_deleted(group_.add(block), context_, level, node.left(), node.right());
-    relink(node.right(), level, &Special::left, block, node.left());
     internal.push_back(block);
     block = node.downlink(node.first());
   }
@@ -129,10 +131,31 @@ void Unlinker::unlink_subtree(BlockNumber top, std::uint32_t level,
          block);
   LeafRun run{leaf.left(), {block}, leaf.right()};
   check_siblings(run);
-  make_half_dead(group_.add(block), run.left, run.right, run.low_key);
-  group_.commit(full_page_images_record());
-  record_as_deleted(internal);
+
+  std::span<const BlockNumber> rest = internal;
+  const auto commit_levels = [&](std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i)
+      unlink_internal(rest[i], static_cast<std::uint32_t>(rest.size() - i));
+    Page& half_dead = group_.add(block);
+    make_half_dead(half_dead, context_, run.left, run.right, run.low_key);
+    if (count < rest.size()) set_top_parent(half_dead, context_, rest[count]);
+    group_.commit(full_page_images_record());
+    record_as_deleted(rest.first(count));
+    rest = rest.subspan(count);
+    group_.start();
+  };
+  commit_levels(context_.version->restores_all_full_page_images() ? rest.size() : 0);
+  while (!rest.empty()) commit_levels(1);
   unlink_run(run);
+}
+
+// Adds the page to the current record as deleted, with its siblings.
+void Unlinker::unlink_internal(BlockNumber block, std::uint32_t level) {
+  Page page;
+  const Node node = read_node(pages_, block, level, page);
+  relink(node.left(), level, &Special::right, block, node.right());
+  make_deleted(group_.add(block), context_, level, node.left(), node.right());
+  relink(node.right(), level, &Special::left, block, node.left());
 }
 
 // Unlinks a run of half-dead leaves from their siblings. A backward scan on a standby must see a
@@ -151,11 +174,11 @@ void Unlinker::unlink_run(const LeafRun& run) {
     const auto step = leaves.subspan(next, std::min(kBetweenSiblings, leaves.size() - next - 1));
     next += step.size();
     group_.start();
-    make_half_dead(group_.add(first), run.left, leaves[next], run.low_key);
+    make_half_dead(group_.add(first), context_, run.left, leaves[next], run.low_key);
     for (const BlockNumber leaf : step) {
       make_deleted(group_.add(leaf), context_, 0, first, leaves[next]);
     }
-    make_half_dead(group_.add(leaves[next]), first, run.at(next + 1), run.low_key);
+    make_half_dead(group_.add(leaves[next]), context_, first, run.at(next + 1), run.low_key);
     group_.commit(locked_images_record());
     record_as_deleted(step);
   }

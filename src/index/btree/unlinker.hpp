@@ -51,6 +51,7 @@ class Unlinker {
   void remove_downlinks(BlockNumber parent, std::uint32_t level,
                         std::span<const BlockNumber> children);
   void unlink_subtree(BlockNumber top, std::uint32_t level, std::optional<BlockNumber> known_leaf);
+  void unlink_internal(BlockNumber block, std::uint32_t level);
   void unlink_run(const LeafRun& run);
   void relink(BlockNumber block, std::uint32_t level, BlockNumber Special::*link, BlockNumber from,
               BlockNumber to);

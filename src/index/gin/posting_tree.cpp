@@ -3,9 +3,6 @@
 namespace pgpvac::index::gin {
 namespace {
 
-// The most leaves that one record unlinks. The parent and the left sibling take two of its images.
-constexpr std::size_t kLongestRun = kMaxImagesPerRecord - 2;
-
 class ParentEditor {
  public:
   ParentEditor(const Context& context, PageStore& pages, BlockNumber block,
@@ -45,8 +42,10 @@ class ParentEditor {
   void read_run(std::size_t first) {
     run_.clear();
     if (!is_removable(first) || !read_linked_leaf(first - 1, left_)) return;
+    // The parent and the left sibling take two of the record's images.
+    const std::size_t most = most_full_page_images(*context_.version) - 2;
     Page leaf;
-    for (std::size_t child = first; run_.size() < kLongestRun && is_removable(child); ++child) {
+    for (std::size_t child = first; run_.size() < most && is_removable(child); ++child) {
       if (!read_linked_leaf(child, leaf) || !posting_data(leaf.view()).empty()) return;
       run_.push_back(leaf);
     }

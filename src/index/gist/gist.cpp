@@ -47,7 +47,9 @@ class GistVacuumer final : public Vacuumer {
 
   std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
                             const Totals& /*totals*/) const override {
-    const std::uint32_t unlinked = unlink_empty_leaves(context, pages, states);
+    // A scan of an older major would take a deleted page for a leaf.
+    const std::uint32_t unlinked =
+        context.version->deletes_gist_pages() ? unlink_empty_leaves(context, pages, states) : 0;
     std::ranges::replace(states, PageState::removable, PageState::in_use);
     return unlinked;
   }

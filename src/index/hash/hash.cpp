@@ -20,6 +20,13 @@
 namespace pgpvac::index::hash {
 namespace {
 
+// The server writes no WAL for version 2, and has no record in which tuples could move safely. The
+// metapage stays untouched too: a standby may have an empty file for the index, and should go on
+// refusing it. The server's next vacuum squeezes the buckets and corrects the count.
+bool is_logged(const Context& context) {
+  return context.version->hash_version() != kUnloggedVersion;
+}
+
 // Whether this page suggests that its bucket has more pages than it needs.
 bool may_need_squeeze(const Special& special, std::size_t tuples) {
   return special.has(flag::kNeedsSplitCleanup) ||
@@ -73,15 +80,18 @@ void verify_bucket(PageSource& pages, const Meta& meta, std::uint32_t number) {
 
 class HashVacuumer final : public Vacuumer {
  public:
-  Sweep sweep(const Context& /*context*/, BlockNumber /*block*/, PageView page,
-              tidset::Reader& dead, Page& edited) const override {
+  Sweep sweep(const Context& context, BlockNumber /*block*/, PageView page, tidset::Reader& dead,
+              Page& edited) const override {
     Special special = read_special(page);
     if (!special.holds_tuples()) return {};
-    // A full-page image without a cleanup lock is safe here. A scan on a standby copies all matches
-    // of a page at once and checks each in the heap, as hash has no index-only scans.
     Sweep sweep = sweep_index_tuples(page, dead, edited);
-    if (may_need_squeeze(special, sweep.remaining)) sweep.state = PageState::removable;
+    if (is_logged(context) && may_need_squeeze(special, sweep.remaining))
+      sweep.state = PageState::removable;
     if (sweep.record) {
+      // A plain image is safe if a scan on a standby copies all matches of a page at once. It
+      // checks each in the heap, as hash has no index-only scans.
+      if (!context.version->hash_scans_read_whole_pages())
+        sweep.record = cleanup_locked_image_record();
       special.flags &= ~flag::kHasDeadTuples;
       store_special(edited, special);
     }
@@ -90,6 +100,7 @@ class HashVacuumer final : public Vacuumer {
 
   std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
                             const Totals& totals) const override {
+    if (!is_logged(context)) return 0;
     Squeezer squeezer(context, pages, states);
     for (const std::uint32_t bucket : buckets_to_squeeze(pages, states)) {
       if (pages.interrupted()) break;

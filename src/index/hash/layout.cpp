@@ -2,34 +2,37 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace pgpvac::index::hash {
 namespace {
 
 constexpr std::uint32_t kMagic = 0x6440640;  // HASH_MAGIC, hash.h
-constexpr std::uint32_t kVersion = 4;        // HASH_VERSION
 constexpr std::uint16_t kKnownFlags = flag::kTypeMask | flag::kBeingPopulated | flag::kBeingSplit |
                                       flag::kNeedsSplitCleanup | flag::kHasDeadTuples;
 constexpr std::uint16_t kBitmapShift = 15;                    // BMPG_SHIFT, with pages of 8 kB
 constexpr std::uint32_t kBitsPerBitmap = 1U << kBitmapShift;  // BMPGSZ_BIT
 static_assert(kBitsPerBitmap == kBitmapBytes * 8);
 
-// The number of buckets that this phase and all earlier ones have room for. Each of the first
-// phases doubles that number. After them, a doubling is spread over a group of four equal phases.
-std::uint64_t buckets_up_to_phase(std::uint32_t phase) {
-  constexpr std::uint32_t kDoublingPhases = 10;  // HASH_SPLITPOINT_GROUPS_WITH_ONE_PHASE
-  constexpr std::uint32_t kPhasesPerGroup = 4;   // HASH_SPLITPOINT_PHASES_PER_GRP
-  if (phase < kDoublingPhases) return std::uint64_t{1} << phase;
-  const std::uint32_t later = phase - kDoublingPhases;
-  const std::uint64_t before = std::uint64_t{1} << (kDoublingPhases - 1 + later / kPhasesPerGroup);
-  return before + before / kPhasesPerGroup * (later % kPhasesPerGroup + 1);
+// Version 2 has shorter arrays, so its hashm_mapp lies where later ones still have hashm_spares.
+void widen_arrays(Meta& meta, PageView page) {
+  constexpr std::size_t kPhases = 32;    // HASH_MAX_SPLITPOINTS
+  constexpr std::size_t kBitmaps = 128;  // HASH_MAX_BITMAPS
+  using Arrays = std::array<std::uint32_t, kPhases + kBitmaps>;
+  const auto both = load<Arrays>(page.data() + kPageHeaderSize + offsetof(Meta, spares));
+  meta.spares = {};
+  meta.bitmap_blocks = {};
+  std::copy_n(both.begin(), kPhases, meta.spares.begin());
+  std::copy_n(both.begin() + kPhases, kBitmaps, meta.bitmap_blocks.begin());
 }
 
 bool is_consistent(const Meta& meta, BlockNumber end) {
   return meta.last_phase < meta.spares.size() &&
-         meta.max_bucket < buckets_up_to_phase(meta.last_phase) && meta.max_bucket < end.value &&
-         meta.bitmap_count <= meta.bitmap_blocks.size() && meta.bitmap_shift == kBitmapShift &&
-         std::has_single_bit(meta.high_mask + 1) && meta.low_mask == meta.high_mask >> 1 &&
-         meta.low_mask <= meta.max_bucket && meta.max_bucket <= meta.high_mask;
+         meta.max_bucket < meta.buckets_up_to_phase(meta.last_phase) &&
+         meta.max_bucket < end.value && meta.bitmap_count <= meta.bitmap_blocks.size() &&
+         meta.bitmap_shift == kBitmapShift && std::has_single_bit(meta.high_mask + 1) &&
+         meta.low_mask == meta.high_mask >> 1 && meta.low_mask <= meta.max_bucket &&
+         meta.max_bucket <= meta.high_mask;
 }
 
 }  // namespace
@@ -47,6 +50,19 @@ Special read_special(PageView page) {
                              special.page_id, special.flags, page.last_offset()));
   }
   return special;
+}
+
+// Each of the first phases doubles that number. After them, a doubling is spread over a group of
+// four equal phases.
+std::uint64_t Meta::buckets_up_to_phase(std::uint32_t phase) const {
+  constexpr std::uint32_t kDoublingPhases = 10;  // HASH_SPLITPOINT_GROUPS_WITH_ONE_PHASE
+  constexpr std::uint32_t kPhasesPerGroup = 4;   // HASH_SPLITPOINT_PHASES_PER_GRP
+  constexpr std::uint32_t kBucketBits = 32;
+  if (phase < kDoublingPhases || version == kUnloggedVersion)
+    return std::uint64_t{1} << std::min(phase, kBucketBits);
+  const std::uint32_t later = phase - kDoublingPhases;
+  const std::uint64_t before = std::uint64_t{1} << (kDoublingPhases - 1 + later / kPhasesPerGroup);
+  return before + before / kPhasesPerGroup * (later % kPhasesPerGroup + 1);
 }
 
 std::uint32_t Meta::bucket_of(std::uint32_t hash) const {
@@ -78,9 +94,10 @@ BitmapBit Meta::bit_of(BlockNumber overflow_block) const {
 Meta read_meta(const Context& context, PageSource& pages) {
   Page page;
   pages.read(kMetaBlock, page);
-  const auto meta = load<Meta>(page.data() + kPageHeaderSize);
-  if (meta.magic != kMagic || meta.version != kVersion || !is_consistent(meta, context.end) ||
-      read_special(page.view()).type() != PageType::meta) {
+  auto meta = load<Meta>(page.data() + kPageHeaderSize);
+  if (meta.version == kUnloggedVersion) widen_arrays(meta, page.view());
+  if (meta.magic != kMagic || meta.version != context.version->hash_version() ||
+      !is_consistent(meta, context.end) || read_special(page.view()).type() != PageType::meta) {
     throw Damage(ProblemCode::index_page,
                  fmt::format("this is no hash metapage: magic {:#x}, version {}, last bucket {}",
                              meta.magic, meta.version, meta.max_bucket),

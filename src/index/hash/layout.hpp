@@ -12,6 +12,8 @@
 namespace pgpvac::index::hash {
 
 inline constexpr BlockNumber kMetaBlock{0};  // HASH_METAPAGE
+// The HASH_VERSION of 9.6. Its pages are alike, but each of its phases doubles the buckets.
+inline constexpr std::uint32_t kUnloggedVersion = 2;
 
 enum class PageType : std::uint8_t {
   unused = 0,    // LH_UNUSED_PAGE
@@ -94,6 +96,8 @@ struct Meta {
   std::array<std::uint32_t, kMaxSplitpointPhases> spares;  // hashm_spares
   std::array<std::uint32_t, kMaxBitmaps> bitmap_blocks;    // hashm_mapp
 
+  // The number of buckets that this phase and all earlier ones have room for.
+  std::uint64_t buckets_up_to_phase(std::uint32_t phase) const;
   std::uint32_t bucket_of(std::uint32_t hash) const;
   // The block of a bucket's primary page (BUCKET_TO_BLKNO). `bucket` must not be above max_bucket.
   BlockNumber primary_block(std::uint32_t bucket) const;
@@ -102,8 +106,9 @@ struct Meta {
 };
 static_assert(offsetof(Meta, spares) == 52 && sizeof(Meta) == 4544);
 
-// Throws Damage unless block 0 is the metapage of a hash index in version 4, and its fields agree
-// with each other and with the index's size.
+// Throws Damage unless block 0 is the metapage of a hash index in the major's version, and its
+// fields agree with each other and with the index's size. Version 2 comes out in the form of
+// version 4.
 Meta read_meta(const Context& context, PageSource& pages);
 
 // Throws Damage unless the page is a bitmap page in which the bit is set.

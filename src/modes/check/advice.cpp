@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "catalog/encoding.hpp"
 #include "catalog/names.hpp"
+#include "datadir/standby.hpp"
 #include "modes/check/orphan_names.hpp"
 #include "modes/check/plan.hpp"
 
@@ -83,7 +84,7 @@ std::vector<std::uint64_t> segment_sizes(const std::string& fork_path) {
 Advisor::Advisor(const cluster::Cluster& cluster)
     : cluster_(cluster),
       commands_(cluster),
-      is_standby_(path_exists(cluster.directory.path("standby.signal"))),
+      is_standby_(datadir::is_follower(cluster.directory)),
 
       export_folder_(commands_.new_path("export")) {}
 

@@ -28,7 +28,7 @@ std::string server_command(const datadir::DataDirectory& directory) {
   // The first postgres on the PATH may be of another major, so that is the last choice.
   std::string program = "postgres";
   for (const std::string& path :
-       {fmt::format("/usr/lib/postgresql/{}/bin/postgres", directory.version().major),
+       {fmt::format("/usr/lib/postgresql/{}/bin/postgres", directory.version().name),
         last.binary}) {
     if (path.starts_with('/') && path.ends_with("/postgres") && ::access(path.c_str(), X_OK) == 0)
       program = path;
@@ -48,7 +48,7 @@ std::set<Oid> databases_without_connections(const cluster::Cluster& cluster) {
   try {
     catalog::scan_rows(source, catalog::locate_pg_database(source), [&](const HeapTuple& tuple) {
       const CatalogRow<pg_catalog::kDatabase> row(tuple, cluster.version());
-      if (!row.flag("datallowconn")) closed.insert(row.get<Oid>("oid"));
+      if (!row.flag("datallowconn")) closed.insert(row.oid());
     });
   } catch (const Damage&) {
     // Then no database is known, and no advice names one.

@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "catalog/rows.hpp"
+#include "datadir/standby.hpp"
 
 namespace pgpvac::check {
 namespace {
@@ -89,8 +90,7 @@ void add_prepared_files(const cluster::Cluster& cluster, Oid database, std::set<
 std::optional<std::string> doubt_about_cluster(const cluster::Cluster& cluster,
                                                std::span<const workers::Finding> damage) {
   const datadir::DataDirectory& directory = cluster.directory;
-  if (cluster.unreplayed_from || path_exists(directory.path("standby.signal")) ||
-      path_exists(directory.path("recovery.signal")))
+  if (cluster.unreplayed_from || datadir::is_follower(directory))
     return "WAL that is not replayed yet may give them a relation";
   if (directory.control_is_guessed()) return "pg_control is lost";
   const auto serious = std::ranges::find_if_not(damage, is_local);

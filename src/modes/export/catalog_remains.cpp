@@ -159,7 +159,7 @@ class DatabaseRemains {
     const catalog::Encoding encoding(database_.encoding);
     std::map<Oid, std::string> schemas;
     catalog::scan_catalog<kNamespace>(source, database_, [&](const CatalogRow<kNamespace>& row) {
-      schemas[row.get<Oid>("oid")] = encoding.to_utf8(row.name("nspname"));
+      schemas[row.oid()] = encoding.to_utf8(row.name("nspname"));
     });
     catalog::scan_catalog<kType>(source, database_, [&](const CatalogRow<kType>& row) {
       const auto oid = row.get<Oid>("typrelid");

@@ -32,7 +32,7 @@ std::string checked_folder(const Destination::Place& place) {
   if (place.cluster == nullptr) return folder;
 
   const datadir::DataDirectory& cluster = *place.cluster;
-  std::vector<std::string> taken = {cluster.root(), cluster.path("pg_wal")};
+  std::vector<std::string> taken = {cluster.root(), cluster.wal_path()};
   for (const std::string& name : list_directory(cluster.path("pg_tblspc"))) {
     taken.push_back(cluster.path("pg_tblspc/" + name));
   }

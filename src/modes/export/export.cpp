@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "catalog/encoding.hpp"
+#include "datadir/standby.hpp"
 #include "modes/export/account.hpp"
 #include "modes/export/column_trial.hpp"
 #include "modes/export/engine.hpp"
@@ -66,6 +67,12 @@ std::vector<Field> fields_in_catalog(const Types& types, const catalog::Relation
   // A table that was revived without pg_class has no row to say how many there are.
   if (fields.size() < table.column_count || (fields.empty() && table.row.offset == 0))
     throw Damage(ProblemCode::catalog, "pg_attribute has lost its columns");
+  // An extension's table gets its rows by INSERT, which makes new OIDs.
+  if (table.has_oids && types.catalog().extension_of_relation(table.oid) == nullptr) {
+    constexpr Oid kOidType{26};  // OIDOID, pg_type_d.h
+    fields.push_back(
+        {{.name = "oid", .type = kOidType, .layout = {4, 4}, .is_in_header = true}, {}});
+  }
   return fields;
 }
 
@@ -267,13 +274,7 @@ void add_other_holders_of_rows(ClusterReader& reader, const catalog::Database& d
 }  // namespace
 
 std::string_view recovery_flags(const cluster::Cluster& cluster) {
-  const datadir::DataDirectory& directory = cluster.directory;
-  const ClusterState state = cluster.control().state();
-  const bool needs_promotion = state == ClusterState::shut_down_in_recovery ||
-                               state == ClusterState::in_archive_recovery ||
-                               path_exists(directory.path("standby.signal")) ||
-                               path_exists(directory.path("recovery.signal"));
-  return needs_promotion ? "--promote --recover-only" : "--recover-only";
+  return datadir::is_standby(cluster.directory) ? "--promote --recover-only" : "--recover-only";
 }
 
 Result export_selection(cluster::Cluster& cluster, const Request& request,

@@ -8,9 +8,11 @@
 namespace pgpvac::row_export {
 namespace {
 
+// After the OID, be that in the header or the first column.
 bool starts_with_name(const HeapTuple& tuple) {
-  if (tuple.values().size() < sizeof(Oid) + kNameLength) return false;
-  const Bytes name = tuple.values().subspan(sizeof(Oid), kNameLength);
+  const std::size_t start = tuple.oid() ? 0 : sizeof(Oid);
+  if (tuple.values().size() < start + kNameLength) return false;
+  const Bytes name = tuple.values().subspan(start, kNameLength);
   const std::size_t length = terminated_text(name).size();
   return length > 0 && length < kNameLength && all_zero(name.subspan(length));
 }

@@ -30,7 +30,8 @@ Outcomes::Outcomes(const cluster::Cluster* cluster, Witnesses::Files files,
       witnesses_(
           std::move(files), [this](Xid xid) { return logged(xid); }, runtime) {
   if (cluster == nullptr) return;
-  log_.emplace(cluster->directory.root(), kCommitLog, kCachedLogPages);
+  log_.emplace(cluster->directory.root(), commit_log_of(cluster->directory.version()),
+               kCachedLogPages);
   unreplayed_ = Unreplayed(*cluster, runtime.requests);
 }
 

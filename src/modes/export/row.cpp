@@ -89,12 +89,16 @@ std::size_t append_piece(const Field& field, Bytes piece, bool is_last, std::str
 RowWriter::RowWriter(std::span<const Field> fields, IsWritten is_written, OutOfLine out_of_line)
     : out_of_line_(std::move(out_of_line)) {
   for (const Field& field : fields) {
+    if (field.column.is_in_header) {
+      writes_oid_ = is_written(field.column);
+      continue;
+    }
     slots_.push_back(
         {&field, field.column.layout, is_written(field.column), shortcut_for(field.column)});
     writes_any_ |= slots_.back().is_written;
   }
   // The values that have a shortcut lie in one tuple.
-  draft_.resize(kPageSize + (slots_.size() + 1) * (kShortcutRoom + 1));
+  draft_.resize(kPageSize + (fields.size() + 1) * (kShortcutRoom + 1));
 }
 
 // Each value's position depends on the one before it. So after a value that does not fit, the rest
@@ -137,7 +141,11 @@ void RowWriter::write(const HeapTuple& tuple, std::string& out, Remarks& remarks
       if (slot->is_written) to = std::copy_n("\\N\t", 3, to);
     }
   }
-  if (!writes_any_) ++to;
+  if (writes_oid_) {
+    const std::optional<Oid> oid = tuple.oid();
+    to = oid ? fmt::format_to(to, "{}", oid->value) : std::ranges::copy(kCopyNull, to).out;
+  }
+  if (writes_oid_ || !writes_any_) ++to;
   to[-1] = '\n';
   out.append(draft, to - draft);
 }

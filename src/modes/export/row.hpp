@@ -15,7 +15,7 @@ namespace pgpvac::row_export {
 
 // The columns that COPY reads when it is given no list of them. A salvage writes these.
 inline bool is_exported(const catalog::Column& column) {
-  return !column.dropped && !column.generated;
+  return !column.dropped && !column.generated && !column.is_in_header;
 }
 
 // Where out-of-line values come from, and how their text is kept from piling up.
@@ -55,6 +55,7 @@ class RowWriter {
 
   std::vector<Slot> slots_;
   bool writes_any_ = false;
+  bool writes_oid_ = false;  // after the slots
   OutOfLine out_of_line_;
   std::vector<char> draft_;  // the part of the line that shortcuts have written
   std::vector<std::byte> expanded_;

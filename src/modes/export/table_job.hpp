@@ -29,7 +29,9 @@ struct TableJob {
   std::vector<ColumnLayout> layouts() const {
     std::vector<ColumnLayout> all;
     all.reserve(fields.size());
-    for (const Field& field : fields) all.push_back(field.column.layout);
+    for (const Field& field : fields) {
+      if (!field.column.is_in_header) all.push_back(field.column.layout);
+    }
     return all;
   }
 };

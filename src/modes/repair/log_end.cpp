@@ -36,7 +36,8 @@ void fill_segment(const SlruLayout& log, std::uint64_t last, commit::Session& se
 
 void restore_log_end(const cluster::Cluster& cluster, commit::Session& session) {
   fill_segment(
-      kCommitLog, kCommitLog.page_of(cluster.transactions.next_xid().xid().value), session,
+      commit_log_of(cluster.directory.version()),
+      kCommitLog.page_of(cluster.transactions.next_xid().xid().value), session,
       [&](std::uint64_t number) { return page_from_hints(cluster.transactions.hinted(), number); });
 }
 

@@ -128,7 +128,8 @@ class ControlCheck {
   }
 
   std::string segment_of(Lsn lsn) const {
-    return "pg_wal/" + layout_.segment_name(layout_.segment_of(lsn), data_.checkpoint.timeline);
+    return directory_.in_wal(
+        layout_.segment_name(layout_.segment_of(lsn), data_.checkpoint.timeline));
   }
 
   std::string missing_checkpoint() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "datadir/configuration.hpp"
+#include "datadir/standby.hpp"
 #include "modes/startup/catalog_evidence.hpp"
 #include "modes/startup/diagnosis.hpp"
 #include "modes/startup/wal_evidence.hpp"
@@ -31,7 +32,7 @@ class Examination {
   void add(Flaw flaw) { found.flaws.push_back(std::move(flaw)); }
   bool exists(std::string_view relative) const { return path_exists(directory.path(relative)); }
   // It gets its WAL from elsewhere too, once it is started.
-  bool is_follower() const { return exists("standby.signal") || exists("recovery.signal"); }
+  bool is_follower() const { return datadir::is_follower(directory); }
 
   CatalogReader& catalogs() {
     if (!catalogs_) catalogs_.emplace(directory);

@@ -16,27 +16,29 @@ namespace {
 
 // Those of initdb, parents first. An archiver or a version control system that drops empty folders
 // takes most of them. The server makes the ones inside pg_wal itself.
-constexpr std::array kFolders = {"global",
-                                 "base",
-                                 "pg_wal",
-                                 "pg_xact",
-                                 "pg_commit_ts",
-                                 "pg_dynshmem",
-                                 "pg_logical",
-                                 "pg_logical/mappings",
-                                 "pg_logical/snapshots",
-                                 "pg_multixact",
-                                 "pg_multixact/members",
-                                 "pg_multixact/offsets",
-                                 "pg_notify",
-                                 "pg_replslot",
-                                 "pg_serial",
-                                 "pg_snapshots",
-                                 "pg_stat",
-                                 "pg_stat_tmp",
-                                 "pg_subtrans",
-                                 "pg_tblspc",
-                                 "pg_twophase"};
+std::vector<std::string_view> folders_of(const Version& version) {
+  return {"global",
+          "base",
+          version.wal_folder(),
+          version.commit_log_folder(),
+          "pg_commit_ts",
+          "pg_dynshmem",
+          "pg_logical",
+          "pg_logical/mappings",
+          "pg_logical/snapshots",
+          "pg_multixact",
+          "pg_multixact/members",
+          "pg_multixact/offsets",
+          "pg_notify",
+          "pg_replslot",
+          "pg_serial",
+          "pg_snapshots",
+          "pg_stat",
+          "pg_stat_tmp",
+          "pg_subtrans",
+          "pg_tblspc",
+          "pg_twophase"};
+}
 
 // The server writes none of these.
 bool is_only_read(std::string_view path) {
@@ -64,7 +66,7 @@ void find_denied(const datadir::DataDirectory& directory, const std::string& rel
   // Most files are relations' at the last level, and need no look of their own.
   if (levels == 0 || ::access((path + "/.").c_str(), F_OK) != 0) return;
   const bool is_tablespace = parent_path(relative) == "pg_tblspc";
-  const std::string own_folder = fmt::format("PG_{}_", directory.version().major);
+  const std::string own_folder = fmt::format("PG_{}_", directory.version().name);
   for (const std::string& name : list_directory(path)) {
     if (name == "lost+found" || (is_tablespace && !name.starts_with(own_folder))) continue;
     find_denied(directory, fmt::format("{}/{}", relative, name), levels - 1, denied);
@@ -93,12 +95,12 @@ void check_permissions(Examination& exam) {
   const std::string quoted = catalog::for_shell(root);
   struct stat status {};
   if (::stat(root.c_str(), &status) != 0) throw system_error("examine", root, errno);
-  if ((status.st_mode & (S_IWGRP | S_IRWXO)) != 0) {
+  const bool group_may_read = exam.directory.version().allows_group_access();
+  if ((status.st_mode & ((group_may_read ? S_IWGRP : S_IRWXG) | S_IRWXO)) != 0) {
     exam.add(
         {ProblemCode::permissions,
-         fmt::format(
-             "the data directory has the mode {:04o}, and the server accepts only 0700 and 0750",
-             status.st_mode & 0777),
+         fmt::format("the data directory has the mode {:04o}, and the server accepts only 0700{}",
+                     status.st_mode & 0777, group_may_read ? " and 0750" : ""),
          fmt::format("Run: chmod 0700 {}", quoted)});
   }
   if (status.st_uid == 0) {
@@ -115,7 +117,7 @@ void check_permissions(Examination& exam) {
   if (::geteuid() != status.st_uid) return;
 
   Denied denied;
-  for (const std::string_view folder : kFolders) {
+  for (const std::string_view folder : folders_of(exam.directory.version())) {
     if (folder.find('/') == std::string_view::npos)
       find_denied(exam.directory, std::string(folder), 4, denied);
   }
@@ -136,7 +138,7 @@ void check_folders(Examination& exam) {
   if (!exam.found.flaws.empty() && exam.found.flaws.back().bars == Bars::reading) return;
   std::vector<std::string> missing;
   std::vector<Change> changes;
-  for (const std::string_view folder : kFolders) {
+  for (const std::string_view folder : folders_of(exam.directory.version())) {
     const std::string path = exam.directory.path(folder);
     if (::access((path + "/.").c_str(), F_OK) == 0) continue;
     const bool holds_relations = folder == "global" || folder == "base";
@@ -167,7 +169,7 @@ void check_folders(Examination& exam) {
   if (missing.empty()) return;
   exam.add(
       {.code = ProblemCode::folder_missing,
-       .message = fmt::format("{} {} missing", list_of(missing, kFolders.size()),
+       .message = fmt::format("{} {} missing", list_of(missing, missing.size()),
                               missing.size() == 1 ? "is" : "are"),
        .advice =
            "If one of them is a volume of its own, mount it. Otherwise --repair makes them anew.",

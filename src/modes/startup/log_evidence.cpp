@@ -52,7 +52,7 @@ CommitLogEnd find_commit_log_end(const datadir::DataDirectory& directory, Scale 
                                  std::uint64_t reached) {
   const auto end_of = [&](auto is_set) -> std::uint64_t {
     const std::optional<std::uint32_t> last =
-        last_entry(directory, kCommitLog, xids, reached, is_set);
+        last_entry(directory, commit_log_of(directory.version()), xids, reached, is_set);
     return last ? xids.rank(*last) + 1 : 0;
   };
   return {end_of([](const std::byte* page, std::uint32_t xid) {

@@ -82,7 +82,7 @@ ControlData reconstruct_control(Examination& exam) {
   // The server compares these with its configuration at each start, and corrects them.
   take_configuration(exam, data);
   if (wal.settings) take_settings(*wal.settings, data);
-  if (wal.timeline == 0)
+  if (wal.timeline == 0 && exam.directory.version().initdb_sets_wal_segment_size())
     data.wal_segment_bytes = fitting_segment_size(exam, data.wal_segment_bytes);
 
   data.state = shows_clean_shutdown(exam) ? ClusterState::shut_down : ClusterState::in_production;

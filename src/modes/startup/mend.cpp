@@ -82,7 +82,7 @@ void Treatment::apply(const datadir::DataDirectory& directory, commit::Disk& dis
       (change.follows_control ? after : before).push_back(change);
   }
   // The server would make it, but a session may need it first.
-  before.push_back({Change::Kind::make_folder, "pg_wal/archive_status"});
+  before.push_back({Change::Kind::make_folder, directory.in_wal("archive_status")});
   make_changes(directory, before, disk);
 
   const NewControl* planned = new_control();

@@ -14,13 +14,13 @@ namespace {
 // good.
 std::vector<Change> changes_to_old_wal(const Examination& exam, const WalLayout& layout) {
   std::vector<Change> changes;
-  for (const std::string& name : list_directory(exam.directory.path("pg_wal/summaries")))
-    changes.push_back({Change::Kind::remove_file, "pg_wal/summaries/" + name});
+  for (const std::string& name : list_directory(exam.directory.wal_path("summaries")))
+    changes.push_back({Change::Kind::remove_file, exam.directory.in_wal("summaries/" + name)});
   const bool summarises =
       parse_boolean(exam.configuration.text("summarize_wal").value_or("off")).value_or(false);
-  for (const std::string& name : list_directory(exam.directory.path("pg_wal"))) {
+  for (const std::string& name : list_directory(exam.directory.wal_path())) {
     if (!layout.segment_named(name)) continue;
-    const std::string path = "pg_wal/" + name;
+    const std::string path = exam.directory.in_wal(name);
     const std::uint64_t size = file_size(exam.directory.path(path)).value_or(0);
     if (summarises || size > layout.segment_bytes()) {
       changes.push_back({Change::Kind::remove_file, path});
@@ -49,6 +49,7 @@ std::vector<Change> plan_new_wal(Examination& exam, Lsn passed, ControlData& dat
     checkpoint.wal_level = static_cast<std::int32_t>(data.wal_level);
   data.state = ClusterState::shut_down;
   data.checkpoint_lsn = checkpoint.redo;
+  data.prior_checkpoint_lsn = {};
   data.min_recovery_point = data.backup_start = data.backup_end = {};
   data.min_recovery_timeline = 0;
   data.backup_end_required = false;

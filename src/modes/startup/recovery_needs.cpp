@@ -10,7 +10,7 @@ namespace pgpvac::startup {
 namespace {
 
 // Whether a vacuum since the checkpoint has moved on, and so may have removed the segment.
-bool is_truncated(const SlruLayout& log, std::uint32_t next, std::uint32_t oldest) {
+bool is_truncated(const SlruGeometry& log, std::uint32_t next, std::uint32_t oldest) {
   return oldest != 0 && log.segment_of(oldest) != log.segment_of(next) &&
          static_cast<std::int32_t>(oldest - next) > 0;
 }
@@ -44,7 +44,7 @@ void check_logs_for_recovery(Examination& exam, const Checkpoint& checkpoint) {
   const mvcc::Horizons oldest = exam.catalogs().oldest().value_or(OldestHorizons{}).horizons;
   const std::uint32_t xid = checkpoint.next_xid.xid().value;
   if (!is_truncated(kCommitLog, xid, oldest.xid.value))
-    require_page(exam, ProblemCode::commit_log_end, kCommitLog, xid);
+    require_page(exam, ProblemCode::commit_log_end, commit_log_of(exam.directory.version()), xid);
   const MultiXactLayout layout(exam.directory.version());
   if (is_truncated(layout.offsets(), checkpoint.next_multi.value, oldest.multi.value)) return;
   require_page(exam, ProblemCode::log_page_missing, layout.offsets(), checkpoint.next_multi.value);

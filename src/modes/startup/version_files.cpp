@@ -7,7 +7,7 @@
 namespace pgpvac::startup {
 
 void check_version_files(Examination& exam) {
-  const int major = exam.directory.version().major;
+  const std::string_view major = exam.directory.version().name;
   std::vector<std::string> paths{"PG_VERSION"};
   for (const DatabaseFolder& folder : exam.catalogs().database_folders())
     paths.push_back(folder.path + "/PG_VERSION");
@@ -22,11 +22,11 @@ void check_version_files(Examination& exam) {
                 .cure = Cure::lossless,
                 .bars = Bars::writing,
                 .changes = {replacement(path, text_bytes(fmt::format("{}\n", major)))}});
-    } else if (datadir::major_in(*text) != major) {
+    } else if (major_name_in(*text) != major) {
       exam.add(
           {ProblemCode::state_file,
            fmt::format("{} says {}, but the cluster is of PostgreSQL {}", path,
-                       datadir::major_in(*text), major),
+                       major_name_in(*text), major),
            "That folder may come from another cluster. Restore it from a backup of this one."});
     }
   }

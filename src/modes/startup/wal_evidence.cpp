@@ -30,6 +30,17 @@ std::optional<LoggedCheckpoint> checkpoint_in(Bytes record, Lsn lsn, const Versi
   return LoggedCheckpoint{lsn, *contents, type == record_type::kShutdownCheckpoint};
 }
 
+LoggedSettings read_logged_settings(ByteReader data, const Version& version) {
+  return {.max_connections = data.read<std::int32_t>(),
+          .max_worker_processes = data.read<std::int32_t>(),
+          .max_wal_senders = version.control_has_max_wal_senders() ? data.read<std::int32_t>() : 0,
+          .max_prepared_transactions = data.read<std::int32_t>(),
+          .max_locks_per_transaction = data.read<std::int32_t>(),
+          .wal_level = data.read<WalLevel>(),
+          .wal_log_hints = data.read<std::uint8_t>(),
+          .track_commit_timestamp = data.read<std::uint8_t>()};
+}
+
 // Looking at the clock for each record would take longer than reading it.
 class Poller {
  public:
@@ -59,7 +70,7 @@ class WalSearch {
         std::erase_if(found_.images,
                       [&](const auto& image) { return image.second >= checkpoint->contents.redo; });
       } else if (type == record_type::kParameterChange) {
-        found_.settings = data.read<LoggedSettings>();
+        found_.settings = read_logged_settings(data, version_);
       } else if (type == record_type::kRelationMapUpdate) {
         RelationMapUpdate update = parse_relation_map_update(data.rest());
         found_.mappers[update.database] = std::move(update.file);
@@ -135,7 +146,7 @@ WalRemains search_wal(const datadir::DataDirectory& directory,
   WalRemains found;
   const WalLayout layout(directory.version(), directory.control());
   std::set<std::uint64_t> numbers;
-  for (const std::string& name : list_directory(directory.path("pg_wal"))) {
+  for (const std::string& name : list_directory(directory.wal_path())) {
     const std::optional<std::uint64_t> number = layout.segment_named(name);
     if (!number) continue;
     numbers.insert(*number);

@@ -30,7 +30,8 @@ std::uint64_t spare_bytes(const TableJob& job, const TableTally& tally, double r
 }  // namespace
 
 std::optional<std::string> note_on_free_space(const Plan& plan, const Tallies& tallies,
-                                              const NewStatistics& statistics) {
+                                              const NewStatistics& statistics,
+                                              const Version& version) {
   std::uint64_t total = 0;
   std::uint64_t most = 0;
   const TableJob* largest = nullptr;
@@ -47,11 +48,11 @@ std::optional<std::string> note_on_free_space(const Plan& plan, const Tallies& t
   }
   if (total < kLeastBytes) return std::nullopt;
   return fmt::format(
-      "About {} is free inside {}{}. New rows will use it. --full gives it back to the file "
-      "system, "
-      "and a dry run says how much with the indexes.",
-      human_bytes(total), most < total ? "the tables, most of it in " : "",
-      largest->relation->qualified_name());
+      "About {} is free inside {}{}. New rows will use it. {}", human_bytes(total),
+      most < total ? "the tables, most of it in " : "", largest->relation->qualified_name(),
+      version.can_be_rewritten()
+          ? "--full gives it back to the file system, and a dry run says how much with the indexes."
+          : "The server's VACUUM FULL gives it back to the file system.");
 }
 
 }  // namespace pgpvac::vacuum

@@ -11,6 +11,7 @@ namespace pgpvac::vacuum {
 
 // Nothing if a rewrite would gain little.
 std::optional<std::string> note_on_free_space(const Plan& plan, const Tallies& tallies,
-                                              const NewStatistics& statistics);
+                                              const NewStatistics& statistics,
+                                              const Version& version);
 
 }  // namespace pgpvac::vacuum

@@ -74,7 +74,9 @@ Result vacuum(const cluster::Cluster& cluster, const Plan& plan, workers::Runtim
       .seconds_delayed = scheduler.seconds_delayed(),
       .rows = count_rows(plan, tallies)};
   result.blockers = find_blockers(cluster, result.holding_horizons);
-  if (auto note = dry_run ? std::nullopt : note_on_free_space(plan, tallies, statistics))
+  if (auto note = dry_run
+                      ? std::nullopt
+                      : note_on_free_space(plan, tallies, statistics, cluster.directory.version()))
     result.notes.push_back(std::move(*note));
   result.stopped = std::ranges::any_of(
       plan.tables, [&](const TableJob& job) { return !job.skipped && !tallies.of(job).is_done(); });

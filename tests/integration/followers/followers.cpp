@@ -81,7 +81,7 @@ void restore(Cluster& backup, const std::string& archive, const Settings& target
                     {"restore_command", fmt::format("cp {}/%f %p", archive)},
                     {"recovery_target_action", "promote"}});
   backup.configure(target);
-  write_file(backup.path("recovery.signal"), "");
+  backup.signal_recovery();
   backup.start();
   wait_for(backup, "not pg_is_in_recovery()");
 }

@@ -89,12 +89,12 @@ TEST_CASE("standbys, archive recovery and incremental backups all stop at a run 
   }
 
   finish_archiving(primary);
-  remove_path(backup.path("standby.signal"));
+  remove_path(backup.standby_file());
   Cluster early = backup.clone();
   restore(early, archive, {{"recovery_target_lsn", last_checkpoint}});
   CHECK(index_hits(early.connect(), "select * from t where b >= 0") == kRowsKept + kRowsRemoved);
   backup.configure({{"restore_command", "cp " + archive + "/%f %p"}, {"hot_standby", "off"}});
-  write_file(backup.path("recovery.signal"), "");
+  backup.signal_recovery();
   CHECK(
       mentions(log_of_failed_replay(backup, primary), expected_complaint(has_logical_slot, false)));
 

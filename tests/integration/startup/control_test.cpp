@@ -226,8 +226,8 @@ TEST_CASE("WAL of a timeline that was left is not taken for the current one's") 
     if (name.size() == 24)
       write_file(cluster.path("pg_wal/" + name), content_of(primary.path("pg_wal/" + name)));
   }
-  remove_path(cluster.path("standby.signal"));
-  write_file(cluster.path("recovery.signal"), "");
+  remove_path(cluster.standby_file());
+  cluster.signal_recovery();
   cluster.configure({{"restore_command", "false"},
                      {"recovery_target_name", "goal"},
                      {"recovery_target_action", "promote"}});
@@ -295,7 +295,7 @@ TEST_CASE("a base backup without its WAL is found out, and a standby's pg_contro
   standby.tool({"--check"});
 
   const Cluster backup = standby.clone();
-  remove_path(backup.path("standby.signal"));
+  remove_path(backup.standby_file());
   backup.tool({"--check"});
   remove_wal(backup);
   CHECK(!servers_complaint(backup).empty());
@@ -325,7 +325,7 @@ TEST_CASE("a repair that fails halfway leaves a backup its label, and a rerun pa
   Cluster backup = primary.standby();
   const std::string before = rows_of_t(primary);
   primary.stop();
-  remove_path(backup.path("standby.signal"));
+  remove_path(backup.standby_file());
   const std::string emptied =
       backup.path("pg_wal/" + backup.control("Latest checkpoint's REDO WAL file"));
   remove_wal(backup);

@@ -53,7 +53,7 @@ TEST_CASE("ltree's types come back", "[short]") {
 TEST_CASE("pgvector's types come back", "[short]") {
   Cluster cluster;
   cluster.start();
-  if (!has_extension(cluster, "vector")) SKIP("this server has no pgvector");
+  if (!has_extension("vector")) SKIP("this server has no pgvector");
   cluster.sql("create extension vector");
   const std::vector<Samples> samples = {
       {"vector", "'[0]', '[-0,0.1,3.4028235e38,1e-45]', array_fill(0.3, array[16000])::vector"},
@@ -68,7 +68,7 @@ TEST_CASE("pgvector's types come back", "[short]") {
 TEST_CASE("PostGIS's types come back", "[short]") {
   Cluster cluster;
   cluster.start();
-  if (!has_extension(cluster, "postgis")) SKIP("this server has no PostGIS");
+  if (!has_extension("postgis")) SKIP("this server has no PostGIS");
   cluster.sql("create extension postgis");
   const std::vector<Samples> geometries = {
       {"geometry",

@@ -124,9 +124,4 @@ void check_garbled_values(Cluster& cluster, const std::vector<Samples>& all) {
   CHECK(refused > 0);
 }
 
-bool has_extension(Cluster& cluster, const std::string& name) {
-  return cluster.number("select count(*) from pg_available_extensions where name = " +
-                        sql_literal(name)) > 0;
-}
-
 }  // namespace pgpvac::test

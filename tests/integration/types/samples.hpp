@@ -21,6 +21,4 @@ void check_round_trip(Cluster& cluster, const std::vector<Samples>& all);
 // server must accept. The cluster is running.
 void check_garbled_values(Cluster& cluster, const std::vector<Samples>& all);
 
-bool has_extension(Cluster& cluster, const std::string& name);
-
 }  // namespace pgpvac::test

@@ -188,7 +188,7 @@ TEST_CASE("the script makes a table as --columns gives it") {
 
 TEST_CASE("rows that were added to PostGIS's own table are kept", "[short]") {
   Cluster old;
-  if (!has_extension(old, "postgis")) SKIP("this server has no PostGIS");
+  if (!has_extension("postgis")) SKIP("this server has no PostGIS");
   old.sql(R"sql(
     create extension postgis;
     insert into spatial_ref_sys select 990000, 'own', 1, srtext, proj4text from spatial_ref_sys where srid = 4326;

@@ -1,6 +1,6 @@
 // Random work, then the tool here and the server on a twin, round after round. Every third
-// round ends with --full beside VACUUM FULL, and the others with a plain vacuum.
-// PGPVAC_WORKLOAD_ROUNDS makes it longer, and PGPVAC_WORKLOAD_SEED makes it different.
+// round ends with --full beside VACUUM FULL, where the major has that, and the others with a plain
+// vacuum. PGPVAC_WORKLOAD_ROUNDS makes it longer, and PGPVAC_WORKLOAD_SEED makes it different.
 #include <fmt/core.h>
 
 #include <array>
@@ -16,14 +16,14 @@ constexpr const char* kSchema = R"(
     create table t(id int primary key default nextval('ids'), version int, kind int, tags int[],
                    place point, name text, body text) with (fillfactor = 80);
     alter table t alter body set storage external;
-    create index on t(kind); create index on t(name) include (kind) where kind < 10;
+    create index on t(kind); create index on t(name{}) where kind < 10;
     create index on t using hash(kind); create index on t using brin(id);
     create index on t using gin(tags) with (gin_pending_list_limit = 64);
     create index on t using gist(place); create index on t using spgist(name))";
 
 const Words kProbes{
     "select from t where tags @> '{3}'",        "select from t where tags && '{17, 150, 299}'",
-    "select from t where name ^@ 'a'",          "select from t where place <@ box '(0,0),(150,99)'",
+    "select from t where name ~<~ 'b'",         "select from t where place <@ box '(0,0),(150,99)'",
     "select from t where kind = any('{1,15}')",
 };
 
@@ -58,7 +58,7 @@ class RandomWork {
       options += option;
     };
     sometimes({"--freeze"}, ", freeze");
-    sometimes({"--no-truncate"}, ", truncate off");
+    if (server_major() >= 12) sometimes({"--no-truncate"}, ", truncate off");
     sometimes({"--disable-page-skipping"}, ", disable_page_skipping");
     sometimes({"--memory", "64kB"}, "");
     sometimes({"--no-wal"}, "");
@@ -190,11 +190,13 @@ TEST_CASE("random work over every index kind ends as on the server", "[workload]
   const unsigned seed = number_from_environment("PGPVAC_WORKLOAD_SEED", server_major());
   const unsigned rounds = number_from_environment("PGPVAC_WORKLOAD_ROUNDS", 7);
   RandomWork workload(seed);
-  Cluster cluster = cluster_with(kSchema, {.checksums = seed % 3 != 1});
+  Cluster cluster =
+      cluster_with(fmt::format(kSchema, server_major() >= 11 ? ") include (kind" : ", kind"),
+                   {.checksums = seed % 3 != 1});
   for (unsigned round = 1; round <= rounds; ++round) {
     workload.run_round(cluster);
     CAPTURE(seed, round);
-    if (round % 3 == 0) {
+    if (round % 3 == 0 && server_major() >= 12) {
       const Words flags = workload.rewrite();
       CAPTURE(flags);
       rewrites_like_twin(cluster, flags);

@@ -74,7 +74,7 @@ class History {
       segment[place / 4] |= static_cast<std::byte>(bits << place % 4 * 2);
     }
     for (const auto& [number, segment] : segments) {
-      folder.write(kCommitLog.segment_path(number), segment);
+      folder.write(commit_log_of(supported_versions().back()).segment_path(number), segment);
     }
   }
 

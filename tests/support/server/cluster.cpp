@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "base/text.hpp"
+#include "support/server/dialect.hpp"
 #include "support/server/require.hpp"
 #include "support/server/templates.hpp"
 
@@ -27,9 +28,17 @@ Cluster after_initdb(const ClusterOptions& options) {
 
   return Cluster::from_template(fmt::format("initdb {}", fmt::join(flags, "\n")), [&] {
     Cluster cluster = Cluster::blank();
-    output_of(Words{server_program("initdb"), "--no-sync", "--auth=trust", "--username=postgres",
+    output_of(Words{server_program("initdb"), "-N", "--auth=trust", "--username=postgres",
                     "--encoding=UTF8", "--pgdata", cluster.data()} +
               flags);
+    // These became the defaults in 10.
+    if (server_major() < 10) {
+      cluster.configure({{"wal_level", "replica"},
+                         {"max_wal_senders", "10"},
+                         {"max_replication_slots", "10"},
+                         {"hot_standby", "on"}});
+      append_to_file(cluster.path("pg_hba.conf"), "local replication all trust\n");
+    }
     return cluster;
   });
 }
@@ -40,6 +49,15 @@ bool accepts_connections(const std::string& pid_file, int pid) {
   const std::string content = file ? content_of(*file) : "";
   return content.starts_with(std::to_string(pid) + "\n") &&
          (content.ends_with("\nready   \n") || content.ends_with("\nstandby \n"));
+}
+
+// Before 10, only the log tells. A standby that takes no connections is as ready as it gets once it
+// has begun to recover.
+bool says_it_is_ready(const std::string& log, const Cluster& cluster) {
+  return log.find("database system is ready to accept") != std::string::npos ||
+         (log.find("entering standby mode") != std::string::npos &&
+          content_of(cluster.path("postgresql.conf")).find("hot_standby = 'off'") !=
+              std::string::npos);
 }
 
 }  // namespace
@@ -55,7 +73,7 @@ const std::string& server_bindir() {
 }
 
 std::string server_program(const std::string& name) {
-  return server_bindir() + "/" + name;
+  return server_bindir() + "/" + program_in_dialect(name);
 }
 
 int server_major() {
@@ -64,6 +82,10 @@ int server_major() {
     return std::stoi(version.substr(version.find(')') + 1));
   }();
   return kMajor;
+}
+
+std::string server_major_name() {
+  return server_major() == 9 ? "9.6" : std::to_string(server_major());
 }
 
 const std::string& tool_path() {
@@ -135,9 +157,14 @@ Cluster Cluster::clone() const {
 Cluster Cluster::standby() const {
   Cluster copy = blank();
   output_of(Words{server_program("pg_basebackup"), "--pgdata", copy.data(), "--write-recovery-conf",
-                  "--no-sync", "--checkpoint=fast"} +
+                  server_major() >= 10 ? "--no-sync" : "--xlog-method=stream",
+                  "--checkpoint=fast"} +
             address());
   return copy;
+}
+
+std::string Cluster::path(const std::string& relative) const {
+  return data() + "/" + path_in_dialect(relative);
 }
 
 std::string Cluster::folder(const std::string& name) const {
@@ -146,11 +173,22 @@ std::string Cluster::folder(const std::string& name) const {
 }
 
 void Cluster::configure(const Settings& settings) const {
-  std::string lines;
   for (const auto& [name, value] : settings) {
-    lines.append(name).append(" = '").append(value).append("'\n");
+    if (const auto line = setting_in_dialect(name, value))
+      append_to_file(path(line->file), fmt::format("{} = '{}'\n", line->name, line->value));
   }
-  append_to_file(path("postgresql.conf"), lines);
+}
+
+void Cluster::signal_standby() const {
+  append_to_file(standby_file(), server_major() >= 12 ? "" : "standby_mode = on\n");
+}
+
+std::string Cluster::standby_file() const {
+  return path(server_major() >= 12 ? "standby.signal" : "recovery.conf");
+}
+
+void Cluster::signal_recovery() const {
+  append_to_file(path(server_major() >= 12 ? "recovery.signal" : "recovery.conf"), "");
 }
 
 std::string Cluster::control(const std::string& field) const {
@@ -168,7 +206,9 @@ void Cluster::start() {
       Command{{server_program("postgres"), "-D", data(), "-p", std::to_string(port_)}});
   wait_until(
       [&] {
-        return !server_->running() || accepts_connections(path("postmaster.pid"), server_->pid());
+        return !server_->running() ||
+               (server_major() >= 10 ? accepts_connections(path("postmaster.pid"), server_->pid())
+                                     : says_it_is_ready(server_->err(), *this));
       },
       "the server starts");
   if (server_->running()) return;

@@ -16,7 +16,8 @@ namespace pgpvac::test {
 
 const std::string& server_bindir();
 std::string server_program(const std::string& name);
-int server_major();
+int server_major();  // 9 for 9.6
+std::string server_major_name();
 
 // A copy, which the clusters' owner can run, of $PGPVAC_TEST_TOOL or else of the tool just built.
 const std::string& tool_path();
@@ -52,10 +53,15 @@ class Cluster {
   Cluster standby() const;
 
   std::string data() const { return *home_ / "data"; }
-  std::string path(const std::string& relative) const { return data() + "/" + relative; }
+  std::string path(const std::string& relative) const;
   // Makes an empty folder beside the data directory.
   std::string folder(const std::string& name) const;
   void configure(const Settings& settings) const;
+  // Makes the next start that of a standby, or that of a restore from an archive.
+  void signal_standby() const;
+  void signal_recovery() const;
+  // The path of standby.signal, or before 12 of recovery.conf.
+  std::string standby_file() const;
   // A value of pg_controldata, by the words before its colon.
   std::string control(const std::string& field) const;
   Fingerprint fingerprint() const { return fingerprint_of(data()); }

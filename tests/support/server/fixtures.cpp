@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "base/text.hpp"
+#include "format/control_file.hpp"
 #include "support/server/oracle.hpp"
 
 namespace pgpvac::test {
@@ -53,6 +55,11 @@ Words wal_compressions(Cluster cluster) {
 }
 
 std::string spend_xids(int count) {
+  if (server_major() < 11) {
+    std::string statements;
+    for (int i = 0; i < count; ++i) statements += "select txid_current();";
+    return statements;
+  }
   return fmt::format(
       "do $$ begin for i in 1..{} loop perform txid_current(); commit; end loop; end $$;", count);
 }
@@ -86,8 +93,24 @@ std::uint32_t oldest_xid(const Cluster& cluster) {
 }
 
 void jump_to_xid(const Cluster& cluster, std::uint32_t xid) {
-  output_of({server_program("pg_resetwal"), "-x", std::to_string(xid), "-u",
-             std::to_string(oldest_xid(cluster)), cluster.data()});
+  const std::uint32_t oldest = oldest_xid(cluster);
+  const Words command{server_program("pg_resetwal"), "-x", std::to_string(xid)};
+  if (server_major() >= 13) {
+    output_of(command + Words{"-u", std::to_string(oldest), cluster.data()});
+  } else {
+    // These releases have no -u, and make the oldest XID up. It is put back in pg_control, and the
+    // next pg_resetwal carries it into the WAL.
+    const Oid database{static_cast<std::uint32_t>(
+        std::stoul(cluster.control("Latest checkpoint's oldestXID's DB")))};
+    output_of(command + Words{cluster.data()});
+    const Version& version = *find_version(server_major());
+    const std::string path = cluster.path(ControlFile::kPath);
+    ControlData data = ControlFile(text_bytes(content_of(path)), version, path).data();
+    data.checkpoint.oldest_xid = Xid{oldest};
+    data.checkpoint.oldest_xid_database = database;
+    write_file(path, std::string(as_text(ControlFile(data, version).bytes())));
+    output_of({server_program("pg_resetwal"), cluster.data()});
+  }
   extend_log(cluster, "pg_xact", xid, 32768);
 }
 

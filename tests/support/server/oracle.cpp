@@ -37,9 +37,10 @@ std::string btree_entry_digest(const std::string& index) {
           select block, 1 + (btpo_next::text <> '0')::int as first_entry
           from {0}, bt_page_stats({1}, block) where type = 'l')
       select count(*), sum(hashtext(tid::text))
-      from leaves, bt_page_items({1}, block), unnest(coalesce(tids, array[ctid])) tid
+      from leaves, bt_page_items({1}, block), unnest({2}) tid
       where itemoffset >= first_entry)",
-                     blocks_of(index, 1), index);
+                     blocks_of(index, 1), index,
+                     server_major() >= 13 ? "coalesce(tids, array[ctid])" : "array[ctid]");
 }
 
 struct Sides {
@@ -87,13 +88,39 @@ std::int64_t bitmap_hits(const Json& plan, int& scans) {
   return hits;
 }
 
-}  // namespace
-
-void install_inspectors(const Session& session) {
-  for (const char* name : {"pageinspect", "amcheck", "pg_visibility", "pg_freespacemap"}) {
-    session.sql(fmt::format("create extension if not exists {}", name));
+// The scans go along the leaves in both directions, and down from the root for some keys. Those
+// that need only the key also rely on the visibility map.
+void require_btrees_to_find_all_rows(const Session& session) {
+  const Words indexes = session.lines(fmt::format(R"(
+      select indrelid::regclass || '|' || pg_get_indexdef(indexrelid, 1, false) from pg_index
+      where indexrelid in ({}) and indpred is null and indoption[0] = 0
+        and (select opcdefault from pg_opclass where oid = indclass[0])
+        and indrelid not in (select relation from pg_locks where pid is null and relation > 0
+                             and mode = 'AccessExclusiveLock'))",
+                                                  kBtrees));
+  std::string query = "select 0";
+  for (const std::string& index : indexes) {
+    const std::string table = index.substr(0, index.find('|'));
+    const std::string key = index.substr(table.size() + 1);
+    query += fmt::format(R"(,
+        (select sum(hashtext(ctid::text)) from (select ctid from only {0} order by {1}) x),
+        (select count(*) from (select {1} from only {0} order by {1} desc) x),
+        (select sum((select count(*) from only {0} where {1} = key_))
+         from (select distinct {1} key_ from (select * from only {0} order by ctid limit 3) x) y))",
+                         table, key);
   }
+  const auto without = [&](const char* first, const char* second) {
+    session.sql(fmt::format("begin; set local {} = off; set local {} = off", first, second));
+    std::string sums = session.sql(query);
+    session.sql("commit");
+    return sums;
+  };
+  require(
+      without("enable_seqscan", "enable_sort") == without("enable_indexscan", "enable_bitmapscan"),
+      "a btree and its table have different rows");
 }
+
+}  // namespace
 
 std::string rows(Cluster& cluster, const std::string& database) {
   const Running server(cluster);
@@ -128,11 +155,14 @@ void sound(Cluster& cluster, const std::string& database) {
   const Running server(cluster);
   const Session session = cluster.connect(database);
   install_inspectors(session);
+  if (!has_extension("amcheck")) return require_btrees_to_find_all_rows(session);
   // A prepared transaction's locks would keep the stronger check waiting.
-  const char* btree_check = session.number("select count(*) from pg_prepared_xacts") > 0
-                                ? "bt_index_check(i, true)"
-                                : "bt_index_parent_check(i, true, true)";
-  session.sql(fmt::format("select {} from ({}) x(i)", btree_check, kBtrees));
+  const bool may_lock = session.number("select count(*) from pg_prepared_xacts") == 0;
+  session.sql(fmt::format("select {}(i{}{}) from ({}) x(i)",
+                          may_lock ? "bt_index_parent_check" : "bt_index_check",
+                          server_major() >= 11 ? ", true" : "",              // heapallindexed
+                          server_major() >= 12 && may_lock ? ", true" : "",  // rootdescend
+                          kBtrees));
 
   Words checkers{"pg_check_visible", "pg_check_frozen"};
   if (server_major() >= 14) checkers.emplace_back("verify_heapam");
@@ -163,9 +193,8 @@ void stopped_cleanly(const Cluster& cluster) {
   const std::string state = cluster.control("Database cluster state");
   require(state == "shut down", "the cluster is left in the state: " + state);
   require(!path_exists(cluster.path("postmaster.pid")), "postmaster.pid is left behind");
-  if (cluster.control("Data page checksum version") != "0") {
-    output_of({server_program("pg_checksums"), "--check", cluster.data()});
-  }
+  if (server_major() >= 11 && cluster.control("Data page checksum version") != "0")
+    output_of({server_program("pg_checksums"), cluster.data()});
 }
 
 void intact(Cluster& cluster, const std::string& rows_before, const std::string& database) {

@@ -5,11 +5,9 @@
 #include <string>
 
 #include "support/server/cluster.hpp"
+#include "support/server/inspectors.hpp"
 
 namespace pgpvac::test {
-
-// Creates pageinspect, amcheck, pg_visibility and pg_freespacemap where they are missing.
-void install_inspectors(const Session& session);
 
 // A line per user table, with a digest of its visible rows and their addresses. Reading may prune
 // pages; rows_of_copy reads a clone, and so leaves the work to the tool.
@@ -19,9 +17,11 @@ std::string rows_of_copy(const Cluster& cluster, const std::string& database = "
 // How many TIDs indexes hand out for a query, before the heap is asked.
 std::int64_t index_hits(const Session& session, const std::string& query);
 
-// amcheck, verify_heapam and pg_visibility find nothing, in the catalogs either.
+// amcheck, verify_heapam and pg_visibility find nothing, in the catalogs either. Without them,
+// each btree must find every row of its table, and lead to no other.
 void sound(Cluster& cluster, const std::string& database = "postgres");
-// The state is "shut down", no lock file is left, and pg_checksums finds nothing.
+// The state is "shut down", no lock file is left, and pg_checksums, where the major has it,
+// finds nothing.
 void stopped_cleanly(const Cluster& cluster);
 // The relation files of a running server that no catalog names, a line each.
 std::string stray_files(Cluster& cluster);

@@ -219,7 +219,7 @@ TEST_CASE("modes and the data directory") {
   CHECK(parse({"/abs/path/"}).options.data_directory == "/abs/path/");
   CHECK(complaint({}, nullptr).starts_with("no data directory"));
   CHECK(complaint({}, "").starts_with("no data directory"));
-  CHECK(parse({"-V"}, nullptr).answer.ends_with("(for PostgreSQL 13 to 18)\n"));
+  CHECK(parse({"-V"}, nullptr).answer.ends_with("(for PostgreSQL 9.6 to 18)\n"));
 }
 
 TEST_CASE("wrong usage names the fault") {

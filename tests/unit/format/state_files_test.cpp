@@ -25,7 +25,9 @@ TEST_CASE("the commit log has two bits for each transaction, from the low end") 
 
 TEST_CASE("an SLRU's segments are named in hexadecimal, and wrap with its counter") {
   using Segments = std::vector<std::uint64_t>;
-  CHECK(kCommitLog.path_of_page(kCommitLog.page_of(UINT32_MAX)) == "pg_xact/0FFF");
+  const std::uint64_t last = kCommitLog.page_of(UINT32_MAX);
+  CHECK(commit_log_of(*find_version(10)).path_of_page(last) == "pg_xact/0FFF");
+  CHECK(commit_log_of(*find_version("9.6")).path_of_page(last) == "pg_clog/0FFF");
   CHECK(SlruLayout::byte_offset_of_page(33) == kPageSize);
   CHECK(kCommitLog.segments_between(5, 1 << 19).empty());
   CHECK(kCommitLog.segments_between(UINT32_MAX, 2 << 20) == Segments{0xFFF, 0, 1});

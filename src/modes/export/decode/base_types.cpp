@@ -151,6 +151,9 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
     {"timestamp", plain<append_timestamp>},
     {"timestamptz", plain<append_timestamptz>},
     {"interval", interval_decoder},
+    {"abstime", plain<append_abstime>},
+    {"reltime", plain<append_reltime>},
+    {"tinterval", plain<append_tinterval>},
 
     {"json", with_strings<append_checked_json>},
     {"jsonb", with_strings<append_jsonb>},

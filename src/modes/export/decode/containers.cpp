@@ -72,15 +72,14 @@ struct ArrayDecoder {
 ValueCursor composite_values(Bytes bytes) {
   ByteReader reader = value_reader(bytes);
   reader.skip(tuple_field::kInfomask2 - kVarlenaHeaderSize);
-  const std::size_t count = reader.read<std::uint16_t>() & infomask2::kColumnCount;
-  const bool has_nulls = (reader.read<std::uint16_t>() & infomask::kHasNulls) != 0;
+  const TupleHeader header{.mask2 = reader.read<std::uint16_t>(),
+                           .mask = reader.read<std::uint16_t>()};
   const std::size_t header_length = reader.read<std::uint8_t>();
-  const Bytes null_bitmap = reader.take(has_nulls ? divide_up(count, 8) : 0);
-  if (header_length != align_up(tuple_field::kNullBitmap + null_bitmap.size(), kMaxAlign)) {
-    refuse_value("the composite value is malformed");
-  }
+  const Bytes null_bitmap = reader.take(header.null_bitmap_size());
+  if (!header.may_have_length(header_length)) refuse_value("the composite value is malformed");
   reader.skip(header_length - kVarlenaHeaderSize - reader.position());
-  return {null_bitmap, reader.rest(), count};
+  return {null_bitmap, reader.rest(),
+          static_cast<std::size_t>(header.mask2 & infomask2::kColumnCount)};
 }
 
 struct CompositeDecoder {

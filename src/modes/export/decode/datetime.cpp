@@ -31,6 +31,10 @@ constexpr std::int64_t kZoneLimit = 16 * kHour;  // TZDISP_LIMIT
 constexpr std::size_t kZoneAt = 8;
 constexpr std::size_t kTimeTzSize = 12;
 
+// An abstime counts seconds from 1970, and a reltime is a number of seconds. nabstime.h
+constexpr std::int32_t kInvalidSeconds = 0x7FFFFFFE;  // INVALID_ABSTIME, INVALID_RELTIME
+constexpr std::int32_t kNoEnd = 0x7FFFFFFC;           // NOEND_ABSTIME
+
 struct Interval {
   std::int64_t time;
   std::int32_t days;
@@ -189,6 +193,33 @@ void append_interval(Bytes bytes, std::string& out, const Version& version) {
     require_within(std::abs(time / kHour), 0, std::numeric_limits<std::int32_t>::max());
   }
   append_finite_interval(interval, out);
+}
+
+void append_abstime(Bytes bytes, std::string& out) {
+  constexpr std::int64_t kUnixEpochJulian = 2'440'588;  // UNIX_EPOCH_JDATE
+  const auto seconds = load_exactly<std::int32_t>(bytes);
+  if (seconds == kInvalidSeconds || seconds == kNoEnd || is_least(seconds)) {
+    out += seconds == kInvalidSeconds ? "invalid" : seconds == kNoEnd ? "infinity" : "-infinity";
+    return;
+  }
+  require_within(seconds, std::numeric_limits<std::int32_t>::min(), kNoEnd);
+  append_timestamptz(bytes_of(seconds * kSecond - (kEpochJulian - kUnixEpochJulian) * kDay), out);
+}
+
+void append_reltime(Bytes bytes, std::string& out) {
+  const auto seconds = load_exactly<std::int32_t>(bytes);
+  if (seconds != kInvalidSeconds) append_integer(out, seconds);
+  out += seconds != kInvalidSeconds ? " seconds" : "invalid";
+}
+
+// TimeIntervalData: a status, which follows from the rest, and two abstimes.
+void append_tinterval(Bytes bytes, std::string& out) {
+  const auto [status, start, end] = load_exactly<std::array<std::int32_t, 3>>(bytes);
+  out += "[\"";
+  append_abstime(bytes_of(start), out);
+  out += "\" \"";
+  append_abstime(bytes_of(end), out);
+  out += "\"]";
 }
 
 }  // namespace pgpvac::row_export

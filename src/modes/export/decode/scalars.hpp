@@ -42,6 +42,10 @@ void append_timetz(Bytes bytes, std::string& out);
 void append_timestamp(Bytes bytes, std::string& out);
 void append_timestamptz(Bytes bytes, std::string& out);
 void append_interval(Bytes bytes, std::string& out, const Version& version);
+// These three types went with PostgreSQL 12.
+void append_abstime(Bytes bytes, std::string& out);
+void append_reltime(Bytes bytes, std::string& out);
+void append_tinterval(Bytes bytes, std::string& out);
 
 // json.cpp, jsonb.cpp and jsonpath.cpp
 void append_checked_json(Bytes bytes, std::string& out);

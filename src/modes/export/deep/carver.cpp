@@ -120,10 +120,12 @@ class Carver {
     const TupleHeader header = TupleHeader::read(rest.data());
     const std::size_t columns = header.mask2 & infomask2::kColumnCount;
     const std::size_t header_length = load<std::uint8_t>(&rest[tuple_field::kHeaderLength]);
-    const Bytes bitmap = rest.subspan(tuple_field::kNullBitmap,
-                                      header.has(infomask::kHasNulls) ? divide_up(columns, 8) : 0);
+    const Bytes bitmap = rest.subspan(tuple_field::kNullBitmap, header.null_bitmap_size());
     const Bytes values = rest.subspan(header_length);
-    if (!all_zero({bitmap.data() + bitmap.size(), values.data()})) return 0;
+    const std::size_t oid_size = header.has(infomask::kHasOid) ? sizeof(Oid) : 0;
+    if (header_length != header.due_length() ||
+        !all_zero({bitmap.data() + bitmap.size(), values.data() - oid_size}))
+      return 0;
 
     ValueCursor cursor(bitmap, values, columns);
     std::uint16_t flags = 0;

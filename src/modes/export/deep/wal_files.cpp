@@ -36,7 +36,7 @@ class WalFolderSearch {
 
   std::vector<PageRow> find_rows(const std::function<void()>& poll) {
     std::vector<std::string> names;
-    attempt("", [&] { names = list_directory(directory_.path("pg_wal")); });
+    attempt("", [&] { names = list_directory(directory_.wal_path()); });
     std::vector<PageRow> rows;
     for (const std::string& name : names) {
       poll();
@@ -67,11 +67,11 @@ class WalFolderSearch {
 
  private:
   File open(const std::string& name) const {
-    return File::open(directory_.path("pg_wal/" + name), O_RDONLY | O_NONBLOCK);
+    return File::open(directory_.wal_path(name), O_RDONLY | O_NONBLOCK);
   }
 
   void leave_out(const std::string& name, std::string_view why) {
-    result_.left_out.push_back(fmt::format("pg_wal/{}: {}", name, why));
+    result_.left_out.push_back(fmt::format("{}: {}", directory_.in_wal(name), why));
   }
 
   bool attempt(const std::string& name, const std::function<void()>& step) {

@@ -35,7 +35,7 @@ SET client_min_messages = warning;
 
 constexpr std::string_view kAttemptProcedure = R"(
 -- Runs a step that the rows can do without. If it fails, the script warns and goes on.
-CREATE PROCEDURE pg_temp.attempt(statement text, otherwise text) LANGUAGE plpgsql AS $$
+CREATE {} pg_temp.attempt(statement text, otherwise text){} LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE statement;
 EXCEPTION WHEN OTHERS THEN
@@ -93,8 +93,11 @@ void Draft::add(std::string_view lines, Section section) {
 
 void Draft::attempt(const std::string& statement, const std::string& otherwise, Section section) {
   has_attempts_ = true;
-  add(fmt::format("CALL pg_temp.attempt({},\n    {});\n", sql_literal(statement),
-                  sql_literal(otherwise)),
+  const std::string call =
+      fmt::format("pg_temp.attempt({},\n    {})", sql_literal(statement), sql_literal(otherwise));
+  // \gset keeps psql from printing a function's empty result.
+  add(types_.version().has_procedures() ? fmt::format("CALL {};\n", call)
+                                        : fmt::format("SELECT {} \\gset\n", call),
       section);
 }
 
@@ -124,7 +127,11 @@ Script Draft::finish() && {
   }
 
   Script script{header()};
-  if (has_attempts_) script.text += kAttemptProcedure;
+  if (has_attempts_) {
+    script.text += types_.version().has_procedures()
+                       ? fmt::format(kAttemptProcedure, "PROCEDURE", "")
+                       : fmt::format(kAttemptProcedure, "FUNCTION", " RETURNS void");
+  }
   if (!schemas_.empty() || !extensions.empty()) script.text += '\n';
   for (const std::string& name : schemas_)
     script.text += fmt::format("CREATE SCHEMA IF NOT EXISTS {};\n", sql_identifier(name));

@@ -25,7 +25,7 @@ DROP TABLE large_objects;
 // {0} is the extension's table, and {1} holds the exported rows. Rows are compared as text, since
 // not every type has an equality.
 constexpr std::string_view kMergeRows =
-    "INSERT INTO {0} OVERRIDING SYSTEM VALUE SELECT * FROM {1} exported "
+    "INSERT INTO {0}{2} SELECT * FROM {1} exported "
     "WHERE ROW(exported.*)::text NOT IN (SELECT ROW(own.*)::text FROM {0} own) ON CONFLICT DO "
     "NOTHING; "
     "DELETE FROM {1} exported WHERE ROW(exported.*)::text IN (SELECT ROW(own.*)::text FROM {0} "
@@ -109,6 +109,8 @@ class ScriptWriter {
           "The virtual generated columns of {} are left out, as they have no stored values: {}.",
           quoted, computed));
     }
+    if (!columns.empty() && columns.back().is_in_header)
+      draft_.note(fmt::format("{} is WITH OIDS. Its OIDs become the plain column oid.", quoted));
     declared_.push_back(oid);
     return definitions_.declare_table(oid, quoted, std::move(columns));
   }
@@ -128,7 +130,9 @@ class ScriptWriter {
     load(table, exported);
     const std::string own = quoted_name(table.schema, table.name);
     const std::string otherwise = fmt::format("rows of {} stay in {}", own, exported.name);
-    draft_.attempt(fmt::format(kMergeRows, own, exported.name), otherwise);
+    const char* overriding =
+        types_.version().has_identity_columns() ? " OVERRIDING SYSTEM VALUE" : "";
+    draft_.attempt(fmt::format(kMergeRows, own, exported.name, overriding), otherwise);
     draft_.attempt("DO " + sql_literal(fmt::format(kDropIfEmpty, exported.name)), otherwise);
   }
 

@@ -1,0 +1,26 @@
+// The tests are written for today's PostgreSQL. Where an older major has only another name for the
+// same thing, the harness translates. What a major lacks is left to each test.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace pgpvac::test {
+
+// Each gives its argument back if the major under test understands that.
+std::string sql_in_dialect(std::string statement);
+std::string program_in_dialect(const std::string& name);
+// Of a path within the data directory.
+std::string path_in_dialect(std::string relative);
+
+struct SettingInDialect {
+  const char* file;
+  std::string name;
+  std::string value;
+};
+// Nothing for a setting that turns off what the major does not have.
+std::optional<SettingInDialect> setting_in_dialect(const std::string& name,
+                                                   const std::string& value);
+
+}  // namespace pgpvac::test
