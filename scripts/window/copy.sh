@@ -58,7 +58,7 @@ copy_start_command() {
 }
 
 tell_how_to_start_copy() {
-  [[ -n $config_file && ! -e $copy/standby.signal ]] || return 0
+  if [[ -z $config_file ]] || is_standby "$copy"; then return 0; fi
   [[ -n $port ]] || say "the copy has the standby's port, $(setting port), so stop the standby before you start it."
   [[ -z $(setting synchronous_standby_names) ]] ||
     warn "the copy has the standby's synchronous_standby_names, so its commits wait until such standbys follow it, or you empty that setting."

@@ -16,12 +16,22 @@ lock_data_directory() {
   flock --nonblock 9 || quit $FAILED "another maintenance window is open on $data."
 }
 
+# The lock file of 9.6 does not say how far its server is. A standby may never take connections.
+state_by_knocking() {
+  if as_owner "$bindir/pg_isready" --quiet --dbname "$(local_server)"; then
+    echo ready
+  elif [[ $(control_value 'Database cluster state') == 'in archive recovery' && $(setting hot_standby) == off ]]; then
+    echo standby
+  fi
+}
+
 # Prints "down", or the server's own word: starting, ready, standby or stopping.
 server_state() {
   local lines
   # A copy's lock file names the original's server, which works in another directory.
   if mapfile -t lines 2>/dev/null <"$data/postmaster.pid" && [[ ${lines[0]:-} =~ ^[1-9][0-9]*$ ]] &&
     as_owner test "/proc/${lines[0]}/cwd" -ef "$data"; then
+    [[ $major != 9.6 ]] || lines[7]=$(state_by_knocking)
     lines[7]=${lines[7]:-starting}
     echo "${lines[7]// /}"
   else

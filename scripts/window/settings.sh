@@ -109,6 +109,7 @@ set_server_arguments() {
 examine_cluster() {
   read_last_start
   find_programs
+  [[ $major != 9.6 ]] || require_programs pg_controldata pg_isready
   find_config_file
   find_client_rules
   set_server_arguments
@@ -121,6 +122,9 @@ setting() { as_owner "$bindir/postgres" -C "$1" -D "$data" "${server_arguments[@
 control_value() {
   as_owner env LC_ALL=C "$bindir/pg_controldata" "$data" | sed -n "s/^$1: *//p"
 }
+
+# Whether the server of this data directory would start as a standby. Before 12, recovery.conf says so.
+is_standby() { [[ -e $1/standby.signal ]] || { ((${major%.*} < 12)) && [[ -e $1/recovery.conf ]]; }; }
 
 # assignment NAME VALUE: prints a line for a configuration file.
 assignment() {

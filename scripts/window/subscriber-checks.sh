@@ -15,7 +15,7 @@ forget_connection_environment() {
 }
 
 check_standby_files() {
-  ((major >= 17)) ||
+  ((${major%.*} >= 17)) ||
     quit $FAILED "--subscribe needs pg_createsubscriber, which came with PostgreSQL 17, and this cluster is of $major. Use a maintenance window on the primary, or --promote."
   [[ ! -e $data/$STATE_FILE ]] ||
     quit $FAILED "--subscribe has run on $data before. To remove what it has made, use --unsubscribe."

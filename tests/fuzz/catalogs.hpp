@@ -67,7 +67,7 @@ inline void read_catalogs(Input& input) {
 inline Page class_page(const Version& version) {
   const auto relation = [&](Oid oid, std::string_view name, char kind) {
     SampleRow<pg_catalog::kClass> row(version);
-    row.set("oid", oid).set("relname", name_value(name)).set("relnamespace", 2200).set("relam", 2);
+    row.set_oid(oid).set("relname", name_value(name)).set("relnamespace", 2200).set("relam", 2);
     row.set("relfilenode", oid == catalog::kPgClass ? Oid{} : oid);
     return row.set("relpersistence", 'p').set("relkind", kind);
   };
@@ -95,7 +95,7 @@ inline Page attribute_page(const Version& version) {
 inline Page type_page(const Version& version) {
   const auto type = [&](int oid, char form, int inner, int input_function = 0) {
     SampleRow<pg_catalog::kType> row(version);
-    row.set("oid", oid).set("typname", name_value("t")).set("typtype", form);
+    row.set_oid(oid).set("typname", name_value("t")).set("typtype", form);
     row.set("typlen", std::int16_t{4}).set("typalign", 'i').set("typinput", input_function);
     return row.set("typelem", inner).set("typbasetype", inner).tuple();
   };
@@ -104,19 +104,19 @@ inline Page type_page(const Version& version) {
 
 inline std::vector<Item> catalog_pages(const Version& version) {
   SampleRow<pg_catalog::kDatabase> database(version);
-  database.set("oid", History::kDatabase).set("datname", name_value("d"));
+  database.set_oid(History::kDatabase).set("datname", name_value("d"));
   database.set("datfrozenxid", 3).set("datminmxid", 1).set("dattablespace", kDefaultTablespace);
   SampleRow<pg_catalog::kNamespace> schema(version);
-  schema.set("oid", 2200).set("nspname", name_value("s"));
+  schema.set_oid(2200).set("nspname", name_value("s"));
   SampleRow<pg_catalog::kAm> method(version);
-  method.set("oid", 2).set("amname", name_value("h")).set("amhandler", 3);
+  method.set_oid(2).set("amname", name_value("h")).set("amhandler", 3);
   SampleRow<pg_catalog::kIndex> index(version);
   index.set("indexrelid", 16387).set("indrelid", 16385).set("indisready", true);
   const Item indkey = varlena(pack(1, 0, 21, 1, 0, std::int16_t{1}));
   SampleRow<pg_catalog::kInherits> partition(version);
   partition.set("inhrelid", 16385).set("inhparent", 16384);
   SampleRow<pg_catalog::kEnum> label(version);
-  label.set("oid", 16393).set("enumtypid", 16390).set("enumlabel", name_value("l"));
+  label.set_oid(16393).set("enumtypid", 16390).set("enumlabel", name_value("l"));
   return {spelled(std::vector{heap_page({database.tuple()}), class_page(version),
                               heap_page({schema.tuple()}), heap_page({method.tuple()}),
                               heap_page({index.tuple_with("indkey", indkey)}),

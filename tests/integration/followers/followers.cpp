@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "support/server/dialect.hpp"
+
 namespace pgpvac::test {
 namespace {
 
 Cluster make_lean_cluster(bool checksums) {
-  Cluster cluster(
-      {checksums, {"--wal-segsize=1"}, {{"min_wal_size", "2MB"}, {"max_wal_size", "2MB"}}});
+  // Before 11, the size of a segment is compiled in.
+  Cluster cluster(server_major() >= 11
+                      ? ClusterOptions{checksums,
+                                       {"--wal-segsize=1"},
+                                       {{"min_wal_size", "2MB"}, {"max_wal_size", "2MB"}}}
+                      : ClusterOptions{checksums});
   cluster.start();
   install_inspectors(cluster.connect());
   cluster.sql(R"(update pg_database set datistemplate = false;
@@ -42,9 +48,7 @@ Json vacuum_between_starts(Cluster& primary, const Words& flags) {
 
 Cluster base_backup(const Cluster& primary, const Words& flags) {
   Cluster backup = Cluster::blank();
-  output_of(Words{server_program("pg_basebackup"), "--pgdata", backup.data(), "--no-sync",
-                  "--checkpoint=fast"} +
-            primary.address() + flags);
+  primary.back_up_into(backup, flags);
   return backup;
 }
 
@@ -57,7 +61,7 @@ Cluster running_standby(Cluster& primary, const Settings& settings) {
 }
 
 void promote(Cluster& standby) {
-  standby.sql("select pg_promote(false)");
+  output_of({server_program("pg_ctl"), "promote", "-W", "-D", standby.data()});
   wait_for(standby, "not pg_is_in_recovery()");
 }
 
@@ -73,7 +77,10 @@ std::string archive_of(const Cluster& cluster) {
 
 void finish_archiving(Cluster& primary) {
   primary.sql("select pg_switch_wal()");
-  wait_for(primary, "count(*) = 0 from pg_ls_archive_statusdir() where name like '%.ready'");
+  wait_for(
+      primary,
+      fmt::format("count(*) = 0 from pg_ls_dir('{}/archive_status') name where name like '%.ready'",
+                  path_in_dialect("pg_wal")));
 }
 
 void restore(Cluster& backup, const std::string& archive, const Settings& target) {
@@ -88,6 +95,7 @@ void restore(Cluster& backup, const std::string& archive, const Settings& target
 
 std::string state_of(Cluster& cluster) {
   const Session session = cluster.connect();
+  session.sql("checkpoint");  // for inspectors that read the files
   std::string state = session.sql(R"(
       select 'items', count(*), sum(hashtext((block, lp, lp_flags, lp_off, t_infomask & 768 = 768)::text))
       from generate_series(0, pg_relation_size('t')::int / 8192 - 1) block,

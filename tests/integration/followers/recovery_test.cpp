@@ -44,7 +44,7 @@ TEST_CASE("--recover finishes a crash, and keeps what was committed or prepared"
   unfinished.sql("begin; delete from t where a = 3; select pg_switch_wal()");
   cluster.stop(Shutdown::immediate);
   // Left over from a restore, and without effect on a crash.
-  cluster.configure({{"recovery_target", "immediate"}});
+  if (server_major() >= 12) cluster.configure({{"recovery_target", "immediate"}});
   refused(cluster, "--recover");
 
   const Json report = cluster.report(kTableT + kThorough + Words{"--recover"});
@@ -144,11 +144,11 @@ TEST_CASE("--promote takes a standby that never ran or that crashed, and others 
   follows(sibling, cold);
 }
 
-TEST_CASE("--promote refuses a restore that is meant to end elsewhere") {
+TEST_CASE("--promote refuses a restore that is meant to end elsewhere", "[short]") {
   Cluster primary = lean_cluster();
   primary.start();
   const Cluster backup = base_backup(primary);
-  write_file(backup.path("recovery.signal"), "");
+  backup.signal_recovery();
   backup.configure({{"restore_command", "false"}});
   const auto is_sent_to_server = [&](const std::string& cause) {
     for (const Words& flags : {Words{}, with_bindir("--recover"), with_bindir("--promote")}) {
@@ -162,13 +162,14 @@ TEST_CASE("--promote refuses a restore that is meant to end elsewhere") {
   is_sent_to_server("restore from an archive");
   CHECK(differences(before, backup.fingerprint()).empty());
 
-  remove_path(backup.path("recovery.signal"));
-  write_file(backup.path("standby.signal"), "");
+  if (server_major() >= 12) remove_path(backup.path("recovery.signal"));
+  backup.signal_standby();
   backup.configure({{"recovery_target_name", "before the accident"}});
   is_sent_to_server("recovery_target_name is set");
 }
 
-TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL of its own") {
+TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL of its own",
+          "[short]") {
   Cluster primary = lean_cluster();
   const std::string archive = archive_of(primary);
   primary.start();
@@ -191,7 +192,7 @@ TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL 
 
   second.configure({{"restore_command", "/nowhere/fetch %f %p"}});
   CHECK(mentions(second.tool(with_bindir("--promote"), 1).err, "Make restore_command work"));
-  CHECK(path_exists(second.path("standby.signal")));
+  CHECK(path_exists(second.standby_file()));
   const Cluster apart = second.clone();
   apart.configure({{"archive_mode", "off"}});
   apart.tool(with_bindir("--promote"));
@@ -202,16 +203,19 @@ TEST_CASE("--promote takes a timeline that the archive lacks, and keeps all WAL 
   CHECK(second.number("select count(*) from t") == 51);
 }
 
-TEST_CASE("a promotion that fails leaves a standby, and one that is killed can be run again") {
+TEST_CASE("a promotion that fails leaves a standby, and one that is killed can be run again",
+          "[short]") {
   Cluster primary = busy_primary();
   Cluster standby = base_backup(primary, {"--wal-method=none", "--write-recovery-conf"});
   standby.configure({{"log_min_messages", "panic"}, {"restore_command", "false"}});
   Cluster without_wal = standby.clone();
-  remove_path(without_wal.path("standby.signal"));
+  remove_path(without_wal.standby_file());
   CHECK(mentions(without_wal.tool(with_bindir("--recover"), 1).err, "checkpoint record"));
   CHECK(path_exists(without_wal.path("backup_label")));
 
+  const std::string own_settings = content_of(standby.standby_file());
   CHECK(mentions(standby.tool(with_bindir("--promote"), 1).err, "checkpoint record"));
+  CHECK(content_of(standby.standby_file()) == own_settings);
   CHECK_FALSE(path_exists(standby.path("recovery.signal")));
   standby.start();
   catch_up(standby, primary);
@@ -220,11 +224,17 @@ TEST_CASE("a promotion that fails leaves a standby, and one that is killed can b
   const std::string bindir =
       wrapped_server(standby, R"([ "$1" != --single ] || exec sleep 300; exec $real "$@")");
   Process run = standby.spawn({"--promote", "--pg-bindir", bindir});
-  wait_until([&] { return !path_exists(standby.path("standby.signal")); }, "the promotion begins");
+  const auto has_begun = [&] {
+    return server_major() >= 12 ? !path_exists(standby.standby_file())
+                                : content_of(standby.standby_file()) != own_settings;
+  };
+  wait_until(has_begun, "the promotion begins");
   run.kill();
   refused(standby, "--promote");
   standby.tool(with_bindir("--promote"));
   CHECK(timeline_of(standby) == "2");
+  if (server_major() < 12) CHECK(content_of(standby.path("recovery.done")) == own_settings);
+  CHECK_FALSE(path_exists(standby.path("recovery.conf.pgpvac-offline")));
   is_vacuumed_primary(standby, rows(primary));
 }
 
@@ -397,7 +407,7 @@ TEST_CASE("a CREATE TABLESPACE is found behind whatever else the WAL holds", "[s
   primary.stop(Shutdown::immediate);
   remove_path(primary.path("pg_wal/" + last));
   primary.sql("select 1");
-  write_file(primary.path("recovery.signal"), "");
+  primary.signal_recovery();
   primary.start();
   wait_for(primary, "not pg_is_in_recovery()");
   primary.sql(long_record);

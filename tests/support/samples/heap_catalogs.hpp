@@ -25,10 +25,15 @@ class SampleRow {
     return *this;
   }
 
+  SampleRow& set_oid(Oid oid) {
+    oid_ = oid;
+    CatalogRowWriter<kCatalog>(values_, version_).set_if_present("oid", oid);
+    return *this;
+  }
+
   // A frozen tuple that ends with the fixed part.
   Item tuple() const {
-    return frozen_row(static_cast<std::uint16_t>(kCatalog.fixed_part(version_.major).columns),
-                      values_);
+    return row_of(static_cast<std::uint16_t>(kCatalog.fixed_part(version_.major).columns), values_);
   }
 
   // A frozen tuple that ends with `value` in a column after the fixed part. The columns between
@@ -46,13 +51,23 @@ class SampleRow {
                    : pack(padded(values, layout.alignment), Item(layout.length));
       ++columns;
     }
-    return frozen_row(columns,
-                      pack(padded(values, place.column->layout(version_.major).alignment), value));
+    return row_of(columns,
+                  pack(padded(values, place.column->layout(version_.major).alignment), value));
   }
 
  private:
+  // Before 12, the header is longer by an OID and its padding.
+  Item row_of(std::uint16_t columns, const Item& values) const {
+    if (version_.has_oid_columns()) return frozen_row(columns, values);
+    Item tuple = frozen_row(columns, pack(0, oid_, values));
+    put(tuple, tuple_field::kInfomask, static_cast<std::uint16_t>(kFrozen.mask | infomask::kHasOid),
+        std::uint8_t{kMinTupleSize + kMaxAlign});
+    return tuple;
+  }
+
   const Version& version_;
   Item values_;
+  Oid oid_;
 };
 
 }  // namespace pgpvac

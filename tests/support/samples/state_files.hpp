@@ -22,10 +22,17 @@ inline Item control_file(const Version& version, Xid next_xid = {1000}, Xid olde
   Item file(ControlFile::kSize);
   put(file, 0, std::uint64_t{42}, version.control_version, version.catalog_version,
       ClusterState::shut_down);
-  put(file, 32, kRedo, kRedo, 1);
-  put(file, 64, next_xid, kEpoch, Oid{}, next_multi, next_member, oldest_xid, Oid{},
+  put(file, 32, kRedo);
+  const std::size_t checkpoint = version.major <= 10 ? 48 : 40;
+  const bool epoch_is_first = version.major <= 11;
+  put(file, checkpoint, kRedo, 1);
+  put(file, checkpoint + (epoch_is_first ? 20 : 24), epoch_is_first ? kEpoch : next_xid.value,
+      epoch_is_first ? next_xid.value : kEpoch, Oid{}, next_multi, next_member, oldest_xid, Oid{},
       MultiXactId{1});
-  put(file, 204, 8, 1234567.0, 8192, 131072, 8192, 1 << 24, 64, 32, 1996, 2048, 1, 1);
+  const std::size_t build = version.major == 11 ? 192 : version.major <= 10 ? 200 : 204;
+  put(file, build, 8);
+  put(file, align_up(build + 4, 8), 1234567.0, 8192, 131072, 8192, 1 << 24, 64, 32, 1996, 2048,
+      0x010101, 1);
   seal_at(file, ControlFile::crc_offset(version));
   return file;
 }
@@ -60,10 +67,11 @@ inline void seal_prepared(Item& file) {
 }
 
 inline Item prepared_file(const Version& version, const PreparedTransaction& transaction) {
-  Item file = pack(0x57F94534, 0, transaction.xid, transaction.database);
+  const bool has_origin = version.major >= 11;
+  Item file = pack(has_origin ? 0x57F94534 : 0x57F94533, 0, transaction.xid, transaction.database);
   put(file, 28, static_cast<std::uint32_t>(transaction.subtransactions.size()));
   put(file, version.two_phase_statistics_bytes() != 0 ? 54 : 46,
-      static_cast<std::uint16_t>(transaction.name.size() + 1), Item(16),
+      static_cast<std::uint16_t>(transaction.name.size() + 1), Item(has_origin ? 16 : 0),
       padded(pack(std::string_view(transaction.name), '\0'), kMaxAlign));
   for (const Xid child : transaction.subtransactions) append(file, child);
   file = padded(file, kMaxAlign);

@@ -156,11 +156,18 @@ Cluster Cluster::clone() const {
 
 Cluster Cluster::standby() const {
   Cluster copy = blank();
-  output_of(Words{server_program("pg_basebackup"), "--pgdata", copy.data(), "--write-recovery-conf",
-                  server_major() >= 10 ? "--no-sync" : "--xlog-method=stream",
-                  "--checkpoint=fast"} +
-            address());
+  back_up_into(copy, {"--write-recovery-conf"});
   return copy;
+}
+
+void Cluster::back_up_into(const Cluster& blank, Words flags) const {
+  if (server_major() >= 10) {
+    flags.emplace_back("--no-sync");
+  } else if (std::erase(flags, "--wal-method=none") == 0) {
+    flags.emplace_back("--xlog-method=stream");
+  }
+  output_of(Words{server_program("pg_basebackup"), "--pgdata", blank.data(), "--checkpoint=fast"} +
+            address() + flags);
 }
 
 std::string Cluster::path(const std::string& relative) const {

@@ -51,6 +51,8 @@ class Cluster {
   Cluster clone() const;
   // A stopped streaming standby of this running cluster.
   Cluster standby() const;
+  // Runs pg_basebackup, which streams the WAL unless `flags` say otherwise.
+  void back_up_into(const Cluster& blank, Words flags) const;
 
   std::string data() const { return *home_ / "data"; }
   std::string path(const std::string& relative) const;

@@ -21,6 +21,8 @@ struct StoredRow {
 TEST_CASE("column names lead to the server's offsets") {
   for (const Version& version : supported_versions()) {
     CAPTURE(version.major);
+    // Before 12, the OID is no column. 11 has relrewrite, and 10 relispartition.
+    const std::uint32_t oid = version.major >= 12 ? 4 : 0;
     // Each byte holds its own offset.
     Item values(250);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<std::byte>(i);
@@ -28,19 +30,26 @@ TEST_CASE("column names lead to the server's offsets") {
     const auto offset = [](std::uint32_t value) { return value & 0xFF; };
 
     const CatalogRow<pg_catalog::kClass> relation(stored.tuple(), version);
-    CHECK(offset(relation.get<std::uint32_t>("relfrozenxid")) == (version.major >= 18 ? 136 : 132));
+    CHECK(offset(relation.get<std::uint32_t>("relfrozenxid")) == (version.major >= 18   ? 136
+                                                                  : version.major >= 11 ? 128 + oid
+                                                                                        : 124));
     CHECK(relation.get_if_present<std::uint32_t>("relallfrozen").has_value() ==
           version.has_relallfrozen());
     const CatalogRow<pg_catalog::kDatabase> database(stored.tuple(), version);
-    CHECK(offset(database.get<std::uint32_t>("datconnlimit")) == (version.major >= 15 ? 80 : 208));
-    CHECK(offset(database.get<std::uint32_t>("datfrozenxid")) == (version.major >= 15 ? 84 : 216));
+    CHECK(offset(database.get<std::uint32_t>("datconnlimit")) ==
+          (version.major >= 15 ? 80 : 204 + oid));
+    CHECK(offset(database.get<std::uint32_t>("datfrozenxid")) ==
+          (version.major >= 15 ? 84 : 212 + oid));
     const CatalogRow<pg_catalog::kIndex> index(stored.tuple(), version);
-    CHECK(index.get<std::uint8_t>("indisready") == (version.major >= 15 ? 20 : 19));
-    CHECK(offset(index.first_element("indkey")) == 48);
+    CHECK(index.get<std::uint8_t>("indisready") == (version.major >= 15   ? 20
+                                                    : version.major >= 11 ? 19
+                                                                          : 17));
+    CHECK(offset(index.first_element("indkey")) == (version.major >= 11 ? 48 : 44));
     const CatalogRow<pg_catalog::kType> type(stored.tuple(), version);
-    CHECK(offset(type.get<std::uint32_t>("typbasetype")) == (version.major >= 14 ? 132 : 128));
+    CHECK(offset(type.get<std::uint32_t>("typbasetype")) ==
+          (version.major >= 14 ? 132 : 124 + oid));
     const CatalogRow<pg_catalog::kAttribute> attribute(stored.tuple(), version);
-    constexpr std::array kAttalign{94, 93, 93, 87, 87, 83};
+    constexpr std::array kAttalign{94, 94, 94, 94, 94, 93, 93, 87, 87, 83};
     CHECK(attribute.get<std::uint8_t>("attalign") == kAttalign.at(version.major - kOldestMajor));
   }
 }
@@ -49,12 +58,14 @@ TEST_CASE("a column after the fixed part is found behind the others") {
   for (const Version& version : supported_versions()) {
     CAPTURE(version.major);
     const StoredRow stored(SampleRow<pg_catalog::kClass>(version)
+                               .set_oid({16400})
                                .set("relname", name_value("orders"))
                                .tuple_with("reloptions", varlena(text_array("fillfactor=50"))));
     const Relation relation = read_class_row(stored.tuple(), version).relation;
-    CHECK(relation.name == "orders");
+    CHECK((relation.oid == Oid{16400} && relation.name == "orders"));
     CHECK(relation.options == NamedValues{{"fillfactor", "50"}});
-    CHECK_FALSE(CatalogRow<pg_catalog::kClass>(stored.tuple(), version).variable("relpartbound"));
+    CHECK_FALSE(CatalogRow<pg_catalog::kClass>(stored.tuple(), version)
+                    .variable_if_present("relpartbound"));
   }
 }
 
@@ -66,9 +77,9 @@ TEST_CASE("statistics are read as they were written") {
     write_statistics(values, statistics, version);
     if (!version.has_relallfrozen()) statistics.all_frozen = 0;
     const StoredRow stored(frozen_row(1, values));
-    const Relation relation = read_class_row(stored.tuple(), version).relation;
-    CHECK(relation.statistics == statistics);
-    CHECK_FALSE(relation.toast.valid());
+    CHECK(read_statistics(stored.tuple(), version) == statistics);
+    CHECK_FALSE(
+        CatalogRow<pg_catalog::kClass>(stored.tuple(), version).get<Oid>("reltoastrelid").valid());
   }
 }
 

@@ -36,14 +36,47 @@ TEST_CASE("decoding and encoding a control file gives back every byte") {
     return std::ranges::equal(Bytes(file).subspan(offset, size),
                               Bytes(original).subspan(offset, size));
   };
-  CHECK(is_original(57, 3));  // the padding after fullPageWrites
+  CHECK(is_original(control_offsets(version).checkpoint + 17,
+                    3));  // the padding after fullPageWrites
   const std::size_t end = control_offsets(version).crc;
   CHECK(is_original(end, ControlFile::kSize - end));
 }
 
 // The numbers are what offsetof() gives with each major's pg_control.h.
-TEST_CASE("the control file's fields lie where the server has them") {
-  const Version& version = each_version();
+TEST_CASE("before 12, the control file's fields lie where the server has them") {
+  const auto [major, checkpoint, settings, crc] = GENERATE(
+      std::array{9, 48, 172, 256}, std::array{10, 48, 172, 288}, std::array{11, 40, 164, 280});
+  const Version& version = *find_version(major);
+  CHECK(control_offsets(version).checkpoint == static_cast<std::size_t>(checkpoint));
+  CHECK(control_offsets(version).crc == static_cast<std::size_t>(crc));
+  CHECK(checkpoint_size(version) == 80);
+
+  Item file = control_file(version, {1000}, {30});
+  put(file, settings, WalLevel::logical, 1, 100, 8, 2, 64, 1);
+  seal_at(file, ControlFile::crc_offset(version));
+  ControlFile control(file, version, "");
+  Checkpoint next = control.checkpoint();
+  CHECK((next.next_xid == FullXid{(1ULL << 32) + 1000} && next.oldest_xid == Xid{30}));
+  CHECK(std::ranges::equal(minimal_wal_record(control).main_data(),
+                           pack(100, 8, 2, 64, WalLevel::minimal, true, true, Item(2))));
+
+  const Lsn last = control.checkpoint_lsn();
+  next.redo = {0x5000028};
+  control.update(ClusterState::shut_down, next, {});
+  CHECK((ControlFile(control.bytes(), version, "").data().prior_checkpoint_lsn ==
+         (major <= 10 ? last : Lsn{})));
+}
+
+TEST_CASE("a major is told by the start of a version's text") {
+  CHECK((find_version("9.6")->major == 9 && find_version("9.6.24")->major == 9));
+  CHECK((find_version("10")->major == 10 && find_version("17beta1")->major == 17));
+  for (const char* text : {"", "9", "9.", "9.5", "9.60", "8.4", "19", "100", "x"})
+    CHECK(find_version(text) == nullptr);
+  CHECK((is_newer_than_supported("19") && !is_newer_than_supported("9.5")));
+}
+
+TEST_CASE("from 12 on, the control file's fields lie where the server has them") {
+  const Version& version = *find_version(GENERATE(range(12, kNewestMajor + 1)));
   CHECK(control_offsets(version).checkpoint == 40);
   CHECK(control_offsets(version).crc == (version.major >= 18 ? 292 : 288));
   CHECK(checkpoint_size(version) == 88);
@@ -71,7 +104,9 @@ TEST_CASE("the control file's fields lie where the server has them") {
 TEST_CASE("a checkpoint record equals its copy in the control file, unknown fields included") {
   const Version& version = each_version();
   Item file = control_file(version);
-  put(file, 56, noise(8, 3));
+  // fullPageWrites and its padding, and where there is room, wal_level.
+  const Item odd = noise(version.major >= 12 ? 8 : 4, 3);
+  put(file, control_offsets(version).checkpoint + 16, odd);
   seal_at(file, ControlFile::crc_offset(version));
   ControlFile control(file, version, "");
   Checkpoint checkpoint = control.checkpoint();
@@ -81,7 +116,7 @@ TEST_CASE("a checkpoint record equals its copy in the control file, unknown fiel
 
   const WalRecordSpec record = shutdown_checkpoint_record(control, checkpoint);
   CHECK((decode_checkpoint(record.main_data(), version) == checkpoint));
-  CHECK(std::ranges::equal(record.main_data().subspan(16, 8), noise(8, 3)));
+  CHECK(std::ranges::equal(record.main_data().subspan(16, odd.size()), odd));
   CHECK(!decode_checkpoint(record.main_data().subspan(1), version));
 
   control.update(ClusterState::shut_down, checkpoint, {});

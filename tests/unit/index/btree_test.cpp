@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "index/edit_group.hpp"
 #include "index_checks.hpp"
@@ -182,9 +183,33 @@ TEST_CASE("a btree of version 2 is upgraded to 3, and an unknown one is refused"
   CHECK_THROWS_AS(method().verifier->verify_identity(tree.index.context(), tree.index), Damage);
 }
 
+TEST_CASE("before 11, a btree stays in version 2, and a later version is refused") {
+  Tree tree(3, 3);
+  const Context context = tree.index.context(10);
+  CHECK_THROWS_AS(method().verifier->verify_identity(context, tree.index), Damage);
+  Meta meta = tree.meta();
+  meta.version = 2;
+  tree.set_meta(meta);
+  method().verifier->verify_identity(context, tree.index);
+  CHECK(vacuum(tree, {tid_of(1)}, 10) == 1);
+  CHECK((tree.meta().version == 2 && tree.meta().awaiting_reuse == 0));
+}
+
+TEST_CASE("before 11, a half-dead leaf's link is valid only if it has a top parent") {
+  const Context context = MemoryStore().context(10);
+  Page page;
+  const auto link = [&] { return IndexTuple(page.view(), kHighKey).tid(); };
+  make_half_dead(page, context, {1}, {3}, pivot(0, 5));
+  CHECK((link() == Tid{kNoBlock, 0}));
+  set_top_parent(page, context, {7});
+  CHECK((link() == Tid{{7}, kHighKey}));
+}
+
 TEST_CASE("every step of btree page deletion suits readers, crashes and reruns") {
   const std::uint32_t seed = GENERATE(range(0U, 12U));
-  CAPTURE(seed);
+  // 10 can replay only small records, so a subtree goes level by level.
+  const int major = GENERATE(10, 18);
+  CAPTURE(seed, major);
   std::mt19937 random(seed);
   const std::uint32_t fanout = std::array{2U, 3U, 7U, 70U}[seed % 4];
   Tree tree(90, fanout);
@@ -201,22 +226,25 @@ TEST_CASE("every step of btree page deletion suits readers, crashes and reruns")
 
   std::vector<std::vector<PageState>> after_reruns;
   tree.index.after_image = [&] { REQUIRE(readers_find_their_way(tree, alive)); };
+  const Context context = tree.index.context(major);
+  std::size_t images = 0;
   tree.index.after_record = [&] {
+    REQUIRE(tree.index.images - std::exchange(images, tree.index.images) <=
+            most_full_page_images(*context.version));
     Tree crashed(1, 2);
     crashed.index.pages = tree.index.pages;
     REQUIRE(findings(crashed).empty());
-    vacuum(crashed, {});
+    vacuum(crashed, {}, major);
     REQUIRE(findings(crashed).empty());
-    after_reruns.push_back(sweep_all(method(), crashed.index.context(), crashed.index, {}).states);
+    after_reruns.push_back(sweep_all(method(), context, crashed.index, {}).states);
   };
-  const Context context = tree.index.context();
   Swept swept = sweep_all(method(), context, tree.index, dead);
   const BlockRange shared{{}, GENERATE(false, true) ? context.end : BlockNumber{}};
   std::uint32_t unlinked =
       method().vacuumer->unlink_leaves(context, tree.index, swept.states, shared);
   unlinked += method().vacuumer->restructure(context, tree.index, swept.states, swept.totals);
 
-  const auto states = sweep_all(method(), tree.index.context(), tree.index, {}).states;
+  const auto states = sweep_all(method(), context, tree.index, {}).states;
   CHECK(unlinked > 0);
   CHECK(std::ranges::count(states, PageState::deleted) == unlinked);
   CHECK(std::ranges::count(after_reruns, states) == std::ssize(after_reruns));
