@@ -1,13 +1,17 @@
 // Whole indexes of every kind, taken through a check, a rewrite and a vacuum.
+#include "index/bloom/bloom.hpp"
 #include "index/brin/brin.hpp"
 #include "index/btree/btree.hpp"
 #include "index/edit_group.hpp"
 #include "index/gin/gin.hpp"
 #include "index/gin/pending_list.hpp"
 #include "index/gist/gist.hpp"
+#include "index/hnsw/hnsw.hpp"
+#include "index/ivfflat/ivfflat.hpp"
 #include "index/spgist/spgist.hpp"
 #include "support/samples/brin.hpp"
 #include "support/samples/btree.hpp"
+#include "support/samples/extension_indexes.hpp"
 #include "support/samples/gin.hpp"
 #include "support/samples/gist.hpp"
 #include "support/samples/hash.hpp"
@@ -20,6 +24,11 @@ namespace {
 
 using namespace index;
 using Tids = std::vector<Tid>;
+
+// For HNSW: one for each vector type, and one that is not known.
+constexpr std::array kDistanceFunctions{"vector_l2_squared_distance", "halfvec_l1_distance",
+                                        "sparsevec_negative_inner_product", "jaccard_distance",
+                                        "unknown"};
 
 // Notes which blocks are read.
 class WatchedPages final : public PageSource {
@@ -47,6 +56,7 @@ class IndexTrial {
       store_.pages.push_back(input.raw_page());
     }
     context_ = store_.context(input.version().major);
+    context_.support_function = &distance_;
   }
 
   void run() {
@@ -249,6 +259,7 @@ class IndexTrial {
 
   const AccessMethod& method_;
   std::uint32_t dead_mask_;
+  Handler distance_{"vector", kDistanceFunctions[dead_mask_ % kDistanceFunctions.size()]};
   MemoryStore store_;
   Context context_;
   Tids dead_;  // sorted
@@ -297,6 +308,13 @@ Samples spgists() {
   return {redirects};
 }
 
+// A sweep alone leaves hollow elements in the graph.
+Samples graphs() {
+  MemoryStore hollowed = hnsw::line(5);
+  sweep_all(hnsw::method(), hollowed.context(), hollowed, rows_between(0, 13));
+  return {hnsw::line(2), hollowed};
+}
+
 Parser parser(const char* name, const AccessMethod& method, const Samples& samples) {
   std::vector<Item> seeds;
   for (const MemoryStore& sample : samples) {
@@ -316,7 +334,10 @@ std::vector<Parser> parsers() {
           parser("gin", gin::method(), gins()),
           parser("gist", gist::method(), {gist::tree(8)}),
           parser("spgist", spgist::method(), spgists()),
-          parser("brin", brin::method(), {brin::summarised(128)})};
+          parser("brin", brin::method(), {brin::summarised(128)}),
+          parser("bloom", bloom::method(), {bloom::sample()}),
+          parser("ivfflat", ivfflat::method(), {ivfflat::sample()}),
+          parser("hnsw", hnsw::method(), graphs())};
 }
 
 }  // namespace pgpvac::fuzz

@@ -28,6 +28,7 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"check", measure_check, "--check beside pg_amcheck and pg_checksums"},
     {"export", measure_export, "--export beside COPY TO and pg_filedump; its memory at two sizes"},
     {"estimate", measure_estimate, "--estimate beside the real run; its time on a terabyte"},
+    {"extensions", measure_extension_indexes, "hnsw, ivfflat and bloom, with the recalls"},
     {"small", measure_small_tables, "many small tables beside vacuumdb --all --freeze"},
     {"scale", measure_scale, "4 x ROWS beside a tenth of that, for a vacuum and for --full"},
     {"cold", measure_cold_scan, "a scan of 4 x ROWS from a cold cache beside plain reading"},
@@ -47,7 +48,7 @@ void define_options(CLI::App& app, Request& request) {
   std::string footer = "Suites:";
   for (const Suite& suite : kSuites) {
     names.emplace_back(suite.name);
-    footer += fmt::format("\n  {:<11}{}", suite.name, suite.subject);
+    footer += fmt::format("\n  {:<12}{}", suite.name, suite.subject);
   }
   app.footer(footer);
   app.option_defaults()->always_capture_default();

@@ -26,6 +26,9 @@ void measure_export(Lab& lab);
 // estimate_suite.cpp
 void measure_estimate(Lab& lab);
 
+// extension_suite.cpp
+void measure_extension_indexes(Lab& lab);
+
 // tree_speed.cpp
 void measure_tree_speed(Lab& lab);
 
