@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 
 #include "base/vectorised.hpp"
 #include "index/access_method.hpp"
@@ -11,8 +10,10 @@
 namespace pgpvac::index::hnsw {
 namespace {
 
-// A dense vector is padded with zeros to a multiple of this, so that its loops have no remainder.
-constexpr std::size_t kLanes = 16;
+constexpr std::size_t kLanes = 8;
+using Lanes [[gnu::vector_size(kLanes * sizeof(float))]] = float;
+// A dense vector is padded with zeros to a multiple of this, so that its loop has no remainder.
+constexpr std::size_t kNumbersPerStep = 2 * kLanes;
 
 constexpr std::size_t kDenseHeader = 4;    // Vector and HalfVector: dim, unused
 constexpr std::size_t kSparseHeader = 12;  // SparseVector: dim, nnz, unused
@@ -30,7 +31,7 @@ std::vector<Number> numbers_in(Bytes bytes, std::size_t multiple = 1) {
 }
 
 Vector decode_vector(Bytes value) {
-  return {.numbers = numbers_in<float>(after(kDenseHeader, value), kLanes)};
+  return {.numbers = numbers_in<float>(after(kDenseHeader, value), kNumbersPerStep)};
 }
 
 // A half's exponent and fraction, moved to a float's places, give the number over 2^112.
@@ -40,7 +41,7 @@ float widen(std::uint16_t half) {
 }
 
 Vector decode_halfvec(Bytes value) {
-  const auto halves = numbers_in<std::uint16_t>(after(kDenseHeader, value), kLanes);
+  const auto halves = numbers_in<std::uint16_t>(after(kDenseHeader, value), kNumbersPerStep);
   Vector vector{.numbers = std::vector<float>(halves.size())};
   std::ranges::transform(halves, vector.numbers.begin(), widen);
   return vector;
@@ -58,47 +59,63 @@ Vector decode_bits(Bytes value) {
   return {.words = numbers_in<std::uint32_t>(after(kBitsHeader, value))};
 }
 
-// What one dimension adds to a distance. Cosine distance is the inner product of vectors that were
-// normalised before they were stored.
-[[gnu::always_inline]] inline float squared_difference(float a, float b) {
-  return (a - b) * (a - b);
-}
-[[gnu::always_inline]] inline float negative_product(float a, float b) {
-  return -a * b;
-}
-[[gnu::always_inline]] inline float absolute_difference(float a, float b) {
-  return std::fabs(a - b);
-}
-using Term = float (*)(float, float);
+// Each adds what one dimension, or one in each lane, adds to a distance. Cosine distance is the
+// inner product of vectors that were normalised before they were stored.
+struct SquaredDifference {
+  template <typename Number>
+  [[gnu::always_inline]] static void add(Number& sum, const Number& a, const Number& b) {
+    sum += (a - b) * (a - b);
+  }
+};
+struct NegativeProduct {
+  template <typename Number>
+  [[gnu::always_inline]] static void add(Number& sum, const Number& a, const Number& b) {
+    sum -= a * b;
+  }
+};
+struct AbsoluteDifference {
+  template <typename Number>
+  [[gnu::always_inline]] static void add(Number& sum, const Number& a, const Number& b) {
+    sum += a > b ? a - b : b - a;
+  }
+};
 
-// Each lane has a sum of its own, because the compiler may not reorder additions of floats.
-template <Term kTerm>
+template <typename Term>
+[[gnu::always_inline]] inline void add_lanes(Lanes& sums, const float* a, const float* b) {
+  Lanes left;
+  Lanes right;
+  std::memcpy(&left, a, sizeof left);
+  std::memcpy(&right, b, sizeof right);
+  Term::add(sums, left, right);
+}
+
+// With two sets of sums, one addition need not wait for the one before it.
+template <typename Term>
 [[gnu::always_inline]] inline float dense_sum(const Vector& a, const Vector& b) {
   const std::size_t count = std::min(a.numbers.size(), b.numbers.size());
   const float* const left = a.numbers.data();
   const float* const right = b.numbers.data();
-  std::array<float, kLanes> lanes{};
-  float* const sums = lanes.data();
-  for (std::size_t first = 0; first < count; first += kLanes) {
-    for (std::size_t i = 0; i < kLanes; ++i) sums[i] += kTerm(left[first + i], right[first + i]);
+  Lanes sums{};
+  Lanes more{};
+  for (std::size_t i = 0; i < count; i += kNumbersPerStep) {
+    add_lanes<Term>(sums, left + i, right + i);
+    add_lanes<Term>(more, left + i + kLanes, right + i + kLanes);
   }
-  for (std::size_t width = kLanes / 2; width > 0; width /= 2) {
-    for (std::size_t i = 0; i < width; ++i) sums[i] += sums[i + width];
-  }
-  return sums[0];
+  sums += more;
+  return ((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]));
 }
 
 PGPVAC_VECTORISED float dense_l2(const Vector& a, const Vector& b) {
-  return dense_sum<squared_difference>(a, b);
+  return dense_sum<SquaredDifference>(a, b);
 }
 PGPVAC_VECTORISED float dense_inner_product(const Vector& a, const Vector& b) {
-  return dense_sum<negative_product>(a, b);
+  return dense_sum<NegativeProduct>(a, b);
 }
 PGPVAC_VECTORISED float dense_l1(const Vector& a, const Vector& b) {
-  return dense_sum<absolute_difference>(a, b);
+  return dense_sum<AbsoluteDifference>(a, b);
 }
 
-template <Term kTerm>
+template <typename Term>
 float sparse_sum(const Vector& a, const Vector& b) {
   float sum = 0;
   std::size_t i = 0;
@@ -106,7 +123,7 @@ float sparse_sum(const Vector& a, const Vector& b) {
   while (i < a.words.size() || j < b.words.size()) {
     const bool in_a = j == b.words.size() || (i < a.words.size() && a.words[i] <= b.words[j]);
     const bool in_b = i == a.words.size() || (j < b.words.size() && b.words[j] <= a.words[i]);
-    sum += kTerm(in_a ? a.numbers[i++] : 0, in_b ? b.numbers[j++] : 0);
+    Term::add(sum, in_a ? a.numbers[i++] : 0.0F, in_b ? b.numbers[j++] : 0.0F);
   }
   return sum;
 }
@@ -140,9 +157,9 @@ constexpr auto kFunctions = std::to_array<KnownFunction>({
     {"halfvec_l2_squared_distance", {decode_halfvec, dense_l2}},
     {"halfvec_negative_inner_product", {decode_halfvec, dense_inner_product}},
     {"halfvec_l1_distance", {decode_halfvec, dense_l1}},
-    {"sparsevec_l2_squared_distance", {decode_sparsevec, sparse_sum<squared_difference>}},
-    {"sparsevec_negative_inner_product", {decode_sparsevec, sparse_sum<negative_product>}},
-    {"sparsevec_l1_distance", {decode_sparsevec, sparse_sum<absolute_difference>}},
+    {"sparsevec_l2_squared_distance", {decode_sparsevec, sparse_sum<SquaredDifference>}},
+    {"sparsevec_negative_inner_product", {decode_sparsevec, sparse_sum<NegativeProduct>}},
+    {"sparsevec_l1_distance", {decode_sparsevec, sparse_sum<AbsoluteDifference>}},
     {"hamming_distance", {decode_bits, hamming}},
     {"jaccard_distance", {decode_bits, jaccard}},
 });
