@@ -75,7 +75,7 @@ constexpr auto kKinds = std::to_array<ProblemKind>({
      "--repair removes the entries. If the table's file is out of date, restore it from a backup "
      "instead."},
     {index_method_unsupported, "index_method_unsupported",
-     "An index belongs to an extension, so its table is frozen but has kept dead pointers.",
+     "An index has an unknown access method, so its table is frozen but has kept dead pointers.",
      "Run VACUUM on the table in the server to free them."},
     {toast_value, "toast_value", "A compressed or out-of-line value cannot be read.",
      "Restore from a backup, set the value anew with the UPDATE that --check gives, or give the "

@@ -45,6 +45,11 @@ struct Traits {
   bool indexes_every_row = false;
   // The Vacuumer has unlink_leaves().
   bool shares_unlinking = false;
+
+  // Searches suffer until restructure() has dealt with the removable pages, none of which it
+  // unlinks. If it leaves any in that state, the table keeps its dead pointers. They bring the
+  // server's vacuum to the index.
+  bool needs_restructuring = false;
 };
 
 struct AccessMethod {

@@ -7,7 +7,8 @@
 //
 // In the second phase, one worker calls restructure(), which unlinks the pages that have become
 // empty and updates the metapage. All workers may first do a part of that in unlink_leaves(). This
-// phase only wins back space, so it may be cut short or left out.
+// phase only wins back space, so it may be cut short or left out. The exception is
+// Traits::needs_restructuring.
 #pragma once
 
 #include <optional>

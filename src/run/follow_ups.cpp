@@ -107,7 +107,7 @@ class FollowUpFinder {
   void look_at(const TreatedTable& table) {
     const SqlName name(*table.database, *table.relation);
     if (needs_analyze(table)) add(Chore::analyze, table, name.statement("ANALYZE"));
-    if (table.report->dead_pointers_kept > 0 && has_foreign_index(table)) {
+    if (table.report->dead_pointers_kept > 0 && needs_servers_vacuum(table)) {
       // That also sees to the table's other indexes.
       return add(Chore::vacuum, table,
                  fmt::format("VACUUM {}{};",
@@ -153,10 +153,16 @@ class FollowUpFinder {
            threshold_.is_passed(relation, rows, static_cast<double>(counters.modified_rows));
   }
 
-  static bool has_foreign_index(const TreatedTable& table) {
+  // An index is of an unknown method, or has lost entries and may still need its restructuring.
+  static bool needs_servers_vacuum(const TreatedTable& table) {
     return std::ranges::any_of(table.relation->indexes, [&](Oid oid) {
       const catalog::Relation* index = table.database->find(oid);
-      return index != nullptr && index::find_access_method(index->handler) == nullptr;
+      if (index == nullptr) return false;
+      const index::AccessMethod* method = index::find_access_method(index->handler);
+      if (method == nullptr) return true;
+      const auto report = std::ranges::find(table.report->indexes, oid.value, &IndexReport::oid);
+      return method->traits.needs_restructuring && report != table.report->indexes.end() &&
+             report->entries_removed > 0;
     });
   }
 

@@ -87,7 +87,6 @@ class HnswVacuumer final : public Vacuumer {
 
   std::uint32_t restructure(const Context& context, PageStore& pages, std::span<PageState> states,
                             const Totals& /*totals*/) const override {
-    std::ranges::replace(states, PageState::removable, PageState::in_use);
     const Metric* metric = find_metric(context.support_function);
     if (metric == nullptr || pages.interrupted()) return 0;
     Graph graph(context, pages);
@@ -96,11 +95,13 @@ class HnswVacuumer final : public Vacuumer {
     Distances distances(graph, pages, *metric);
     if (!relink(graph, distances, [&] { return !pages.interrupted(); })) return 0;
     write_new_links(graph, pages);
-    if (graph.entry_point() != old_entry_point && !pages.interrupted()) {
+    if (pages.interrupted()) return 0;
+    if (graph.entry_point() != old_entry_point) {
       Page page;
       make_metapage(graph.meta(), page);
       pages.commit(full_page_images_record(), std::array{PageEdit{kMetaBlock, &page}});
     }
+    std::ranges::replace(states, PageState::removable, PageState::in_use);
     return 0;
   }
 };
@@ -132,6 +133,7 @@ constexpr Traits kTraits{
     .counts_rows = true,
     .repacks = true,
     .indexes_every_row = false,  // a NULL has no entry, nor has a zero vector under cosine distance
+    .needs_restructuring = true,
 };
 constexpr HnswVerifier kVerifier;
 constexpr HnswVacuumer kVacuumer;

@@ -13,7 +13,7 @@ namespace pgpvac::index::hnsw {
 namespace {
 
 // An element needs no search while it lacks at most one in this many links of the lowest layer.
-constexpr std::size_t kSpareLinks = 8;
+constexpr std::size_t kSpareLinks = 16;
 constexpr std::size_t kWidestSearch = 1000;  // HNSW_MAX_EF_CONSTRUCTION
 
 // An element, with its distance from the one that links are chosen for.
@@ -182,9 +182,12 @@ class Relinker {
     for (const Candidate start : starts) {
       if (is_first_visit(start.id)) consider(start);
     }
+    std::size_t detours = 0;
     while (!open.empty() && !is_too_far(open.top())) {
       const ElementId from = open.top().id;
       open.pop();
+      // Where nearly all elements are hollow, passing through each of them would find little more.
+      if (!graph_.is_live(from) && nearest.size() == width && ++detours > width) continue;
       for (const ElementId link : graph_.links(from, layer)) {
         if (is_first_visit(link)) consider({distances_.between(id, link), link});
       }
@@ -194,53 +197,45 @@ class Relinker {
     return sorted;
   }
 
-  // A link adds little if a search gets there as well through one of the `nearer` links.
-  bool is_covered(Candidate candidate, std::span<const Candidate> nearer) {
-    return std::ranges::any_of(nearer, [&](Candidate other) {
-      return distances_.between(candidate.id, other.id) <= candidate.distance;
-    });
-  }
-
-  // Prefers the candidates that lie in new directions, and fills up with the nearest of the others.
-  std::vector<ElementId> choose(const Candidates& nearest, std::size_t capacity) {
-    Candidates chosen;
-    Candidates covered;
-    for (const Candidate candidate : nearest) {
-      if (chosen.size() == capacity) break;
-      (is_covered(candidate, chosen) ? covered : chosen).push_back(candidate);
+  // The `capacity` most useful links among the candidates, which are sorted. One is covered, and
+  // adds little, if a search gets there as well through a nearer link. So those come last.
+  std::vector<ElementId> choose(const Candidates& candidates, std::size_t capacity) {
+    std::vector<ElementId> links;
+    std::vector<ElementId> covered;
+    for (const Candidate candidate : candidates) {
+      if (links.size() == capacity) break;
+      const bool is_covered = std::ranges::any_of(links, [&](ElementId nearer) {
+        return distances_.between(candidate.id, nearer) <= candidate.distance;
+      });
+      (is_covered ? covered : links).push_back(candidate.id);
     }
-    chosen.insert(chosen.end(), covered.begin(), covered.end());
-    std::vector<ElementId> links(std::min(chosen.size(), capacity));
-    for (std::size_t i = 0; i < links.size(); ++i) links[i] = chosen[i].id;
+    links.insert(links.end(), covered.begin(), covered.end());
+    links.resize(std::min(links.size(), capacity));
     return links;
   }
 
-  // Offers `owner` a link to `id`. If all its links are of use, it gives up the farthest that is
-  // covered, or else the farthest of all. That may be the new one, unless `must_stay`.
+  // Offers `owner` a link to `id`. If it has no room, it gives up a lost link or else its least
+  // useful one. That may be the new one, unless `must_stay`.
   void link_back(ElementId owner, ElementId id, std::size_t layer, bool must_stay) {
     std::vector<ElementId> links = links_of(owner, layer);
     if (std::ranges::find(links, id) != links.end()) return;
-    links.push_back(id);
-    if (links.size() > graph_.capacity(layer)) {
-      auto spare = std::ranges::find_if(links, [&](ElementId link) { return is_lost(link); });
-      if (spare == links.end())
-        spare = std::ranges::find(links, least_useful(owner, links, must_stay ? id : kNoElement));
-      if (*spare == id) return;
-      links.erase(spare);
+    const auto lost = std::ranges::find_if(links, [&](ElementId link) { return is_lost(link); });
+    if (links.size() < graph_.capacity(layer)) {
+      links.push_back(id);
+    } else if (lost != links.end()) {
+      *lost = id;
+    } else {
+      Candidates candidates{{distances_.between(owner, id), id}};
+      for (const ElementId link : links)
+        candidates.push_back({distances_.between(owner, link), link});
+      std::sort(candidates.begin(), candidates.end());
+      links = choose(candidates, links.size());
+      if (std::ranges::find(links, id) == links.end()) {
+        if (!must_stay) return;
+        links.back() = id;
+      }
     }
     graph_.set_links(owner, layer, links);
-  }
-
-  ElementId least_useful(ElementId owner, std::span<const ElementId> links, ElementId exempt) {
-    Candidates sorted;
-    for (const ElementId link : links) {
-      if (link != exempt) sorted.push_back({distances_.between(owner, link), link});
-    }
-    std::sort(sorted.begin(), sorted.end());
-    for (std::size_t i = sorted.size(); i-- > 0;) {
-      if (is_covered(sorted[i], std::span(sorted).first(i))) return sorted[i].id;
-    }
-    return sorted.back().id;
   }
 
   Graph& graph_;

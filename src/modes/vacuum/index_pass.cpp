@@ -118,9 +118,14 @@ void IndexPass::unlink_leaves(workers::ChunkCursor& blocks) {
 void IndexPass::restructure(workers::ChunkCursor& indexes) {
   indexes.for_each_claimed([&](std::size_t place) {
     edit(place, [&](const IndexJob& index, commit::ForkStore& pages) {
-      if (!tallies_.of(index).cleaned) return;
-      unlink_pages(index, pages, states_of(place));
-      if (index.method->traits.uses_free_space_map) record_reusable_pages(index, states_of(place));
+      const index::Traits& traits = index.method->traits;
+      const IndexTally& tally = tallies_.of(index);
+      const std::span<PageState> states = states_of(place);
+      if (tally.cleaned) unlink_pages(index, pages, states);
+      if (traits.needs_restructuring && (tally.cleaned || tally.links_unchecked) &&
+          std::ranges::count(states, PageState::removable) > 0)
+        signals_.keep_dead = true;
+      if (tally.cleaned && traits.uses_free_space_map) record_reusable_pages(index, states);
     });
     return true;
   });
@@ -172,7 +177,8 @@ void IndexPass::finish_index(std::size_t place, commit::ForkStore& pages, bool l
   // transaction lie in its state file and stay where they are, so their pages must too.
   const catalog::Relation& relation = *index.relation;
   const std::span<PageState> states = states_of(place);
-  if (table_.cluster().transactions.is_predicate_locked(relation.locator.database, relation.oid))
+  if (!traits.needs_restructuring &&
+      table_.cluster().transactions.is_predicate_locked(relation.locator.database, relation.oid))
     std::ranges::replace(states, PageState::removable, PageState::in_use);
   tally.has_many_empty_leaves =
       traits.shares_unlinking && table_.writes() &&

@@ -20,7 +20,7 @@ struct RelationJob : storage::RelationFiles {
 
 struct IndexJob : RelationJob {
   const index::AccessMethod* method = nullptr;  // null if it cannot be cleaned
-  bool foreign = false;                         // the reason is that its method is an extension's
+  bool foreign = false;                         // the reason is that its method is unknown
   std::size_t number = 0;                       // among all indexes of the run
 
   bool holds_tids() const { return method != nullptr && method->vacuumer != nullptr; }

@@ -11,7 +11,7 @@ std::vector<TableReport> table_reports(const cluster::Cluster& cluster, const Pl
                                        const Tallies& tallies, const NewStatistics& statistics,
                                        bool dry_run);
 
-// An extension's index is a problem only where it has made its table keep dead pointers.
+// An index of an unknown method is a problem only if it has made its table keep dead pointers.
 void report_foreign_indexes(const Plan& plan, const Tallies& tallies,
                             workers::ProblemLog& problems);
 

@@ -22,7 +22,7 @@ std::string random_rows(int first, int last) {
 std::string vector_table(int dimensions, int rows, const std::string& kind = "") {
   return random_vector_function(dimensions) +
          fmt::format(R"(create {} table t(a int, v vector({}));
-                        create table q as select random_vector() v from generate_series(1, 200);)",
+                        create table q as select random_vector() v from generate_series(1, 300);)",
                      kind, dimensions) +
          random_rows(1, rows);
 }
@@ -132,6 +132,21 @@ TEST_CASE("hnsw: a rewrite drops the elements without rows, also with pairs on t
   cluster->start();
   cluster->sql(random_rows(1, 5));
   finds_every_row(*cluster);
+}
+
+TEST_CASE("hnsw: a graph that cannot be relinked is left to the server's vacuum") {
+  std::optional<Cluster> cluster = cluster_with_extension("vector", vector_table(4, 300) + R"(
+      create function own_distance(vector, vector) returns float8 as '$libdir/vector', 'l2_distance'
+        language c immutable strict;
+      create operator class own for type vector using hnsw
+        as operator 1 <-> for order by float_ops, function 1 own_distance(vector, vector);
+      create index i on t using hnsw(v own); delete from t where a % 3 > 0)");
+  if (!cluster) SKIP("this server has no pgvector");
+  const Json report = cluster->report(kTableT);
+  CHECK(table_in(report)["dead_pointers_kept"].number() == 200);
+  const Running server(*cluster);
+  cluster->sql(report["follow_ups"].find("kind", "vacuum")["sql"].text());
+  CHECK(recall(*cluster) >= 0.99);
 }
 
 TEST_CASE("ivfflat: insertions reuse the room that a vacuum or a rewrite has made") {
