@@ -51,7 +51,9 @@ catalog::Statistics table_statistics(const cluster::Cluster& cluster, const Tabl
 bool keeps_more_than_server(const TableJob& job, const Tallies& tallies) {
   if (job.settings.index_cleanup == IndexCleanup::off || tallies.of(job).failsafe) return false;
   return std::ranges::any_of(job.indexes, [&](const IndexJob& index) {
-    return index.method == nullptr || tallies.of(index).damaged;
+    const IndexTally& tally = tallies.of(index);
+    return index.method == nullptr || tally.damaged ||
+           (index.method->traits.needs_restructuring && tally.removed > 0);
   });
 }
 

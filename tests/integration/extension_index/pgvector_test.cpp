@@ -145,6 +145,7 @@ TEST_CASE("hnsw: a graph that cannot be relinked is left to the server's vacuum"
   const Json report = cluster->report(kTableT);
   CHECK(table_in(report)["dead_pointers_kept"].number() == 200);
   const Running server(*cluster);
+  CHECK(cluster->number("select pg_stat_get_dead_tuples('t'::regclass)") == 200);
   cluster->sql(report["follow_ups"].find("kind", "vacuum")["sql"].text());
   CHECK(recall(*cluster) >= 0.99);
 }
