@@ -37,7 +37,8 @@ TEST_CASE("bloom: a vacuum and a rewrite are as good as the server's, on a stand
     cluster->sql("delete from t where a % 2 = 0 or a > 9000");
   }
 
-  CHECK(index_in(cluster->report(kTableT + Words{"--full"}))["rewritten"].flag());
+  if (server_major() >= kFirstMajorWithFull)
+    CHECK(index_in(cluster->report(kTableT + Words{"--full"}))["rewritten"].flag());
   cluster->tool(kTableT + Words{"--check"});
   const Running server(*cluster);
   answers_alike(*cluster, standby, kSevens);

@@ -49,8 +49,8 @@ TEST_CASE("an extension's index that is damaged, or of a later version, keeps th
     };
 
     CHECK(problem_of(cluster.report(kTableT + Words{"--check"}, 3)) == harm.code);
-    const Json full = cluster.report(kTableT + Words{"--full"}, 3);
-    CHECK(problem_of(full) == harm.code);
+    if (server_major() >= kFirstMajorWithFull)
+      CHECK(problem_of(cluster.report(kTableT + Words{"--full"}, 3)) == harm.code);
     CHECK(content_of(cluster.path(file)) == damaged);
     const Json vacuum = cluster.report(kTableT, 3);
     CHECK(problem_of(vacuum) == harm.code);

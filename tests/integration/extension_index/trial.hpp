@@ -8,6 +8,8 @@
 
 namespace pgpvac::test {
 
+inline constexpr int kFirstMajorWithFull = 12;
+
 // A stopped cluster in which `script` has run, or nothing if the server lacks the extension.
 inline std::optional<Cluster> cluster_with_extension(const std::string& extension,
                                                      const std::string& script,
