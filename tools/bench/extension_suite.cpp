@@ -50,7 +50,7 @@ std::vector<IndexedTable> indexed_tables(std::uint64_t rows) {
 // Also measures the recall after the contender's first run.
 Contender with_recall(const Contender& contender, std::optional<double>& recall) {
   return [contender, &recall](Cluster& cluster) {
-    const Timing timing = contender(cluster);
+    Timing timing = contender(cluster);
     if (!recall) recall = test::recall(cluster);
     return timing;
   };
