@@ -78,7 +78,7 @@ std::string server_program(const std::string& name) {
 
 int server_major() {
   static const int kMajor = [] {
-    const std::string version = output_of({server_program("postgres"), "--version"});
+    const std::string version = output_of({server_bindir() + "/postgres", "--version"});
     return std::stoi(version.substr(version.find(')') + 1));
   }();
   return kMajor;

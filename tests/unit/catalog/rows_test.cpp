@@ -31,8 +31,8 @@ TEST_CASE("column names lead to the server's offsets") {
 
     const CatalogRow<pg_catalog::kClass> relation(stored.tuple(), version);
     CHECK(offset(relation.get<std::uint32_t>("relfrozenxid")) == (version.major >= 18   ? 136
-                                                                  : version.major >= 11 ? 128 + oid
-                                                                                        : 124));
+                                                                  : version.major >= 11 ? 132
+                                                                                        : 128));
     CHECK(relation.get_if_present<std::uint32_t>("relallfrozen").has_value() ==
           version.has_relallfrozen());
     const CatalogRow<pg_catalog::kDatabase> database(stored.tuple(), version);
