@@ -2,11 +2,20 @@
 
 #include <algorithm>
 
+#include "index/gin/level_builder.hpp"
+
 namespace pgpvac::index::gin {
 namespace {
 
+struct RightLinkedPages {
+  static void set_left(Page& /*page*/, BlockNumber /*left*/) {}
+  static void write(PageOutput& output, BlockNumber block, const Page& page, BlockNumber right) {
+    output.add(block, page, right);
+  }
+};
+
 // What differs between the pages of the two kinds of tree.
-struct EntryPages {
+struct EntryPages : RightLinkedPages {
   using Levels = OpenEntryTree;
   using DownlinkBuffer = EntryBuffer;
 
@@ -23,7 +32,7 @@ struct EntryPages {
   }
 };
 
-struct PostingPages {
+struct PostingPages : RightLinkedPages {
   using Levels = OpenPostingLevels;
   using DownlinkBuffer = std::array<std::byte, kPostingItemSize>;
 
@@ -56,53 +65,6 @@ struct PostingPages {
     store_tid(&buffer[sizeof(BlockNumber)], load_tid(page.data() + kRightBoundAt));
     return buffer;
   }
-};
-
-template <typename Pages>
-class LevelBuilder {
- public:
-  LevelBuilder(typename Pages::Levels& levels, PageOutput& output)
-      : levels_(levels), output_(output) {}
-
-  void add_level() {
-    Pages::start(levels_.pages.at(levels_.height), levels_.height == 0);
-    ++levels_.height;
-  }
-
-  void add(std::size_t level, Bytes item) {
-    if (level == levels_.height) add_level();
-    Page& page = levels_.pages[level];
-    while (!Pages::try_add(page, item)) {
-      if (is_top(level)) levels_.blocks[level] = output_.take_block();
-      const BlockNumber right = output_.take_block();
-      finish_page(level, right);
-      levels_.blocks[level] = right;
-      Pages::start(page, level == 0);
-    }
-  }
-
-  // Finishes all open pages, and leaves an empty tree behind.
-  void finish(BlockNumber root) {
-    std::size_t level = 0;
-    for (; !is_top(level); ++level) finish_page(level, kNoBlock);  // this may add a level
-    output_.add(root, levels_.pages[level], kNoBlock);
-    ++levels_.finished_pages;
-    levels_.height = 0;
-  }
-
- private:
-  bool is_top(std::size_t level) const { return level + 1 == levels_.height; }
-
-  void finish_page(std::size_t level, BlockNumber right) {
-    const BlockNumber block = levels_.blocks[level];
-    output_.add(block, levels_.pages[level], right);
-    ++levels_.finished_pages;
-    typename Pages::DownlinkBuffer buffer;
-    add(level + 1, Pages::downlink_to(block, levels_.pages[level].view(), buffer));
-  }
-
-  typename Pages::Levels& levels_;
-  PageOutput& output_;
 };
 
 }  // namespace

@@ -14,8 +14,9 @@ namespace {
 // Takes one stretch.
 class OldWalk {
  public:
-  OldWalk(const Context& context, PageSource& pages, WalkPosition& position, Stretch& stretch)
-      : end_(context.end), pages_(pages), at_(position), stretch_(stretch) {}
+  OldWalk(const TreeFormat& format, const Context& context, PageSource& pages,
+          WalkPosition& position, Stretch& stretch)
+      : format_(format), end_(context.end), pages_(pages), at_(position), stretch_(stretch) {}
 
   void take() {
     if (at_.progress == Progress::not_begun) begin();
@@ -47,7 +48,7 @@ class OldWalk {
   PageView last_page() const { return (*stretch_.pages)[pages_read_ - 1].view(); }
 
   void begin() {
-    const Meta meta = read_meta(pages_, next_buffer());
+    const Meta meta = format_.read_meta(pages_, next_buffer());
     at_.version = meta.version;
     at_.in_entry_tree = downlink(kMetaBlock, kRootBlock);
     at_.in_posting_tree.to = kNoBlock;
@@ -57,7 +58,7 @@ class OldWalk {
 
   void resume_entry_leaf() {
     const BlockNumber block = at_.in_entry_tree.from;
-    if (read_page(pages_, block, next_buffer()) != Role::entry_leaf) {
+    if (format_.read_page(pages_, block, next_buffer()) != Role::entry_leaf) {
       throw bad_link(block, "the entry leaf has changed since the rewrite began");
     }
     entry_leaf_ = last_page();
@@ -95,6 +96,8 @@ class OldWalk {
   void step_in_posting_tree() {
     if (!follow(at_.in_posting_tree, kPostingTree)) return;
     take_whole_page(Kind::posting_leaf, at_.in_posting_tree.from);
+    stretch_.parts.back().entry_leaf = entry_leaf_;
+    stretch_.parts.back().first = at_.entry_offset;
     if (at_.in_posting_tree.to != kNoBlock) return;
     stretch_.parts.push_back(
         {Kind::tree_key, at_.in_entry_tree.from, entry_leaf_, at_.entry_offset});
@@ -139,13 +142,13 @@ class OldWalk {
     if (++at_.pages_entered >= end_.value) {
       throw bad_link(link.from, "the links lead to more pages than the index has");
     }
-    return read_page(pages_, link.to, next_buffer());
+    return format_.read_page(pages_, link.to, next_buffer());
   }
 
   BlockNumber first_child(BlockNumber block) const {
     try {
       std::vector<BlockNumber> children;
-      append_children(last_page(), children);
+      format_.append_children(last_page(), children);
       if (children.empty()) throw bad_link(block, "an inner page has no downlink");
       return children.front();
     } catch (const Damage& damage) {
@@ -154,7 +157,7 @@ class OldWalk {
   }
 
   NextLink right_link(BlockNumber from) const {
-    return {from, load_special<Special>(last_page()).right, 0};
+    return {from, format_.siblings_of(last_page()).right, 0};
   }
 
   static NextLink downlink(BlockNumber from, BlockNumber to) {
@@ -169,6 +172,7 @@ class OldWalk {
                                link.to.value));
   }
 
+  const TreeFormat& format_;
   BlockNumber end_;
   PageSource& pages_;
   WalkPosition& at_;
@@ -179,15 +183,15 @@ class OldWalk {
 
 }  // namespace
 
-bool take_stretch(const Context& context, PageSource& pages, WalkPosition& position,
-                  Stretch& stretch) {
+bool take_stretch(const TreeFormat& format, const Context& context, PageSource& pages,
+                  WalkPosition& position, Stretch& stretch) {
   if (position.progress == WalkPosition::Progress::done) return false;
   stretch.parts.clear();
   stretch.spent.clear();
   if (!stretch.pages) {
     stretch.pages = std::make_unique_for_overwrite<std::array<Page, kPagesPerTask>>();
   }
-  OldWalk(context, pages, position, stretch).take();
+  OldWalk(format, context, pages, position, stretch).take();
   return true;
 }
 

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "index/gin/page.hpp"
+#include "index/gin/tree_format.hpp"
 
 namespace pgpvac::index::gin {
 
@@ -51,6 +51,7 @@ struct Stretch {
     PageView page;
     OffsetNumber first = 0;
     OffsetNumber last = 0;
+    PageView entry_leaf{nullptr};  // for a posting leaf: tuple `first` there is its tree's key
   };
 
   std::vector<Part> parts;
@@ -61,8 +62,8 @@ struct Stretch {
 };
 
 // Fills `stretch` anew, and moves `position` past it. Returns false if the walk was already done.
-bool take_stretch(const Context& context, PageSource& pages, WalkPosition& position,
-                  Stretch& stretch);
+bool take_stretch(const TreeFormat& format, const Context& context, PageSource& pages,
+                  WalkPosition& position, Stretch& stretch);
 
 void release_spent_blocks(Stretch& stretch, storage::OldPages& pages);
 

@@ -33,12 +33,12 @@ std::optional<Role> role_by_flags(std::uint16_t flags) {
   }
 }
 
+}  // namespace
+
 bool is_valid_in(BlockNumber block, Role role) {
   if (block == kRootBlock) return role == Role::entry_inner || role == Role::entry_leaf;
   return (block == kMetaBlock) == (role == Role::meta);
 }
-
-}  // namespace
 
 Role role_of(BlockNumber block, PageView page) {
   const std::uint16_t flags = page.is_new() ? 0 : load_special<Special>(page).flags;

@@ -80,6 +80,8 @@ struct TreeKind {
 inline constexpr TreeKind kEntryTree{Role::entry_inner, Role::entry_leaf};
 inline constexpr TreeKind kPostingTree{Role::posting_inner, Role::posting_leaf};
 
+// Whether that block may hold such a page.
+bool is_valid_in(BlockNumber block, Role role);
 // Throws Damage unless it is a GIN page whose flags are right for this block.
 Role role_of(BlockNumber block, PageView page);
 // Reads a page and returns its role. Any Damage that it throws names the block.

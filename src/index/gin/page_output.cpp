@@ -19,9 +19,13 @@ BlockNumber PageOutput::take_block() {
   return block;
 }
 
-void PageOutput::add(BlockNumber block, const Page& page, BlockNumber right) {
+Page& PageOutput::add(BlockNumber block, const Page& page) {
   destinations_.push_back({block, static_cast<std::uint32_t>(pages_.size())});
-  Page& copy = pages_.emplace_back(page);
+  return pages_.emplace_back(page);
+}
+
+void PageOutput::add(BlockNumber block, const Page& page, BlockNumber right) {
+  Page& copy = add(block, page);
   auto special = load_special<Special>(copy.view());
   special.right = right;
   store_special(copy, special);

@@ -38,7 +38,9 @@ class PageOutput {
   BlockNumber take_block();
   BlockNumber end() const { return kRootBlock + 1 + blocks_taken_; }
 
-  // Keeps a copy of the page, with `right` as its right link.
+  // Keeps a copy of the page, and returns that copy.
+  Page& add(BlockNumber block, const Page& page);
+  // Also gives the copy `right` as its right link.
   void add(BlockNumber block, const Page& page, BlockNumber right);
 
   // Writes the pages that were added since the last call.

@@ -31,7 +31,7 @@ class RewriteWork final : public workers::StagedWork {
         pending_list_(state_.pending_list, output_) {}
 
   bool claim() override {
-    return take_stretch(load_.context, load_.old_pages, state_.position, stretch_);
+    return take_stretch(kGinTrees, load_.context, load_.old_pages, state_.position, stretch_);
   }
 
   void gather() override { items_.make_from(stretch_, load_.tids); }
@@ -83,7 +83,7 @@ class RewriteWork final : public workers::StagedWork {
     Page page;
     start_page(page, flag::kMeta);
     store_meta(page, meta);
-    output_.add(kMetaBlock, page, kNoBlock);
+    output_.add(kMetaBlock, page);
   }
 
   Load load_;

@@ -16,7 +16,8 @@ struct Link {
 
 class TreeVerifier {
  public:
-  TreeVerifier(const Context& context, PageSource& pages) : pages_(pages), visited_(context.end) {}
+  TreeVerifier(const TreeFormat& format, const Context& context, PageSource& pages)
+      : format_(format), pages_(pages), visited_(context.end) {}
 
   // Checks one tree level by level, and throws Damage at its first fault.
   void verify(Link root, TreeKind kind) {
@@ -32,9 +33,10 @@ class TreeVerifier {
     std::vector<Link> below;
     std::optional<Role> level_role;
     std::size_t met = 0;
+    BlockNumber left = kNoBlock;
     for (Link link = downlinks.front();;) {
       visited_.enter(link.from, link.to);
-      const Role role = read_page(pages_, link.to, page_);
+      const Role role = format_.read_page(pages_, link.to, page_);
       if ((role != kind.inner && role != kind.leaf) || role != level_role.value_or(role)) {
         throw bad_link(link.from, fmt::format("a link leads to block {}, which is no page of that "
                                               "tree and level",
@@ -44,16 +46,19 @@ class TreeVerifier {
       if (met < downlinks.size() && link.to == downlinks[met].to) ++met;
       collect_links(link.to, role, below);
 
-      const auto special = load_special<Special>(page_.view());
+      const Siblings siblings = format_.siblings_of(page_.view());
+      if (siblings.left.value_or(left) != left)
+        throw bad_link(link.to, "the left link does not lead to the page before this one");
+      left = link.to;
       const BlockNumber expected = met < downlinks.size() ? downlinks[met].to : kNoBlock;
-      const bool mid_split = special.has(flag::kIncompleteSplit) && special.right != kNoBlock;
-      if (special.right != expected && !mid_split) {
+      const bool mid_split = siblings.may_be_mid_split && siblings.right != kNoBlock;
+      if (siblings.right != expected && !mid_split) {
         throw bad_link(link.to, fmt::format("the right link leads to block {}, but the next "
                                             "downlink to block {}",
-                                            special.right.value, expected.value));
+                                            siblings.right.value, expected.value));
       }
-      if (special.right == kNoBlock) return below;
-      link = {link.to, special.right};
+      if (siblings.right == kNoBlock) return below;
+      link = {link.to, siblings.right};
     }
   }
 
@@ -67,7 +72,7 @@ class TreeVerifier {
         return;
       }
       std::vector<BlockNumber> children;
-      append_children(page_.view(), children);
+      format_.append_children(page_.view(), children);
       if (children.empty()) throw bad_link(block, "an inner page has no downlink");
       for (const BlockNumber child : children) below.push_back({block, child});
     } catch (const Damage& damage) {
@@ -76,29 +81,37 @@ class TreeVerifier {
   }
 
   Page page_;
+  const TreeFormat& format_;
   PageSource& pages_;
   VisitedPages visited_;
   std::vector<Link> posting_roots_;
 };
 
+template <typename Step>
+void reporting(const DamageSink& report, Step step) {
+  try {
+    step();
+  } catch (const Damage& damage) {
+    report(damage);
+  }
+}
+
 }  // namespace
 
 void verify_links(const Context& context, PageSource& pages, const DamageSink& report) {
-  const auto reporting = [&](const auto& step) {
-    try {
-      step();
-    } catch (const Damage& damage) {
-      report(damage);
-    }
-  };
-  reporting([&] {
+  reporting(report, [&] {
     Page page;
     read_pending_list(context, pages, read_meta(pages, page));
   });
-  TreeVerifier trees(context, pages);
-  reporting([&] { trees.verify({kMetaBlock, kRootBlock}, kEntryTree); });
+  verify_trees(kGinTrees, context, pages, report);
+}
+
+void verify_trees(const TreeFormat& format, const Context& context, PageSource& pages,
+                  const DamageSink& report) {
+  TreeVerifier trees(format, context, pages);
+  reporting(report, [&] { trees.verify({kMetaBlock, kRootBlock}, kEntryTree); });
   for (const Link root : trees.take_posting_roots()) {
-    reporting([&] { trees.verify(root, kPostingTree); });
+    reporting(report, [&] { trees.verify(root, kPostingTree); });
   }
 }
 
