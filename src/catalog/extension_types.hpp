@@ -31,6 +31,7 @@ inline constexpr auto kExtensionTypes = std::to_array<ExtensionType>({
     {"postgis", "geography", "postgis", "geography_in", {ColumnLayout::kVarlena, 8}, ':'},
     {"postgis", "box2d", "postgis", "BOX2D_in", {65, 4}},
     {"postgis", "box3d", "postgis", "BOX3D_in", {52, 8}},
+    {"postgis_raster", "raster", "postgis_raster", "RASTER_in", {ColumnLayout::kVarlena, 8}},
 });
 
 }  // namespace pgpvac::catalog

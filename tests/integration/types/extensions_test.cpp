@@ -94,6 +94,22 @@ TEST_CASE("PostGIS's types come back", "[short]") {
   check_garbled_values(cluster, geometries);
 }
 
+TEST_CASE("PostGIS's rasters come back", "[short]") {
+  Cluster cluster;
+  cluster.start();
+  if (!has_extension("postgis_raster")) SKIP("this server has no PostGIS");
+  cluster.sql("create extension postgis_raster cascade");
+  const std::vector<Samples> samples = {{"raster", R"sql(
+      st_makeemptyraster(0, 0, 0, 0, 1), st_makeemptyraster(3, 5, 1.5, -2, 1, -1, 0.1, 0.2, 4326),
+      st_addband(st_makeemptyraster(3, 1, 0, 0, 1), array(
+          select (null, type, 1, 0)::addbandarg
+          from unnest('{1BB,2BUI,4BUI,8BSI,8BUI,16BSI,16BUI,32BSI,32BUI,32BF,64BF}'::text[]) type)),
+      st_setvalue(st_addband(st_makeemptyraster(90, 70, 0, 0, 1), '32BF'::text, 0.5), 7, 9, -3),
+      ('0100000100' || repeat('0', 104) || '02000200' || 'C5FFFF00' || '2F612E74696600')::raster)sql"}};
+  check_extension(cluster, "postgis_raster", samples);
+  check_garbled_values(cluster, samples);
+}
+
 TEST_CASE("a type is known by its code, and not by its name") {
   Cluster cluster = cluster_with(R"sql(
     create extension hstore;

@@ -204,6 +204,7 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
     {"geography", plain_with_modifier<append_geography>},
     {"box2d", plain<append_box2d>},
     {"box3d", plain<append_box3d>},
+    {"raster", plain<append_raster>},
 });
 
 }  // namespace

@@ -89,4 +89,7 @@ void append_geography(Bytes bytes, std::string& out, std::int32_t modifier);
 void append_box2d(Bytes bytes, std::string& out);
 void append_box3d(Bytes bytes, std::string& out);
 
+// raster.cpp
+void append_raster(Bytes bytes, std::string& out);
+
 }  // namespace pgpvac::row_export
