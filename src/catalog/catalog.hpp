@@ -8,6 +8,7 @@
 
 #include "catalog/heap_scan.hpp"
 #include "format/handler.hpp"
+#include "format/index_description.hpp"
 #include "format/pg_catalog.hpp"
 #include "format/relation_mapper.hpp"
 
@@ -75,6 +76,7 @@ struct Relation {
   bool is_valid = false;  // indisvalid
   bool is_partial = false;
   bool has_built_in_classes = false;  // all of its operator classes come with the server
+  IndexDescription description;       // see cluster/extension_indexes.hpp
 
   Tid row;                      // in pg_class
   bool has_locked_row = false;  // a prepared transaction has locked, updated or deleted that row

@@ -6,9 +6,9 @@
 
 namespace pgpvac::cluster {
 
-// Sets Relation::handler of those indexes, and fills Cluster::support_functions. A row that cannot
-// be read leaves its method or function unknown, which is always safe. A database without such an
-// index costs no reading.
+// Sets Relation::handler and Relation::description of those indexes, and fills
+// Cluster::support_functions. A row that cannot be read leaves its method or function unknown,
+// which is always safe. A database without such an index costs no reading.
 void identify_extension_indexes(Cluster& cluster, const catalog::Source& source);
 
 }  // namespace pgpvac::cluster

@@ -40,4 +40,13 @@ const AccessMethod* find_access_method(const Handler& handler) {
   return nullptr;
 }
 
+const AccessMethod* find_access_method(const Handler& handler, const IndexDescription& index) {
+  return obstacle_in(handler, index).empty() ? find_access_method(handler) : nullptr;
+}
+
+std::string obstacle_in(const Handler& handler, const IndexDescription& index) {
+  const AccessMethod* method = find_access_method(handler);
+  return method != nullptr && method->obstacle_in != nullptr ? method->obstacle_in(index) : "";
+}
+
 }  // namespace pgpvac::index

@@ -50,6 +50,8 @@ struct Traits {
   // unlinks. If it leaves any in that state, the table keeps its dead pointers. They bring the
   // server's vacuum to the index.
   bool needs_restructuring = false;
+  // The Vacuumer has remove_dead_pages(), and so cannot remove all entries without unlinking pages.
+  bool removes_dead_pages = false;
 };
 
 struct AccessMethod {
@@ -61,6 +63,8 @@ struct AccessMethod {
   const Verifier* verifier = nullptr;  // never null
   const Vacuumer* vacuumer = nullptr;  // null if the method holds no heap TIDs, as with BRIN
   const Rewriter* rewriter = nullptr;  // null if its table cannot be rewritten
+  // Why one index of this method must be left alone, or nothing. Null if none must.
+  std::string (*obstacle_in)(const IndexDescription& index) = nullptr;
 };
 
 // Whether `function` is that symbol of that library. pg_proc.probin may name the library alone, or
@@ -69,5 +73,9 @@ bool is_function(const Handler& function, std::string_view library, std::string_
 
 // The method that `handler` implements, or null if this code does not know it.
 const AccessMethod* find_access_method(const Handler& handler);
+// The same for one index, and also null if obstacle_in() has something to say about that.
+const AccessMethod* find_access_method(const Handler& handler, const IndexDescription& index);
+// Why this code cannot read the index although it knows its method, or nothing.
+std::string obstacle_in(const Handler& handler, const IndexDescription& index);
 
 }  // namespace pgpvac::index

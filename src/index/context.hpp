@@ -1,7 +1,7 @@
 // What every access method is given to work with: facts about the index, and access to its pages.
 #pragma once
 
-#include "format/handler.hpp"
+#include "format/index_description.hpp"
 #include "format/version.hpp"
 #include "storage/page_store.hpp"
 
@@ -20,6 +20,8 @@ struct Context {
   // For an extension's method in a vacuum or a rewrite: support function 1 of the first column's
   // operator class, if it is known. HNSW learns from it how to measure distances.
   const Handler* support_function = nullptr;
+  // For an extension's method, in every mode. RUM learns from it how its items are encoded.
+  const IndexDescription* description = nullptr;
 };
 
 using storage::PageEdit;

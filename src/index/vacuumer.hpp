@@ -68,6 +68,17 @@ class Vacuumer {
     return {};
   }
 
+  // For a method whose scans cannot bear an empty page. Its sweep() leaves a page with only dead
+  // entries as it is, counts them as removed, and calls the page removable. This then takes each
+  // such page and its entries away together. One worker must call it after the sweeps of every
+  // pass, and treat its Damage like theirs. It runs to its end, updates `states`, and returns how
+  // many pages it unlinked.
+  virtual std::uint32_t remove_dead_pages(const Context& /*context*/, PageStore& /*pages*/,
+                                          tidset::Reader& /*dead*/,
+                                          std::span<PageState> /*states*/) const {
+    return 0;
+  }
+
   // Does a part of restructure()'s work before it, under the same conditions: it unlinks empty
   // leaves whose parents lie in `parents`. Workers may do so at once for different ranges, so no
   // page that one of them changes may be read by another. Returns how many pages it unlinked.

@@ -158,7 +158,8 @@ class FollowUpFinder {
     return std::ranges::any_of(table.relation->indexes, [&](Oid oid) {
       const catalog::Relation* index = table.database->find(oid);
       if (index == nullptr) return false;
-      const index::AccessMethod* method = index::find_access_method(index->handler);
+      const index::AccessMethod* method =
+          index::find_access_method(index->handler, index->description);
       if (method == nullptr) return true;
       const auto report = std::ranges::find(table.report->indexes, oid.value, &IndexReport::oid);
       return method->traits.needs_restructuring && report != table.report->indexes.end() &&

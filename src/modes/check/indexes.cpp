@@ -31,7 +31,10 @@ class ReachedPages final : public storage::PageSource {
 
 // Without a horizon, nothing in the index counts as expired.
 index::Context index_context(const cluster::Cluster& cluster, const Part& index) {
-  return {&cluster.version(), index.end, cluster.transactions.next_xid()};
+  return {.version = &cluster.version(),
+          .end = index.end,
+          .next_xid = cluster.transactions.next_xid(),
+          .description = &index.relation->description};
 }
 
 DanglingEntries::DanglingEntries(const cluster::Cluster& cluster, const Part& index,

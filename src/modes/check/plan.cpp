@@ -110,7 +110,8 @@ class Planner {
               .path = cluster_.directory.fork_path(relation.locator, fork),
               .number = parts_++,
               .advisor = advisor_.get()};
-    if (part.is_index()) part.method = index::find_access_method(relation.handler);
+    if (part.is_index())
+      part.method = index::find_access_method(relation.handler, relation.description);
     // Recovery makes an unlogged relation anew from its init fork.
     if (cluster_.unreplayed_from && relation.persistence == catalog::Persistence::unlogged &&
         fork != Fork::init) {

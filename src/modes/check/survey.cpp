@@ -66,6 +66,13 @@ std::vector<std::string> notes_on(const cluster::Cluster& cluster, const Plan& p
           "tell.",
           table.heap.database->name, table.heap.relation->qualified_name()));
     }
+    for (const Part& part : table.others) {
+      const catalog::Relation& index = *part.relation;
+      const std::string obstacle = index::obstacle_in(index.handler, index.description);
+      if (!part.is_index() || obstacle.empty()) continue;
+      notes.push_back(fmt::format("The entries and links of {}.{} were not checked, as {}.",
+                                  part.database->name, index.qualified_name(), obstacle));
+    }
     if (table.held_by == nullptr || table.heap.relation->indexes.empty()) continue;
     notes.push_back(fmt::format(
         "The index entries of {}.{} were not compared with its rows, because prepared transaction "

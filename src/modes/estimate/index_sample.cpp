@@ -28,8 +28,12 @@ double bytes_of_entries(const index::AccessMethod& method, PageView page,
 IndexFigures sample_index(PageVisits& visits, const Target& table, const HeapSample& heap,
                           const IndexTarget& index, std::uint32_t pages) {
   const cluster::Cluster& cluster = visits.cluster();
-  const index::Context context{&cluster.version(), index.end, cluster.transactions.next_xid(),
-                               table.rules.cutoffs.oldest_xmin};
+  const index::Context context{&cluster.version(),
+                               index.end,
+                               cluster.transactions.next_xid(),
+                               table.rules.cutoffs.oldest_xmin,
+                               nullptr,
+                               &index.relation->description};
   IndexFigures seen;
   std::vector<index::Entry> entries;
   const auto count_page = [&](BlockNumber block, PageView page) {

@@ -68,7 +68,8 @@ class IndexRepair {
  private:
   void sweep(tidset::Reader dead) {
     const index::Vacuumer& method = *index_.method->vacuumer;
-    index::Sweeper sweeper(method, context_, dead, {},
+    std::vector<index::PageState> states(index_.end.value);
+    index::Sweeper sweeper(method, context_, dead, states,
                            [](const Damage& met) { throw Damage(met); });
     BlockRange all{{}, index_.end};
     try {
@@ -80,6 +81,7 @@ class IndexRepair {
     entries_removed_ += sweeper.totals().removed;
     bench_.batcher.flush();
     entries_removed_ += method.sweep_linked_pages(context_, pages_, dead).removed;
+    if (!bench_.pacer.poll()) method.remove_dead_pages(context_, pages_, dead, states);
     bench_.batcher.flush();  // the next sweep reads the file itself
   }
 

@@ -58,8 +58,12 @@ bool writes_while_mapping(const Destination& destination, const Part& heap) {
 
 index::Context PartWorker::context() const {
   const Part& heap = work_.job->parts[work_.part->heap];
-  return {&cluster_.version(), work_.part->end, cluster_.transactions.next_xid(),
-          heap.rules.cutoffs.oldest_xmin, cluster_.support_function(*work_.part->relation)};
+  return {&cluster_.version(),
+          work_.part->end,
+          cluster_.transactions.next_xid(),
+          heap.rules.cutoffs.oldest_xmin,
+          cluster_.support_function(*work_.part->relation),
+          &work_.part->relation->description};
 }
 
 void PartWorker::run_tasks(workers::Turns& turns, workers::StagedWork& tasks,

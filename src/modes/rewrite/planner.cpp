@@ -176,11 +176,16 @@ TableJob Planner::plan(catalog::TableRef ref) {
       job.parts.push_back(heap_part(job, *facts.columns, *table));
       for (const Oid oid : table->indexes) {
         at_hand = &database.at(oid);
-        const index::AccessMethod* method = index::find_access_method(at_hand->handler);
+        const index::AccessMethod* method =
+            index::find_access_method(at_hand->handler, at_hand->description);
         const bool is_known = method != nullptr && method->rewriter != nullptr;
         if (only_indexes_ && !(is_known && method->traits.repacks)) continue;
         if (is_known) {
           job.parts.push_back(index_part(job, *facts.columns, *at_hand, heap));
+        } else if (const std::string obstacle =
+                       index::obstacle_in(at_hand->handler, at_hand->description);
+                   !obstacle.empty()) {
+          job.obstacle = fmt::format("its index {} is left alone, as {}", at_hand->name, obstacle);
         } else {
           job.obstacle = fmt::format("its index {} has the method {}, which is not built in",
                                      at_hand->name, at_hand->method_name);

@@ -168,6 +168,11 @@ void IndexPass::finish_index(std::size_t place, commit::ForkStore& pages, bool l
       index.method->vacuumer->sweep_linked_pages(table_.index_context(index), pages, dead);
   tally.removed += linked.removed;
   tally.remaining += linked.remaining;
+  // A dry run cannot read its edits back. unlink_pages() counts those pages for it.
+  if (table_.writes()) {
+    tally.pages_deleted += index.method->vacuumer->remove_dead_pages(table_.index_context(index),
+                                                                     pages, dead, states_of(place));
+  }
   if (!last_pass) return;
   if (!traits.sums_links || tally.link_sum != 0) verify_links(index, pages);
   if (tally.damaged || tally.links_unchecked) return;

@@ -127,6 +127,12 @@ class Planner {
     try {
       measure(index, *job.database);
       index.method = index::find_access_method(relation.handler);
+      index.obstacle = index::obstacle_in(relation.handler, relation.description);
+      // Its predicate locks would have to follow an unlinked page, and lie in its state file.
+      if (index.method != nullptr && index.method->traits.removes_dead_pages &&
+          cluster_.transactions.is_predicate_locked(relation.locator.database, relation.oid))
+        index.obstacle = "a prepared serializable transaction has read it";
+      if (!index.obstacle.empty()) index.method = nullptr;
       index.foreign = index.method == nullptr;
     } catch (const Damage& damage) {
       leave_out(index, *job.database, damage);

@@ -21,7 +21,8 @@ struct RelationJob : storage::RelationFiles {
 struct IndexJob : RelationJob {
   const index::AccessMethod* method = nullptr;  // null if it cannot be cleaned
   bool foreign = false;                         // the reason is that its method is unknown
-  std::size_t number = 0;                       // among all indexes of the run
+  std::string obstacle;    // why it is foreign, if its method is known all the same
+  std::size_t number = 0;  // among all indexes of the run
 
   bool holds_tids() const { return method != nullptr && method->vacuumer != nullptr; }
   std::uint32_t blocks_to_sweep() const { return holds_tids() ? end.value : 0; }

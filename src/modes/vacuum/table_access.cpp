@@ -9,8 +9,12 @@ storage::PageReader& TableAccess::index_file(const IndexJob& index) {
 }
 
 index::Context TableAccess::index_context(const IndexJob& index) const {
-  return {&cluster_.version(), index.end, cluster_.transactions.next_xid(), job_.oldest_xmin(),
-          cluster_.support_function(*index.relation)};
+  return {&cluster_.version(),
+          index.end,
+          cluster_.transactions.next_xid(),
+          job_.oldest_xmin(),
+          cluster_.support_function(*index.relation),
+          &index.relation->description};
 }
 
 void TableAccess::log_conflict(Xid horizon) const {

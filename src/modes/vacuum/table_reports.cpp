@@ -90,12 +90,16 @@ void report_foreign_indexes(const Plan& plan, const Tallies& tallies,
     if (kept == 0 || job.settings.index_cleanup == IndexCleanup::off) continue;
     for (const IndexJob& index : job.indexes) {
       if (!index.foreign) continue;
+      const std::string reason =
+          index.obstacle.empty()
+              ? fmt::format("its method, {}, is not built in", index.relation->method_name)
+              : index.obstacle;
       const catalog::Encoding encoding(job.database->encoding);
       problems.add(
           job.database->name, index.relation->qualified_name(),
           {ProblemCode::index_method_unsupported,
-           fmt::format("its method, {}, is not built in, so {} keeps its dead line pointers",
-                       index.relation->method_name, job.relation->qualified_name())},
+           fmt::format("{}, so {} keeps its dead line pointers", reason,
+                       job.relation->qualified_name())},
           false, 1,
           fmt::format("To free them, start the server, and in database {} run: VACUUM {}.{};",
                       sql_identifier(job.database->name),
