@@ -81,9 +81,9 @@ postgres_bindir() {
   echo "$cache/$major/bin"
 }
 
-# Adds the extensions whose types are tested to the PostgreSQL of a major and a bin folder: PostGIS to
-# Debian's, and pgvector to conda-forge's, which has all its types from 16 on. Without one, its test
-# is skipped.
+# Adds the extensions that are tested to the PostgreSQL of a major and a bin folder: PostGIS and RUM
+# to Debian's, and pgvector to conda-forge's, which has all its types from 16 on. Without one, its
+# test is skipped.
 install_test_extensions() {
   local major=$1 prefix=${2%/bin} postgis=postgresql-$1-postgis-3
   if [[ -d $prefix/conda-meta ]]; then
@@ -93,6 +93,7 @@ install_test_extensions() {
     fi
   else
     (install_packages "$postgis" "$postgis-scripts") || echo "PostGIS is not installed for PostgreSQL $major."
+    (install_packages "postgresql-$major-rum") || echo "RUM is not installed for PostgreSQL $major."
   fi
 }
 

@@ -10,15 +10,16 @@
 #include "index/hash/hash.hpp"
 #include "index/hnsw/hnsw.hpp"
 #include "index/ivfflat/ivfflat.hpp"
+#include "index/rum/rum.hpp"
 #include "index/spgist/spgist.hpp"
 
 namespace pgpvac::index {
 namespace {
 
 // Every method that this code knows. A new one needs a folder of its own and a place here.
-constexpr std::array kRegistry{btree::method, hash::method,    gist::method,
-                               gin::method,   spgist::method,  brin::method,
-                               bloom::method, ivfflat::method, hnsw::method};
+constexpr std::array kRegistry{btree::method,  hash::method, gist::method,  gin::method,
+                               spgist::method, brin::method, bloom::method, ivfflat::method,
+                               hnsw::method,   rum::method};
 
 }  // namespace
 
