@@ -14,13 +14,19 @@ namespace {
 void edit_rows(const catalog::Source& source, commit::Batcher& batcher, RelFileLocator table,
                Oid table_oid, const std::function<bool(const HeapTuple&, MutableBytes)>& edit) {
   std::vector<std::pair<Tid, std::vector<std::byte>>> edited;
+  const Version& version = source.directory.version();
+  const bool names_each =
+      table_oid == catalog::kPgClass && !version.invalidates_all_relations_at_once();
+  std::vector<Oid> described(names_each ? 0 : 1);
   std::vector<std::byte> values;
   catalog::scan_tuples(source, table,
                        [&](Tid tid, const HeapTuple& row, const mvcc::Verdict& verdict) {
                          if (!verdict.visible() && verdict.status != mvcc::TupleStatus::inserting)
                            return;
                          values.assign(row.values().begin(), row.values().end());
-                         if (edit(row, values)) edited.emplace_back(tid, values);
+                         if (!edit(row, values)) return;
+                         edited.emplace_back(tid, values);
+                         if (names_each) described.push_back(catalog::read_class_oid(row, version));
                        });
   if (edited.empty()) return;
 
@@ -39,9 +45,10 @@ void edit_rows(const catalog::Source& source, commit::Batcher& batcher, RelFileL
     batcher.commit_draft({table}, block, full_page_images_record());
   }
   // A hot standby has the old rows in its caches.
-  if (control.wal_level() != WalLevel::minimal) {
-    batcher.log(invalidation_record(table.database,
-                                    table.database.valid() ? table.tablespace : Oid{}, table_oid));
+  if (control.wal_level() == WalLevel::minimal) return;
+  for (const Oid relation : described) {
+    batcher.log(invalidation_record(
+        table.database, table.database.valid() ? table.tablespace : Oid{}, table_oid, relation));
   }
 }
 

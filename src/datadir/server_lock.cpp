@@ -33,9 +33,9 @@ struct stat status_of(const std::string& path) {
 
 class ServerLock::Interlock {
  public:
-  explicit Interlock(const std::string& root) {
+  Interlock(const std::string& root, std::optional<std::uint16_t> port) {
     const struct stat directory = status_of(root);
-    create(static_cast<std::uint32_t>(directory.st_ino), root);
+    create(port ? *port * 1000U + 1 : static_cast<std::uint32_t>(directory.st_ino), root);
     address_ = ::shmat(id_, nullptr, 0);
     if (reinterpret_cast<std::intptr_t>(address_) == -1) {
       const int attach_error = errno;
@@ -104,13 +104,13 @@ class ServerLock::ProcessTitle {
   std::string original_;
 };
 
-ServerLock::ServerLock(const std::string& root, bool sync)
+ServerLock::ServerLock(const std::string& root, bool sync, std::optional<std::uint16_t> port)
     : root_(root),
       path_(root + "/" + LockFile::kName),
       stale_(require_no_server(root)),
       barrier_(root),
       title_(std::make_unique<ProcessTitle>()),
-      interlock_(std::make_unique<Interlock>(root)) {
+      interlock_(std::make_unique<Interlock>(root, port)) {
   // The file appears whole or not at all: an empty one would keep the server from starting.
   const std::string temporary_path = root + "/pgpvac-offline.pid";
   ::unlink(temporary_path.c_str());

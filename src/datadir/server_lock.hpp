@@ -18,8 +18,9 @@ namespace pgpvac::datadir {
 class ServerLock {
  public:
   // Replaces a stale postmaster.pid. An Error if a server is or may be running. It needs a
-  // ToolLock on `root`.
-  ServerLock(const std::string& root, bool sync);
+  // ToolLock on `root`. `port` is the server's, if that derives the keys of its shared memory from
+  // it.
+  ServerLock(const std::string& root, bool sync, std::optional<std::uint16_t> port = {});
   ServerLock(const ServerLock&) = delete;
   ServerLock& operator=(const ServerLock&) = delete;
   ~ServerLock();

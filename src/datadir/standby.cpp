@@ -15,6 +15,11 @@ bool is_being_promoted(const DataDirectory& directory) {
   return file && as_text(*file).find(kPromotionLine) != std::string_view::npos;
 }
 
+const char* own_recovery_conf(const DataDirectory& directory) {
+  return is_being_promoted(directory) || !is_follower(directory) ? kSavedRecoveryConf
+                                                                 : kRecoveryConf;
+}
+
 bool is_follower(const DataDirectory& directory) {
   return path_exists(directory.path(recovery_file(directory.version()))) ||
          (directory.version().has_signal_files() && path_exists(directory.path(kStandbySignal)));
@@ -37,8 +42,7 @@ Configuration recovery_settings_of(const DataDirectory& directory,
                                    const Configuration& configuration) {
   if (directory.version().has_signal_files()) return configuration;
   Configuration settings;
-  const std::string file =
-      directory.path(is_being_promoted(directory) ? kSavedRecoveryConf : kRecoveryConf);
+  const std::string file = directory.path(own_recovery_conf(directory));
   if (!path_exists(file)) return settings;
   read_configuration(
       file, [&](const Assignment& line) { settings.set(line.name, line.value, line.place); });

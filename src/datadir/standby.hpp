@@ -26,6 +26,10 @@ const char* recovery_file(const Version& version);
 // Whether that file is there, and this tool wrote it.
 bool is_being_promoted(const DataDirectory& directory);
 
+// The file with the user's own recovery settings, in a major without signal files. The server takes
+// recovery.conf away some time before it has finished a promotion.
+const char* own_recovery_conf(const DataDirectory& directory);
+
 // Whether a start would get WAL from elsewhere too: from a primary, or from an archive.
 bool is_follower(const DataDirectory& directory);
 // Whether it follows, or pg_control says that it did when it last ran.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/problem.hpp"
 #include "format/checksum.hpp"
 #include "format/wal_layout.hpp"
@@ -35,6 +37,17 @@ void Page::set_header(std::size_t lower, std::size_t upper, std::size_t special)
   store(data() + page_field::kSizeAndVersion, kPageSizeAndVersion);
 }
 
+bool is_unsummed_placeholder(PageView page) {
+  // HashPageOpaqueData, hash.h: no neighbours, no bucket, LH_UNUSED_PAGE and HASHO_PAGE_ID.
+  constexpr std::array<std::uint32_t, 4> kUnused{UINT32_MAX, UINT32_MAX, UINT32_MAX, 0xFF800000};
+  if (page.checksum() != 0) return false;
+  Page expected;
+  expected.initialise(sizeof kUnused);
+  expected.set_lsn(page.lsn());
+  store(expected.data() + kPageSize - sizeof kUnused, kUnused);
+  return std::ranges::equal(page.bytes(), expected.bytes);
+}
+
 void verify_page(PageView page, BlockNumber block, bool checksums) {
   const auto damage = [&](ProblemCode code, const std::string& message) {
     return Damage(code, message, {}, block.value);
@@ -45,7 +58,7 @@ void verify_page(PageView page, BlockNumber block, bool checksums) {
   }
   if (checksums) {
     const std::uint16_t expected = page_checksum(page, block);
-    if (expected != page.checksum()) {
+    if (expected != page.checksum() && !is_unsummed_placeholder(page)) {
       throw damage(ProblemCode::page_checksum,
                    fmt::format("the page's checksum is {}, but its bytes give {}", page.checksum(),
                                expected));

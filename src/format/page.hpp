@@ -191,4 +191,8 @@ void verify_page(PageView page, BlockNumber block, bool checksums);
 // Damage if the page claims a change that comes after the WAL's last record.
 void verify_lsn(PageView page, Lsn last_record);
 
+// Whether it is the empty page with which a hash index reserves room for buckets, as 10.0 to 10.5
+// wrote it: without a checksum. The server never reads it, and it outlasts any upgrade.
+bool is_unsummed_placeholder(PageView page);
+
 }  // namespace pgpvac

@@ -47,13 +47,13 @@ Invalidation Invalidation::description_of(Oid database, Oid relation) {
 }
 
 // xl_invalidations, standbydefs.h
-WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog) {
+WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog, Oid relation) {
   constexpr std::uint32_t kRemoveInitFile = 1;  // relcacheInitFileInval, with its padding
   constexpr std::int32_t kMessageCount = 2;
   return WalRecordSpec(record_type::kInvalidations)
       .add(database, tablespace, kRemoveInitFile, kMessageCount)
       .add(Invalidation::all_rows_of(database, catalog),
-           Invalidation::description_of(database, {}));
+           Invalidation::description_of(database, relation));
 }
 
 Timestamp current_timestamp() {

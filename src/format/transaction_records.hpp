@@ -23,8 +23,8 @@ struct Invalidation {
 };
 
 // Makes standbys read a catalog's rows, and the relations they describe, anew. It is for a change
-// outside of any transaction.
-WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog);
+// outside of any transaction. `relation` is as in Invalidation::description_of().
+WalRecordSpec invalidation_record(Oid database, Oid tablespace, Oid catalog, Oid relation = {});
 
 // Microseconds since the year 2000. TimestampTz, timestamp.h
 using Timestamp = std::int64_t;

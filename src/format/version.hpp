@@ -39,6 +39,9 @@ struct Version {
   constexpr bool has_signal_files() const { return major >= 12; }
   constexpr bool allows_group_access() const { return major >= 11; }
   constexpr bool initdb_sets_wal_segment_size() const { return major >= 11; }
+  // Otherwise the keys of its shared memory start at 1000 times the port, plus one.
+  constexpr bool keys_shared_memory_by_inode() const { return major >= 13; }
+  // The server falls back to that one if it cannot read the last.
   constexpr bool control_has_prior_checkpoint() const { return major <= 10; }
   constexpr bool control_has_max_wal_senders() const { return major >= 12; }
   constexpr bool control_has_integer_times() const { return major <= 9; }
@@ -69,6 +72,8 @@ struct Version {
   }
   // Otherwise the replay of XLOG_FPI restores the first page, and passes over the others.
   constexpr bool restores_all_full_page_images() const { return major >= 12; }
+  // Otherwise an invalidation must name each relation.
+  constexpr bool invalidates_all_relations_at_once() const { return major >= 10; }
   constexpr bool log_truncations_name_oldest_xid() const { return major >= 10; }
   // BKPIMAGE_COMPRESS_PGLZ, and before 15 BKPIMAGE_IS_COMPRESSED
   constexpr std::uint8_t image_pglz_flag() const { return major >= 15 ? 0x04 : 0x02; }
@@ -118,6 +123,7 @@ struct Version {
   constexpr bool has_wal_keep_size() const { return major >= 13; }
   // Otherwise a bare number in min_wal_size or max_wal_size counts segments.
   constexpr bool counts_wal_sizes_in_megabytes() const { return major >= 10; }
+  constexpr bool wants_wal_sizes_of_two_segments() const { return major != 10; }
   constexpr bool has_wal_consistency_checking() const { return major >= 10; }
   constexpr unsigned default_page_miss_cost() const { return major >= 14 ? 2 : 10; }
   constexpr bool limits_origins_apart() const { return major >= 18; }

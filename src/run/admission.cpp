@@ -144,6 +144,7 @@ DataDirectory admit(RunContext& context, const datadir::Configuration& configura
     directory = DataDirectory(context.root);
   }
   require_clean_primary(directory, configuration);
+  finish_promotion_request(context, directory);
   commit::WalFolder(directory).tail_at_shutdown();
   return directory;
 }

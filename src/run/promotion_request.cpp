@@ -44,26 +44,25 @@ void request_promotion(commit::Disk& disk, const DataDirectory& directory,
     return replace_signal(disk, directory, datadir::kStandbySignal, datadir::kRecoverySignal,
                           datadir::kPromotionLine);
   }
-  if (!datadir::is_being_promoted(directory)) {
-    const auto own = read_file(directory.path(datadir::kRecoveryConf), std::size_t{1} << 20);
-    replace_settings_file(disk, directory, datadir::kSavedRecoveryConf,
-                          own ? Bytes(*own) : text_bytes("standby_mode = on\n"));
-  }
+  const auto own =
+      read_file(directory.path(datadir::own_recovery_conf(directory)), std::size_t{1} << 20);
+  replace_settings_file(disk, directory, datadir::kSavedRecoveryConf,
+                        own ? Bytes(*own) : text_bytes("standby_mode = on\n"));
   std::string text = fmt::format("# {}", datadir::kPromotionLine);
   for (const auto& [name, value] : settings) text += as_setting_line(name, value);
   replace_settings_file(disk, directory, datadir::kRecoveryConf, text_bytes(text));
 }
 
 void withdraw_promotion_request(commit::Disk& disk, const DataDirectory& directory) {
-  const bool is_open = datadir::is_being_promoted(directory);
   if (directory.version().has_signal_files()) {
-    if (is_open)
+    if (datadir::is_being_promoted(directory))
       replace_signal(disk, directory, datadir::kRecoverySignal, datadir::kStandbySignal, "");
     return;
   }
   // A promotion leaves the standby's settings in recovery.done (RECOVERY_COMMAND_DONE, xlog.c).
-  disk.rename(directory.path(datadir::kSavedRecoveryConf),
-              directory.path(is_open ? datadir::kRecoveryConf : "recovery.done"));
+  disk.rename(
+      directory.path(datadir::kSavedRecoveryConf),
+      directory.path(datadir::is_standby(directory) ? datadir::kRecoveryConf : "recovery.done"));
   disk.sync_one(directory.root());
 }
 

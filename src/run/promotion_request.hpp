@@ -12,7 +12,8 @@ namespace pgpvac {
 // The server of a major without signal files finds `settings` in recovery.conf.
 void request_promotion(commit::Disk& disk, const datadir::DataDirectory& directory,
                        const ServerSettings& settings);
-// For when that server has ended. If it has not done as asked, the directory is a standby again.
+// For when that server has ended, with pg_control as it left that. If it has not done as asked, the
+// directory is a standby again.
 void withdraw_promotion_request(commit::Disk& disk, const datadir::DataDirectory& directory);
 
 }  // namespace pgpvac

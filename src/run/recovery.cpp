@@ -9,9 +9,11 @@
 #include "base/log.hpp"
 #include "commit/local_disk.hpp"
 #include "datadir/occupancy.hpp"
+#include "datadir/pending_wal.hpp"
 #include "datadir/server_lock.hpp"
 #include "datadir/standby.hpp"
 #include "datadir/start_barrier.hpp"
+#include "datadir/wal_segments.hpp"
 #include "run/own_files.hpp"
 #include "run/promotion_request.hpp"
 #include "run/protection.hpp"
@@ -63,6 +65,28 @@ std::optional<std::string> vet_next_timeline(const DataDirectory& directory,
                 "must not archive, set archive_mode to off.");
   }
   return std::nullopt;
+}
+
+// An older major would fall back to the checkpoint before, take the unreadable record for the end
+// of the WAL, and so drop every later transaction.
+void require_last_checkpoint(const DataDirectory& directory) {
+  if (!directory.version().control_has_prior_checkpoint() ||
+      path_exists(directory.path("backup_label")))
+    return;
+  const ControlFile& control = directory.control();
+  datadir::WalSegments segments(
+      directory, datadir::later_timeline_in_pg_wal(directory).value_or(
+                     std::max(control.checkpoint().timeline, control.min_recovery_timeline())));
+  datadir::WalSegments own(directory, control.checkpoint().timeline);
+  if (own.read_from(control.checkpoint_lsn()).next() ||
+      segments.read_from(control.checkpoint_lsn()).next())
+    return;
+  throw Error(fmt::format("the checkpoint record at {} cannot be read, and a recovery would drop "
+                          "all that came after it",
+                          to_string(control.checkpoint_lsn())),
+              directory.wal_path(),
+              "Do not start the server. Put that WAL back from the archive or a standby, or run "
+              "--check for the other ways.");
 }
 
 std::string promotion_note(const DataDirectory& promoted, const std::string& output) {
@@ -135,6 +159,7 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
   const std::optional<std::string> timeline_note =
       is_standby ? vet_next_timeline(directory, configuration) : std::nullopt;
   require_replay_in_own_files(context, directory, configuration, is_standby);
+  require_last_checkpoint(directory);
   const RecoveryCommand command(context.options, directory, configuration, is_standby);
   // A restore's recovery.signal asks for the right thing already.
   const bool asks =
@@ -157,7 +182,7 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
 
   const bool still_signalled =
       path_exists(directory.path(datadir::recovery_file(directory.version())));
-  if (asks) withdraw_promotion_request(disk, directory);
+  if (asks) withdraw_promotion_request(disk, DataDirectory(directory.root()));
   if (has_rival()) {
     throw Error(
         "a server has started on this data directory during the recovery, perhaps in another "
@@ -179,6 +204,14 @@ void let_server_recover(RunContext& context, const DataDirectory& directory,
                           : "The server finished its recovery first, which empties "
                             "unlogged tables. This cannot be undone.");
   if (timeline_note) context.note(*timeline_note);
+}
+
+void finish_promotion_request(RunContext& context, const DataDirectory& directory) {
+  if (context.options.dry_run || directory.version().has_signal_files() || is_standby(directory) ||
+      !path_exists(directory.path(datadir::kSavedRecoveryConf)))
+    return;
+  commit::LocalDisk disk(datadir::file_mode(directory.root()), context.options.sync);
+  withdraw_promotion_request(disk, directory);
 }
 
 }  // namespace pgpvac

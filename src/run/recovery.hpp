@@ -17,4 +17,7 @@ void require_no_other_goal(const datadir::DataDirectory& directory,
 void let_server_recover(RunContext& context, const datadir::DataDirectory& directory,
                         const datadir::Configuration& configuration, bool is_standby);
 
+// Tidies up after a --promote that was killed when its server had done the work.
+void finish_promotion_request(RunContext& context, const datadir::DataDirectory& directory);
+
 }  // namespace pgpvac

@@ -2,6 +2,8 @@
 
 #include <sys/random.h>
 #include <sys/stat.h>
+#include "base/units.hpp"
+#include "run/opening.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -26,7 +28,14 @@ WriteAccess::WriteAccess(RunContext& context, const datadir::DataDirectory& dire
   if (::getrandom(&run_id_, sizeof run_id_, 0) != sizeof run_id_)
     throw system_error("draw a random number", "", errno);
   ::umask(0027);  // new files get the server's mode, whatever the caller's mask
-  lock_.emplace(directory.root(), context.options.sync);
+  std::optional<std::uint16_t> port;
+  if (!directory.version().keys_shared_memory_by_inode()) {
+    constexpr std::int64_t kDefaultPort = 5432;  // DEF_PGPORT, pg_config.h
+    port = static_cast<std::uint16_t>(
+        parse_integer(readable_configuration(context).text("port").value_or(""))
+            .value_or(kDefaultPort));
+  }
+  lock_.emplace(directory.root(), context.options.sync, port);
   if (!std::ranges::equal(
           datadir::DataDirectory::open_what_remains(directory.root()).control().bytes(),
           directory.control().bytes())) {

@@ -81,6 +81,7 @@ bool starts_rows_with_oid(const catalog::Relation& relation) {
       3501,  // pg_enum
   });
   return relation.kind == catalog::Kind::toast ||
+         (relation.has_oids && relation.oid >= catalog::kFirstUserOid) ||
          std::ranges::count(kCatalogs, relation.oid.value) > 0;
 }
 

@@ -181,13 +181,23 @@ class ControlCheck {
     if (wal_.checkpoint) check_logs_for_recovery(exam_, wal_.checkpoint->contents);
   }
 
+  // Settings that are missing or cannot be read may well name a source.
+  bool may_fetch_wal() const {
+    try {
+      const auto settings = datadir::recovery_settings_of(directory_, exam_.configuration);
+      const auto is_set = [&](const char* name) {
+        return !settings.text(name).value_or("").empty();
+      };
+      return is_set("restore_command") || is_set("primary_conninfo") ||
+             (directory_.version().has_signal_files() && settings.file().empty());
+    } catch (const Error&) {
+      return true;
+    }
+  }
+
   void check_follower(const std::optional<std::string>& fault) {
     if (!fault) return check_logs();
-    const auto is_set = [&](const char* name) {
-      return !exam_.configuration.text(name).value_or("").empty();
-    };
-    if (is_set("restore_command") || is_set("primary_conninfo") ||
-        exam_.configuration.file().empty()) {
+    if (may_fetch_wal()) {
       exam_.found.notes.push_back(fmt::format(
           "The server starts only if it can fetch WAL from its archive or its primary, as {}.",
           *fault));
@@ -382,6 +392,8 @@ class ControlCheck {
                                        "tables; a dump and restore does all that. {}",
                                        risk, kAfterNewWal)};
     take(pages().raise_counters(true), flaw);
+    if (!wal_.checkpoint && directory_.version().control_has_prior_checkpoint())
+      flaw.advice.insert(0, "Do not start the server: it may drop the later WAL without a word. ");
     if (exam_.has_unlinked_tablespaces) {
       flaw.cure = Cure::none;
       flaw.advice = "Link the tablespaces first, as the note says. " + flaw.advice;

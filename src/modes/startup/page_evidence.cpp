@@ -24,7 +24,7 @@ class SegmentReader {
 
   void take(const storage::PageOrDamage& read) {
     const PageView page = read.page();
-    if (page.is_new()) return;
+    if (page.is_new() || is_unsummed_placeholder(page)) return;
     const bool has_checksum = page_checksum(page, read.block()) == page.checksum();
     ++(has_checksum ? facts_.right_checksums : facts_.wrong_checksums);
     facts_.has_unset_checksum |= page.checksum() == 0;
@@ -58,9 +58,9 @@ class SegmentReader {
       } else if (!header.locked_before_upgrade() && header.xmax.valid()) {
         multi = std::max(multi, questions_.multis.rank(header.xmax.value));
       }
-      if (tuple.values().size() >= sizeof(Oid))
-        facts_.first_column =
-            std::max(facts_.first_column, load<std::uint32_t>(tuple.values().data()));
+      std::optional<Oid> oid = tuple.oid();
+      if (!oid && tuple.values().size() >= sizeof(Oid)) oid = load<Oid>(tuple.values().data());
+      facts_.first_column = std::max(facts_.first_column, oid.value_or(Oid{}).value);
     }
     facts_.xid.note(xid_);
     facts_.multi.note(multi);

@@ -44,7 +44,7 @@ struct SegmentFacts {
   Highest lsn;
   Highest xid;                 // ranks
   Highest multi;               // ranks
-  std::uint32_t first_column;  // the highest, read as an OID
+  std::uint32_t first_column;  // the highest, read as an OID; or the OID in the header
   std::uint64_t right_checksums;
   std::uint64_t wrong_checksums;
   bool has_unset_checksum;

@@ -81,7 +81,9 @@ class SettingsCheck {
 
   // ReadControlFile, xlog.c
   void check_wal_sizes() const {
-    if (exam_.directory.control_is_guessed()) return;
+    if (exam_.directory.control_is_guessed() ||
+        !exam_.directory.version().wants_wal_sizes_of_two_segments())
+      return;
     const std::uint64_t least = std::uint64_t{exam_.directory.control().wal_segment_bytes()} * 2;
     for (const auto& [name, bytes] :
          {std::pair{"min_wal_size", datadir::min_wal_size(exam_.directory, settings_)},

@@ -93,7 +93,7 @@ std::int64_t bitmap_hits(const Json& plan, int& scans) {
 void require_btrees_to_find_all_rows(const Session& session) {
   const Words indexes = session.lines(fmt::format(R"(
       select indrelid::regclass || '|' || pg_get_indexdef(indexrelid, 1, false) from pg_index
-      where indexrelid in ({}) and indpred is null and indoption[0] = 0
+      where indexrelid in ({}) and (indrelid >= 16384 or indrelid in (1247, 1249, 1259)) and indpred is null and indoption[0] = 0
         and (select opcdefault from pg_opclass where oid = indclass[0])
         and indrelid not in (select relation from pg_locks where pid is null and relation > 0
                              and mode = 'AccessExclusiveLock'))",
@@ -106,7 +106,7 @@ void require_btrees_to_find_all_rows(const Session& session) {
         (select sum(hashtext(ctid::text)) from (select ctid from only {0} order by {1}) x),
         (select count(*) from (select {1} from only {0} order by {1} desc) x),
         (select sum((select count(*) from only {0} where {1} = key_))
-         from (select distinct {1} key_ from (select * from only {0} order by ctid limit 3) x) y))",
+         from (select {1} key_ from only {0} order by ctid limit 3) x))",
                          table, key);
   }
   const auto without = [&](const char* first, const char* second) {

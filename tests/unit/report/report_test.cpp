@@ -46,7 +46,11 @@ std::string summary(const Report& report, const Terminal& terminal = kFile) {
 
 // Table number i has i pages and 10 i dead rows.
 Report cluster_of(std::uint32_t tables) {
-  Report report{.major = 18, .jobs = 2, .ages = {2'000'000'000, 12}, .wal_bytes = 3 << 20};
+  Report report{.major = 18,
+                .jobs = 2,
+                .ages = {2'000'000'000, 12},
+                .wal_bytes = 3 << 20,
+                .major_name = "18"};
   report.seconds = 1.5;
   for (std::uint64_t i = 1; i <= tables; ++i) {
     TableReport table{.database = "shop", .schema = "public", .name = "t" + std::to_string(i)};
