@@ -58,7 +58,7 @@ install_dependencies() {
 }
 
 install_test_dependencies() {
-  install_dependencies catch2 ccache e2fsprogs libpq-dev mount python3-jsonschema systemd xfsprogs \
+  install_dependencies catch2 ccache e2fsprogs libpq-dev mount procps python3-jsonschema systemd xfsprogs \
     yq "$@"
 }
 

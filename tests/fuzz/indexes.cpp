@@ -315,15 +315,31 @@ Samples graphs() {
   return {hnsw::line(2), hollowed};
 }
 
-Parser parser(const char* name, const AccessMethod& method, const Samples& samples) {
-  std::vector<Item> seeds;
-  for (const MemoryStore& sample : samples) {
-    for (const std::uint32_t dead : {0x7FFFFFFFU, 0x5A5A5A6CU}) {
-      seeds.push_back(pack(dead, spelled(sample.pages)));
-    }
+// The samples are in the newest version of their method. This puts a metapage into the major's own.
+void set_version(const AccessMethod& method, const Version& version, Page& metapage) {
+  std::byte* const contents = metapage.data() + kPageHeaderSize;
+  if (&method == &btree::method())
+    store(contents + offsetof(btree::Meta, version), version.newest_btree_version());
+  if (&method == &hash::method() && version.hash_version() == hash::kUnloggedVersion) {
+    constexpr std::size_t kOldPhases = 32;
+    auto meta = load<hash::Meta>(contents);
+    meta.version = hash::kUnloggedVersion;
+    meta.spares[kOldPhases] = meta.bitmap_blocks[0];
+    store(contents, meta);
   }
-  return {name, [&method](Input& input) { IndexTrial(method, input).run(); },
-          [seeds](const Version&) { return seeds; }};
+}
+
+Parser parser(const char* name, const AccessMethod& method, const Samples& samples) {
+  const auto seeds_for = [&method, samples](const Version& version) {
+    std::vector<Item> seeds;
+    for (MemoryStore sample : samples) {
+      set_version(method, version, sample.pages[0]);
+      for (const std::uint32_t dead : {0x7FFFFFFFU, 0x5A5A5A6CU})
+        seeds.push_back(pack(dead, spelled(sample.pages)));
+    }
+    return seeds;
+  };
+  return {name, [&method](Input& input) { IndexTrial(method, input).run(); }, seeds_for};
 }
 
 }  // namespace

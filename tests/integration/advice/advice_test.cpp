@@ -86,7 +86,7 @@ TEST_CASE("each kind of relation does without its missing file", "[short]") {
   cluster.sql(R"(
       create table plain(a int primary key); insert into plain select generate_series(1, 100);
       create table kept(id serial primary key, a int); insert into kept(a) select generate_series(1, 100);
-      create table counted(id int generated always as identity (start 7), a int);
+      create table counted(id /*10+ int generated always as identity (start 7)*/ /*<10 serial*/, a int);
       create materialized view summary as table kept; create index on summary(id);
       create unlogged table fleeting as table kept; analyze)");
   const Words relations{"public.plain",          "public.summary",  "public.kept_id_seq",
@@ -110,7 +110,7 @@ TEST_CASE("each kind of relation does without its missing file", "[short]") {
   }
   is_sound_again(cluster);
   CHECK(cluster.sql(R"(
-      select setval('kept_id_seq', 100); insert into kept(a) values (0); insert into counted(a) values (0); analyze;
+      select setval('kept_id_seq', 100); insert into kept(a) values (0); /*<10 select setval('counted_id_seq', 6);*/ insert into counted(a) values (0); analyze;
       select (select count(*) from plain), (select count(*) from summary),
              (select count(*) from fleeting), (select max(id) from kept), (select id from counted))") ==
         "0|100|100|101|7");

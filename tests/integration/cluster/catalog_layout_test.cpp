@@ -44,6 +44,7 @@ TEST_CASE("each catalog has the columns that are listed for its major", "[short]
   for (const CatalogDefinition* catalog : catalogs) {
     const std::string name(catalog->name);
     CAPTURE(name);
+    if (name == "pg_sequence" && server_major() < 10) continue;
     CHECK(cluster.number(fmt::format("select '{}'::regclass::oid", name)) == catalog->oid.value);
     CHECK(listed_columns(*catalog, server_major()) == server_columns(cluster, catalog->oid));
   }

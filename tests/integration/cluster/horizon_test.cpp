@@ -1,5 +1,6 @@
 // What prepared transactions, slots and other blockers still need stays, and they are named.
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -104,6 +105,7 @@ TEST_CASE("a table is skipped while a prepared transaction holds a lock that kee
 }
 
 TEST_CASE("a logical slot holds back catalogs, but not ordinary tables", "[short]") {
+  if (server_major() < 10) SKIP("this 9.6 has no output plugin");
   Cluster cluster = cluster_with(bloated(1000) + R"(
       create table notes(a int, body text) with (user_catalog_table = true);
       alter table notes alter body set storage external;

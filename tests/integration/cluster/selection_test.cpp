@@ -156,7 +156,8 @@ TEST_CASE("tables, indexes and databases in tablespaces", "[short]") {
 
 TEST_CASE("rewritten catalogs and tables are found by their new file numbers", "[short]") {
   Cluster cluster = cluster_with(bloated(4000) + R"(
-      vacuum full pg_class, pg_attribute, pg_database, pg_index, pg_namespace, pg_am, t;
+      vacuum full pg_class; vacuum full pg_attribute; vacuum full pg_database;
+      vacuum full pg_index; vacuum full pg_namespace; vacuum full pg_am; vacuum full t;
       delete from t where a < 1000; create table gone(a int); drop table gone)");
   const std::string file_number = cluster.sql("select pg_relation_filenode('t')");
   REQUIRE(file_number != "16384");

@@ -1,19 +1,24 @@
 // The rescue, and counters that pass 2^32.
+#include <fmt/core.h>
+
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
 
 // Leaves a multixact in each of t's first rows: some with lockers only, some with an updater.
-constexpr const char* kMakeMultixacts = R"(
-    do $$ begin for i in 1..200 loop
-      perform from t where a = 2 * i - 1 for key share;
-      begin
-        if i % 3 = 0 then perform from t where a = 2 * i - 1 for share;
-        else update t set b = b + 1 where a = 2 * i - 1; end if;
-      exception when others then raise; end;
-      if i % 5 = 0 then rollback; else commit; end if;
-    end loop; end $$;)";
+const std::string kMakeMultixacts = [] {
+  std::string script;
+  for (int i = 1; i <= 200; ++i) {
+    script += fmt::format(
+        "begin; select from t where a = {0} for key share; savepoint s; {1} where a = {0} {2}; "
+        "{3};",
+        2 * i - 1, i % 3 == 0 ? "select from t" : "update t set b = b + 1",
+        i % 3 == 0 ? "for share" : "", i % 5 == 0 ? "rollback" : "commit");
+  }
+  return script;
+}();
 
 std::uint32_t control_number(const Cluster& cluster, const std::string& field) {
   return static_cast<std::uint32_t>(std::stoul(cluster.control("Latest checkpoint's " + field)));
@@ -21,7 +26,7 @@ std::uint32_t control_number(const Cluster& cluster, const std::string& field) {
 
 }  // namespace
 
-TEST_CASE("a cluster that refuses writes accepts them the moment it starts again") {
+TEST_CASE("a cluster that refuses writes accepts them the moment it starts again", "[short]") {
   Cluster cluster = cluster_with(bloated(5000) + "create database other");
   const std::string before = rows_of_copy(cluster);
   jump_to_stop_limit(cluster);
@@ -102,6 +107,7 @@ TEST_CASE("without --freeze, the newest transactions keep their status and commi
 }
 
 TEST_CASE("a running standby learns the new oldest XID of both logs", "[short]") {
+  if (server_major() < 10) SKIP("9.6 has no such limit for a standby to learn");
   Cluster primary = cluster_with(bloated(1000), {.settings = {{"track_commit_timestamp", "on"}}});
   const std::string old = primary.sql("select txid_current()");
   const std::string recalled = "select txid_status(" + old +

@@ -10,6 +10,7 @@
 #include "cluster/catalogs.hpp"
 #include "modes/export/deep/deep.hpp"
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -186,6 +187,7 @@ TEST_CASE("the WAL gives back every pruned row once, with its fate", "[short]") 
 }
 
 TEST_CASE("images survive in recycled segments, beside gaps and damage", "[short]") {
+  if (server_major() < 11) SKIP("it needs small WAL segments");
   Cluster cluster({.initdb_flags{"--wal-segsize=1"}, .settings{{"min_wal_size", "80MB"}}});
   cluster.start();
   const Session session = cluster.connect();
@@ -287,13 +289,13 @@ TEST_CASE("an old timeline's copy of a segment doubles no row") {
 }
 
 TEST_CASE("free space yields dead rows that are whole, and no copy of a live one", "[short]") {
-  Cluster cluster;
+  Cluster cluster(without_truncation());
   cluster.start();
   const Session session = cluster.connect();
   session.sql(table_of_versions("once", "unlogged") + table_of_versions("churned", "unlogged") +
               "insert into once " + new_rows(1, 3000) +
               "; delete from once where id > 1000 or id % 2 = 0;" +
-              "vacuum (truncate off) once; select setseed(0.5)");
+              "vacuum /*12+ (truncate off)*/ once; select setseed(0.5)");
   // Pages shrink and grow many times, so that remains lie across each other.
   const int rows = std::getenv("PGPVAC_EXHAUSTIVE") != nullptr ? 30000 : 2000;
   for (int round = 0; round < 30; ++round) {
@@ -301,9 +303,10 @@ TEST_CASE("free space yields dead rows that are whole, and no copy of a live one
         insert into churned {};
         update churned set generation = generation + 1 where random() < 0.2;
         begin; delete from churned where random() < 0.2; rollback;
-        delete from churned where random() < {}; vacuum (freeze {}, truncate off) churned)",
+        delete from churned where random() < {}; 
+        vacuum ({}disable_page_skipping /*12+ false, truncate off*/) churned)",
                             new_rows(round * rows + 1, round * rows + rows),
-                            round % 3 == 2 ? 0.7 : 0.2, round % 2));
+                            round % 3 == 2 ? 0.7 : 0.2, round % 2 == 1 ? "freeze, " : ""));
   }
   cluster.stop();
 

@@ -7,6 +7,7 @@ TEST_CASE("an estimate counts a small table's rows as a dry run does", "[short]"
   const Cluster cluster = cluster_with(bloated(20'000) + R"(
       update t set b = b + 1 where a % 7 = 0; delete from t where a > 15000)");
   for (const Words& flags : {kTableT, kTableT + Words{"--full"}}) {
+    if (flags != kTableT && server_major() < 12) break;
     CAPTURE(flags);
     const Json estimate = cluster.report(flags + kEstimate);
     const Json exact = cluster.report(flags + Words{"--dry-run"});

@@ -64,10 +64,11 @@ TEST_CASE("an estimate changes no byte of a standby or a crashed copy", "[short]
   const auto check_unchanged = [](const Cluster& cluster, const char* needed_flag) {
     const Fingerprint before = cluster.fingerprint();
     CHECK(estimated_dead_rows(cluster) == 2000);
-    const Json report = cluster.report({"--estimate", "--full"});
+    const bool has_full = server_major() >= 12;
+    const Json report = cluster.report({"--estimate", has_full ? "--full" : "--freeze"});
     CHECK(mentions(report["notes"].dump(), needed_flag));
     CHECK(mentions(report["notes"].dump(), "Unlogged"));
-    CHECK(table_in(report)["bytes_reclaimable"].number() > 0);
+    CHECK((table_in(report)["bytes_reclaimable"].number() > 0) == has_full);
     CHECK(differences(before, cluster.fingerprint()).empty());
   };
   check_unchanged(standby, "--promote");  // still a base backup

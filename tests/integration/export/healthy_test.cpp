@@ -11,7 +11,7 @@ TEST_CASE("an export loads as the same rows, whatever the number of workers", "[
     insert into t select i, md5(i::text) || E'\t\\' from generate_series(1, 60000) i;
     delete from t where id % 7 = 0; update t set note = null where id % 11 = 0;
     begin; delete from t where id < 100; insert into t values (0, 'never'); rollback;
-    create table toasted(id int, body text, twice int generated always as (id * 2) stored);
+    create table toasted(id int, body text, twice int /*12+ generated always as (id * 2) stored*/);
     alter table toasted alter body set storage external;
     insert into toasted select i, repeat(md5(i::text), 300) from generate_series(1, 700) i;
     create table nothing(); create table no_columns(); insert into no_columns default values;

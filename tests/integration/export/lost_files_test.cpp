@@ -13,7 +13,7 @@ TEST_CASE("an export needs nothing but the catalogs' and the tables' own files",
     delete from s.t where id % 3 = 0;
     begin; select from s.t where id = 1 for key share; savepoint a;
     update s.t set mood = 'down' where id = 1; commit;
-    vacuum full pg_class, pg_attribute, pg_type, pg_database;)sql");
+    vacuum full pg_class; vacuum full pg_attribute; vacuum full pg_type; vacuum full pg_database;)sql");
   const std::string want = table_digests(cluster);
   for (const std::string& name : Words{"global/pg_control", "PG_VERSION", "pg_wal", "pg_xact",
                                        "pg_multixact", "postgresql.conf", "global/pg_filenode.map"})

@@ -10,6 +10,7 @@
 #include "integration/faults/victim.hpp"
 #include "support/server/require.hpp"
 #include "support/server/templates.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -59,6 +60,7 @@ TEST_CASE("a stopped rewrite drops its new files, but --low-space first finishes
 
 TEST_CASE("a method that the server cannot replay is refused, before --low-space is finished",
           "[short]") {
+  if (server_major() < 12) SKIP("--full needs PostgreSQL 12");
   Cluster cluster = victim();
   const Words built_with = wal_compressions(victim());
   rewrite_midway(cluster, {"--low-space"})->kill();

@@ -61,8 +61,7 @@ Cluster running_standby(Cluster& primary, const Settings& settings) {
 }
 
 void promote(Cluster& standby) {
-  output_of({server_program("pg_ctl"), "promote", "-W", "-D", standby.data()});
-  wait_for(standby, "not pg_is_in_recovery()");
+  standby.promote();
 }
 
 std::string archive_of(const Cluster& cluster) {

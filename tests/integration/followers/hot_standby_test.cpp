@@ -21,6 +21,16 @@ std::string cursor_on(const std::string& query, int rows_read) {
   return fmt::format("begin; declare c no scroll cursor for {}; move {} in c", query, rows_read);
 }
 
+// Before 13, only the title of the startup process shows that it waits for a snapshot.
+bool says_replay_waits(const Cluster& standby) {
+  const int postmaster = std::stoi(content_of(standby.path("postmaster.pid")));
+  const std::string titles = output_of({"ps", "-o", "args=", "--ppid", std::to_string(postmaster)});
+  const std::size_t start = titles.find("startup");
+  return start != std::string::npos &&
+         mentions(titles.substr(start, titles.find('\n', start) - start), " waiting") &&
+         !mentions(titles, "waiting for");
+}
+
 // One primary with two standbys: on one replay waits for queries, on the other it cancels them.
 // The same transaction is open on both.
 class Overlap {
@@ -52,9 +62,15 @@ class Overlap {
     const std::string waiting = R"(
         select wait_event from pg_stat_activity where backend_type = 'startup'
         and wait_event in ('RecoveryConflictSnapshot', 'BufferPin', 'relation'))";
-    wait_for(patient_, fmt::format("exists ({}) or pg_last_wal_replay_lsn() >= '{}'", waiting,
-                                   primary_.sql("select pg_current_wal_flush_lsn()")));
-    CHECK(patient_.sql(waiting) == wait_event);
+    const auto event = [&] {
+      if (server_major() >= 13) return patient_.sql(waiting);
+      return says_replay_waits(patient_) ? wait_event : "";
+    };
+    const std::string is_through = fmt::format("select pg_last_wal_replay_lsn() >= '{}'",
+                                               primary_.sql("select pg_current_wal_flush_lsn()"));
+    wait_until([&] { return !event().empty() || patient_.sql(is_through) == "t"; },
+               "replay waits or ends");
+    CHECK(event() == wait_event);
     CHECK(reads_right(readers_[0]));
     readers_[0].sql("commit");
 

@@ -26,9 +26,10 @@ std::string log_of_failed_replay(const Cluster& follower, Cluster& primary) {
   return server.err();
 }
 
-// Only on 13, and only without hot_standby, does replay go on after the record that explains why.
+// Only up to 13, and only without hot_standby, does replay go on after the record that explains
+// why.
 std::string expected_complaint(bool has_logical_slot, bool hot) {
-  if (has_logical_slot || (server_major() == 13 && !hot)) return kUnknownRecord;
+  if (has_logical_slot || (server_major() <= 13 && !hot)) return kUnknownRecord;
   return "WAL was generated with";
 }
 
@@ -52,6 +53,7 @@ TEST_CASE("standbys, archive recovery and incremental backups all stop at a run 
           "[short]") {
   const bool has_logical_slot = GENERATE(false, true);
   CAPTURE(has_logical_slot);
+  if (has_logical_slot && server_major() < 10) return;  // this 9.6 has no output plugin
   const bool has_summaries = server_major() >= 17;
   Cluster stopped = lean_cluster({{"wal_level", "logical"}});
   if (has_summaries) stopped.configure({{"summarize_wal", "on"}});
@@ -90,9 +92,11 @@ TEST_CASE("standbys, archive recovery and incremental backups all stop at a run 
 
   finish_archiving(primary);
   remove_path(backup.standby_file());
-  Cluster early = backup.clone();
-  restore(early, archive, {{"recovery_target_lsn", last_checkpoint}});
-  CHECK(index_hits(early.connect(), "select * from t where b >= 0") == kRowsKept + kRowsRemoved);
+  if (server_major() >= 10) {
+    Cluster early = backup.clone();
+    restore(early, archive, {{"recovery_target_lsn", last_checkpoint}});
+    CHECK(index_hits(early.connect(), "select * from t where b >= 0") == kRowsKept + kRowsRemoved);
+  }
   backup.configure({{"restore_command", "cp " + archive + "/%f %p"}, {"hot_standby", "off"}});
   backup.signal_recovery();
   CHECK(

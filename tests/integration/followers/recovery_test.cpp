@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "followers.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -389,6 +390,7 @@ TEST_CASE("recovery does not point a copy's link back at the original's tablespa
 }
 
 TEST_CASE("a CREATE TABLESPACE is found behind whatever else the WAL holds", "[short]") {
+  if (server_major() < 12) SKIP("it needs small WAL segments that are not recycled");
   Cluster primary = lean_cluster({{"wal_recycle", "off"}, {"restore_command", "false"}});
   primary.start();
   const bool backs_up_in_place_tablespaces = server_major() >= 16;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "support/skip.hpp"
 #include "swap.hpp"
 
 namespace pgpvac::test {
@@ -42,6 +43,7 @@ void kill_while_rewriting(Cluster& primary, const Words& flags = {}) {
 }  // namespace
 
 TEST_CASE("a standby's open sessions follow the swap of tables and catalogs", "[short]") {
+  if (server_major() < 12) SKIP("--full needs PostgreSQL 12");
   Cluster primary = busy_primary();
   Cluster standby = running_standby(primary);
   // Beside t: a plain catalog, two mapped ones, and one that is also shared.

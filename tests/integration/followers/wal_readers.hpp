@@ -12,7 +12,8 @@ inline const std::string kChangingSchema = R"(
     create type mood as enum ('calm');
     create table log(id int primary key, m mood, note text);
     insert into log values (1, 'calm', 'first');
-    alter table log rename note to remark; alter type mood rename value 'calm' to 'still';
+    alter table log rename note to remark; 
+    /*10+ alter type mood rename value 'calm' to 'still'*/ /*<10 alter type mood add value 'still'*/;
     update log set remark = 'second';
     alter table log drop remark; insert into log values (2, 'still');
     drop table log; drop type mood;)";

@@ -26,8 +26,8 @@ constexpr const char* kEverything = R"(
     insert into t(a) values (1) on conflict do nothing;
     create unlogged table u as select generate_series(1, 500) a; create index on u(a);
     create table empty(id serial primary key);
-    create table parts(a int primary key) partition by hash(a);
-    create table part partition of parts for values with (modulus 1, remainder 0);
+    /*10+ create table parts(a int, b text) partition by list(a);
+    create table part partition of parts for values in (1);*/ /*11+ alter table parts add primary key (a);*/
     create materialized view m as select a from t;
     analyze t;
     begin; delete from t where a = 5000; insert into t(a) values (-2); prepare transaction 'open';)";

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 // A vacuum of it edits and truncates tables, makes maps, and fills several WAL segments.
 Cluster busy_cluster() {
-  Cluster cluster({.initdb_flags = {"--wal-segsize", "1"}});
+  Cluster cluster({.initdb_flags = {"--wal-segsize=1"}});
   cluster.sql("create tablespace other location '" + cluster.folder("other") + "';" +
               bloated(10000) + thousand_rows("u", "unlogged") + R"(
       alter table u set tablespace other; delete from u where a > 300; delete from t where a > 8000)");
@@ -88,7 +88,7 @@ TEST_CASE("undo refuses a damaged file, another cluster, and one that has moved 
     refused(cluster, "damaged", {"--undo", out / "bad"});
   }
   // Clusters with other flags come from another initdb, and so have another system identifier.
-  refused(Cluster({.initdb_flags = {"--wal-segsize", "1"}}), "another cluster",
+  refused(Cluster({.initdb_flags = {"--wal-segsize=1"}}), "another cluster",
           {"--undo", out / "first"});
 
   cluster.tool({"--freeze", "--undo-file", out / "second"});

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -24,7 +25,7 @@ Cluster cluster_of_many_names() {
         insert into events_a select generate_series(1, 5000);
         insert into events_b select generate_series(1, 5000); delete from events_b where a % 2 = 0;
         create database shop_1; create database "shop_*";
-        create database "Shop_2" template template0 encoding latin1 locale 'C')",
+        create database "Shop_2" template template0 encoding latin1 lc_collate 'C' lc_ctype 'C')",
                                    {.initdb_flags = {"-E", "UTF8"}});
     const Running server(cluster);
     for (const char* database : {"shop_1", "shop_*", "Shop_2"})
@@ -56,6 +57,7 @@ NameSet databases_in(const Json& report) {
 }
 
 TEST_CASE("patterns select tables and schemas under SQL's rules", "[short]") {
+  if (server_major() < 11) SKIP("its tables have a default partition");
   const Cluster cluster = cluster_of_many_names();
   CHECK(planned(cluster, {"-t", "EVENTS_*"}) ==
         NameSet{"events_a", "events_b", "old.events_a", "toast"});

@@ -3,6 +3,7 @@
 
 #include "format/page.hpp"
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -65,7 +66,7 @@ TEST_CASE("rows that rightly have no entry raise no alarm", "[short]") {
     for (const std::string& index : session.lines(R"(
         select indexrelid::regclass from pg_index join pg_class c on c.oid = indexrelid where relam = 403 and indisvalid)")) {
       CAPTURE(index);
-      CHECK(amcheck_of(session, index).empty());
+      if (server_major() >= 11) CHECK(amcheck_of(session, index).empty());
     }
     session.sql(behind_the_back_of(
         "h_last", "begin; insert into h values (-2, 0, 0); prepare transaction 'inserts'"));
@@ -93,6 +94,7 @@ TEST_CASE("rows that rightly have no entry raise no alarm", "[short]") {
 
 TEST_CASE("rows without an entry are found where amcheck finds them, and REINDEX mends that",
           "[short]") {
+  if (server_major() < 11) SKIP("amcheck looks for such rows from 11 on");
   Cluster cluster({.checksums = false});
   std::string killed_file;
   {

@@ -34,11 +34,11 @@ std::string page_kinds(const std::string& index) {
 TEST_CASE("btrees of every kind keep the entries that the server's VACUUM keeps", "[short]") {
   Cluster cluster = cluster_with(R"(
       create table t(a int, b int, c text, d numeric);
-      create index grown on t(b); create index plain on t(b) with (deduplicate_items = off);
+      create index grown on t(b); create index plain on t(b) /*13+ with (deduplicate_items = off)*/;
       insert into t select i, i % 40, case when i % 7 > 0 then md5((i / 3)::text) end, i % 900
       from generate_series(1, 12000) i;
       create index triples on t(c desc nulls last); create index partial on t(a) where b < 5;
-      create index on t(upper(c), b); create unique index on t(a) include (c); create index on t(d);
+      create index on t(upper(c), b); create unique index on t(a) /*11+ include (c)*/; create index on t(d);
       update t set b = b + 1 where a % 11 = 0;
       delete from t where a % 3 = 0 or hashint4(a) % 4 = 0 or b = 7;
       set enable_seqscan = off; set enable_bitmapscan = off; select count(c) from t where b = 7;
@@ -122,8 +122,12 @@ TEST_CASE("amcheck accepts a btree after each record of page deletion, and VACUU
 }
 
 TEST_CASE("a standby replays the deletion of btree pages", "[short]") {
-  Cluster primary = cluster_with(kDeepWithGaps + "create extension pageinspect");
+  Cluster primary = cluster_with(kDeepWithGaps);
+  primary.start();
+  install_inspectors(primary.connect());
+  primary.stop();
   Cluster standby = replayed_on_standby(primary, "Generic");
+  standby.sql("checkpoint");  // for inspectors that read the files
   CHECK(mentions(standby.sql(page_kinds("deep")), "ddd"));
   CHECK(standby.sql(page_kinds("deep")) == primary.sql(page_kinds("deep")));
   CHECK(standby.sql("set enable_sort = off; select a from t order by wide desc") ==

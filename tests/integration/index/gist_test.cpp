@@ -10,7 +10,7 @@ const Workload kGistWorkload{
        insert into t select i, case when i % 50 > 0 then point(i, i % 100) end, int4range(i, i + 9),
                             repeat('x', 150)
        from generate_series(1, 9000) i;
-       create index built on t using gist(r) include (wide) with (fillfactor = 30))",
+       create index built on t using gist(r) /*12+ include (wide)*/ with (fillfactor = 30))",
     "delete from t where id % 3 = 0 or id between 1000 and 7000",
     {"p <@ box '(0,0),(1e6,50)'", "p is null", "r && '[500,7500)'", "r @> 8000"},
     R"(insert into t select -i, point(i / 3, 99), int4range(i / 3 + 9000, i + 9000)
@@ -24,6 +24,10 @@ TEST_CASE("GiST: leaves lose their dead rows, and empty ones are reused", "[shor
   CHECK(
       primary.sql("select distinct reltuples from pg_class where relname in ('grown', 'built')") ==
       primary.sql("select count(*) from t"));
+  if (server_major() < 12) {
+    CHECK(free_pages(primary, "built") == 0);
+    return refill(trial, kGistWorkload);
+  }
   const std::int64_t size = primary.number("select pg_relation_size('built')");
   const std::int64_t free = free_pages(primary, "built");
   CHECK(free > size / 8192 / 2);

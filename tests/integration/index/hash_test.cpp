@@ -1,5 +1,6 @@
 #include "index/hash/hash.hpp"
 #include "index_file.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -92,6 +93,7 @@ TEST_CASE("the server carries on with a hash index whose squeeze was cut short")
 }
 
 TEST_CASE("a standby replays the squeezing of hash buckets", "[short]") {
+  if (server_major() < 10) SKIP("hash buckets are squeezed from 10 on");
   Cluster primary = cluster_with(kHashedTable + kDelete);
   Cluster standby = replayed_on_standby(primary, "MOVE_PAGE_CONTENTS");
   CHECK(overflow_pages(standby) == overflow_pages(primary));

@@ -63,7 +63,7 @@ inline Cluster replayed_on_standby(Cluster& primary, const std::string& dumped_r
                  dumped_record));
   primary.start();
   catch_up(standby, primary);
-  standby.sql("select pg_promote()");
+  standby.promote();
   return standby;
 }
 

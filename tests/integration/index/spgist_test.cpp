@@ -18,7 +18,8 @@ Workload workload() {
               from generate_series(1, 9000) i)",
                       include),
           "delete from t where id % 3 = 0 or id between 1000 and 7000",
-          {"p <@ box '(0,0),(1e6,50)'", "p is null", "s ^@ 'a'", "s = ''", "s is null"},
+          {"p <@ box '(0,0),(1e6,50)'", "p is null", "s /*11+ ^@*/ /*<11 ~>=~*/ 'a'", "s = ''",
+           "s is null"},
           R"(insert into t select -i, case when i % 7 > 0 then point(i, 99) end, 'z' || i
              from generate_series(1, 9000) i)"};
 }
@@ -38,7 +39,7 @@ TEST_CASE("SP-GiST: chains lose their dead rows, and redirects retire", "[short]
       from unnest(array['quad', 'radix']) name,
            generate_series(1, (pg_relation_size(name) / 8192)::int - 1) block)";
   const std::string ours = primary.sql(digest);
-  CHECK(primary.sql("vacuum t;" + digest) == ours);
+  CHECK(primary.sql("vacuum t; checkpoint;" + digest) == ours);
 
   refill(trial, workload());
 }

@@ -16,12 +16,14 @@ TEST_CASE("a table WITH OIDS is checked, exported and vacuumed with its OIDs", "
       insert into t select n, 1, 2, 3, 4, 5, 6, 7, nullif(n % 3, 0) from generate_series(1, 3000) n;
       create table bare() with oids;
       insert into bare select from generate_series(1, 3);
+      create sequence falling increment -2 maxvalue 100 start 50 cycle; select nextval('falling');
       create table nested as select t as whole from t where a < 10;
       delete from t where a % 2 = 0)");
   const std::string all = R"(
       select (select md5(string_agg((oid, a, h, i)::text, '' order by a)) from t),
              (select array_agg(oid order by oid) from bare),
-             (select array_agg((whole).a || '/' || coalesce((whole).i, '') order by 1) from nested))";
+             (select array_agg(whole::text order by whole::text) from nested),
+             nextval('falling'))";
   const std::string wanted = cluster.clone().sql(all);
   cluster.tool({"--check"});
 

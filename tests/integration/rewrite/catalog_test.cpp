@@ -1,11 +1,13 @@
 // The swap, and system catalogs.
 #include <fmt/core.h>
 
+#include "support/skip.hpp"
 #include "twin.hpp"
 
 namespace pgpvac::test {
 
 TEST_CASE("every table of a cluster is rewritten, mapped and shared catalogs too", "[short]") {
+  if (server_major() < 12) SKIP("--full needs PostgreSQL 12");
   // The names are long, so that the swaps split pages of pg_class's indexes.
   Cluster cluster = cluster_with(R"(
       select lo_from_bytea(100000 + i, repeat(md5(i::text), 100)::bytea) from generate_series(1, 50) i;

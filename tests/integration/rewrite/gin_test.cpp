@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -78,6 +79,7 @@ void gin_survives(const std::string& dead, const Words& flags) {
 }  // namespace
 
 TEST_CASE("GIN finds the moved rows, is no larger than the server's, and grows again", "[short]") {
+  if (server_major() < 12) SKIP("--full needs PostgreSQL 12");
   gin_survives("id % 3 = 0 or id between 4000 and 6000", {"-j", "2"});
 }
 

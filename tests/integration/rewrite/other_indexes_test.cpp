@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/integration.hpp"
+#include "support/skip.hpp"
 
 namespace pgpvac::test {
 namespace {
@@ -76,6 +77,7 @@ void other_indexes_survive(const std::string& kind, const Words& flags) {
 }  // namespace
 
 TEST_CASE("GiST, SP-GiST, hash and BRIN find the moved rows, and grow again", "[short]") {
+  if (server_major() < 12) SKIP("--full needs PostgreSQL 12");
   other_indexes_survive("", {"-j", "2"});
 }
 

@@ -3,11 +3,13 @@
 
 #include <set>
 
+#include "support/skip.hpp"
 #include "twin.hpp"
 
 namespace pgpvac::test {
 
 TEST_CASE("a table and its btrees of every sort shrink as under VACUUM FULL", "[short]") {
+  if (server_major() < 12) SKIP("--full needs PostgreSQL 12");
   Cluster cluster = cluster_with(bloated(20000) + fmt::format(R"(
       alter table t add n numeric, add padded bpchar, add long text;
       update t set n = round(b % 3, a % 4), padded = rpad((b % 5)::text, 1 + a % 3) where a % 5 > 0;
@@ -18,7 +20,7 @@ TEST_CASE("a table and its btrees of every sort shrink as under VACUUM FULL", "[
       create index on t((b % 7)) with (fillfactor = 50);
       create index on t(b desc nulls last, d) include (c);
       create index on t(lower(d)) with (fillfactor = 30) where b < 50;
-      create index on t(b) with (deduplicate_items = off);
+      create index on t(b) /*13+ with (deduplicate_items = off)*/;
       create index on t(a) where false;
       delete from t where c % 3 = 0;)",
                                                               noise(80)));

@@ -14,7 +14,7 @@ TEST_CASE("compressed, out-of-line, dropped, added and generated columns come ba
       "where name = 'default_toast_compression' and 'lz4' = any(enumvals)");
   cluster.sql(fmt::format(R"sql(
     create table t(id int2, gone point, pglz text, lz4 text {}, outside text, list int8[],
-                   twice int generated always as (id * 2) stored, gone_too text);
+                   twice int /*12+ generated always as (id * 2) stored*/, gone_too text);
     alter table t alter outside set storage external;
     insert into t(id, gone, pglz, lz4, outside, list, gone_too)
       select i, point(1, 2), text, text, text, array_fill(i::int8, array[i * i * i]), text
@@ -41,7 +41,7 @@ TEST_CASE("compressed, out-of-line, dropped, added and generated columns come ba
   const Json report = cluster.report({"-d", "postgres", "--salvage", out});
   CHECK(report["tables"].find("name", "t")["tuples_salvaged"].number() == 31);
   CHECK(report["tables"].find("name", "t")["tuples_removed"].number() == 31);
-  CHECK(mentions(report["notes"].dump(), "leaves generated columns out"));
+  CHECK(mentions(report["notes"].dump(), "leaves generated columns out") == (server_major() >= 12));
 
   cluster.start();
   const Session session = cluster.connect();

@@ -17,12 +17,12 @@ Cluster cluster_with_counters() {
       create database other;
       create function f() returns int language plpgsql as 'begin return 1; end'; select f(), f();
       create table untouched as select 1 a; delete from untouched;
-      select pg_create_logical_replication_slot('slot', 'pgoutput');
+      /*10+ select pg_create_logical_replication_slot('slot', 'pgoutput');
       create publication everything;
       create table decoded as select generate_series(1, 100) a;
       select count(*) from pg_logical_slot_get_binary_changes('slot', null, null,
           'proto_version', '1', 'publication_names', 'everything');
-      create subscription idle connection '' publication p with (connect = false, slot_name = none);
+      create subscription idle connection '' publication p with (connect = false, slot_name = none);*/
       create table wide(a int, b text); alter table wide alter b set storage external;
       insert into wide select i, repeat('x', 5000) from generate_series(1, 100) i;
       delete from wide where a > 60;
@@ -47,9 +47,13 @@ std::string other_entries(Cluster& cluster) {
       "select funcname, calls, total_time from pg_stat_user_functions",
       "select tup_inserted, tup_deleted, stats_reset from pg_stat_database where datname = 'other'",
       "select x from pg_stat_user_tables x where relname = 'untouched'",
-      "select name, blks_zeroed, stats_reset from pg_stat_slru where name ~* 'xact$|transaction'",
       "select buffers_clean, stats_reset from pg_stat_bgwriter",
       "select x from pg_stat_archiver x"};
+  if (server_major() >= 13) {
+    queries.emplace_back(
+        "select name, blks_zeroed, stats_reset from pg_stat_slru where name ~* "
+        "'xact$|transaction'");
+  }
   if (server_major() >= 14) {
     queries.emplace_back("select x from pg_stat_replication_slots x where total_txns > 0");
     queries.emplace_back("select stats_reset from pg_stat_wal");
@@ -81,12 +85,12 @@ TEST_CASE("the counters are those of the server's VACUUM, and other entries stay
   CHECK(other_entries(cluster) == other_entries(untreated));
 
   const Running twin_running(twin);
-  twin.sql("vacuum t, wide, inserted, skipping, pg_authid");
+  twin.sql("vacuum t; vacuum wide; vacuum inserted; vacuum skipping; vacuum pg_authid");
   twin.sql("vacuum t", "other");
   // Where pages are skipped, the count is an estimate, and the two need not read the same pages.
   const std::string rows = R"(
       select relname, round(n_live_tup, case relname when 'skipping' then -3 else 0 end),
-             n_dead_tup, n_ins_since_vacuum, n_mod_since_analyze, n_tup_ins,
+             n_dead_tup, /*13+ n_ins_since_vacuum,*/ n_mod_since_analyze, n_tup_ins,
              n_tup_upd, n_tup_del, vacuum_count, autovacuum_count, analyze_count, last_autovacuum,
              last_vacuum between now() - interval '30 min' and now()
       from pg_stat_all_tables where relid >= 16384 or relname = 'pg_authid' order by 1)";

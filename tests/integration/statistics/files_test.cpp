@@ -28,7 +28,8 @@ TEST_CASE("missing statistics are made as the server would start them", "[short]
   CHECK(counters_of(cluster, "pg_database") == "3|0|0|1|t");
   CHECK_FALSE(mentions(cluster.log(), "statistics file"));
 
-  Words views{"archiver", "bgwriter", "slru"};
+  Words views{"archiver", "bgwriter"};
+  if (server_major() >= 13) views.emplace_back("slru");
   if (server_major() >= 14) views.emplace_back("wal");
   if (server_major() >= 16) views.emplace_back("io");
   if (server_major() >= 17) views.emplace_back("checkpointer");

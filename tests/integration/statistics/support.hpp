@@ -32,7 +32,7 @@ inline void run_and_count(Cluster& cluster, const std::string& script,
 // n_live_tup, n_dead_tup, n_ins_since_vacuum, vacuum_count, and whether last_vacuum is recent.
 inline std::string counters_of(Cluster& cluster, const std::string& table = "t") {
   return cluster.sql(fmt::format(R"(
-      select n_live_tup, n_dead_tup, n_ins_since_vacuum, vacuum_count,
+      select n_live_tup, n_dead_tup, /*13+ n_ins_since_vacuum*/ /*<13 0*/, vacuum_count,
              coalesce(last_vacuum between now() - interval '30 min' and now(), false)
       from pg_stat_all_tables where relid = '{}'::regclass)",
                                  table));

@@ -39,7 +39,7 @@ const std::vector<Samples> kBuiltInSamples = {
     {"inet", "'192.0.2.1', '192.0.2.1/24', '::', '::ffff:192.0.2.1/100', '2001:db8::1'"},
     {"cidr", "'192.0.2.0/24', '2001:db8::/32'"},
     {"macaddr", "'00:00:5e:00:53:ff'"},
-    {"macaddr8", "'02:00:5e:10:00:00:00:ff'"},
+    {"macaddr8", "'02:00:5e:10:00:00:00:ff'", 10},
     {"date",
      "'2024-02-29', '1900-03-01', '0001-01-01', '0001-12-31 BC', '0012-03-04', '4714-11-24 BC', "
      "'5874897-12-31', 'infinity', '-infinity'"},
@@ -57,6 +57,10 @@ const std::vector<Samples> kBuiltInSamples = {
      15},
     {"interval", "'infinity', '-infinity'", 17},
     {"interval minute to second(2)", "'01:02.345'"},
+    {"abstime",
+     "'1901-12-14 00:00+00', '2038-01-19 00:00:01+00', 'infinity', '-infinity', 'invalid'", 0, 11},
+    {"reltime", "'0 s', '-1 s', '60 years 3 days 1 s', 'invalid'", 0, 11},
+    {"tinterval", R"('["-infinity" "2020-02-29 12:00:01+01"]', '["invalid" "epoch"]')", 0, 11},
     {"json", R"('{"a" : 1,  "a": "\u0000\n"}', 'null')"},
     {"jsonb",
      R"('null', '"\"\\\n\u0001é"', '-1.50', '[]', '{}', '[[1], {"": [true, false]}, "a", 1e100]',
@@ -74,8 +78,8 @@ const std::vector<Samples> kBuiltInSamples = {
     {"tid", "'(0,0)', '(65536,2)', '(4294967295,65535)'"},
     {"pg_lsn", "'0/0', '1/A', 'FFFFFFFF/FFFFFFFF'"},
     {"cid", "'0', '4294967295'"},
-    {"xid8", "'0', '18446744073709551615'"},
-    {"pg_snapshot", "'10:20:', '10:20:10,14,19', '4294967297:8589934593:5000000000'"},
+    {"xid8", "'0', '18446744073709551615'", 13},
+    {"pg_snapshot", "'10:20:', '10:20:10,14,19', '4294967297:8589934593:5000000000'", 13},
     {"txid_snapshot", "'10:20:10,14,19'"},
     {"refcursor", kStrings},
     {"int2vector", "'', '1', '-32768 0 32767'"},
@@ -93,7 +97,9 @@ const std::vector<Samples> kBuiltInSamples = {
         '$ ? ((@ > 1) is unknown && exists (@.a) && @ starts with "a" && @ starts with $x)',
         '$ ? (@ like_regex "^a\\d" flag "ism" || @.a like_regex "." flag "q" || @ like_regex "b")',
         '$.type().size().abs().floor().ceiling().double().keyvalue()', '"a".type()',
-        '$.datetime().datetime("HH24:MI")')sql"},
+        '$.a')sql",
+     12},
+    {"jsonpath", R"sql('$.datetime().datetime("HH24:MI")')sql", 13},
     {"jsonpath", R"sql('(1).type()', '($.a + 1).abs()', '($ > 1).type()', '(-$.a).abs()')sql", 15},
     {"jsonpath", R"sql('$.bigint().boolean().date().integer().number().string()',
         '$.decimal().decimal(5).decimal(5, -2).time().time(2).time_tz().timestamp(3).timestamp_tz()')sql",
@@ -128,9 +134,10 @@ const std::vector<Samples> kNamedSamples = {
     {"regrole", R"(current_user::text::regrole, '"Zoë ""=/"')"},
     {"regconfig", "'english'"},
     {"regdictionary", "'simple'"},
-    {"regcollation", R"('"C"', '"default"')"},
+    {"regcollation", R"('"C"', '"default"')", 13},
     {"aclitem",
-     R"('=r/"Zoë ""=/"', '"Zoë ""=/"=ar*wdDxtXUCTc*/pg_monitor', 'pg_monitor=/pg_monitor')"},
+     R"('=r/"Zoë ""=/"', '"Zoë ""=/"=ar*wdDxtXUCTc*/pg_monitor', 'pg_monitor=/pg_monitor')", 10},
+    {"aclitem", R"('"Zoë ""=/"=ar*wdDxtXUCTc*/postgres')"},
     {"aclitem", "'=s*A/pg_monitor'", 15},
     {"aclitem", "'=m*/pg_monitor'", 17},
 };
@@ -157,10 +164,11 @@ const std::string kOwnTypes = R"sql(
 
 const std::vector<Samples> kOwnSamples = {
     {"mood", R"('sad', 'NULL', '', E'a,"b"\t', 'added')"},
-    {"short_mood", "'sad'"},
-    {"very_positive", "11"},
-    {"words", R"('[-1:0]={"a b","\""}'::words, '{x,NULL}'::words, '{}'::words)"},
-    {"frame", "'(1,2),(3,4)', '(0,0),(1,1)'"},
+    // There are arrays of domains from 11 on.
+    {"short_mood", "'sad'", 11},
+    {"very_positive", "11", 11},
+    {"words", R"('[-1:0]={"a b","\""}'::words, '{x,NULL}'::words, '{}'::words)", 11},
+    {"frame", "'(1,2),(3,4)', '(0,0),(1,1)'", 11},
     {"nothing", "'()'"},
     {"pair", R"sql('(,,,)', '(1,"","",1.5)', row(2, 'NULL', E'a,"b"\\(\n', 0)::pair)sql"},
     {"nest",
@@ -186,16 +194,18 @@ TEST_CASE("the built-in types are listed as the server has them, and each has sa
     listed += fmt::format("{}{}|{}|{}|{}|{}", listed.empty() ? "" : "\n", type.oid.value, type.name,
                           type.array.value, type.layout.length, type.layout.alignment);
   }
-  // All others are arrays, pseudo-types, and the catalogs' own row types and domains.
+  // All others are arrays, pseudo-types, smgr, which nothing uses, and the catalogs' own row types
+  // and domains.
   const std::string kinds =
-      "from pg_type where typtype in ('b', 'r', 'm') and typinput <> 'array_in'::regproc";
+      "from pg_type where typtype in ('b', 'r', 'm') and typinput <> 'array_in'::regproc "
+      "and typname <> 'smgr'";
   CHECK(listed ==
         cluster.sql("select oid, typname, typarray, typlen, 1 << strpos('csid', typalign) - 1 " +
                     kinds + " order by oid"));
 
   std::string sampled = "0";
   for (const Samples& samples : kBuiltInSamples + kNamedSamples) {
-    if (server_major() >= samples.since_major)
+    if (samples.is_of_this_major())
       sampled += fmt::format(", {}::regtype", sql_literal(samples.type));
   }
   // The server reads no text of the rest. script_test.cpp has columns of them.

@@ -36,6 +36,7 @@ TEST_CASE("hstore and citext come back") {
 }
 
 TEST_CASE("ltree's types come back", "[short]") {
+  if (!has_extension("ltree")) SKIP("this server has no ltree");
   Cluster cluster;
   cluster.start();
   cluster.sql("create extension ltree");

@@ -24,7 +24,7 @@ std::string sample_table(const std::string& table, const Samples& samples) {
 }
 
 std::vector<Samples> of_this_major(std::vector<Samples> all) {
-  std::erase_if(all, [](const Samples& samples) { return server_major() < samples.since_major; });
+  std::erase_if(all, [](const Samples& samples) { return !samples.is_of_this_major(); });
   return all;
 }
 
@@ -68,6 +68,8 @@ void check_round_trip(Cluster& cluster, const std::vector<Samples>& all) {
 
   cluster.start();
   const Session session = cluster.connect();
+  // Older majors print floats exactly only with this.
+  session.sql("set extra_float_digits = 3");
   session.sql(
       "set client_min_messages = warning; set datestyle = 'SQL, DMY'; set timezone = -7; set "
       "lc_monetary = 'C'");

@@ -8,7 +8,12 @@ namespace pgpvac::test {
 struct Samples {
   std::string type;
   std::string values;  // SQL, separated by commas
-  int since_major = 13;
+  int since_major = 0;
+  int last_major = 99;
+
+  bool is_of_this_major() const {
+    return since_major <= server_major() && server_major() <= last_major;
+  }
 };
 
 std::vector<Samples> operator+(std::vector<Samples> first, const std::vector<Samples>& second);

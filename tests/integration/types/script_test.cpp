@@ -40,7 +40,8 @@ const std::string kAllRows = R"sql(
     from pg_class c where c.oid >= 16384 and relkind in ('r', 'm') order by 1)sql";
 
 const std::string kAllColumns = R"sql(
-    select attrelid::regclass::text collate "C", attname, format_type(atttypid, atttypmod), attcollation::regcollation
+    select attrelid::regclass::text collate "C", attname, format_type(atttypid, atttypmod), 
+           (select collname from pg_collation where oid = attcollation)
     from pg_attribute join pg_class c on c.oid = attrelid
     where attrelid >= 16384 and relkind in ('r', 'm', 'c', 'p') and attnum > 0 and not attisdropped order by 1, attnum)sql";
 
@@ -55,6 +56,7 @@ void check_same(Cluster& old, Loaded& loaded) {
 }  // namespace
 
 TEST_CASE("the script makes the types and tables as they were", "[short]") {
+  if (!has_extension("hstore")) SKIP("this server has no hstore");
   Cluster old = cluster_with(R"sql(
     create schema ext; create extension hstore schema ext; create extension ltree;
     create schema s;
@@ -63,7 +65,7 @@ TEST_CASE("the script makes the types and tables as they were", "[short]") {
     create type pair as (n numeric(4, 1), gone int, m s.mood[], c code); alter type pair drop attribute gone;
     create type span as range (subtype = text, collation = "C");
     create type unused as enum ();
-    create table part(id serial, label text collate "C", twice int generated always as (id * 2) stored);
+    create table part(id serial, label text collate "C", twice int /*12+ generated always as (id * 2) stored*/);
     create table modifiers(a varchar(3), b char(2), c bpchar, d "char", e bit(2), f "bit", g varbit(4), h numeric(8, 2),
       i time(1), j timetz(0), k timestamp(3), l timestamptz(2)[], m interval(2), n interval year to month,
       o interval day to second(1), p name, q money, r box[], s information_schema.sql_identifier);
@@ -138,6 +140,7 @@ TEST_CASE("a database in another encoding loads into its own and into UTF8") {
 }
 
 TEST_CASE("what cannot be made becomes text, and the script says so", "[short]") {
+  if (server_major() < 12) SKIP("its sample reads catalogs that came with 12");
   Cluster old = cluster_with(R"sql(
     create extension cube;
     create function f() returns int language sql as 'select 1';

@@ -113,14 +113,15 @@ TEST_CASE("pg_class gets the server's figures, also when pages are skipped", "[s
   Cluster cluster = cluster_with(bloated(20'000) + R"(
       create index partial on t(c) where b < 50;
       create table empty(a int primary key);
-      begin; select from t for key share; savepoint s; select from t for share; commit)");
+      begin; select from t for key share; savepoint s; select from t for share; commit)",
+                                 without_truncation());
   const std::string figures = std::string("select relname, relpages, reltuples, relallvisible") +
                               (server_major() >= 18 ? ", relallfrozen" : "") +
                               " from pg_class where oid >= 16384 order by oid";
   Cluster twin = cluster.clone();
   const std::uint32_t horizon = next_xid(cluster);
   cluster.tool(kThorough + Words{"--no-truncate"});
-  const std::string wanted = twin.sql("vacuum (freeze, truncate off);" + figures);
+  const std::string wanted = twin.sql("vacuum (freeze /*12+ , truncate off*/);" + figures);
   CHECK(cluster.sql(figures) == wanted);
   CHECK(
       cluster.sql("select relfrozenxid, mxid_age(relminmxid) from pg_class where relname = 't'") ==

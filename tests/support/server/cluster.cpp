@@ -23,6 +23,8 @@ int next_port() {
 
 Cluster after_initdb(const ClusterOptions& options) {
   Words flags = options.initdb_flags;
+  // Before 11, the size of a segment is compiled in. Tests ask for a small one only to save time.
+  if (server_major() < 11) std::erase(flags, "--wal-segsize=1");
   if (options.checksums) flags.emplace_back("--data-checksums");
   if (!options.checksums && server_major() >= 18) flags.emplace_back("--no-data-checksums");
 
@@ -168,6 +170,10 @@ void Cluster::back_up_into(const Cluster& blank, Words flags) const {
   }
   output_of(Words{server_program("pg_basebackup"), "--pgdata", blank.data(), "--checkpoint=fast"} +
             address() + flags);
+  // That of 9.6 leaves a socket's folder out.
+  if (server_major() < 10 && path_exists(blank.standby_file()))
+    blank.configure({{"primary_conninfo",
+                      fmt::format("host={} port={} user=postgres", scratch_root(), port_)}});
 }
 
 std::string Cluster::path(const std::string& relative) const {
@@ -184,6 +190,11 @@ void Cluster::configure(const Settings& settings) const {
     if (const auto line = setting_in_dialect(name, value))
       append_to_file(path(line->file), fmt::format("{} = '{}'\n", line->name, line->value));
   }
+}
+
+void Cluster::promote() {
+  output_of({server_program("pg_ctl"), "promote", "-W", "-D", data()});
+  wait_until([&] { return sql("select pg_is_in_recovery()") == "f"; }, "the promotion ends");
 }
 
 void Cluster::signal_standby() const {

@@ -70,6 +70,8 @@ class Cluster {
 
   void start();
   void stop(Shutdown mode = Shutdown::fast);
+  // Of a running standby. It waits for the end of the recovery.
+  void promote();
   bool running() const { return server_ != nullptr; }
   // Since the last start.
   std::string log() const { return running() ? server_->err() : last_log_; }

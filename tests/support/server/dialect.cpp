@@ -25,6 +25,7 @@ constexpr auto kSqlNames = std::to_array<Renaming>({
     {10, "pg_current_wal_lsn", "pg_current_xlog_location"},
     {10, "pg_last_wal_receive_lsn", "pg_last_xlog_receive_location"},
     {10, "pg_last_wal_replay_lsn", "pg_last_xlog_replay_location"},
+    {10, "replay_lsn", "replay_location"},
     {10, "pg_switch_wal", "pg_switch_xlog"},
     {10, "pg_wal_replay_", "pg_xlog_replay_"},
     {10, "pg_walfile_name", "pg_xlogfile_name"},
@@ -54,8 +55,17 @@ std::string with_old_names(std::string text, std::span<const Renaming> names) {
 
 }  // namespace
 
-std::string sql_in_dialect(std::string statement) {
-  return with_old_names(std::move(statement), kSqlNames);
+std::string sql_in_dialect(std::string script) {
+  for (std::size_t at = 0; (at = script.find("/*", at)) != std::string::npos; ++at) {
+    const bool is_before = script[at + 2] == '<';
+    const std::size_t number = at + (is_before ? 3 : 2);
+    const std::size_t end = script.find("*/", number);
+    if (end == std::string::npos || script[number] != '1') continue;
+    const std::size_t text = script.find(' ', number);
+    const bool counts = (server_major() < std::stoi(script.substr(number))) == is_before;
+    script.replace(at, end + 2 - at, counts ? script.substr(text, end - text) : " ");
+  }
+  return with_old_names(std::move(script), kSqlNames);
 }
 
 std::string program_in_dialect(const std::string& name) {
@@ -70,7 +80,8 @@ std::optional<SettingInDialect> setting_in_dialect(const std::string& name,
                                                    const std::string& value) {
   constexpr const char* kUsualFile = "postgresql.conf";
   const int major = server_major();
-  if ((major < 11 && name == "jit") || (major < 10 && name == "max_parallel_workers"))
+  if ((major < 12 && name == "wal_recycle") || (major < 11 && name == "jit") ||
+      (major < 10 && name == "max_parallel_workers"))
     return std::nullopt;
   if (major < 13 && name == "wal_keep_size") {
     constexpr std::int64_t kMegabytesPerSegment = 16;

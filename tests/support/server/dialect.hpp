@@ -9,7 +9,10 @@
 namespace pgpvac::test {
 
 // Each gives its argument back if the major under test understands that.
-std::string sql_in_dialect(std::string statement);
+//
+// In SQL, the text in a comment such as /*12+ text*/ counts from that major on, and the text in
+// /*<12 text*/ before it.
+std::string sql_in_dialect(std::string script);
 std::string program_in_dialect(const std::string& name);
 // Of a path within the data directory.
 std::string path_in_dialect(std::string relative);

@@ -32,6 +32,11 @@ std::string bloated(int rows, const std::string& kind) {
                      kind, rows);
 }
 
+ClusterOptions without_truncation() {
+  if (server_major() >= 12) return {};
+  return {.settings = {{"old_snapshot_threshold", "60d"}}};
+}
+
 std::uint32_t number_from_environment(const char* name, std::uint32_t otherwise) {
   const char* text = std::getenv(name);
   return text != nullptr ? static_cast<std::uint32_t>(std::stoul(text)) : otherwise;

@@ -54,4 +54,8 @@ void jump_to_member_offset(const Cluster& cluster, std::uint32_t offset);
 // So near wraparound that the server refuses to hand out an XID.
 void jump_to_stop_limit(const Cluster& cluster);
 
+// For a test that says VACUUM (TRUNCATE OFF) from 12 on. Before that, a setting has the same
+// effect.
+ClusterOptions without_truncation();
+
 }  // namespace pgpvac::test

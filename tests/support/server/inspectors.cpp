@@ -50,6 +50,11 @@ constexpr const char* kInspectorsInSql = R"(
         select b, bits >> (b % 4 * 2)::int & 1 <> 0, bits >> (b % 4 * 2)::int & 2 <> 0
         from generate_series(0, pg_relation_size(r) / 8192 - 1) b,
              map_byte(r, '_vm', b / 32672 * 8192 + 24 + b % 32672 / 4) bits $$;
+    create or replace function pg_visibility(r regclass)
+        returns table (blkno int8, all_visible bool, all_frozen bool, pd_all_visible bool)
+        language sql as $$
+        select bits.*, uint2_at(get_raw_page(r::text, blkno::int), 10) & 4 <> 0
+        from pg_visibility_map(r) bits $$;
     create or replace function pg_freespace(r regclass)
         returns table (blkno int8, avail int) language sql as $$
         select b, 32 * map_byte(r, '_fsm', (2 + b / 4069) * 8192 + 4123 + b % 4069)

@@ -64,9 +64,9 @@ Session::Session(const std::string& socket_folder, int port, const std::string& 
 
 std::vector<std::string> Session::lines(const std::string& script) const {
   std::vector<std::string> rows;
-  for (const std::string& statement : statements_of(script)) {
+  for (const std::string& statement : statements_of(sql_in_dialect(script))) {
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result(
-        PQexec(connection_.get(), sql_in_dialect(statement).c_str()), PQclear);
+        PQexec(connection_.get(), statement.c_str()), PQclear);
     const ExecStatusType status = PQresultStatus(result.get());
     require(status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY,
             std::string(PQerrorMessage(connection_.get())) + "in: " + statement);

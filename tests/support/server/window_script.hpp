@@ -23,7 +23,7 @@ class Service {
 
   std::string port() const { return cluster.address()[3]; }
   std::string pg_ctl(const std::string& action) const {
-    return fmt::format("{} {} -s -D {} -l {}/log -o '-p {}'", server_program("pg_ctl"), action,
+    return fmt::format("{} {} -w -s -D {} -l {}/log -o '-p {}'", server_program("pg_ctl"), action,
                        cluster.data(), notes, port());
   }
   void start() const { output_of({"sh", "-c", pg_ctl("start")}); }

@@ -32,6 +32,17 @@ TEST_CASE("a page is blank, or has a possible header and its block's checksum") 
   }
 }
 
+TEST_CASE("a hash index's empty placeholder may lack its checksum, and no page like it may") {
+  Page page;
+  page.initialise(16);
+  page.set_lsn({0x1000028});
+  store(page.data() + 8176, std::array{UINT32_MAX, UINT32_MAX, UINT32_MAX, 0xFF800000});
+  const auto damage = [&] { return damage_of([&] { verify_page(page.view(), {7}, true); }); };
+  CHECK(damage() == "no damage");
+  page.bytes.at(GENERATE(8, 12, 4000, 8184, 8188)) ^= std::byte{2};
+  CHECK(damage() == "page_checksum");
+}
+
 TEST_CASE("values are found past NULLs, padding and short headers") {
   const Page page = heap_page({heap_tuple({{2}, {}, 5, infomask::kHasNulls},
                                           pack('a', '\5', 'b', '\0', 7, 40 << 2), 0, 0b11101)});
