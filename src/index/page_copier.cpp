@@ -42,8 +42,9 @@ class CopyTask final : public workers::StagedWork {
     if (rules_.copy_metapage_last == nullptr || blocks_.end != load_.context.end) return;
     Page metapage;
     load_.old_pages.read(kFirstBlock, metapage);
-    write(kFirstBlock,
-          [&](Page& into) { rules_.copy_metapage_last(metapage.view(), entries_so_far_, into); });
+    write(kFirstBlock, [&](Page& into) {
+      rules_.copy_metapage_last(metapage.view(), entries_so_far_, load_.context.end, into);
+    });
     load_.old_pages.release({kFirstBlock, kFirstBlock + 1});
   }
 

@@ -1,4 +1,4 @@
-// The Rewriter of the methods that keep their shape: GiST, SP-GiST and hash. Every block is copied
+// The Rewriter of the methods that keep their shape, such as GiST. Every block is copied
 // to the same block of the new file, so all links between pages stay right without being followed.
 // The method only says what becomes of a single page.
 #pragma once
@@ -14,8 +14,9 @@ class PageCopier final : public Rewriter {
     // and may be new. The result never is, so that it can take an LSN and a checksum.
     void (*copy_page)(BlockNumber block, PageView page, TidTranslator& tids, Page& into) = nullptr;
     // If it is set, it takes block 0, after copy_page() has taken all the others. `entries` is the
-    // number of entries in the new index.
-    void (*copy_metapage_last)(PageView page, std::uint64_t entries, Page& into) = nullptr;
+    // number of entries in the new index, and `end` its size.
+    void (*copy_metapage_last)(PageView page, std::uint64_t entries, BlockNumber end,
+                               Page& into) = nullptr;
     // What each new page has for an LSN if it is not logged.
     Lsn unlogged_lsn;
   };

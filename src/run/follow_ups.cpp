@@ -153,7 +153,7 @@ class FollowUpFinder {
            threshold_.is_passed(relation, rows, static_cast<double>(counters.modified_rows));
   }
 
-  // An index is of an unknown method, or has lost entries and may still need its restructuring.
+  // An index is of an unknown method, or was swept and may still need its restructuring.
   static bool needs_servers_vacuum(const TreatedTable& table) {
     return std::ranges::any_of(table.relation->indexes, [&](Oid oid) {
       const catalog::Relation* index = table.database->find(oid);
@@ -163,7 +163,7 @@ class FollowUpFinder {
       if (method == nullptr) return true;
       const auto report = std::ranges::find(table.report->indexes, oid.value, &IndexReport::oid);
       return method->traits.needs_restructuring && report != table.report->indexes.end() &&
-             report->entries_removed > 0;
+             report->entries_removed + report->entries_remaining > 0;
     });
   }
 

@@ -163,7 +163,7 @@ void add_rewrite_flags(CLI::App& app, Options& options) {
   group.add_switch("-f,--full", "Rewrite tables and indexes into packed files", options.full, true);
   group.add_number({"--min-bloat", "PERCENT", "Least gain of a table not named; default: 10"},
                    options.min_bloat_percent, Notation::real);
-  group.add_switch("--only-indexes", "With --full: rebuild only btree, GIN and HNSW",
+  group.add_switch("--only-indexes", "With --full: only btree, GIN, RUM and HNSW",
                    options.only_indexes, true);
   group.add_switch("--low-space", "With --full: give old blocks back on the way", options.low_space,
                    true);

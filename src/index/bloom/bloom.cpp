@@ -132,15 +132,24 @@ class BloomVerifier final : public Verifier {
   }
 };
 
-// The metapage's list stays right, because an insertion also takes a deleted page from it.
 void copy_bloom_page(BlockNumber block, PageView page, TidTranslator& tids, Page& into) {
   const Tuples tuples(block, page);
-  if (block == kMetaBlock) return copy_data_page(page, sizeof(Meta), into);
   PageTids old;
   for (std::size_t i = 0; i < tuples.count(); ++i) old[i] = checked_tid(tuples, i);
   PageTids found;
   tids.translate(std::span(old).first(tuples.count()), found.data());
   tuples.copy(found, into);
+}
+
+// The new index has no free space map yet, so insertions find its room only through the metapage.
+// They pass over a listed page that is full, and take one that is deleted.
+void copy_bloom_metapage(PageView page, std::uint64_t /*entries*/, BlockNumber end, Page& into) {
+  copy_data_page(page, sizeof(Meta), into);
+  auto meta = load<Meta>(into.data() + kPageHeaderSize);
+  meta.first_not_full = meta.end_of_not_full = 0;
+  for (BlockNumber block{1}; block < end && meta.end_of_not_full < meta.not_full.size(); ++block)
+    meta.not_full[meta.end_of_not_full++] = block;
+  store(into.data() + kPageHeaderSize, meta);
 }
 
 constexpr Traits kTraits{.uses_free_space_map = true,
@@ -149,7 +158,8 @@ constexpr Traits kTraits{.uses_free_space_map = true,
                          .indexes_every_row = true};
 constexpr BloomVerifier kVerifier;
 constexpr BloomVacuumer kVacuumer;
-constexpr PageCopier kRewriter({.copy_page = copy_bloom_page});
+constexpr PageCopier kRewriter({.copy_page = copy_bloom_page,
+                                .copy_metapage_last = copy_bloom_metapage});
 constexpr AccessMethod kMethod{.library = "bloom",
                                .symbol = "blhandler",
                                .traits = kTraits,

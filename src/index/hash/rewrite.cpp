@@ -33,7 +33,7 @@ void copy_page(BlockNumber /*block*/, PageView page, TidTranslator& tids, Page& 
 
 // The server splits a bucket whenever the count exceeds the fill factor times the number of
 // buckets, so the old count would make the index grow too early.
-void copy_metapage(PageView page, std::uint64_t entries, Page& into) {
+void copy_metapage(PageView page, std::uint64_t entries, BlockNumber /*end*/, Page& into) {
   copy_data_page(page, sizeof(Meta), into);
   store(into.data() + kPageHeaderSize + offsetof(Meta, tuple_count), static_cast<double>(entries));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "index/hnsw/metric.hpp"
 #include "index/index_tuple.hpp"
 #include "index/visited_pages.hpp"
 
@@ -12,7 +13,9 @@ namespace pgpvac::index::hnsw {
 // pgvector only ever appends to the chain, so it runs in block order. It passes over the new pages
 // that failed insertions have left.
 Graph::Graph(const Context& context, PageSource& pages, const KeepsRow& keeps_row)
-    : meta_(read_meta(pages)), first_in_block_(kFirstDataBlock.value + 1) {
+    : meta_(read_meta(pages)),
+      has_known_type_(find_metric(context.support_function) != nullptr),
+      first_in_block_(kFirstDataBlock.value + 1) {
   BlockNumber last = kMetaBlock;
   BlockNumber next = kFirstDataBlock;
   bool has_insert_block = false;
@@ -40,8 +43,17 @@ Graph::Graph(const Context& context, PageSource& pages, const KeepsRow& keeps_ro
                                            meta_.insert_block.value));
   }
   verify_pairs(tuples);
-  if (meta_.entry_block != kNoBlock)
-    entry_point_ = follow(kMetaBlock, {meta_.entry_block, meta_.entry_offset});
+  if (meta_.entry_block != kNoBlock) find_entry_point();
+}
+
+void Graph::find_entry_point() {
+  entry_point_ = follow(kMetaBlock, {meta_.entry_block, meta_.entry_offset});
+  const Element& entry = elements_[entry_point_];
+  if (entry.life == Life::deleted) throw bad_link(kMetaBlock, "the entry point is deleted");
+  if (entry.level != meta_.entry_level) {
+    throw bad_link(kMetaBlock, fmt::format("the entry point has level {}, but the metapage says {}",
+                                           entry.level, meta_.entry_level));
+  }
 }
 
 void Graph::read_elements(BlockNumber block, PageView page, const KeepsRow& keeps_row) {
@@ -49,6 +61,13 @@ void Graph::read_elements(BlockNumber block, PageView page, const KeepsRow& keep
     Life life = Life::deleted;
     if (!tuple.is_deleted())
       life = (keeps_row ? keeps_row(tuple) : !tuple.rows().empty()) ? Life::live : Life::hollow;
+    // Each of pgvector's types starts with its number of dimensions, in at least 16 bits.
+    if (has_known_type_ && !tuple.is_deleted() &&
+        (tuple.value().size() < sizeof(std::uint16_t) ||
+         load<std::uint16_t>(tuple.value().data()) !=
+             static_cast<std::uint16_t>(meta_.dimensions))) {
+      throw Damage(ProblemCode::index_page, "the vector lacks the index's dimensions", offset);
+    }
     if (size() == kNoElement)
       throw bad_link(block, "the index has more elements than are supported");
     elements_.push_back({.tuple = {block, offset},
@@ -56,6 +75,7 @@ void Graph::read_elements(BlockNumber block, PageView page, const KeepsRow& keep
                          .first_link = link_count_,
                          .tuple_size = static_cast<std::uint16_t>(tuple.bytes().size()),
                          .level = tuple.level(),
+                         .version = tuple.version(),
                          .life = life});
     link_count_ += meta_.links_at_level(tuple.level());
   });
@@ -94,8 +114,9 @@ ElementId Graph::follow(BlockNumber from, Tid link) const {
                                    link.block.value, link.offset));
 }
 
-// A link may lead to a deleted element, or to one of a lower level that has taken its place.
-// pgvector leaves such links when an insertion meets its vacuum, so they are no damage.
+// A link may lead to an element of a lower level that has taken a deleted one's place. pgvector
+// leaves such links when an insertion meets its vacuum, and scans pass over them. But a scan fails
+// at a deleted element, so only those that no scan meets may link to one.
 template <typename Visit>
 void Graph::for_each_link(PageSource& pages, Visit visit) const {
   LastPage reader(pages);
@@ -109,9 +130,14 @@ void Graph::for_each_link(PageSource& pages, Visit visit) const {
         throw bad_link(block, fmt::format("an element of level {} has room for {} links",
                                           element.level, tuple.count()));
       }
+      if (tuple.version() != element.version)
+        throw bad_link(block, "an element and its links have different versions");
       for (std::size_t i = 0; i < tuple.count(); ++i) {
         const Tid link = tuple.link(i);
-        visit(link.offset == 0 ? kNoElement : follow(block, link));
+        const ElementId id = link.offset == 0 ? kNoElement : follow(block, link);
+        if (id != kNoElement && element.life == Life::live && elements_[id].life == Life::deleted)
+          throw bad_link(block, "a link leads to a deleted element");
+        visit(id);
       }
     } catch (const Damage& damage) {
       throw damage.in_block(block.value);

@@ -24,6 +24,7 @@ struct Element {
   std::size_t first_link = 0;
   std::uint16_t tuple_size = 0;
   std::uint8_t level = 0;
+  std::uint8_t version = 0;
   Life life = Life::live;
   bool has_new_links = false;
 };
@@ -61,12 +62,14 @@ class Graph {
  private:
   void read_elements(BlockNumber block, PageView page, const KeepsRow& keeps_row);
   void verify_pairs(std::size_t tuples) const;
+  void find_entry_point();
   template <typename Visit>
   void for_each_link(PageSource& pages, Visit visit) const;
   ElementId follow(BlockNumber from, Tid link) const;
   std::size_t first_link(ElementId id, std::size_t layer) const;
 
   Meta meta_;
+  bool has_known_type_;  // of its values
   std::vector<Element> elements_;
   std::vector<ElementId> first_in_block_;  // for each block, and one more
   std::vector<ElementId> links_;

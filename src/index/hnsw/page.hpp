@@ -78,6 +78,7 @@ class ElementTuple {
 
   Bytes bytes() const { return bytes_; }
   std::uint8_t level() const { return load<std::uint8_t>(bytes_.data() + kLevelAt); }
+  std::uint8_t version() const { return load<std::uint8_t>(bytes_.data() + kVersionAt); }
   // pgvector's vacuum has cleared it, and an insertion may take its two places.
   bool is_deleted() const { return load<std::uint8_t>(bytes_.data() + kDeletedAt) != 0; }
   std::span<const Tid> rows() const { return std::span(rows_).first(row_count_); }
@@ -109,6 +110,7 @@ class NeighborTuple {
     store_tid(tuple + kLinksAt + index * kTidSize, link);
   }
 
+  std::uint8_t version() const { return load<std::uint8_t>(bytes_.data() + kVersionAt); }
   std::size_t count() const { return load<std::uint16_t>(bytes_.data() + kCountAt); }
   Tid link(std::size_t index) const {
     return load_tid(bytes_.data() + kLinksAt + index * kTidSize);

@@ -35,12 +35,17 @@ class Relinker {
         distances_(distances),
         width_(std::clamp<std::size_t>(graph.meta().ef_construction, graph.capacity(0),
                                        kWidestSearch)),
-        last_search_(graph.size()) {}
+        last_search_(graph.size()),
+        incoming_(graph.size()) {
+    for (ElementId id = 0; id < graph.size(); ++id) {
+      if (!graph.is_live(id)) continue;
+      for (const ElementId link : graph.links(id, 0)) ++incoming_[link];
+    }
+  }
 
   bool run(const std::function<bool()>& goes_on) {
     if (!leads_to_lost_elements()) return true;
-    const ElementId old_entry = graph_.entry_point();
-    if (old_entry == kNoElement || graph_[old_entry].life == Life::deleted) choose_entry_point();
+    if (graph_.entry_point() == kNoElement) choose_entry_point();
     for (const ElementId id : elements_in_need()) {
       if (!goes_on()) return false;
       find_links(id, Start::also_at_itself);
@@ -73,7 +78,9 @@ class Relinker {
 
   bool leads_to_lost_elements() const {
     for (ElementId id = 0; id < graph_.size(); ++id) {
-      if (graph_.is_live(id) && count_lost(graph_.all_links(id)) > 0) return true;
+      if (graph_.is_live(id) &&
+          (graph_.entry_point() == kNoElement || count_lost(graph_.all_links(id)) > 0))
+        return true;
     }
     return is_lost(graph_.entry_point());
   }
@@ -131,9 +138,18 @@ class Relinker {
       for (std::size_t layer = 0; layer <= graph_[id].level; ++layer) {
         std::vector<ElementId> links = links_of(id, layer);
         std::erase_if(links, [&](ElementId link) { return is_lost(link); });
-        graph_.set_links(id, layer, links);
+        set_links(id, layer, links);
       }
     }
+  }
+
+  // `id` is live.
+  void set_links(ElementId id, std::size_t layer, std::span<const ElementId> links) {
+    if (layer == 0) {
+      for (const ElementId link : graph_.links(id, 0)) --incoming_[link];
+      for (const ElementId link : links) ++incoming_[link];
+    }
+    graph_.set_links(id, layer, links);
   }
 
   std::vector<ElementId> links_of(ElementId id, std::size_t layer) const {
@@ -154,9 +170,10 @@ class Relinker {
       if (!nearest.empty()) starts = nearest;
       if (!is_own) continue;
       const std::vector<ElementId> links = choose(nearest, graph_.capacity(layer));
-      graph_.set_links(id, layer, links);
-      // The nearest must link back, or nothing might lead to the element.
-      for (const ElementId link : links) link_back(link, id, layer, link == links.front());
+      set_links(id, layer, links);
+      // The nearest that can must link back, or nothing might lead to the element.
+      bool has_way_in = false;
+      for (const ElementId link : links) has_way_in |= link_back(link, id, layer, !has_way_in);
     }
   }
 
@@ -215,10 +232,11 @@ class Relinker {
   }
 
   // Offers `owner` a link to `id`. If it has no room, it gives up a lost link or else its least
-  // useful one. That may be the new one, unless `must_stay`.
-  void link_back(ElementId owner, ElementId id, std::size_t layer, bool must_stay) {
+  // useful one. That may be the new one, unless `must_stay`, but not the only link to an element.
+  // Returns whether it now has the link.
+  bool link_back(ElementId owner, ElementId id, std::size_t layer, bool must_stay) {
     std::vector<ElementId> links = links_of(owner, layer);
-    if (std::ranges::find(links, id) != links.end()) return;
+    if (std::ranges::find(links, id) != links.end()) return true;
     const auto lost = std::ranges::find_if(links, [&](ElementId link) { return is_lost(link); });
     if (links.size() < graph_.capacity(layer)) {
       links.push_back(id);
@@ -229,19 +247,22 @@ class Relinker {
       for (const ElementId link : links)
         candidates.push_back({distances_.between(owner, link), link});
       std::sort(candidates.begin(), candidates.end());
-      links = choose(candidates, links.size());
-      if (std::ranges::find(links, id) == links.end()) {
-        if (!must_stay) return;
-        links.back() = id;
-      }
+      links = choose(candidates, candidates.size());
+      const auto dropped = std::find_if(links.rbegin(), links.rend(), [&](ElementId link) {
+        return link == id ? !must_stay : layer > 0 || incoming_[link] > 1;
+      });
+      if (dropped == links.rend() || *dropped == id) return false;
+      links.erase(std::next(dropped).base());
     }
-    graph_.set_links(owner, layer, links);
+    set_links(owner, layer, links);
+    return true;
   }
 
   Graph& graph_;
   Distances& distances_;
   std::size_t width_;                       // of a search for links
   std::vector<std::uint64_t> last_search_;  // for each element, the last search that has visited it
+  std::vector<std::uint32_t> incoming_;     // for each, the lowest layer's links from live ones
   std::uint64_t searches_ = 0;
 };
 

@@ -98,7 +98,7 @@ class LeafRemover {
         throw bad_link(parent, "the downlinks run in a circle");
       levels.push_back({parent});
     }
-    for (const BlockNumber leaf : leaves) empty_in_place(leaf);
+    for (const BlockNumber leaf : leaves) leave_in_place(leaf);
   }
 
   void require_all_dead(BlockNumber leaf) {
@@ -174,13 +174,15 @@ class LeafRemover {
     change_special(page, [](Special& special) { special.flags = flag::kDeleted; });
   }
 
-  void empty_in_place(BlockNumber leaf) {
+  // Emptying the leaf could make scans crash, so it keeps its items, and the table its dead
+  // pointers.
+  void leave_in_place(BlockNumber leaf) {
     states_[leaf.value] = PageState::in_use;
-    group_.start();
-    Page& page = group_.read(leaf);
-    if (load_special<Special>(page.view()).count == 0) return;
-    seal_leaf(page, {}, {});
-    group_.commit(full_page_images_record());
+    read_page(pages_, leaf, scratch_);
+    if (load_special<Special>(scratch_.view()).count == 0) return;
+    throw bad_link(leaf,
+                   "the leaf has only dead items, but cannot be unlinked because of a split "
+                   "that was never finished; --full mends that too");
   }
 
   Page scratch_;

@@ -65,6 +65,8 @@ bool is_same_format(const ItemFormat& one, const ItemFormat& other) {
 // Whether a leaf that fits both formats would be edited alike under them.
 bool reads_alike(const PageItems& one, const ItemFormat& one_format, const PageItems& other,
                  const ItemFormat& other_format) {
+  // A single item stays as it is, or goes as a whole.
+  if (one.size() == 1) return one[0].tid == other[0].tid;
   for (std::size_t i = 0; i < one.size(); ++i) {
     const ListItem a = one[i];
     const ListItem b = other[i];

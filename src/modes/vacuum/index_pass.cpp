@@ -170,8 +170,13 @@ void IndexPass::finish_index(std::size_t place, commit::ForkStore& pages, bool l
   tally.remaining += linked.remaining;
   // A dry run cannot read its edits back. unlink_pages() counts those pages for it.
   if (table_.writes()) {
-    tally.pages_deleted += index.method->vacuumer->remove_dead_pages(table_.index_context(index),
-                                                                     pages, dead, states_of(place));
+    const index::Context context = table_.index_context(index);
+    const std::uint32_t unlinked =
+        index.method->vacuumer->remove_dead_pages(context, pages, dead, states_of(place));
+    tally.pages_deleted += unlinked;
+    // The run may stop before unlink_pages().
+    if (unlinked > 0 && traits.reuses_pages_unannounced)
+      table_.log_conflict(context.next_xid.xid());
   }
   if (!last_pass) return;
   if (!traits.sums_links || tally.link_sum != 0) verify_links(index, pages);

@@ -42,7 +42,9 @@ TEST_CASE("bloom: a vacuum and a rewrite are as good as the server's, on a stand
   cluster->tool(kTableT + Words{"--check"});
   const Running server(*cluster);
   answers_alike(*cluster, standby, kSevens);
+  const std::int64_t pages = index_pages(*cluster);
   cluster->sql("insert into t select a, 7, 0 from generate_series(1, 3000) a; vacuum t");
+  if (server_major() >= kFirstMajorWithFull) CHECK(index_pages(*cluster) == pages);
   finds_what_the_table_has(*cluster);
 }
 

@@ -141,6 +141,14 @@ TEST_CASE("hnsw: each wrong link is reported") {
   SECTION("to another element's neighbor tuple") {
     store_tid(start_of_item(store, {{2}, 3}) + hnsw::ElementTuple::kNeighborsAt, {{2}, 6});
   }
+  SECTION("to links of another version") {
+    start_of_item(store, {{2}, 4})[hnsw::NeighborTuple::kVersionAt] = std::byte{1};
+  }
+  SECTION("to a deleted element") {
+    std::byte* const element = start_of_item(store, {{3}, 3});
+    hnsw::ElementTuple::set_rows(element, {});
+    element[hnsw::ElementTuple::kDeletedAt] = std::byte{1};
+  }
   SECTION("past a page") {
     store_special(store.pages[1], hnsw::Special{{3}});
   }
@@ -148,6 +156,26 @@ TEST_CASE("hnsw: each wrong link is reported") {
     store.pages[2] = Page{};
   }
   CHECK(unsound_blocks(hnsw::method(), store) == BlockList{2});
+}
+
+TEST_CASE("hnsw: the metapage must agree with the entry point and with the vectors") {
+  MemoryStore store = hnsw::line(3);
+  hnsw::Meta meta = hnsw::read_meta(store);
+  SECTION("the level") {
+    ++meta.entry_level;
+  }
+  SECTION("the dimensions") {
+    ++meta.dimensions;
+  }
+  hnsw::make_metapage(meta, store.pages[0]);
+  CHECK_THROWS_AS(hnsw::Graph(with_l2_distance(store), store), Damage);
+}
+
+TEST_CASE("hnsw: a graph with rows but no entry point gets one") {
+  MemoryStore store = hnsw::line(3);
+  hnsw::make_metapage({.dimensions = 1, .m = 2, .ef_construction = 4}, store.pages[0]);
+  sweep_and_restructure(hnsw::method(), with_l2_distance(store), store, {});
+  CHECK(reachable_elements(store).size() == 12);
 }
 
 TEST_CASE("hnsw: distances are the same when no vector can be kept") {

@@ -96,6 +96,12 @@ TEST_CASE("RUM: a leaf that reads differently under two columns is not edited") 
   PageItems items(leaf.view());
   CHECK_NOTHROW(decode_posting_leaf(leaf.view(), format, items));
   CHECK_THROWS_AS(decode_posting_leaf(leaf.view(), Layout(sample.context()), items), Damage);
+
+  // Alone on its leaf, the item is never moved.
+  list = {};
+  REQUIRE(try_append({{{0}, 2}, value}, format, leaf_room(leaf), list));
+  seal_leaf(leaf, format, list);
+  CHECK_NOTHROW(decode_posting_leaf(leaf.view(), Layout(sample.context()), items));
 }
 
 TEST_CASE("RUM: no record of a vacuum leaves a wrong link, or an empty leaf inside a tree") {
@@ -113,7 +119,7 @@ TEST_CASE("RUM: no record of a vacuum leaves a wrong link, or an empty leaf insi
   CHECK(sample.entries() == live);
 }
 
-TEST_CASE("RUM: the halves of a split that lacks its downlink are emptied, but stay") {
+TEST_CASE("RUM: the halves of a split that lacks its downlink are never emptied") {
   Sample sample(false, {{1, 260}});
   const std::vector<std::size_t> middle = rum_middle_leaves(sample);
   REQUIRE(middle.size() == 3);
@@ -124,9 +130,8 @@ TEST_CASE("RUM: the halves of a split that lacks its downlink are emptied, but s
   change_special(root, [](Special& special) { --special.count; });
   REQUIRE_NOTHROW(sample.verify());
 
-  CHECK(sample.vacuum(rows_between(0, 260)) == 1);
-  CHECK(rum_middle_leaves(sample) == std::vector{middle[0], middle[1]});
-  CHECK(sample.entries().empty());
+  CHECK_THROWS_AS(sample.vacuum(rows_between(0, 260)), Damage);
+  CHECK_FALSE(rum_has_empty_middle_leaf(sample));
   CHECK_NOTHROW(sample.verify());
 }
 
