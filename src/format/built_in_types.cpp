@@ -38,6 +38,7 @@ constexpr auto kBuiltInTypes = std::to_array<BuiltInType>({
     {{702}, "abstime", {1023}, {4, 4}, Majors::up_to(11)},
     {{703}, "reltime", {1024}, {4, 4}, Majors::up_to(11)},
     {{704}, "tinterval", {1025}, {12, 4}, Majors::up_to(11)},
+    {{705}, "unknown", {}, {ColumnLayout::kCString, 1}, Majors::up_to(9)},
     {{718}, "circle", {719}, {24, 8}},
     {{774}, "macaddr8", {775}, {8, 4}, Majors::from(10)},
     {{790}, "money", {791}, {8, 8}},

@@ -111,6 +111,8 @@ struct Version {
   constexpr bool has_infinite_intervals() const { return major >= 17; }
 
   // SQL.
+  // Otherwise, in early minor releases, REINDEX INDEX reads the broken index that it is to replace.
+  constexpr bool reindexes_pg_class_by_index() const { return major >= 12; }
   constexpr bool has_procedures() const { return major >= 11; }
   constexpr bool has_identity_columns() const { return major >= 10; }
   constexpr bool vacuum_has_index_cleanup_option() const { return major >= 12; }

@@ -138,9 +138,11 @@ std::string Advisor::on_index(const Part& part, const Damage& damage) const {
   // From 17, REINDEX looks for event triggers, and reads this index for that whatever the settings.
   constexpr Oid kEventTriggerNames{3467};  // EventTriggerNameIndexId, pg_event_trigger_d.h
   const Relation& owner = owner_of(part);
-  const std::string sql = part.relation->oid == kEventTriggerNames
-                              ? fmt::format("VACUUM (FULL) {};", name_in_sql(part, owner))
-                              : fmt::format("REINDEX INDEX {};", name_in_sql(part, *part.relation));
+  std::string sql = fmt::format("REINDEX INDEX {};", name_in_sql(part, *part.relation));
+  if (part.relation->oid == kEventTriggerNames)
+    sql = fmt::format("VACUUM (FULL) {};", name_in_sql(part, owner));
+  if (owner.oid == catalog::kPgClass && !cluster_.directory.version().reindexes_pg_class_by_index())
+    sql = fmt::format("REINDEX TABLE {};", name_in_sql(part, owner));
   std::string advice =
       damage.code() == ProblemCode::index_entry_dangling
           ? fmt::format("{} Or rebuild the index. ", problem_kind(damage.code()).advice)

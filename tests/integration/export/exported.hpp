@@ -12,12 +12,16 @@ inline constexpr std::uint64_t kPageBytes = 8192;
 
 // A line for each user table, with a digest of its rows in any order.
 inline std::string table_digests(Cluster& cluster, const std::string& database = "postgres") {
-  return cluster.sql(R"sql(
-    select oid::regclass::text collate "C", query_to_xml(format(
-      'select count(*), md5(string_agg(md5(x::text), '''' order by md5(x::text))) from only %s x',
-      oid::regclass), true, true, '')::text
-    from pg_class where oid >= 16384 and relkind = 'r' order by 1)sql",
-                     database);
+  const Running server(cluster);
+  const Session session = cluster.connect(database);
+  std::string digests;
+  for (const std::string& table : session.lines(R"(
+      select oid::regclass::text collate "C" from pg_class where oid >= 16384 and relkind = 'r' order by 1)")) {
+    digests.append(table).append(": ").append(session.sql(
+        "select count(*), md5(string_agg(md5(x::text), '' order by md5(x::text))) from only " +
+        table + " x")) += '\n';
+  }
+  return digests;
 }
 
 // A new cluster, filled by an export's own script.

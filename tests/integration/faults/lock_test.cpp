@@ -49,14 +49,14 @@ TEST_CASE("the server, pg_ctl and a second copy are kept out, and pg_ctl stop en
   };
   {
     const Frozen frozen(*run);
-    const Finished start = pg_ctl({"start"});
+    const Finished start = pg_ctl({"start", "-w"});
     CHECK(start.exit_code == 1);
     CHECK(mentions(start.out, "\"postmaster.pid\" already exists"));
     CHECK(mentions(single_user_error(cluster), "\"postmaster.pid\" already exists"));
     for (const char* flag : {"--freeze", "--dry-run", "--check", "--recover"})
       CHECK(mentions(cluster.tool({flag}, 1).err, "another pgpvac-offline is running"));
-    CHECK(pg_ctl({"logrotate"}).exit_code == 0);
-    CHECK(pg_ctl({"stop", "--no-wait"}).exit_code == 0);
+    if (server_major() >= 12) CHECK(pg_ctl({"logrotate"}).exit_code == 0);
+    CHECK(pg_ctl({"stop", "-W"}).exit_code == 0);
   }
   CHECK(run->wait().exit_code == 4);
   stopped_cleanly(cluster);

@@ -57,7 +57,7 @@ NameSet databases_in(const Json& report) {
 }
 
 TEST_CASE("patterns select tables and schemas under SQL's rules", "[short]") {
-  if (server_major() < 11) SKIP("its tables have a default partition");
+  if (server_major() < 13) SKIP("its names need Unicode escapes in LATIN1");
   const Cluster cluster = cluster_of_many_names();
   CHECK(planned(cluster, {"-t", "EVENTS_*"}) ==
         NameSet{"events_a", "events_b", "old.events_a", "toast"});

@@ -18,7 +18,7 @@ inline std::string sorted_rows(const Session& session, const std::string& from) 
 inline std::string loaded_rows(const Session& session, const std::string& shape,
                                const std::string& file) {
   session.sql("drop table if exists got; create temp table got(like " + shape +
-              " including generated); copy got from " + sql_literal(file));
+              " /*12+ including generated*/); copy got from " + sql_literal(file));
   return sorted_rows(session, "got");
 }
 

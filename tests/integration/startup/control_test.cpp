@@ -80,7 +80,8 @@ TEST_CASE("without pg_control and WAL, the counters come from the files", "[shor
       jump_to_xid(cluster, xid);
       cluster.tool({"--freeze"});
     }
-    output_of({server_program("pg_checksums"), "-d", "-D", cluster.data()});
+    if (server_major() >= 12)
+      output_of({server_program("pg_checksums"), "-d", "-D", cluster.data()});
     cluster.sql("create table u as table t; update t set b = 'z' where a % 7 = 0");
   }
   const std::string before = rows_of_t(cluster);
@@ -133,6 +134,7 @@ TEST_CASE("counters that pg_resetwal has set too low are raised", "[short]") {
     reset_wal(cluster, {"-o", "16384"});
   }
   SECTION("all, and the WAL position") {
+    if (server_major() < 12) return;  // pg_resetwal turns checksums off, and nothing turns them on
     zero_file(cluster.path(kControl));
     remove_wal(cluster);
     reset_wal(cluster, {"--wal-segsize=1"});
@@ -269,6 +271,7 @@ TEST_CASE("WAL that is missing after a crash is given up only on request", "[sho
     remove_wal(cluster);
   }
   SECTION("a segment after the checkpoint's, which the server would not notice") {
+    if (server_major() < 11) return;  // all of this WAL fits into one of its segments
     const Words names = list_directory(cluster.path("pg_wal"));
     remove_path(cluster.path("pg_wal/" + *std::ranges::upper_bound(names, first)));
   }

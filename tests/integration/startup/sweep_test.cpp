@@ -27,7 +27,7 @@ Cluster with_all_kinds_of_state() {
   cluster.sql(R"(
       alter system set work_mem = '5MB';
       select pg_create_physical_replication_slot('physical', true);
-      select pg_create_logical_replication_slot('logical', 'pgoutput');
+      /*10+ select pg_create_logical_replication_slot('logical', 'pgoutput');*/
       select pg_replication_origin_create('origin'); select pg_replication_origin_advance('origin', '1/1');
       create table other(a int);
       begin; insert into other values (1); prepare transaction 'open')");

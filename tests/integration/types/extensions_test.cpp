@@ -44,9 +44,8 @@ TEST_CASE("ltree's types come back", "[short]") {
       cluster, "ltree",
       {{"ltree", "'', 'a', 'Top.abcdef.abcdefg._9', (repeat('long.', 500) || 'x')::ltree"},
        {"ltree", "'a-b.c'", 16},
-       {"lquery",
-        "'a', '*', '*{2}.*{,3}.*{1,}.*{1,2}', '!a|abcdefgh@|b*%|abcdefghi.c', "
-        "'a{2}.!b{,}.c|d{1,3}'"},
+       {"lquery", "'a', '*', '*{2}.*{,3}.*{1,}.*{1,2}', '!a|abcdefgh@|b*%|abcdefghi.c'"},
+       {"lquery", "'a{2}.!b{,}.c|d{1,3}'", 13},
        {"ltxtquery",
         "'a', 'a* & b@ & !c%', 'a & (b & c)', '(a | b) & !(c | d)', 'a | b & c | !!d | e'"}});
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/ranges.h>
+#include <libpq-fe.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -53,10 +54,11 @@ bool accepts_connections(const std::string& pid_file, int pid) {
          (content.ends_with("\nready   \n") || content.ends_with("\nstandby \n"));
 }
 
-// Before 10, only the log tells. A standby that takes no connections is as ready as it gets once it
+// Before 10, it takes a knock. A standby that takes no connections is as ready as it gets once it
 // has begun to recover.
-bool says_it_is_ready(const std::string& log, const Cluster& cluster) {
-  return log.find("database system is ready to accept") != std::string::npos ||
+bool is_ready(const std::string& log, const Cluster& cluster) {
+  return PQping(fmt::format("host={} port={} user=postgres", scratch_root(), cluster.address()[3])
+                    .c_str()) == PQPING_OK ||
          (log.find("entering standby mode") != std::string::npos &&
           content_of(cluster.path("postgresql.conf")).find("hot_standby = 'off'") !=
               std::string::npos);
@@ -226,7 +228,7 @@ void Cluster::start() {
       [&] {
         return !server_->running() ||
                (server_major() >= 10 ? accepts_connections(path("postmaster.pid"), server_->pid())
-                                     : says_it_is_ready(server_->err(), *this));
+                                     : is_ready(server_->err(), *this));
       },
       "the server starts");
   if (server_->running()) return;
@@ -239,6 +241,7 @@ void Cluster::stop(Shutdown mode) {
   server_->signal(mode == Shutdown::fast ? SIGINT : SIGQUIT);
   const Finished done = std::exchange(server_, nullptr)->wait();
   last_log_ = done.err;
+  note_shutdown();
   require(done.exit_code == 0, "the server did not stop well:\n" + last_log_);
 }
 

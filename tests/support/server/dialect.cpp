@@ -1,7 +1,9 @@
 #include "support/server/dialect.hpp"
 
 #include <array>
+#include <chrono>
 #include <span>
+#include <thread>
 
 #include "base/units.hpp"
 #include "support/server/cluster.hpp"
@@ -20,6 +22,7 @@ constexpr auto kSqlNames = std::to_array<Renaming>({
     {12, ", index_cleanup on", ""},
     {12, "(index_cleanup on)", ""},
     {12, "index_cleanup on, ", ""},
+    {11, "; set jit = off", ""},
     {10, "pg_current_wal_flush_lsn", "pg_current_xlog_flush_location"},
     {10, "pg_current_wal_insert_lsn", "pg_current_xlog_insert_location"},
     {10, "pg_current_wal_lsn", "pg_current_xlog_location"},
@@ -42,6 +45,8 @@ constexpr auto kFolderNames = std::to_array<Renaming>({
     {10, "pg_wal", "pg_xlog"},
     {10, "pg_xact", "pg_clog"},
 });
+
+std::chrono::steady_clock::time_point last_shutdown;
 
 std::string with_old_names(std::string text, std::span<const Renaming> names) {
   for (const auto& [since, now, before] : names) {
@@ -74,6 +79,16 @@ std::string program_in_dialect(const std::string& name) {
 
 std::string path_in_dialect(std::string relative) {
   return with_old_names(std::move(relative), kFolderNames);
+}
+
+void note_shutdown() {
+  last_shutdown = std::chrono::steady_clock::now();
+}
+
+void wait_for_statistics(const std::string& statement) {
+  if (server_major() < 10 && (statement.find("vacuum") != std::string::npos ||
+                              statement.find("pg_stat_") != std::string::npos))
+    std::this_thread::sleep_until(last_shutdown + std::chrono::milliseconds(520));
 }
 
 std::optional<SettingInDialect> setting_in_dialect(const std::string& name,

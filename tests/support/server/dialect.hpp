@@ -17,6 +17,11 @@ std::string program_in_dialect(const std::string& name);
 // Of a path within the data directory.
 std::string path_in_dialect(std::string relative);
 
+// 9.6.3 leaves a request for statistics unanswered for ten seconds if it comes within half a second
+// of a shutdown, and VACUUM makes one. The second function waits that time out where it matters.
+void note_shutdown();
+void wait_for_statistics(const std::string& statement);
+
 struct SettingInDialect {
   const char* file;
   std::string name;

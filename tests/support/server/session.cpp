@@ -65,6 +65,7 @@ Session::Session(const std::string& socket_folder, int port, const std::string& 
 std::vector<std::string> Session::lines(const std::string& script) const {
   std::vector<std::string> rows;
   for (const std::string& statement : statements_of(sql_in_dialect(script))) {
+    wait_for_statistics(statement);
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result(
         PQexec(connection_.get(), statement.c_str()), PQclear);
     const ExecStatusType status = PQresultStatus(result.get());

@@ -22,9 +22,10 @@ class Service {
   ~Service() { attempt({{"sh", "-c", pg_ctl("stop --mode immediate")}}); }
 
   std::string port() const { return cluster.address()[3]; }
+  // Before 12, pg_ctl leaves the server in its caller's process group.
   std::string pg_ctl(const std::string& action) const {
-    return fmt::format("{} {} -w -s -D {} -l {}/log -o '-p {}'", server_program("pg_ctl"), action,
-                       cluster.data(), notes, port());
+    return fmt::format("setsid -w {} {} -w -s -D {} -l {}/log -o '-p {}'", server_program("pg_ctl"),
+                       action, cluster.data(), notes, port());
   }
   void start() const { output_of({"sh", "-c", pg_ctl("start")}); }
   void stop() const { output_of({"sh", "-c", pg_ctl("stop")}); }

@@ -135,6 +135,8 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
     {"xml", string_decoder},
     {"refcursor", string_decoder},
     {"name", with_strings<append_name>},
+    {"unknown",
+     with_strings<append_name>},  // 9.6 gives a column that type if it has only a literal
     {"char", char_decoder},
     {"bytea", bytea_decoder},
     {"bit", plain_with_modifier<append_bit>},
@@ -222,7 +224,7 @@ std::string_view stand_in_for(std::string_view format) {
   constexpr auto kOpaque = std::to_array<std::string_view>(
       {"gtsvector", "pg_ndistinct", "pg_dependencies", "pg_mcv_list", "pg_brin_bloom_summary",
        "pg_brin_minmax_multi_summary"});
-  if (format == "pg_node_tree") return "text";
+  if (format == "pg_node_tree" || format == "unknown") return "text";
   return std::ranges::count(kOpaque, format) > 0 ? "bytea" : "";
 }
 

@@ -208,8 +208,9 @@ void append_abstime(Bytes bytes, std::string& out) {
 
 void append_reltime(Bytes bytes, std::string& out) {
   const auto seconds = load_exactly<std::int32_t>(bytes);
-  if (seconds != kInvalidSeconds) append_integer(out, seconds);
-  out += seconds != kInvalidSeconds ? " seconds" : "invalid";
+  if (seconds == kInvalidSeconds) refuse_value("the server reads no text for an invalid reltime");
+  append_integer(out, seconds);
+  out += " seconds";
 }
 
 // TimeIntervalData: a status, which follows from the rest, and two abstimes.
