@@ -107,7 +107,7 @@ TEST_CASE("GIN: trees and the pending list lose their dead rows", "[short]") {
   const std::string statistics = R"(select n_total_pages, n_entry_pages, n_data_pages, n_entries
                                     from gin_metapage_info(get_raw_page('trees', 0)))";
   const std::string ours = primary.sql(statistics);
-  CHECK(primary.sql("vacuum t;" + statistics) == ours);
+  CHECK(primary.sql("vacuum t; checkpoint;" + statistics) == ours);
 
   refill(trial, kGinWorkload);
   CHECK(free_pages(primary, "trees") == 0);

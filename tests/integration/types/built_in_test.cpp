@@ -82,8 +82,9 @@ const std::vector<Samples> kBuiltInSamples = {
     {"pg_snapshot", "'10:20:', '10:20:10,14,19', '4294967297:8589934593:5000000000'", 13},
     {"txid_snapshot", "'10:20:10,14,19'"},
     {"refcursor", kStrings},
-    {"int2vector", "'', '1', '-32768 0 32767'"},
-    {"oidvector", "'', '4294967295 0'"},
+    // Older releases cannot make arrays of these two.
+    {"int2vector", "'', '1', '-32768 0 32767'", 13},
+    {"oidvector", "'', '4294967295 0'", 13},
     {"tsvector", R"sql('', 'a', 'a:1 bb:2A,3B,4C,16383 é', $$'it''s' 'a\\b':1 ' '$$,
                        to_tsvector('english', repeat('The fat cats sat. ', 300)))sql"},
     {"tsquery",
@@ -203,7 +204,7 @@ TEST_CASE("the built-in types are listed as the server has them, and each has sa
         cluster.sql("select oid, typname, typarray, typlen, 1 << strpos('csid', typalign) - 1 " +
                     kinds + " order by oid"));
 
-  std::string sampled = "'xml'::regtype";
+  std::string sampled = "'xml'::regtype, 'int2vector'::regtype, 'oidvector'::regtype";
   for (const Samples& samples : kBuiltInSamples + kNamedSamples) {
     if (samples.is_of_this_major())
       sampled += fmt::format(", {}::regtype", sql_literal(samples.type));

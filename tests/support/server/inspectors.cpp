@@ -43,6 +43,11 @@ constexpr const char* kInspectorsInSql = R"(
                (uint2_at(p, 12) - 24) / 4, uint4_at(p, 8180), flags
         from get_raw_page(r, block) p, uint2_at(p, 8188) flags $$;
 
+    create or replace function gin_metapage_info(p bytea)
+        returns table (n_pending_tuples int8, n_total_pages int8, n_entry_pages int8,
+                       n_data_pages int8, n_entries int8) language sql as $$
+        select uint4_at(p, 40), uint4_at(p, 48), uint4_at(p, 52), uint4_at(p, 56), uint4_at(p, 64) $$;
+
     create or replace function map_byte(r regclass, fork text, place int8) returns int language sql
         as $$ select get_byte(coalesce(read_fork(r, fork, place, 1), '') || '\x00'::bytea, 0) $$;
     create or replace function pg_visibility_map(r regclass)

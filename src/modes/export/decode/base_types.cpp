@@ -213,9 +213,10 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
 
 Decoder base_decoder(std::string_view format, std::int32_t modifier,
                      const catalog::TypeCatalog& types) {
-  if (!stand_in_for(format).empty()) format = stand_in_for(format);
-  for (const auto& [name, make] : kMakers) {
-    if (name == format) return make({format, modifier, types});
+  for (const std::string_view wanted : {format, stand_in_for(format)}) {
+    for (const auto& [name, make] : kMakers) {
+      if (name == wanted) return make({wanted, modifier, types});
+    }
   }
   return {};
 }
