@@ -108,6 +108,7 @@ struct Version {
   // Values, as the types' input functions read them.
   constexpr bool reads_octal_char() const { return major >= 15; }
   constexpr bool reads_64_bit_interval_hours() const { return major >= 15; }
+  constexpr bool jsonpath_has_datetime() const { return major >= 13; }
   constexpr bool has_infinite_intervals() const { return major >= 17; }
 
   // SQL.

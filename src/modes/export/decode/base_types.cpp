@@ -47,20 +47,30 @@ Decoder plain_with_modifier(const Setting& setting) {
 
 // For a type that holds strings in the database's encoding. What it puts between them is ASCII, so
 // one check of the whole text covers them all.
-template <auto kAppend>
-Decoder with_strings(const Setting& setting) {
-  const catalog::Encoding encoding = setting.types.encoding();
-  return {[encoding](Bytes bytes, std::string& out) {
+Decoder checking_strings(catalog::Encoding encoding, auto append) {
+  return {[encoding, append](Bytes bytes, std::string& out) {
             const std::size_t start = out.size();
-            kAppend(bytes, out);
+            append(bytes, out);
             require_valid_text(std::string_view(out).substr(start), encoding);
           },
-          [encoding](Bytes bytes, std::string& out) {
+          [encoding, append](Bytes bytes, std::string& out) {
             const std::size_t start = out.size();
-            kAppend(bytes, out);
+            append(bytes, out);
             escape_copy_field(out, start, encoding);
             require_loadable_length(out.size() - start);
           }};
+}
+
+template <auto kAppend>
+Decoder with_strings(const Setting& setting) {
+  return checking_strings(setting.types.encoding(), kAppend);
+}
+
+Decoder jsonpath_decoder(const Setting& setting) {
+  return checking_strings(setting.types.encoding(),
+                          [version = setting.types.version()](Bytes bytes, std::string& out) {
+                            append_jsonpath(bytes, out, version);
+                          });
 }
 
 // The modifier of a varchar or a char is its length in characters, plus VARHDRSZ.
@@ -135,8 +145,8 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
     {"xml", string_decoder},
     {"refcursor", string_decoder},
     {"name", with_strings<append_name>},
-    {"unknown",
-     with_strings<append_name>},  // 9.6 gives a column that type if it has only a literal
+    // 9.6 gives a column this type if it has only a literal.
+    {"unknown", with_strings<append_name>},
     {"char", char_decoder},
     {"bytea", bytea_decoder},
     {"bit", plain_with_modifier<append_bit>},
@@ -159,7 +169,7 @@ constexpr auto kMakers = std::to_array<std::pair<std::string_view, Maker>>({
 
     {"json", with_strings<append_checked_json>},
     {"jsonb", with_strings<append_jsonb>},
-    {"jsonpath", with_strings<append_jsonpath>},
+    {"jsonpath", jsonpath_decoder},
     {"tsvector", with_strings<append_tsvector>},
     {"tsquery", with_strings<append_tsquery>},
 

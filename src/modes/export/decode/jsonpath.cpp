@@ -102,6 +102,10 @@ constexpr auto kItemKinds = std::to_array<ItemKind>({
     {Role::accessor, Syntax::method1, ".timestamp_tz"},     // jpiTimestampTz
 });
 
+// The value of jpiDatetime. It was put in the middle, which raised the values after it by one.
+constexpr std::size_t kDatetimeKind = 37;
+static_assert(kItemKinds[kDatetimeKind].text == ".datetime");
+
 // The letter for each bit of a like_regex's flags, from JSP_REGEX_ICASE to JSP_REGEX_QUOTE.
 constexpr std::string_view kRegexFlags = "ismxq";
 
@@ -109,8 +113,8 @@ constexpr std::string_view kRegexFlags = "ismxq";
 // them, and each distance is only checked. That way no byte is decoded twice.
 class JsonpathWriter {
  public:
-  JsonpathWriter(Bytes items, std::string& out)
-      : reader_(value_reader(items)), out_(out), start_(out.size()) {}
+  JsonpathWriter(Bytes items, std::string& out, const Version& version)
+      : reader_(value_reader(items)), out_(out), version_(version), start_(out.size()) {}
 
   void write() { write_path(Wanted::either, Parentheses::no); }
 
@@ -132,7 +136,8 @@ class JsonpathWriter {
 
   Item read_item() {
     const std::size_t position = reader_.position();
-    const std::size_t kind = reader_.read<std::uint8_t>();
+    std::size_t kind = reader_.read<std::uint8_t>();
+    if (kind >= kDatetimeKind && !version_.jsonpath_has_datetime()) ++kind;
     require(kind < kItemKinds.size());
     reader_.align(sizeof(std::uint32_t));
     return {kItemKinds[kind], position, word()};
@@ -308,6 +313,7 @@ class JsonpathWriter {
 
   ByteReader reader_;
   std::string& out_;
+  const Version& version_;
   std::size_t start_;
   // How many paths, filters and subscripts the current item is inside.
   int depth_ = 0;
@@ -317,12 +323,12 @@ class JsonpathWriter {
 
 }  // namespace
 
-void append_jsonpath(Bytes bytes, std::string& out) {
+void append_jsonpath(Bytes bytes, std::string& out, const Version& version) {
   ByteReader reader = value_reader(bytes);
   const auto header = reader.read<std::uint32_t>();
   if ((header & ~kLax) != kPathVersion) refuse_value("the jsonpath value has an unknown version");
   if ((header & kLax) == 0) out += "strict ";
-  JsonpathWriter(reader.rest(), out).write();
+  JsonpathWriter(reader.rest(), out, version).write();
 }
 
 }  // namespace pgpvac::row_export

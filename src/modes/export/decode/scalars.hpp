@@ -50,7 +50,7 @@ void append_tinterval(Bytes bytes, std::string& out);
 // json.cpp, jsonb.cpp and jsonpath.cpp
 void append_checked_json(Bytes bytes, std::string& out);
 void append_jsonb(Bytes bytes, std::string& out);
-void append_jsonpath(Bytes bytes, std::string& out);
+void append_jsonpath(Bytes bytes, std::string& out, const Version& version);
 
 // geometry.cpp
 void append_point(Bytes bytes, std::string& out);
