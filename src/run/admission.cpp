@@ -1,5 +1,6 @@
 #include "run/admission.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>

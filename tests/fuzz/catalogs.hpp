@@ -83,19 +83,21 @@ inline Page class_page(const Version& version) {
   return heap_page(rows);
 }
 
-// The one column is a domain over an enum, and has a value for older rows.
+// The one column is a domain over an enum, and from 11 on has a value for older rows.
 inline Page attribute_page(const Version& version) {
   SampleRow<pg_catalog::kAttribute> row(version);
   row.set("attrelid", 16385).set("attname", name_value("a")).set("atttypid", 16391);
   row.set("attlen", std::int16_t{4}).set("attnum", std::int16_t{1}).set("attalign", 'i');
-  row.set("atthasmissing", true);
+  if (pg_catalog::kAttribute.place_of("attmissingval", version.major).column == nullptr)
+    return heap_page({row.tuple()});
+  row.set_if_present("atthasmissing", true);
   return heap_page({row.tuple_with("attmissingval", varlena(pack(1, 0, 16391, 1, 1, 16393)))});
 }
 
 inline Page type_page(const Version& version) {
-  const auto type = [&](int oid, char form, int inner, int input_function = 0) {
+  const auto type = [&](std::uint32_t oid, char form, int inner, int input_function = 0) {
     SampleRow<pg_catalog::kType> row(version);
-    row.set_oid(oid).set("typname", name_value("t")).set("typtype", form);
+    row.set_oid({oid}).set("typname", name_value("t")).set("typtype", form);
     row.set("typlen", std::int16_t{4}).set("typalign", 'i').set("typinput", input_function);
     return row.set("typelem", inner).set("typbasetype", inner).tuple();
   };
@@ -107,16 +109,16 @@ inline std::vector<Item> catalog_pages(const Version& version) {
   database.set_oid(History::kDatabase).set("datname", name_value("d"));
   database.set("datfrozenxid", 3).set("datminmxid", 1).set("dattablespace", kDefaultTablespace);
   SampleRow<pg_catalog::kNamespace> schema(version);
-  schema.set_oid(2200).set("nspname", name_value("s"));
+  schema.set_oid({2200}).set("nspname", name_value("s"));
   SampleRow<pg_catalog::kAm> method(version);
-  method.set_oid(2).set("amname", name_value("h")).set("amhandler", 3);
+  method.set_oid({2}).set("amname", name_value("h")).set("amhandler", 3);
   SampleRow<pg_catalog::kIndex> index(version);
   index.set("indexrelid", 16387).set("indrelid", 16385).set("indisready", true);
   const Item indkey = varlena(pack(1, 0, 21, 1, 0, std::int16_t{1}));
   SampleRow<pg_catalog::kInherits> partition(version);
   partition.set("inhrelid", 16385).set("inhparent", 16384);
   SampleRow<pg_catalog::kEnum> label(version);
-  label.set_oid(16393).set("enumtypid", 16390).set("enumlabel", name_value("l"));
+  label.set_oid({16393}).set("enumtypid", 16390).set("enumlabel", name_value("l"));
   return {spelled(std::vector{heap_page({database.tuple()}), class_page(version),
                               heap_page({schema.tuple()}), heap_page({method.tuple()}),
                               heap_page({index.tuple_with("indkey", indkey)}),

@@ -25,10 +25,17 @@ class SampleRow {
     return *this;
   }
 
+  template <typename T>
+  SampleRow& set_if_present(
+      catalog_detail::FixedColumn<kCatalog, sizeof(T), catalog_detail::InMajors::some> column,
+      const T& value) {
+    CatalogRowWriter<kCatalog>(values_, version_).set_if_present(column, value);
+    return *this;
+  }
+
   SampleRow& set_oid(Oid oid) {
     oid_ = oid;
-    CatalogRowWriter<kCatalog>(values_, version_).set_if_present("oid", oid);
-    return *this;
+    return set_if_present("oid", oid);
   }
 
   // A frozen tuple that ends with the fixed part.
