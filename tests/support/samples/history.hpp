@@ -48,7 +48,7 @@ class History {
 
  private:
   std::string write_files(const Version& version) const {
-    folder.write("PG_VERSION", text_bytes(fmt::format("{}\n", version.major)));
+    folder.write("PG_VERSION", text_bytes(fmt::format("{}\n", version.name)));
     folder.write(ControlFile::kPath, control_file(version, xid(upcoming), xid(3), {upcoming_multi},
                                                   write_multixacts()));
     folder.write(fmt::format("pg_twophase/{:08X}", xid(prepared).value),
@@ -59,11 +59,11 @@ class History {
                                          {{kDatabase, kLockedTable, LockMode::share}},
                                          {},
                                          {open_locker}}));
-    write_commit_log();
+    write_commit_log(version);
     return folder.root();
   }
 
-  void write_commit_log() const {
+  void write_commit_log(const Version& version) const {
     constexpr std::uint32_t kXidsPerSegment = 1 << 20;
     std::map<std::uint32_t, Item> segments;
     for (std::uint32_t step = 3; step < upcoming; ++step) {
@@ -74,7 +74,7 @@ class History {
       segment[place / 4] |= static_cast<std::byte>(bits << place % 4 * 2);
     }
     for (const auto& [number, segment] : segments) {
-      folder.write(commit_log_of(supported_versions().back()).segment_path(number), segment);
+      folder.write(commit_log_of(version).segment_path(number), segment);
     }
   }
 

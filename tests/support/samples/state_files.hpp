@@ -67,7 +67,7 @@ inline void seal_prepared(Item& file) {
 }
 
 inline Item prepared_file(const Version& version, const PreparedTransaction& transaction) {
-  const bool has_origin = version.major >= 11;
+  const bool has_origin = version.two_phase_files_have_origin();
   Item file = pack(has_origin ? 0x57F94534 : 0x57F94533, 0, transaction.xid, transaction.database);
   put(file, 28, static_cast<std::uint32_t>(transaction.subtransactions.size()));
   put(file, version.two_phase_statistics_bytes() != 0 ? 54 : 46,

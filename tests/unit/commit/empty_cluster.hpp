@@ -28,7 +28,7 @@ class EmptyCluster {
 
  private:
   std::string make(const Version& version) const {
-    scratch.write("PG_VERSION", std::to_string(version.major) + "\n");
+    scratch.write("PG_VERSION", std::string(version.name) + "\n");
     scratch.write(ControlFile::kPath, as_text(sample_control(version).bytes()));
     scratch.write("pg_wal/archive_status/other", "");
     return scratch.root();
