@@ -214,16 +214,20 @@ class Relinker {
     return sorted;
   }
 
-  // The `capacity` most useful links among the candidates, which are sorted. One is covered, and
-  // adds little, if a search gets there as well through a nearer link. So those come last.
+  // A link is covered, and adds little, if a search gets there as well through a nearer one.
+  bool covers(ElementId nearer, Candidate link) {
+    return distances_.between(link.id, nearer) <= link.distance;
+  }
+
+  // The `capacity` most useful links among the candidates, which are sorted. Covered ones come
+  // last.
   std::vector<ElementId> choose(const Candidates& candidates, std::size_t capacity) {
     std::vector<ElementId> links;
     std::vector<ElementId> covered;
     for (const Candidate candidate : candidates) {
       if (links.size() == capacity) break;
-      const bool is_covered = std::ranges::any_of(links, [&](ElementId nearer) {
-        return distances_.between(candidate.id, nearer) <= candidate.distance;
-      });
+      const bool is_covered =
+          std::ranges::any_of(links, [&](ElementId nearer) { return covers(nearer, candidate); });
       (is_covered ? covered : links).push_back(candidate.id);
     }
     links.insert(links.end(), covered.begin(), covered.end());
@@ -243,19 +247,32 @@ class Relinker {
     } else if (lost != links.end()) {
       *lost = id;
     } else {
-      Candidates candidates{{distances_.between(owner, id), id}};
-      for (const ElementId link : links)
-        candidates.push_back({distances_.between(owner, link), link});
-      std::sort(candidates.begin(), candidates.end());
-      links = choose(candidates, candidates.size());
-      const auto dropped = std::find_if(links.rbegin(), links.rend(), [&](ElementId link) {
+      links.push_back(id);
+      const ElementId dropped = least_useful(owner, links, [&](ElementId link) {
         return link == id ? !must_stay : layer > 0 || incoming_[link] > 1;
       });
-      if (dropped == links.rend() || *dropped == id) return false;
-      links.erase(std::next(dropped).base());
+      if (dropped == kNoElement || dropped == id) return false;
+      links.erase(std::ranges::find(links, dropped));
     }
     set_links(owner, layer, links);
     return true;
+  }
+
+  // Of the links that may go, the farthest that any nearer one covers, or else the farthest. One of
+  // the last few is nearly always covered, so this needs far fewer distances than choose() would.
+  ElementId least_useful(ElementId owner, const std::vector<ElementId>& links, auto may_go) {
+    Candidates sorted;
+    sorted.reserve(links.size());
+    for (const ElementId link : links) sorted.push_back({distances_.between(owner, link), link});
+    std::sort(sorted.begin(), sorted.end());
+    ElementId farthest = kNoElement;
+    for (auto link = sorted.end(); link != sorted.begin();) {
+      if (!may_go((--link)->id)) continue;
+      const auto is_cover = [&](Candidate nearer) { return covers(nearer.id, *link); };
+      if (std::any_of(sorted.begin(), link, is_cover)) return link->id;
+      if (farthest == kNoElement) farthest = link->id;
+    }
+    return farthest;
   }
 
   Graph& graph_;
