@@ -21,7 +21,8 @@ Row read_row(std::istream& in) {
   std::string line;
   std::getline(in, line);
   if (line.ends_with('\r')) line.pop_back();
-  std::istringstream cells(line);
+  if (line.empty()) return {};
+  std::istringstream cells(line + '\t');  // or an empty last cell would be lost
   Row row;
   for (std::string cell; std::getline(cells, cell, '\t');) row.push_back(cell);
   return row;
