@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <fstream>
-#include <sstream>
 
 #include "base/file.hpp"
 #include "support/server/require.hpp"
@@ -21,10 +21,8 @@ Row read_row(std::istream& in) {
   std::string line;
   std::getline(in, line);
   if (line.ends_with('\r')) line.pop_back();
-  if (line.empty()) return {};
-  std::istringstream cells(line + '\t');  // or an empty last cell would be lost
   Row row;
-  for (std::string cell; std::getline(cells, cell, '\t');) row.push_back(cell);
+  if (!line.empty()) boost::algorithm::split(row, line, [](char one) { return one == '\t'; });
   return row;
 }
 
